@@ -1,0 +1,48 @@
+"""Put robots, characters and other 3D hierarchies in motion, and turn them into images, depth, masks and video."""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+_NAMES = {
+    "maths.quaternion": "Quaternion",
+    "maths.transform": "Transform compose",
+    "maths.affine": "translate scale rotate rotate_2d reflect",
+    "maths.projection": "perspective orthographic viewport ndc_to_screen",
+    "maths.ray": "Ray",
+    "scene.node": "Node",
+    "scene.group": "NodeGroup",
+    "scene.camera": "Camera",
+    "scene.geometry": "Geometry",
+    "scene.primitives": "box sphere cylinder cone capsule torus plane",
+    "scene.material": "Material",
+    "scene.texture": "Texture",
+    "scene.mesh": "Mesh",
+    "scene.strokes": "Lines Points",
+    "scene.lights": "DirectionalLight PointLight SpotLight AmbientLight",
+    "scene.root": "Scene",
+    "scene.background": "Gradient",
+    "scene.helpers": "Floor Grid Axes Arrow Frustum Trail Label Caption",
+    "motion.model": "Model",
+    "motion.joint": "Joint",
+    "motion.clip": "Clip",
+    "motion.follow": "Follow",
+    "motion.box_robot": "figure",
+    "formats.errors": "LoadError",
+    "formats.loading": "load",
+    "formats.motion_files": "load_motion",
+    "rendering.renderer": "Renderer render",
+    "drawlist.frame": "Frame",
+    "rendering.framebuffer": "Framebuffer",
+    "rendering.multiple_exposure": "chronophotograph",
+    "video.writer": "VideoWriter",
+    "video.recording": "record",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'marey' has no attribute {name!r}")
+    return getattr(import_module(f"marey.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The seam between scenes and back ends: a scene flattened into frozen arrays."""

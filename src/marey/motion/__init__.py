@@ -1,0 +1,1 @@
+"""Joints, clips and whatever else changes a pose over time."""

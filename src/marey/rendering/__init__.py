@@ -1,0 +1,1 @@
+"""From a subject to a frame: defaults, back ends and batches."""

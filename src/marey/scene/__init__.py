@@ -1,0 +1,1 @@
+"""The scene graph, and everything that can hang in it."""
