@@ -1,0 +1,45 @@
+"""What a reader makes of a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from marey.scene.node import Node
+
+if TYPE_CHECKING:
+    from marey.motion.clip import Clip
+    from marey.motion.joint import Joint
+
+UPRIGHT_FROM_FILE = {
+    "x": ((0, -1, 0), (0, 0, -1), (1, 0, 0)),
+    "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
+    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    "-x": ((0, 1, 0), (0, 0, -1), (-1, 0, 0)),
+    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
+}
+"""For each up axis that a file may have, the rotation that takes it to +Z."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A file's root nodes in its own coordinates, what moves them, and the axis that it takes to be up."""
+
+    nodes: Sequence[Node]
+    joints: Sequence["Joint"] = ()
+    clips: Sequence["Clip"] = ()
+    up: str = "z"
+
+    def upright(self, up: str | None = None, scale: float = 1.0) -> Sequence[Node]:
+        """The nodes, under one more that turns `up` to +Z and scales them, unless it would do neither."""
+        up = up or self.up
+        if up == "z" and scale == 1:
+            return self.nodes
+        matrix = np.eye(4)
+        matrix[:3, :3] = np.multiply(UPRIGHT_FROM_FILE[up], scale)
+        stand = Node()
+        stand.matrix = matrix
+        stand.add(*self.nodes)
+        return [stand]

@@ -1,0 +1,70 @@
+"""`load`: from a file of any format to a model."""
+
+import math
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+
+from marey.files import StrPath
+from marey.formats.contents import UPRIGHT_FROM_FILE, Contents
+from marey.formats.errors import reading
+from marey.motion.model import Model
+
+_READERS = {
+    ".gltf": "gltf.reader",
+    ".glb": "gltf.reader",
+    ".bvh": "bvh",
+    ".obj": "meshes.obj",
+    ".stl": "meshes.stl",
+    ".ply": "meshes.ply",
+    ".dae": "collada.reader",
+}
+_ROBOT_SUFFIXES = (".urdf", ".xacro")
+SUFFIXES = (*_ROBOT_SUFFIXES, *_READERS)
+"""The suffixes of the files that `load` reads, in any letter case."""
+
+
+def load(
+    path: StrPath,
+    *,
+    up: str | None = None,
+    scale: float = 1.0,
+    packages: Mapping[str, StrPath] | None = None,
+    arguments: Mapping[str, object] | None = None,
+    collision: bool = False,
+) -> Model:
+    """Load a robot, a character, a motion capture or a mesh, and stand it upright. A bad file raises `LoadError`.
+
+    Args:
+        path: A URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file.
+        up: The file's up axis, such as "y" or "-z", in place of its format's. "z" keeps the file's coordinates.
+        scale: Metres in one of the file's units: 0.001 for millimetres.
+        packages: ROS package name to folder, for those that are not found around the file.
+        arguments: Values for a xacro file's `<xacro:arg>` elements.
+        collision: Show a robot's collision shapes in place of its visuals.
+    """
+    if up is not None:
+        up = up.lower().removeprefix("+")
+        if up not in UPRIGHT_FROM_FILE:
+            raise ValueError(f"up must be one of {', '.join(UPRIGHT_FROM_FILE)}, not {up!r}")
+    if not 0 < scale < math.inf:
+        raise ValueError(f"scale must be a positive number, not {scale!r}")
+    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for a name such as "~arm.stl")
+    with reading(path):
+        if file.suffix.lower() in _ROBOT_SUFFIXES:
+            from marey.formats.robots import urdf
+
+            contents = urdf.read(file, read, packages or {}, arguments or {}, collision)
+        else:
+            contents = read(file)
+        return Model(*contents.upright(up, scale), name=file.stem, joints=contents.joints, clips=contents.clips)
+
+
+def read(path: Path) -> Contents:
+    """Read any file but a robot's, with the reader that its suffix names."""
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise ValueError(f"marey reads {', '.join(SUFFIXES)} files, not {path.suffix or 'one without a suffix'}")
+    contents: Contents = import_module(f"marey.formats.{reader}").read(path)
+    return contents
