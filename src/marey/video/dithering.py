@@ -1,0 +1,72 @@
+"""Ordered dithering to any palette.
+
+Each colour is shown as a mix of two palette entries, in a pattern that is fixed to the screen. So gradients have no
+bands, and a pixel that keeps its colour keeps its entry, which error diffusion cannot promise.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from marey.kernels.compiler import inline, kernel
+from marey.video.encoder import Pixels
+
+CLEAR = 255
+"""The index of a pixel that is not drawn."""
+
+_GRAIN = 0.08  # what the visible grain of a mix costs, beside the same squared error in its mean colour
+_BAYER = np.zeros((1, 1), np.uint8)
+for _ in range(3):
+    _BAYER = np.block([[4 * _BAYER, 4 * _BAYER + 2], [4 * _BAYER + 3, 4 * _BAYER + 1]])
+
+
+@kernel
+def dither(pixels: Pixels, shown: Pixels, palette: NDArray[np.float32], mixes: NDArray[np.uint32], out: Pixels) -> float:
+    """Give each pixel an index into `palette` (N, 3), or CLEAR, and return the mean squared error.
+
+    A pixel is CLEAR if it is more than half transparent, or equal to that of `shown`, which may be empty.
+    `mixes` remembers the mix of each of the 2**24 colours. It starts as zeros.
+    """
+    height, width, channels = pixels.shape
+    total = 0
+    for y in range(height):
+        for x in range(width):
+            if channels == 4 and pixels[y, x, 3] < 128:
+                out[y, x] = CLEAR
+                continue
+            color = _packed(pixels, y, x)
+            if mixes[color] == 0:
+                mixes[color] = _best_mix(palette, pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2])
+            mix = np.int64(mixes[color])
+            total += ((mix >> 24) - 1) ** 2
+            if len(shown) and color == _packed(shown, y, x):
+                out[y, x] = CLEAR
+            else:
+                out[y, x] = mix >> 8 if _BAYER[y & 7, x & 7] < (mix >> 16) & 255 else mix
+    return total / (height * width)
+
+
+@inline
+def _packed(pixels: Pixels, y: int, x: int) -> np.int64:
+    return np.int64(pixels[y, x, 0]) << 16 | np.int64(pixels[y, x, 1]) << 8 | np.int64(pixels[y, x, 2])
+
+
+@inline
+def _best_mix(palette: NDArray[np.float32], red: float, green: float, blue: float) -> int:
+    """Four bytes, lowest first: the nearest entry, its partner, the partner's share in 64ths, and 1 + the error."""
+    nearest, miss = 0, np.inf
+    for entry in range(len(palette)):
+        r, g, b = red - palette[entry, 0], green - palette[entry, 1], blue - palette[entry, 2]
+        if r * r + g * g + b * b < miss:
+            nearest, miss = entry, r * r + g * g + b * b
+    r0, g0, b0 = palette[nearest, 0], palette[nearest, 1], palette[nearest, 2]
+    partner, share, error = nearest, 0.0, miss
+    for entry in range(len(palette)):
+        r, g, b = palette[entry, 0] - r0, palette[entry, 1] - g0, palette[entry, 2] - b0
+        along, span = (red - r0) * r + (green - g0) * g + (blue - b0) * b, r * r + g * g + b * b
+        if along > 0:
+            t = along / span
+            cost = miss - t * along + _GRAIN * t * (1 - t) * span
+            if cost < error:
+                partner, share, error = entry, t, cost
+    level = int(np.sqrt(abs(error)) + 0.5) if error < 254**2 else 254
+    return nearest | partner << 8 | int(share * 64 + 0.5) << 16 | (level + 1) << 24

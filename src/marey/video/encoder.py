@@ -1,0 +1,23 @@
+"""What `VideoWriter` asks of each kind of output."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+"""A C-contiguous `(height, width, 3 or 4)` sRGB image with straight alpha."""
+
+
+class Encoder(Protocol):
+    """Turns frames of one shape into one output.
+
+    Each is made by a context manager, which completes the output if its block ends well and leaves no trace if not.
+    """
+
+    threads: int
+    """How many of the jobs that `accept` returns may run at once. With 1 they run in order."""
+
+    def accept(self, pixels: Pixels) -> Callable[[], object]:
+        """Take the next frame, and return the slow part of the work, which no longer needs `pixels`."""

@@ -1,0 +1,77 @@
+"""H.264 and VP9 video, through PyAV."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from marey.files import replacing
+from marey.video.encoder import Pixels
+from marey.video.yuv import fill_planes
+
+_H264 = {"preset": "superfast", "crf": "20", "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8"}
+_VP9 = {"deadline": "realtime", "cpu-used": "6", "row-mt": "1", "crf": "24", "b": "0"}
+_COLOR_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1", "color_range": "tv"}
+
+
+@contextmanager
+def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int) -> Iterator["MovieEncoder"]:
+    """Encode VP9, which can be transparent, if `path` is a WebM file, and H.264 if not."""
+    webm = path.suffix.lower() == ".webm"
+    with replacing(path) as draft:
+        draft.touch(exist_ok=False)  # FFmpeg would only find out that it cannot some frames later
+        container = av.open(str(draft), "w", options={} if webm else {"movflags": "+faststart"})
+        try:
+            codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", _H264)
+            stream = container.add_stream(codec, fps, options | _COLOR_TAGS)
+            assert isinstance(stream, av.VideoStream)
+            stream.height, stream.width = (side + side % 2 for side in shape[:2])
+            stream.pix_fmt = "yuva420p" if webm and shape[2] == 4 else "yuv420p"
+            stream.codec_context.thread_type = "FRAME"
+            stream.codec_context.thread_count = threads
+            yield MovieEncoder(stream)
+            container.mux(stream.encode())
+            container.close()
+        finally:
+            with suppress(av.FFmpegError):  # the first failure is the one to report
+                container.close()
+
+
+class MovieEncoder:
+    """Feeds one video stream. An odd side grows by one repeated row or column."""
+
+    threads = 1
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._stream = stream
+        self._layout = stream.width, stream.height, stream.format.name
+        self._count = 0
+
+    def accept(self, pixels: Pixels) -> Callable[[], object]:
+        frame = av.VideoFrame(*self._layout)
+        frame.pts = self._count
+        self._count += 1
+        y, u, v, *alpha = (np.ndarray((plane.height, plane.line_size), np.uint8, plane) for plane in frame.planes)
+        height, width = pixels.shape[:2]
+        if height % 2 or width % 2:
+            pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+        if alpha:
+            alpha[0][:, : frame.width] = pixels[..., 3]
+        elif pixels.shape[2] == 4:
+            pixels = _over_white(pixels)
+        rows = np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)
+        rows.flags.writeable = False  # so that one compiled signature serves every caller's array
+        fill_planes(rows, y, u, v)
+        return lambda: self._stream.container.mux(self._stream.encode(frame))
+
+
+def _over_white(rgba: Pixels) -> Pixels:
+    from PIL import Image
+
+    picture = Image.fromarray(rgba)
+    page = Image.new("RGB", picture.size, "white")
+    page.paste(picture, mask=picture)
+    return np.asarray(page)

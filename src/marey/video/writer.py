@@ -1,0 +1,165 @@
+"""Images in, a video out, encoded in the background."""
+
+import os
+import warnings
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from fractions import Fraction
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from marey import limits
+from marey.files import StrPath
+from marey.kernels.threads import usable_cores
+from marey.video.encoder import Encoder, Pixels
+from marey.video.result import Video
+
+_MODULES = {".mp4": "movie", ".m4v": "movie", ".mov": "movie", ".webm": "movie", ".gif": "gif"}
+_SLOWEST, _FASTEST = 0.01, 1000
+_BACKLOG = 3  # frames that may wait for each encoding thread
+
+
+def is_video_path(path: StrPath) -> bool:
+    """Whether `path` names a video file or a folder for frames."""
+    return _module_for(path) is not None
+
+
+def checked_fps(fps: float) -> float:
+    if not _SLOWEST <= fps <= _FASTEST:
+        raise ValueError(f"fps must be between {_SLOWEST} and {_FASTEST}, not {fps}")
+    return float(fps)
+
+
+class VideoWriter:
+    """Writes images to an MP4, MOV, WebM or GIF file or, given a path with no suffix, to a folder of PNGs.
+
+    The output appears when the writer closes, whole. If its `with` block fails, what was there before stays.
+    `threads` is for the encoder, and defaults to the cores that this process may use.
+    """
+
+    def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
+        self._session: AbstractContextManager[Encoder] | None = None
+        self._module = _module_for(path)
+        if self._module is None:
+            raise ValueError(f"cannot write a video to {path}: name a {', '.join(_MODULES)} file, or a folder for PNGs")
+        if self._module == "png_folder" and Path(path).is_file():
+            raise FileExistsError(f"cannot write frames to {path}: it is a file, not a folder")
+        self.path = Path(path).absolute()
+        self.fps = checked_fps(fps)
+        self.frame_count = 0
+        self.video: Video | None = None
+        """The result, once the writer has closed."""
+        self._threads = threads or usable_cores()
+        self._jobs: deque[Future[object]] = deque()
+        self._closed = False
+
+    def write(self, image: Any) -> None:
+        """Add a `Frame`, a `Framebuffer`, a Pillow image or an array, which the caller may change afterwards.
+
+        An array is grey, RGB or RGBA, in integers from 0 to 255 or floats from 0 to 1. All have the first one's size.
+        """
+        if self._closed:
+            raise ValueError(f"cannot write to {self.path}: its writer is closed")
+        pixels = _as_pixels(image)
+        if self._session is None:
+            self._open(pixels.shape)
+        pixels = self._like_the_first(pixels)
+        limits.check("frames", self.frame_count + 1, limits.FRAMES)
+        try:
+            self._wait(backlog=_BACKLOG * self._encoder.threads)
+            self._jobs.append(self._pool.submit(self._encoder.accept(pixels)))
+        except BaseException as error:
+            self._end(error)
+            raise
+        self.frame_count += 1
+
+    def close(self) -> None:
+        """Finish the output and put it in place."""
+        if self._closed:
+            return
+        try:
+            if self._session is None:
+                raise ValueError(f"cannot make {self.path}: no frame was written")
+            self._wait(backlog=0)
+        except BaseException as error:
+            self._end(error)
+            raise
+        self._end(None)
+        self.video = Video(self.path, self.frame_count, self.fps, (self._shape[1], self._shape[0]))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.close()
+        else:
+            self._end(error)
+
+    def __del__(self) -> None:
+        if self._session is not None:
+            warnings.warn(f"{self.path} was not written: its VideoWriter was never closed", stacklevel=1)
+
+    def _repr_html_(self) -> str | None:
+        return self.video._repr_html_() if self.video else None
+
+    def _open(self, shape: tuple[int, ...]) -> None:
+        limits.check("pixels on a side", max(shape[:2]), limits.IMAGE_SIDE)
+        rate = Fraction(self.fps).limit_denominator(1001)  # 1001 is in the NTSC rates
+        session = import_module(f"marey.video.{self._module}").open_encoder(self.path, shape, rate, self._threads)
+        self._encoder: Encoder = session.__enter__()
+        self._pool = ThreadPoolExecutor(self._encoder.threads, thread_name_prefix="marey-video")
+        self._shape, self._session = shape, session
+
+    def _like_the_first(self, pixels: Pixels) -> Pixels:
+        if pixels.shape != self._shape:
+            now, first = (f"{w}x{h} {'RGBA'[:channels]}" for h, w, channels in (pixels.shape, self._shape))
+            raise ValueError(f"frame {self.frame_count} of {self.path} is {now}, but the first was {first}")
+        return pixels
+
+    def _wait(self, backlog: int) -> None:
+        while len(self._jobs) > backlog:
+            self._jobs.popleft().result()
+
+    def _end(self, error: BaseException | None) -> None:
+        """Complete the output or, after an `error`, remove every trace of it."""
+        session, self._session, self._closed = self._session, None, True
+        if session is None:
+            return
+        if error is None:
+            with self._pool:  # Ctrl-C cannot reach another thread, so it never stops a folder half replaced
+                self._pool.submit(session.__exit__, None, None, None).result()
+        else:
+            try:
+                self._pool.shutdown(cancel_futures=True)
+            finally:
+                session.__exit__(type(error), error, error.__traceback__)
+
+
+def _module_for(path: StrPath) -> str | None:
+    suffix = Path(path).suffix.lower()
+    if os.fspath(path).endswith(("/", os.sep)) or not suffix:
+        return "png_folder"
+    return _MODULES.get(suffix, "png_folder" if Path(path).is_dir() else None)
+
+
+def _as_pixels(image: Any) -> Pixels:
+    if hasattr(image, "convert"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    elif hasattr(image, "rgb"):
+        image = image.rgb if getattr(image, "alpha", None) is None else image.rgba
+    array = np.asarray(image)
+    if array.ndim == 2 or array.shape[2:] == (1,):
+        array = np.dstack([array] * 3)
+    if array.shape[2:] not in ((3,), (4,)) or not array.size or array.dtype.kind not in "buif":
+        raise ValueError(f"a frame must be numbers of shape (height, width) or (height, width, 3 or 4), not {array.shape}")
+    if array.dtype != np.uint8:
+        top, low, high = 255 if array.dtype.kind in "iu" else 1, array.min(), array.max()
+        if not -1e-3 <= low <= high <= top + 1e-3:  # less than half a level of rounding error is let through
+            raise ValueError(f"a {array.dtype} frame must lie between 0 and {top}, not between {low} and {high}")
+        array = np.rint(array * np.float32(255 / top)).astype(np.uint8)
+    return np.ascontiguousarray(array)
