@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from marey.kernels.compiler import inline, kernel
 from marey.video.encoder import Pixels
 
+Colors = NDArray[np.uint32]
+"""Pixels as red + 256 green + 65536 blue, or TRANSPARENT."""
+TRANSPARENT = 1 << 24
+
 CLEAR = 255
 """The index of a pixel that is not drawn."""
 
@@ -20,34 +24,37 @@ for _ in range(3):
 
 
 @kernel
-def dither(pixels: Pixels, shown: Pixels, palette: NDArray[np.float32], mixes: NDArray[np.uint32], out: Pixels) -> float:
-    """Give each pixel an index into `palette` (N, 3), or CLEAR, and return the mean squared error.
+def dither(pixels: Colors, shown: Colors, palette: NDArray[np.float32], mixes: NDArray[np.uint32], out: Pixels) -> int:
+    """Give each pixel an index into `palette` (N, 3), or CLEAR if it equals `shown`'s. Return the total error.
 
-    A pixel is CLEAR if it is more than half transparent, or equal to that of `shown`, which may be empty.
     `mixes` remembers the mix of each of the 2**24 colours. It starts as zeros.
     """
-    height, width, channels = pixels.shape
     total = 0
-    for y in range(height):
-        for x in range(width):
-            if channels == 4 and pixels[y, x, 3] < 128:
+    for y in range(pixels.shape[0]):
+        for x in range(pixels.shape[1]):
+            color = pixels[y, x]
+            if color == shown[y, x]:
                 out[y, x] = CLEAR
                 continue
-            color = _packed(pixels, y, x)
             if mixes[color] == 0:
-                mixes[color] = _best_mix(palette, pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2])
+                mixes[color] = _best_mix(palette, color & 255, color >> 8 & 255, color >> 16)
             mix = np.int64(mixes[color])
-            total += ((mix >> 24) - 1) ** 2
-            if len(shown) and color == _packed(shown, y, x):
-                out[y, x] = CLEAR
-            else:
-                out[y, x] = mix >> 8 if _BAYER[y & 7, x & 7] < (mix >> 16) & 255 else mix
-    return total / (height * width)
+            squared = ((mix >> 24) - 1) ** 2
+            total += squared + (squared * squared >> 8)  # so that a few very wrong pixels count
+            out[y, x] = mix >> 8 if _BAYER[y & 7, x & 7] < mix >> 16 & 255 else mix
+    return total
 
 
-@inline
-def _packed(pixels: Pixels, y: int, x: int) -> np.int64:
-    return np.int64(pixels[y, x, 0]) << 16 | np.int64(pixels[y, x, 1]) << 8 | np.int64(pixels[y, x, 2])
+@kernel
+def pack(pixels: Pixels, out: Colors) -> None:
+    """Turn RGB or RGBA `pixels`, flattened, into one number each."""
+    if len(pixels) == 3 * len(out):
+        for i in range(len(out)):
+            out[i] = pixels[3 * i] | pixels[3 * i + 1] << 8 | pixels[3 * i + 2] << 16
+    else:
+        for i in range(len(out)):
+            color = pixels[4 * i] | pixels[4 * i + 1] << 8 | pixels[4 * i + 2] << 16
+            out[i] = color if pixels[4 * i + 3] >= 128 else TRANSPARENT
 
 
 @inline

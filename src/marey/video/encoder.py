@@ -20,4 +20,4 @@ class Encoder(Protocol):
     """How many of the jobs that `accept` returns may run at once. With 1 they run in order."""
 
     def accept(self, pixels: Pixels) -> Callable[[], object]:
-        """Take the next frame, and return the slow part of the work, which no longer needs `pixels`."""
+        """Take the next frame, read-only, and return the slow part of the work, which no longer needs `pixels`."""

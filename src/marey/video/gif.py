@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from marey.files import replacing
-from marey.video.dithering import CLEAR
+from marey.video.dithering import CLEAR, TRANSPARENT, Colors, pack
 from marey.video.encoder import Pixels
 from marey.video.palette import Palette
 
@@ -26,7 +26,7 @@ _KEEP, _ERASE = 1, 2  # what becomes of a frame when the next one is due
 def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int) -> Iterator["GifEncoder"]:
     with replacing(path) as draft, draft.open("xb") as file:
         file.write(b"GIF89a" + struct.pack("<HHBBB", shape[1], shape[0], 0x70, 0, 0) + _LOOP_FOREVER)
-        encoder = GifEncoder(file, fps, transparent=shape[2] == 4)
+        encoder = GifEncoder(file, shape, fps)
         yield encoder
         encoder.finish()
 
@@ -36,22 +36,24 @@ class GifEncoder:
 
     threads = 1
 
-    def __init__(self, file: BinaryIO, fps: Fraction, *, transparent: bool) -> None:
-        self._file, self._fps, self._transparent = file, fps, transparent
+    def __init__(self, file: BinaryIO, shape: tuple[int, ...], fps: Fraction) -> None:
+        self._file, self._fps, self._transparent = file, fps, shape[2] == 4
         self._palette = Palette()
-        self._shown: Pixels = np.zeros((0, 0, 3), np.uint8)
+        self._shown: Colors = np.full(shape[:2], TRANSPARENT, np.uint32)
         self._count = 0
         self._waiting: tuple[int, bytes] | None = None  # the start and image of a frame whose delay is not yet known
 
     def accept(self, pixels: Pixels) -> Callable[[], object]:
+        colors = np.empty_like(self._shown)
+        pack(pixels.ravel(), colors.ravel())
         self._count += 1
-        return partial(self._add, pixels.copy(), self._count - 1)
+        return partial(self._add, colors, self._count - 1)
 
     def finish(self) -> None:
         self._write_waiting(until=round(100 * self._count / self._fps))
         self._file.write(b";")
 
-    def _add(self, pixels: Pixels, number: int) -> None:
+    def _add(self, pixels: Colors, number: int) -> None:
         time = 100 * number / self._fps
         start = math.floor(time + 0.5) if self._fps * _SHORTEST <= 100 else time // _SHORTEST * _SHORTEST
         if self._waiting is None or start > self._waiting[0]:
@@ -64,7 +66,7 @@ class GifEncoder:
             flags = (_ERASE if self._transparent else _KEEP) << 2 | 1
             self._file.write(struct.pack("<3sBHBx", b"!\xf9\x04", flags, max(until - start, _SHORTEST), CLEAR) + image)
 
-    def _image(self, pixels: Pixels) -> bytes:
+    def _image(self, pixels: Colors) -> bytes:
         indices = self._palette.index(pixels, self._shown)
         top = left = 0
         if not self._transparent:

@@ -9,6 +9,7 @@ import av
 import numpy as np
 
 from marey.files import replacing
+from marey.maths.arrays import frozen
 from marey.video.encoder import Pixels
 from marey.video.yuv import fill_planes
 
@@ -62,9 +63,7 @@ class MovieEncoder:
             alpha[0][:, : frame.width] = pixels[..., 3]
         elif pixels.shape[2] == 4:
             pixels = _over_white(pixels)
-        rows = np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)
-        rows.flags.writeable = False  # so that one compiled signature serves every caller's array
-        fill_planes(rows, y, u, v)
+        fill_planes(frozen(np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)), y, u, v)
         return lambda: self._stream.container.mux(self._stream.encode(frame))
 
 

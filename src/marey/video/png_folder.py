@@ -58,7 +58,9 @@ class FolderEncoder:
     def accept(self, pixels: Pixels) -> Callable[[], object]:
         name = frame_name(self.count)
         if os.path.lexists(self._folder / name) and not _is_signed(self._folder / name):
-            raise FileExistsError(f"{self._folder / name} is not a frame that marey wrote; move it or use another folder")
+            raise FileExistsError(
+                f"{self._folder / name} is not a frame that marey wrote; move it or use another folder"
+            )
         self.count += 1
         # One fixed filter and run-length deflate: three times as fast as Pillow's quickest setting.
         shape, rows = pixels.shape, pixels.reshape(len(pixels), -1)

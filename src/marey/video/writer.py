@@ -3,8 +3,9 @@
 import os
 import warnings
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 from marey import limits
 from marey.files import StrPath
 from marey.kernels.threads import usable_cores
+from marey.maths.arrays import frozen
 from marey.video.encoder import Encoder, Pixels
 from marey.video.result import Video
 
@@ -65,30 +67,28 @@ class VideoWriter:
         if self._closed:
             raise ValueError(f"cannot write to {self.path}: its writer is closed")
         pixels = _as_pixels(image)
-        if self._session is None:
-            self._open(pixels.shape)
-        pixels = self._like_the_first(pixels)
         limits.check("frames", self.frame_count + 1, limits.FRAMES)
-        try:
+        if self.frame_count and pixels.shape != self._shape:
+            now, first = (f"{w}x{h} {'RGBA'[:channels]}" for h, w, channels in (pixels.shape, self._shape))
+            raise ValueError(f"frame {self.frame_count} of {self.path} is {now}, but the first was {first}")
+        with self._discarding_on_failure():
+            if not self.frame_count:
+                self._open(pixels.shape)
             self._wait(backlog=_BACKLOG * self._encoder.threads)
             self._jobs.append(self._pool.submit(self._encoder.accept(pixels)))
-        except BaseException as error:
-            self._end(error)
-            raise
         self.frame_count += 1
 
     def close(self) -> None:
         """Finish the output and put it in place."""
         if self._closed:
             return
-        try:
+        with self._discarding_on_failure():
             if self._session is None:
                 raise ValueError(f"cannot make {self.path}: no frame was written")
             self._wait(backlog=0)
-        except BaseException as error:
-            self._end(error)
-            raise
-        self._end(None)
+            session, self._session, self._closed = self._session, None, True
+            with self._pool:  # Ctrl-C cannot reach another thread, so it never leaves a folder half replaced
+                self._pool.submit(session.__exit__, None, None, None).result()
         self.video = Video(self.path, self.frame_count, self.fps, (self._shape[1], self._shape[0]))
 
     def __enter__(self) -> Self:
@@ -98,7 +98,7 @@ class VideoWriter:
         if error is None:
             self.close()
         else:
-            self._end(error)
+            self._discard(error)
 
     def __del__(self) -> None:
         if self._session is not None:
@@ -115,25 +115,23 @@ class VideoWriter:
         self._pool = ThreadPoolExecutor(self._encoder.threads, thread_name_prefix="marey-video")
         self._shape, self._session = shape, session
 
-    def _like_the_first(self, pixels: Pixels) -> Pixels:
-        if pixels.shape != self._shape:
-            now, first = (f"{w}x{h} {'RGBA'[:channels]}" for h, w, channels in (pixels.shape, self._shape))
-            raise ValueError(f"frame {self.frame_count} of {self.path} is {now}, but the first was {first}")
-        return pixels
-
     def _wait(self, backlog: int) -> None:
         while len(self._jobs) > backlog:
             self._jobs.popleft().result()
 
-    def _end(self, error: BaseException | None) -> None:
-        """Complete the output or, after an `error`, remove every trace of it."""
+    @contextmanager
+    def _discarding_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._discard(error)
+            if isinstance(error, OSError) and error.errno:  # name the output, not its draft
+                raise OSError(error.errno, error.strerror, str(self.path)) from error
+            raise
+
+    def _discard(self, error: BaseException) -> None:
         session, self._session, self._closed = self._session, None, True
-        if session is None:
-            return
-        if error is None:
-            with self._pool:  # Ctrl-C cannot reach another thread, so it never stops a folder half replaced
-                self._pool.submit(session.__exit__, None, None, None).result()
-        else:
+        if session is not None:
             try:
                 self._pool.shutdown(cancel_futures=True)
             finally:
@@ -156,10 +154,12 @@ def _as_pixels(image: Any) -> Pixels:
     if array.ndim == 2 or array.shape[2:] == (1,):
         array = np.dstack([array] * 3)
     if array.shape[2:] not in ((3,), (4,)) or not array.size or array.dtype.kind not in "buif":
-        raise ValueError(f"a frame must be numbers of shape (height, width) or (height, width, 3 or 4), not {array.shape}")
+        raise ValueError(
+            f"a frame must be numbers of shape (height, width) or (height, width, 3 or 4), not {array.shape}"
+        )
     if array.dtype != np.uint8:
         top, low, high = 255 if array.dtype.kind in "iu" else 1, array.min(), array.max()
         if not -1e-3 <= low <= high <= top + 1e-3:  # less than half a level of rounding error is let through
             raise ValueError(f"a {array.dtype} frame must lie between 0 and {top}, not between {low} and {high}")
         array = np.rint(array * np.float32(255 / top)).astype(np.uint8)
-    return np.ascontiguousarray(array)
+    return frozen(np.ascontiguousarray(array).view())
