@@ -1,0 +1,48 @@
+"""What shows where nothing is drawn."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from marey.scene.color import Color, ColorLike, as_rgba
+from marey.scene.texture import Bitmap, as_bitmap
+
+
+@dataclass(frozen=True, init=False)
+class Gradient:
+    """A background that blends from the picture's `top` row to its `bottom` one. Both read back as sRGB and alpha."""
+
+    top: Color
+    bottom: Color
+
+    def __init__(self, top: ColorLike, bottom: ColorLike) -> None:
+        self.__dict__.update(top=as_rgba(top, "top"), bottom=as_rgba(bottom, "bottom"))
+
+
+Background = Gradient | Bitmap | None
+TRANSPARENT = Gradient((0, 0, 0, 0), (0, 0, 0, 0))
+
+
+def as_background(value: Any, name: str = "background") -> Background:
+    """From None (the default), a colour, "transparent", a `Gradient` or a (top, bottom) pair, or a photograph.
+
+    A photograph is a path, a Pillow image or a uint8 array.
+    """
+    if value is None or isinstance(value, Gradient | Bitmap):
+        return value
+    if isinstance(value, str):
+        if value.strip().lower() == "transparent":
+            return TRANSPARENT
+        is_color = "(" in value and value.endswith(")") or not ("." in value or os.sep in value)
+    elif isinstance(value, tuple | list):
+        if len(value) == 2:
+            return Gradient(*value)
+        is_color = True
+    else:
+        is_color = isinstance(value, int | float) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    if is_color:
+        color = as_rgba(value, name)
+        return Gradient(color, color)
+    return as_bitmap(value, name, photograph=True)

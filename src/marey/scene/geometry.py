@@ -1,0 +1,135 @@
+"""Triangle meshes as users build and edit them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey import limits
+from marey.scene import surface
+from marey.scene.buffers import Float32s, Indices, Positions, as_float32, as_indices, as_positions, frozen, numbers
+from marey.scene.color import linear_colors, srgb_colors
+from marey.scene.edits import note_edit
+from marey.scene.shape import Shape, Topology
+
+
+class Geometry:
+    """Triangles that any number of meshes can share. It keeps read-only copies of its arrays.
+
+    `positions` is (V, 3). `faces` is (F, 3) indices, counter-clockwise seen from the front. The rest have a row for each
+    vertex: `normals` (without them the surface is smooth, but for folds of over 40 degrees), `uvs` ((0, 0) is a
+    texture's top left), `extra_uvs` (for textures whose `uv_set` is 1, 2...) and sRGB `colors` (0 to 1, or uint8).
+    """
+
+    __slots__ = ("__weakref__", "_shape")
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        faces: ArrayLike,
+        *,
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        extra_uvs: Iterable[ArrayLike] = (),
+    ) -> None:
+        faces = numbers(faces, "faces", (None, 3))
+        limits.check("triangles", len(faces), limits.TRIANGLES)
+        rest = as_positions(positions)
+        count = len(rest[0])
+        uv_sets = list(extra_uvs)
+        if uvs is not None:
+            uv_sets.insert(0, uvs)
+        elif uv_sets:
+            raise ValueError("extra_uvs follow the first set of texture coordinates: give uvs too")
+        topology = Topology(
+            as_indices(faces, "faces", (None, 3), count),
+            tuple(frozen(as_float32(uv_set, "uvs", (count, 2))) for uv_set in uv_sets),
+            None if colors is None else frozen(linear_colors(colors, count)),
+            rest,
+        )
+        self._shape = Shape(topology, *rest, None if normals is None else _unit_normals(normals, topology))
+
+    @classmethod
+    def from_trimesh(cls, mesh: Any) -> "Geometry":
+        """Copy a `trimesh.Trimesh`, with its texture coordinates and its vertex or face colours.
+
+        Vertices keep their order, unless faces have colours: then each face gets three vertices of its own.
+        """
+        if not hasattr(mesh, "faces"):
+            raise TypeError(f"expected a trimesh.Trimesh, not a {type(mesh).__name__}; marey.load takes a whole scene")
+        visual = mesh.visual
+        kind = getattr(visual, "kind", None)
+        if kind == "face":
+            corners = np.asarray(mesh.faces).ravel()
+            faces = np.arange(len(corners)).reshape(-1, 3)
+            return cls(mesh.vertices[corners], faces, colors=np.repeat(visual.face_colors, 3, axis=0))
+        uvs = getattr(visual, "uv", None)
+        return cls(
+            mesh.vertices,
+            mesh.faces,
+            uvs=None if uvs is None else np.asarray(uvs)[:, :2] * (1, -1) + (0, 1),  # trimesh's v runs upward
+            colors=visual.vertex_colors if kind == "vertex" else None,
+        )
+
+    @property
+    def shape(self) -> Shape:
+        """A frozen snapshot, which is the same object until the next edit."""
+        return self._shape
+
+    @property
+    def positions(self) -> Positions:
+        """(V, 3). Assign as many new ones to deform the surface: it is fast, and the normals follow."""
+        return self._shape.positions
+
+    @positions.setter
+    def positions(self, value: ArrayLike) -> None:
+        positions, bounds = as_positions(value, len(self.positions))
+        topology = self._shape.topology
+        if np.array_equal(*topology.rest[1]):  # A placeholder, all at one point, says nothing about creases.
+            topology = Topology(topology.faces, topology.uv_sets, topology.colors, (positions, bounds))
+        self._shape = Shape(topology, positions, bounds)
+        note_edit()
+
+    @property
+    def faces(self) -> Indices:
+        return self._shape.topology.faces
+
+    @property
+    def normals(self) -> Float32s:
+        """(V, 3) unit vectors. A vertex on a crease is drawn with several normals, and reads as their blend here."""
+        shape = self._shape
+        if shape.vertex_normals is not None:
+            return shape.vertex_normals
+        return frozen(surface.group_normals(shape.positions, shape.bounds, self.faces, self.faces, len(self.positions)))
+
+    @property
+    def uvs(self) -> Float32s | None:
+        return next(iter(self._shape.topology.uv_sets), None)
+
+    @property
+    def extra_uvs(self) -> tuple[Float32s, ...]:
+        return self._shape.topology.uv_sets[1:]
+
+    @property
+    def colors(self) -> Float32s | None:
+        """(V, 4) sRGB and alpha from 0 to 1, or None."""
+        linear = self._shape.topology.colors
+        return None if linear is None else frozen(srgb_colors(linear))
+
+    def __repr__(self) -> str:
+        return f"<Geometry of {len(self.positions):,} vertices and {len(self.faces):,} triangles>"
+
+
+def _unit_normals(value: ArrayLike, topology: Topology) -> Float32s:
+    """Normalise the given normals. Those of zero length, which files often hold, are taken from the surface."""
+    positions, bounds = topology.rest
+    normals = as_float32(value, "normals", (len(positions), 3))
+    lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals, dtype=np.float64))
+    missing = lengths == 0
+    lengths[missing] = 1
+    normals /= lengths[:, None]
+    if missing.any():
+        normals[missing] = surface.group_normals(positions, bounds, topology.faces, topology.faces, len(normals))[missing]
+    return frozen(normals)
