@@ -22,11 +22,14 @@ class Gradient:
 
 
 Background = Gradient | Bitmap | None
-TRANSPARENT = Gradient((0, 0, 0, 0), (0, 0, 0, 0))
+"""None is transparent."""
+
+STUDIO = Gradient((0.86, 0.89, 0.93), (0.97, 0.97, 0.98))
+"""The default background."""
 
 
 def as_background(value: Any, name: str = "background") -> Background:
-    """From None (the default), a colour, "transparent", a `Gradient` or a (top, bottom) pair, or a photograph.
+    """From None or "transparent", a colour, a `Gradient` or a (top, bottom) pair, or a photograph.
 
     A photograph is a path, a Pillow image or a uint8 array.
     """
@@ -34,8 +37,8 @@ def as_background(value: Any, name: str = "background") -> Background:
         return value
     if isinstance(value, str):
         if value.strip().lower() == "transparent":
-            return TRANSPARENT
-        is_color = "(" in value and value.endswith(")") or not ("." in value or os.sep in value)
+            return None
+        is_color = ("(" in value and value.endswith(")")) or not ("." in value or os.sep in value)
     elif isinstance(value, tuple | list):
         if len(value) == 2:
             return Gradient(*value)
@@ -44,5 +47,5 @@ def as_background(value: Any, name: str = "background") -> Background:
         is_color = isinstance(value, int | float) or (isinstance(value, np.ndarray) and value.ndim == 1)
     if is_color:
         color = as_rgba(value, name)
-        return Gradient(color, color)
+        return Gradient(color, color) if color[3] else None
     return as_bitmap(value, name, photograph=True)

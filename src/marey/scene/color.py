@@ -62,7 +62,9 @@ def linear_colors(colors: ArrayLike, count: int) -> NDArray[np.float32]:
     """(count, 4) linear rgba from one sRGB colour for each vertex, given as floats from 0 to 1 or as uint8."""
     given = np.asarray(colors)
     if given.shape not in ((count, 3), (count, 4)):
-        raise ValueError(f"colors must have shape ({count}, 3) or ({count}, 4), a row for each vertex, not {given.shape}")
+        raise ValueError(
+            f"colors must have shape ({count}, 3) or ({count}, 4), a row for each vertex, not {given.shape}"
+        )
     linear = np.ones((count, 4), np.float32)
     if given.dtype == np.uint8:
         table = to_linear(np.arange(256) / 255).astype(np.float32)

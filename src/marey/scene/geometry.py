@@ -131,5 +131,7 @@ def _unit_normals(value: ArrayLike, topology: Topology) -> Float32s:
     lengths[missing] = 1
     normals /= lengths[:, None]
     if missing.any():
-        normals[missing] = surface.group_normals(positions, bounds, topology.faces, topology.faces, len(normals))[missing]
+        normals[missing] = surface.group_normals(positions, bounds, topology.faces, topology.faces, len(normals))[
+            missing
+        ]
     return frozen(normals)

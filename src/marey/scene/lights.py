@@ -1,0 +1,153 @@
+"""Lights. At intensity 1, a white matte surface that faces one is white: from 1 m, where distance counts."""
+
+import math
+from typing import Unpack
+
+from numpy.typing import ArrayLike
+
+from marey.maths.arrays import Floats, as_direction
+from marey.maths.quaternion import Quaternion
+from marey.scene.color import WHITE, Color, ColorLike, as_color, linear_rgb
+from marey.scene.drawable import Placement
+from marey.scene.edits import Setting, between, flag, not_negative, optional, positive_or_endless
+from marey.scene.node import Node
+
+LAMP_INTENSITY = 10.0
+"""The default for point and spot lights, which suits one that hangs three or four metres from its subject."""
+
+_cone_angle = between(0, math.pi / 2, "an angle from 0 to pi / 2 radians, measured from the axis")
+
+
+class Light(Node):
+    """The base of all lights. Every argument of a light is also an assignable attribute."""
+
+    _forward_axis = (0, 0, -1)
+    _up_axis = (0, 1, 0)
+
+    color = Setting(as_color)
+    intensity = Setting(not_negative)
+
+    def __init__(self, color: ColorLike, intensity: float, **placement: Unpack[Placement]) -> None:
+        super().__init__(**placement)
+        self.color = color
+        self.intensity = intensity
+
+    @property
+    def radiance(self) -> Color:
+        """Linear red, green and blue, times `intensity`."""
+        return linear_rgb(self.color, self.intensity)
+
+
+class AimedLight(Light):
+    """A light that shines along its -Z, and can cast shadows."""
+
+    shadows = Setting(flag)
+
+    @property
+    def direction(self) -> Floats:
+        """The way the light travels, in the world."""
+        return self.forward
+
+    @direction.setter
+    def direction(self, direction: ArrayLike) -> None:
+        self.world_rotation = Quaternion.between((0, 0, -1), as_direction(direction, "direction"))
+
+    def _aim(self, direction: ArrayLike | None, placement: Placement) -> None:
+        if direction is not None:
+            if placement.get("rotation") is not None:
+                raise ValueError("give a light a direction or a rotation, not both")
+            self.direction = direction
+
+
+class DirectionalLight(AimedLight):
+    """Parallel rays, like the sun's. `direction` is the way they travel: straight down unless the light is turned."""
+
+    def __init__(
+        self,
+        direction: ArrayLike | None = None,
+        *,
+        color: ColorLike = WHITE,
+        intensity: float = 0.85,
+        shadows: bool = True,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(color, intensity, **placement)
+        self._aim(direction, placement)
+        self.shadows = shadows
+
+
+class PointLight(Light):
+    """A bulb, whose light falls with the square of distance and fades to nothing at `range`. It casts no shadows."""
+
+    range = Setting(positive_or_endless)
+
+    def __init__(
+        self,
+        *,
+        color: ColorLike = WHITE,
+        intensity: float = LAMP_INTENSITY,
+        range: float = math.inf,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(color, intensity, **placement)
+        self.range = range
+
+
+class SpotLight(AimedLight):
+    """A point light in a cone: full up to `inner_angle` from its axis, and dark past `outer_angle`.
+
+    Unless it is set, `inner_angle` is three quarters of `outer_angle`.
+    """
+
+    range = Setting(positive_or_endless)
+    outer_angle = Setting(_cone_angle)
+    _inner_angle = Setting(lambda angle, _: None if angle is None else _cone_angle(angle, "inner_angle"))
+
+    def __init__(
+        self,
+        direction: ArrayLike | None = None,
+        *,
+        color: ColorLike = WHITE,
+        intensity: float = LAMP_INTENSITY,
+        range: float = math.inf,
+        inner_angle: float | None = None,
+        outer_angle: float = math.pi / 4,
+        shadows: bool = True,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(color, intensity, **placement)
+        self._aim(direction, placement)
+        self.range = range
+        self.inner_angle = inner_angle
+        self.outer_angle = outer_angle
+        self.shadows = shadows
+
+    @property
+    def inner_angle(self) -> float:
+        """It never reads as more than `outer_angle`."""
+        return 0.75 * self.outer_angle if self._inner_angle is None else min(self._inner_angle, self.outer_angle)
+
+    @inner_angle.setter
+    def inner_angle(self, angle: float | None) -> None:
+        self._inner_angle = angle
+
+
+class AmbientLight(Light):
+    """Light from all around: `color` from the sky, and `ground_color` from below if that is given."""
+
+    ground_color = Setting(optional(as_color))
+
+    def __init__(
+        self,
+        *,
+        color: ColorLike = WHITE,
+        intensity: float = 0.3,
+        ground_color: ColorLike | None = None,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(color, intensity, **placement)
+        self.ground_color = ground_color
+
+    @property
+    def ground_radiance(self) -> Color:
+        return linear_rgb(self.ground_color or self.color, self.intensity)

@@ -1,0 +1,152 @@
+"""Lines and points, whose width is in pixels at any distance. Light does not fall on them."""
+
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions, as_indices, as_positions, frozen
+from marey.scene.color import INK, WHITE, Color, ColorLike, alpha_of, as_color, linear_colors, linear_rgb, srgb_colors
+from marey.scene.drawable import Drawable, Placement
+from marey.scene.edits import note_edit, pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Marks(Frozen):
+    """A snapshot of lines or points. Its arrays are checked, read-only and C-contiguous."""
+
+    positions: Positions
+    segments: Indices | None
+    """(S, 2) vertex indices, or None for points."""
+    colors: Float32s | None
+    """(V, 4) linear rgba, which multiplies `color`."""
+    color: Color
+    """Linear rgba."""
+    width: float
+    bounds: Bounds
+
+
+class Stroke(Drawable):
+    """The base of `Lines` and `Points`. Every property can be assigned."""
+
+    def __init__(
+        self, positions: ArrayLike, color: ColorLike | None, colors: ArrayLike | None, **placement: Unpack[Placement]
+    ) -> None:
+        super().__init__(**placement)
+        vertices, bounds = as_positions(positions)
+        self._marks = Marks(vertices, None, None, WHITE, 1.0, bounds)
+        self.color = color
+        self.colors = colors
+
+    @property
+    def marks(self) -> Marks:
+        """A frozen snapshot, which is the same object until the next edit."""
+        return self._marks
+
+    @property
+    def positions(self) -> Positions:
+        """(V, 3). Their number may change, unless `colors` or given segments depend on it."""
+        return self._marks.positions
+
+    @positions.setter
+    def positions(self, value: ArrayLike) -> None:
+        positions, bounds = as_positions(value, None if self._marks.colors is None else len(self.positions))
+        self._edit(positions=positions, bounds=bounds, segments=self._segments_for(len(positions)))
+
+    @property
+    def color(self) -> Color:
+        """sRGB. Unless it is set, it is dark grey, or white beside `colors`, which it multiplies."""
+        return self._color or (INK if self._marks.colors is None else WHITE)
+
+    @color.setter
+    def color(self, value: ColorLike | None) -> None:
+        self._color = None if value is None else as_color(value)
+        self._edit(color=(*linear_rgb(self.color), alpha_of(self.color)))
+
+    @property
+    def colors(self) -> Float32s | None:
+        """(V, 4) sRGB and alpha for each vertex, or None."""
+        linear = self._marks.colors
+        return None if linear is None else frozen(srgb_colors(linear))
+
+    @colors.setter
+    def colors(self, value: ArrayLike | None) -> None:
+        self._edit(colors=None if value is None else frozen(linear_colors(value, len(self.positions))))
+        self.color = self._color
+
+    def _segments_for(self, count: int) -> Indices | None:
+        return None
+
+    def _edit(self, **changes: object) -> None:
+        self._marks = replace(self._marks, **changes)  # type: ignore[arg-type]
+        note_edit()
+
+    def _vertices(self) -> Positions:
+        return self._marks.positions
+
+
+class Points(Stroke):
+    """A round dot, `size` pixels across, at each of `positions` (V, 3). `colors` gives each its own, in sRGB."""
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        *,
+        color: ColorLike | None = None,
+        colors: ArrayLike | None = None,
+        size: float = 3.0,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(positions, color, colors, **placement)
+        self.size = size
+
+    @property
+    def size(self) -> float:
+        return self._marks.width
+
+    @size.setter
+    def size(self, size: float) -> None:
+        self._edit(width=pixels(size, "size"))
+
+
+class Lines(Stroke):
+    """Lines `width` pixels wide: between the pairs of indices in `segments` (S, 2), or else through all `positions`.
+
+    `colors` has an sRGB colour for each vertex, and blends along each segment.
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        segments: ArrayLike | None = None,
+        *,
+        color: ColorLike | None = None,
+        colors: ArrayLike | None = None,
+        width: float = 2.0,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(positions, color, colors, **placement)
+        count = len(self.positions)
+        self._given = None if segments is None else as_indices(segments, "segments", (None, 2), count)
+        self._edit(segments=self._segments_for(count))
+        self.width = width
+
+    @property
+    def segments(self) -> Indices | None:
+        return self._marks.segments
+
+    @property
+    def width(self) -> float:
+        return self._marks.width
+
+    @width.setter
+    def width(self, width: float) -> None:
+        self._edit(width=pixels(width, "width"))
+
+    def _segments_for(self, count: int) -> Indices | None:
+        if self._marks.segments is not None and count == len(self.positions):
+            return self._marks.segments
+        if self._given is not None:
+            return as_indices(self._given, "segments", (None, 2), count)
+        return frozen(np.arange(count - 1, dtype=np.int32)[:, None] + np.array([0, 1], np.int32))
