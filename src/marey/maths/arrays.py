@@ -88,6 +88,14 @@ def as_positive(value: Any, name: str) -> float:
     return number
 
 
+def as_field_of_view(value: Any) -> float:
+    """A vertical field of view, in radians."""
+    angle = as_positive(value, "fov_y")
+    if angle >= math.pi:
+        raise ValueError(f"fov_y is in radians and must be less than pi, not {angle:g}: try math.radians({angle:g})")
+    return angle
+
+
 def as_size(value: Any, name: str = "size") -> Size:
     """A `(width, height)` of whole numbers of pixels."""
     try:

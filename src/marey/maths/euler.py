@@ -55,7 +55,9 @@ class Order(NamedTuple):
 def as_order(letters: str) -> Order:
     """Read one to three of SciPy's axis letters."""
     if not isinstance(letters, str):
-        raise TypeError(f"the order of Euler angles comes first, as letters such as 'xyz' or 'ZYX', not {letters!r:.80}")
+        raise TypeError(
+            f"the order of Euler angles comes first, as letters such as 'xyz' or 'ZYX', not {letters!r:.80}"
+        )
     return _parse(letters)
 
 

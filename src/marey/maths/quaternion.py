@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from marey.maths import rotations
 from marey.maths.arrays import Floats, as_floats, as_points, brief, require_finite
+from marey.maths.bulk import moved
 from marey.maths.components import Components, as_component, evaluate, split, split_finite, unit
 from marey.maths.euler import as_order
 
@@ -24,9 +25,6 @@ class SciPyRotation(Protocol):
 
 
 _NAME_THE_ORDER = "say which order four numbers are in, with Quaternion.from_xyzw(...) or Quaternion.from_wxyz(...)"
-
-# A matrix whose squared errors from orthonormal sum to less than this is a rotation to within rounding.
-_ORTHONORMAL = 1e-26
 
 
 class Quaternion:
@@ -109,7 +107,7 @@ class Quaternion:
             raise ValueError(
                 f"matrix is not a rotation: it mirrors or flattens (its determinant is {np.min(determinant):g})"
             )
-        if some(error > _ORTHONORMAL):
+        if some(error > rotations.ORTHONORMAL):
             left, _, right = np.linalg.svd(array)
             entries = _entries(left @ right)
         return _wrap(evaluate(rotations.from_matrix, entries))
@@ -134,11 +132,12 @@ class Quaternion:
     ) -> Quaternion:
         """The turn that points a body's `forward_axis` along `forward`, with its `up_axis` as near to `up` as can be.
 
-        A camera or a light has `forward_axis=(0, 0, -1), up_axis=(0, 1, 0)`. `forward` may be parallel to `up`.
+        A camera or a light has `forward_axis=(0, 0, -1), up_axis=(0, 1, 0)`. Where `forward` is parallel to `up`,
+        this is the shortest turn.
         """
-        wanted = evaluate(rotations.looking, split_finite(forward, "forward"), split_finite(up, "up"))
-        body = evaluate(rotations.looking, split_finite(forward_axis, "forward_axis"), split_finite(up_axis, "up_axis"))
-        return _wrap(wanted) @ _wrap(body).inverse()
+        wanted = split_finite(forward, "forward"), split_finite(up, "up")
+        body = split_finite(forward_axis, "forward_axis"), split_finite(up_axis, "up_axis")
+        return _wrap(evaluate(rotations.looking, *wanted, *body))
 
     @staticmethod
     def stack(values: Iterable[RotationLike]) -> Quaternion:
@@ -215,7 +214,7 @@ class Quaternion:
         """Turn points or directions `(..., 3)` about the origin. A batch of rotations pairs up with them."""
         array = as_points(points)
         if array.ndim > 1 and not self.shape:
-            return array @ self.as_matrix().T
+            return moved(array, self.as_matrix())
         return evaluate(rotations.rotate, self._xyzw, split(array), packed=True)
 
     def slerp(self, other: RotationLike, t: ArrayLike) -> Quaternion:

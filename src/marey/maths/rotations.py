@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from marey.maths.components import Component, Components, choose, cross, dot, functions_for, length, unit
 
 # Two unit vectors whose cross product is shorter than this are parallel: the rest is rounding noise.
 _PARALLEL = 1e-12
+
+ORTHONORMAL = 1e-26
+"""A matrix whose error, by `matrix_flaws`, is less than this is a rotation or a mirror to within rounding."""
 
 
 def multiply(a: Components, b: Components) -> Components:
@@ -97,29 +102,40 @@ def between(start: Components, end: Components) -> Components:
     # The sum and the difference are as long as twice the cosine and the sine of half the angle, to full precision.
     total, gap = [p + q for p, q in zip(a, b, strict=True)], [p - q for p, q in zip(a, b, strict=True)]
     cosine, sine = 0.5 * length(total), 0.5 * length(gap)
-    x, y, z = _normal(a, b, _any_normal(a))
+    x, y, z = _normal(a, b, lambda: _upright_normal(b))
     return x * sine, y * sine, z * sine, cosine
 
 
-def looking(forward: Components, up: Components) -> Components:
-    """The turn that takes +X to `forward`, and +Z as near to `up` as it can."""
-    x, up = unit(forward, "forward"), unit(up, "up")
-    # Looking straight along `up` leaves the roll open: pitch there from facing +X, or failing that, +Y.
-    y = _normal(up, x, _normal(up, (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)))
+def looking(
+    forward: Components,
+    up: Components,
+    forward_axis: Components = (1.0, 0.0, 0.0),
+    up_axis: Components = (0.0, 0.0, 1.0),
+) -> Components:
+    """The turn that takes `forward_axis` to `forward`, and `up_axis` as near to `up` as it can."""
+    ahead, own_ahead = unit(forward, "forward"), unit(forward_axis, "forward_axis")
+    own_left = unit(cross(up_axis, own_ahead), "the cross product of up_axis and forward_axis")
+    # Looking straight along `up` leaves the roll open, so take the shortest turn.
+    left = _normal(unit(up, "up"), ahead, lambda: rotate(between(own_ahead, ahead), own_left))
+    return multiply(_from_axes(ahead, left), conjugate(_from_axes(own_ahead, own_left)))
+
+
+def _from_axes(x: Components, y: Components) -> Components:
     z = cross(x, y)
     return from_matrix((x[0], y[0], z[0], x[1], y[1], z[1], x[2], y[2], z[2]))
 
 
-def _any_normal(a: Components) -> Components:
-    """The unit normal of `a` that is nearest to +Z, so that turning round keeps a thing upright."""
-    return cross(a, _normal((0.0, 0.0, 1.0), a, (0.0, 1.0, 0.0)))
+def _upright_normal(a: Components) -> Components:
+    """The unit normal of `a` that is nearest to +Z, so that turning round keeps a thing upright; +X for +Z itself."""
+    return cross(a, _normal((0.0, 0.0, 1.0), a, lambda: (0.0, -1.0, 0.0)))
 
 
-def _normal(a: Components, b: Components, fallback: Components) -> Components:
-    """The direction of a x b, or `fallback` where the two unit vectors are parallel."""
+def _normal(a: Components, b: Components, fallback: Callable[[], Components]) -> Components:
+    """The direction of a x b, or `fallback()` where the two unit vectors are parallel."""
     normal = cross(a, b)
-    normal = choose(length(normal) < _PARALLEL, fallback, normal)
+    parallel = length(normal) < _PARALLEL
+    if functions_for(parallel).any(parallel):
+        normal = choose(parallel, fallback(), normal)
     # A short cross product is mostly rounding, and leans: stand it square to `b` again.
     lean = dot(normal, b)
-    upright = [n - lean * part for n, part in zip(normal, b, strict=True)]
-    return unit(choose(length(upright) == 0, fallback, upright))
+    return unit([n - lean * part for n, part in zip(normal, b, strict=True)])

@@ -1,0 +1,198 @@
+"""Lens distortion as OpenCV models it, on normalised coordinates: (x / z, y / z) in the camera's OpenCV axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey.maths.arrays import Floats, as_floats, as_points, require_finite
+from marey.maths.components import Components, evaluate, split
+
+# Newton's method squares its error, so after a step this short (squared) about 1e-12 is left.
+_SETTLED = 1e-13
+_MOST_STEPS = 30
+# Newton's method overshoots from where the radial curve is flatter than this, so it never starts there.
+_FLAT = 0.2
+# Calibration often leaves the rational model with a pole and a zero this close, relatively. They cancel: no fold.
+_CANCELLING = 0.01
+
+
+@dataclass(frozen=True)
+class Lens:
+    """OpenCV's radial-tangential model, or its fisheye model.
+
+    A polynomial fitted to a real lens turns round somewhere past the picture, and would show things outside the field
+    of view a second time. Past that fold, both directions give NaN.
+    """
+
+    coefficients: tuple[float, ...]
+    """k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x, tau_y; or k1 to k4 of a fisheye."""
+    fisheye: bool = False
+
+    @staticmethod
+    def from_opencv(distortion: ArrayLike | None, *, fisheye: bool = False) -> Lens | None:
+        """The lens of OpenCV's distortion vector, as a row or a column. None if it bends nothing."""
+        values = as_floats(() if distortion is None else distortion, "distortion").ravel()
+        require_finite(values, "distortion")
+        if fisheye and len(values) not in (0, 4):
+            raise ValueError(f"a fisheye's distortion has 4 coefficients, k1 to k4, not {len(values)}")
+        if len(values) not in (0, 4, 5, 8, 12, 14):
+            raise ValueError(
+                f"distortion must have 4, 5, 8, 12 or 14 coefficients, not {len(values)}:"
+                " k1, k2, p1, p2[, k3[, k4, k5, k6[, s1, s2, s3, s4[, tau_x, tau_y]]]]"
+            )
+        if not fisheye and not values.any():
+            return None
+        return Lens((*values.tolist(), *[0.0] * ((4 if fisheye else 14) - len(values))), bool(fisheye))
+
+    def distort(self, xy: ArrayLike) -> Floats:
+        """Where the lens puts the rays `(..., 2)`."""
+        return self._on_batch(xy, forward=True)
+
+    def undistort(self, xy: ArrayLike) -> Floats:
+        """The rays that the lens puts at `(..., 2)`, or NaN where no ray from in front of the camera lands."""
+        return self._on_batch(xy, forward=False)
+
+    def _on_batch(self, xy: ArrayLike, *, forward: bool) -> Floats:
+        points = as_points(xy, "xy", 2)
+        with np.errstate(all="ignore"):
+            formula = self._distort if forward else self._undistort
+            return evaluate(formula, split(points.reshape(-1, 2)), packed=True).reshape(points.shape)
+
+    def _distort(self, xy: Components) -> Components:
+        x, y = _with_radius(np.arctan, *xy) if self.fisheye else xy
+        u, v, _, inside = self._bend(x, y)
+        u = np.where(inside, u, np.nan)
+        return _through(self._tilt, u, np.where(inside, v, np.nan))
+
+    def _undistort(self, xy: Components) -> Components:
+        goal_u, goal_v = _through(self._untilt, *xy)
+        x, y = _with_radius(lambda bent: np.interp(bent, *self._radii), goal_u, goal_v)
+        found_x, found_y = np.full((2, len(x)), np.nan)
+        places = np.arange(len(x))
+        for _ in range(_MOST_STEPS):
+            u, v, (a, b, c, d, determinant), inside = self._bend(x, y)
+            miss_u, miss_v = goal_u - u, goal_v - v
+            step_x, step_y = (d * miss_u - b * miss_v) / determinant, (a * miss_v - c * miss_u) / determinant
+            x, y = x + step_x, y + step_y
+            step = step_x * step_x + step_y * step_y
+            going = inside & (step > _SETTLED)
+            if going.all():
+                continue
+            settled = inside & (step <= _SETTLED)
+            done = places[settled]
+            found_x[done], found_y[done] = x[settled], y[settled]
+            if not going.any():
+                break
+            x, y, goal_u, goal_v, places = x[going], y[going], goal_u[going], goal_v[going], places[going]
+        return _with_radius(np.tan, found_x, found_y) if self.fisheye else (found_x, found_y)
+
+    def _bend(self, x: Floats, y: Floats) -> tuple[Floats, Floats, Components, np.ndarray]:
+        """The polynomial part: (u, v), its Jacobian row by row with its determinant, and whether it has not folded."""
+        xx, xy, yy = x * x, x * y, y * y
+        rr = xx + yy
+        above, below = self._radial
+        gain, slope = _value_and_slope(above, rr)
+        if len(below) > 1:
+            divisor, divisor_slope = _value_and_slope(below, rr)
+            gain = gain / divisor
+            slope = (slope - gain * divisor_slope) / divisor
+        slope = 2 * slope
+        u, v = x * gain, y * gain
+        a, b, d = gain + slope * xx, slope * xy, gain + slope * yy
+        c = b
+        if not self.fisheye:
+            p1, p2 = self.coefficients[2:4]
+            if p1 or p2:
+                lean = 2 * p1 * y + 2 * p2 * x
+                u, v = u + x * lean + p2 * rr, v + y * lean + p1 * rr
+                a, d = a + lean + 4 * p2 * x, d + lean + 4 * p1 * y
+                b = c = b + 2 * p1 * x + 2 * p2 * y
+            s1, s2, s3, s4 = self.coefficients[8:12]
+            if s1 or s2 or s3 or s4:
+                u, v = u + rr * (s1 + s2 * rr), v + rr * (s3 + s4 * rr)
+                across, down = 2 * s1 + 4 * s2 * rr, 2 * s3 + 4 * s4 * rr
+                a, b, c, d = a + across * x, b + across * y, c + down * x, d + down * y
+        determinant = a * d - b * c
+        return u, v, (a, b, c, d, determinant), (rr < self._fold**2) & (determinant > 0)
+
+    @cached_property
+    def _radial(self) -> tuple[Floats, Floats]:
+        """The numerator and denominator of the radial gain, as polynomials in r^2, highest power first."""
+        k = self.coefficients
+        above, below = (k, ()) if self.fisheye else ((k[0], k[1], k[4]), k[5:8])
+        return np.trim_zeros(np.array([*above[::-1], 1.0]), "f"), np.trim_zeros(np.array([*below[::-1], 1.0]), "f")
+
+    @cached_property
+    def _smooth_radial(self) -> tuple[Floats, Floats]:
+        """`_radial` without the poles and zeros that cancel."""
+        above, below = self._radial
+        zeros, poles = list(np.roots(above)), []
+        for pole in np.roots(below):
+            twins = [zero for zero in zeros if abs(zero - pole) < _CANCELLING * abs(pole)]
+            if twins:
+                zeros.remove(twins[0])
+            else:
+                poles.append(pole)
+        above, below = np.atleast_1d(np.poly(zeros).real, np.poly(poles).real)
+        return above / above[-1], below / below[-1]
+
+    @cached_property
+    def _fold(self) -> float:
+        """The radius at which the bent radius stops growing. A fisheye's radius is the angle from its axis."""
+        above, below = map(np.poly1d, self._smooth_radial)
+        growth = above * below + np.poly1d([2, 0]) * (above.deriv() * below - above * below.deriv())
+        roots = np.concatenate([growth.roots, below.roots])
+        fold = math.sqrt(roots.real[(roots.imag == 0) & (roots.real > 0)].min(initial=np.inf))
+        return min(fold, math.pi / 2) if self.fisheye else fold
+
+    @cached_property
+    def _radii(self) -> tuple[Floats, Floats]:
+        """Bent radii and the radii that they come from: a first guess for Newton's method."""
+        above, below = self._smooth_radial
+        radii = np.tan(np.linspace(0, math.atan(self._fold), 2048, endpoint=False))
+        bent = radii * np.polyval(above, radii**2) / np.polyval(below, radii**2)
+        steep = np.flatnonzero(np.diff(bent) > _FLAT * np.diff(radii)).max(initial=0) + 2
+        return bent[:steep], radii[:steep]
+
+    @cached_property
+    def _tilt(self) -> Floats | None:
+        """The homography onto a tilted sensor."""
+        if not any(self.coefficients[12:]):
+            return None
+        (cos_x, cos_y), (sin_x, sin_y) = np.cos(self.coefficients[12:]), np.sin(self.coefficients[12:])
+        return np.array([[cos_x, 0, 0], [-sin_x * sin_y, cos_y, 0], [sin_y, -cos_y * sin_x, cos_y * cos_x]])
+
+    @cached_property
+    def _untilt(self) -> Floats | None:
+        return None if self._tilt is None else np.linalg.inv(self._tilt)
+
+
+def _value_and_slope(polynomial: Floats, at: Floats) -> Components:
+    """Horner's rule."""
+    value, *rest = polynomial.tolist()
+    slope = 0.0
+    for index, coefficient in enumerate(rest):
+        slope = slope * at + value if index else value
+        value = value * at + coefficient
+    return value, slope
+
+
+def _with_radius(function: Callable[[Floats], Floats], x: Floats, y: Floats) -> Components:
+    """(x, y) moved toward or away from the centre, to `function` of its radius."""
+    radius = np.sqrt(x * x + y * y + 1e-300)  # The centre stays where it is, with no division by zero.
+    gain = function(radius) / radius
+    return x * gain, y * gain
+
+
+def _through(homography: Floats | None, x: Floats, y: Floats) -> Components:
+    if homography is None:
+        return x, y
+    u, v, w = (a * x + b * y + c for a, b, c in homography.tolist())
+    w = np.where(w > 0, w, np.nan)
+    return u / w, v / w
