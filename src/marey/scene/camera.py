@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from marey.maths import rotations
 from marey.maths.arrays import Floats, Size, as_field_of_view, as_number, as_points, as_positive, as_size, frozen
 from marey.maths.bulk import moved
+from marey.maths.projection import require_near_before_far
 from marey.maths.quaternion import Quaternion, RotationLike
 from marey.maths.ray import Ray
 from marey.scene import framing
@@ -177,7 +178,7 @@ class Camera(Node):
             near = as_number(near, "near") if self.is_orthographic else as_positive(near, "near")
             if near < 0:
                 raise ValueError(f"near cannot be {near:g}: depth starts at the camera, so move the camera back")
-        _require_in_order(near, self._far)
+        require_near_before_far(near, self._far)
         self._near = near
 
     @property
@@ -188,7 +189,7 @@ class Camera(Node):
     @far.setter
     def far(self, far: float | None) -> None:
         far = None if far is None or far == math.inf else as_positive(far, "far")
-        _require_in_order(self._near, far)
+        require_near_before_far(self._near, far)
         self._far = far
 
     @property
@@ -277,8 +278,3 @@ class Camera(Node):
         if determinant < 0 or error > rotations.ORTHONORMAL:
             (a, b, c), (d, e, f), (g, h, i) = self.world_rotation.as_matrix().tolist()
         return [[a, d, g], [-b, -e, -h], [-c, -f, -i]], [x, y, z]
-
-
-def _require_in_order(near: float | None, far: float | None) -> None:
-    if near is not None and far is not None and far <= near:
-        raise ValueError(f"far must be greater than near, but near is {near:g} and far is {far:g}")
