@@ -1,0 +1,133 @@
+"""A clip, bound to one model's nodes and joints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from marey.maths import rotations
+from marey.maths.arrays import Floats
+from marey.motion.clip import Clip
+from marey.motion.linkage import Linkage
+from marey.motion.names import unknown
+from marey.motion.poses import PLACEMENT, Layout, Pose, Property, write
+from marey.motion.track import Track
+from marey.scene.group import NodeGroup
+from marey.scene.node import Node
+
+if TYPE_CHECKING:
+    from marey.motion.model import Model
+
+
+class Binding:
+    """`sample` gives the clip's poses, and `show` puts the nodes in one. It keeps no reference to the clip."""
+
+    def __init__(self, clip: Clip, model: Model, linkage: Linkage, rest: Callable[[Property], Floats]) -> None:
+        finder = _Finder(model)
+        keyed_joints = {str(track.target) for track in clip.tracks if track.channel == "joint"}
+        targets: dict[Track, Node | int] = {}
+        for track in clip.tracks:
+            if track.channel != "joint":
+                targets[track] = finder.node(track)
+            elif (column := linkage.column(str(track.target), keyed_joints)) is not None:
+                targets[track] = column
+        layout = Layout(targets, rest, linkage.turns)
+        carried = [node for track, node in targets.items() if track.channel == "position" and isinstance(node, Node)]
+        if carried:
+            carrier = model.base if model.base in carried else carried[0]
+            layout.ground = layout.slots[carrier], _level(carrier, model)
+        self.sample = clip._sampler(layout)
+        self.nodes = NodeGroup(layout.slots)
+        self.deformed = list(layout.deformed)
+        self.properties = [(node, channel) for node in layout.slots for channel in PLACEMENT] + self.deformed
+
+    def show(self, pose: Pose) -> None:
+        """Write all of a pose but its joints."""
+        if "position" in pose:
+            self.nodes.matrices = local_matrices(pose)
+        for part in self.deformed:
+            write(*part, pose[part][0])
+
+
+def local_matrices(pose: Pose) -> Floats:
+    """T @ R @ S, (..., slots, 4, 4). Each entry of R is a constant plus a sum of products of the quaternion's parts."""
+    positions, xyzw, scales = pose["position"], pose["rotation"], pose["scale"]
+    products = (xyzw[..., :, None] * xyzw[..., None, :]).reshape(-1, 16)
+    turns = (products.dot(_ROTATION_TERMS) + _IDENTITY).reshape(*xyzw.shape[:-1], 3, 3)
+    matrices = np.zeros((*max(positions.shape, xyzw.shape, scales.shape, key=len)[:-1], 4, 4))
+    matrices[..., :3, :3] = turns * scales[..., None, :]
+    matrices[..., :3, 3] = positions
+    matrices[..., 3, 3] = 1.0
+    return matrices
+
+
+def _rotation_terms() -> Floats:
+    """The quadratic form (16, 9) behind `rotations.to_matrix`, by the polarisation identity."""
+    parts = np.eye(4)
+
+    def quadratic(xyzw: Floats) -> Floats:
+        return np.stack(rotations.to_matrix(list(xyzw.reshape(16, 4).T)), axis=1)
+
+    return (quadratic(parts[:, None] + parts) - quadratic(parts[:, None] - parts)) / 4
+
+
+_IDENTITY = np.eye(3).ravel()
+_ROTATION_TERMS = _rotation_terms()
+
+
+def _level(node: Node, model: Model) -> Floats:
+    """The matrix that takes the model's vertical out of a displacement in the frame of the node's parent."""
+    model_from_parent = np.eye(3)
+    while node is not model and node.parent not in (model, None):
+        node = node.parent or model
+        model_from_parent = node.matrix[:3, :3] @ model_from_parent
+    return np.linalg.pinv(model_from_parent) @ np.diag([1.0, 1.0, 0.0]) @ model_from_parent
+
+
+class _Finder:
+    """Finds tracks' nodes in a model. Another model's node stands for its twin in a copy, or else for its namesake."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._nodes = dict.fromkeys(model.walk())
+        self._twins: dict[Node, Node] = {}
+
+    def node(self, track: Track) -> Node:
+        target = track.target
+        if target is None:
+            return self._model.base
+        if isinstance(target, Node):
+            if target in self._nodes:
+                return target
+            if twin := self._twin(target):
+                return twin
+            if target.name is None:
+                raise ValueError(f"{track} is for a node outside the model; Clip.apply moves any node")
+            target = target.name
+        if target in self._named:
+            return self._named[target]
+        if "/" in target:
+            return self._model.find(target)
+        raise unknown("node", target, self._named)
+
+    @cached_property
+    def _named(self) -> dict[str, Node]:
+        below = list(self._nodes)[:0:-1]
+        return {node.name: node for node in (self._model, *below) if node.name is not None}
+
+    def _twin(self, node: Node) -> Node | None:
+        if node not in self._twins:
+            owner: Node | None = node
+            while owner is not None and not isinstance(owner, type(self._model)):
+                owner = owner.parent
+            pairs = [(owner, self._model)] if owner is not None else []
+            self._twins |= pairs
+            for theirs, ours in pairs:
+                matches = zip(theirs.children, ours.children, strict=False)
+                children = [(a, b) for a, b in matches if a.name == b.name and type(a) is type(b)]
+                self._twins |= children
+                pairs += children  # type: ignore[arg-type]
+        return self._twins.get(node)

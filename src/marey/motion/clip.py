@@ -1,0 +1,257 @@
+"""Clips: poses as a pure function of time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey import limits
+from marey.maths.arrays import Floats, as_floats, as_number, as_positive, frozen
+from marey.maths.quaternion import RotationLike
+from marey.motion.names import unknown
+from marey.motion.poses import Layout, Sampler, read, unshare, write
+from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
+from marey.motion.track import Track, as_times
+from marey.scene.node import Node
+
+DEFAULT_FPS = 30.0
+
+# Evenly spaced keys that come less often than this are waypoints, not the frames of a recording.
+_SLOWEST_RECORDING = 10.0
+
+
+class Clip:
+    """Tracks that play together. A clip starts at 0, ends at its last key, and holds its ends outside that.
+
+    `fps` is the rate at which it was recorded, or None for keyframes. Its edits give new clips that share its keys.
+    """
+
+    def __init__(self, tracks: Iterable[Track], *, name: str | None = None, fps: float | None = None) -> None:
+        self.name = name
+        self.fps = None if fps is None else as_positive(fps, "fps")
+        self._tracks = tuple(tracks)
+        keyed = set()
+        for track in self._tracks:
+            if not isinstance(track, Track):
+                raise TypeError(f"a clip is made of tracks, not {type(track).__name__}")
+            if (track.target, track.channel) in keyed:
+                raise ValueError(f"{track} is given twice")
+            keyed.add((track.target, track.channel))
+        self._duration = max([0.0, *(track.times.item(-1) for track in self._tracks)])
+        self._sources: tuple[Clip, ...] = ()
+        self._edit: Edit | None = None
+        self._applied: tuple[Node | None, Sampler, list[tuple[Node, str, Any, int]]] | None = None
+
+    @classmethod
+    def from_joints(
+        cls,
+        names: Sequence[str],
+        values: ArrayLike,
+        *,
+        fps: float | None = None,
+        times: ArrayLike | None = None,
+        degrees: bool = False,
+        base_positions: ArrayLike | None = None,
+        base_rotations: RotationLike | None = None,
+        interpolation: str = "linear",
+        name: str | None = None,
+    ) -> Clip:
+        """Make a clip from joint `values` (frames, names), at `fps` or at `times`, which are shifted to start at 0.
+
+        With `degrees`, joints that turn are in degrees; those that slide stay in metres. `base_positions` (frames, 3)
+        and `base_rotations` (a batch) move the model's `base`.
+        """
+        names = [names] if isinstance(names, str) else [str(each) for each in names]
+        table = as_floats(values, "values")
+        table = table[:, None] if table.ndim == 1 and len(names) == 1 else table
+        if table.ndim != 2 or table.shape[1] != len(names):
+            raise ValueError(
+                f"values must have shape (frames, {len(names)}), a column for each name, not {table.shape}"
+            )
+        if repeated := [each for each, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"joint {repeated[0]!r} is named twice")
+        moments = recording_times(len(table), fps, times)
+        keyed: list[tuple[Any, str, Any]] = [(each, "joint", table[:, column]) for column, each in enumerate(names)]
+        keyed += [(None, "position", base_positions), (None, "rotation", base_rotations)]
+        tracks = [Track(*key[:2], moments, key[2], interpolation=interpolation) for key in keyed if key[2] is not None]
+        for track in tracks[: len(names)]:
+            track.degrees = degrees
+        return cls(tracks, name=name, fps=fps or recording_rate(moments))
+
+    @property
+    def duration(self) -> float:
+        """Seconds."""
+        return self._duration
+
+    @property
+    def tracks(self) -> tuple[Track, ...]:
+        """What the clip moves. Those of an edited clip are its sources', with their own times."""
+        return self._tracks
+
+    def frame_times(self, fps: float | None = None) -> Floats:
+        """The times from 0 to `duration`, both included, at `fps`, or else the clip's own rate, or else 30."""
+        rate = (self.fps or DEFAULT_FPS) if fps is None else as_positive(fps, "fps")
+        limits.check("frames", self.duration * rate, limits.FRAMES)
+        times = np.arange(max(round(self.duration * rate), self.duration > 0) + 1) / rate
+        times[-1] = self.duration
+        return times
+
+    def apply(self, time: float, root: Node | None = None) -> None:
+        """Set the properties that the clip keys, on any nodes, and no others. Names are looked up under `root`.
+
+        For joints and a moving base, and for hundreds of nodes, use `Model.pose`.
+        """
+        if self._applied is None or self._applied[0] is not root:
+            targets = {track: _free_node(track, root) for track in self._tracks}
+            layout = Layout(dict(targets), lambda part: read(*part))
+            for part in layout.deformed:
+                unshare(*part)
+            keyed = dict.fromkeys((node, track.channel) for track, node in targets.items())
+            places = [
+                (*key, key, 0) if key in layout.deformed else (*key, key[1], layout.slots[key[0]]) for key in keyed
+            ]
+            self._applied = root, self._sampler(layout), places
+        _, sample, places = self._applied
+        pose = sample(as_number(time, "time"))
+        for node, channel, part, slot in places:
+            write(node, channel, pose[part][slot])
+
+    def trim(self, start: float = 0.0, stop: float | None = None) -> Clip:
+        """The part from `start` to `stop` seconds, which then starts at 0."""
+        start = as_number(start, "start")
+        stop = self.duration if stop is None else min(as_number(stop, "stop"), self.duration)
+        if not 0 <= start <= stop:
+            raise ValueError(f"cannot trim from {start:g} s to {stop:g} s: the clip runs from 0 to {self.duration:g} s")
+        return self._edited(Window(start, stop, stop - start), stop - start)
+
+    def speed(self, factor: float) -> Clip:
+        """The same motion, `factor` times as fast. A negative factor plays it backward."""
+        if (factor := as_number(factor, "factor")) == 0:
+            raise ValueError("a speed of 0 would never end; to hold one pose, use trim(time, time)")
+        ends = (0.0, self.duration) if factor > 0 else (self.duration, 0.0)
+        duration = self.duration / abs(factor)
+        return self._edited(Window(*ends, duration), duration)
+
+    def loop(self, count: float | None = None, *, duration: float | None = None, travel: bool = False) -> Clip:
+        """The motion `count` times over, or for `duration` seconds.
+
+        With `travel`, a moving base sets off each time from the spot on the ground where it arrived.
+        """
+        if (count is None) == (duration is None):
+            raise TypeError("loop needs either a count or a duration")
+        length = as_positive(duration, "duration") if count is None else as_positive(count, "count") * self.duration
+        return self._edited(Loop(self.duration or 1.0, length, travel), length)
+
+    def resample(self, fps: float) -> Clip:
+        """The motion as a recording at `fps` would hold it: exact on each frame and at the end, and linear between."""
+        clip = self._edited(Resampling(self.frame_times(fps)), self.duration)
+        clip.fps = float(fps)
+        return clip
+
+    def then(self, *clips: Clip, fade: float = 0.0, travel: bool = False) -> Clip:
+        """This clip and then others. Each overlaps the one before by `fade` seconds, in which it smoothly takes over.
+
+        With `travel`, a moving base goes on from the spot on the ground where the clip before left it.
+        """
+        is_open = isinstance(self._edit, Succession)
+        succession = self._edit if isinstance(self._edit, Succession) else Succession()
+        sources, duration = list(self._sources if is_open else [self]), self.duration
+        fade = as_number(fade, "fade")
+        for clip in clips:
+            if not isinstance(clip, Clip):
+                raise TypeError(f"then takes clips, not {type(clip).__name__}")
+            room = min(sources[-1].duration - succession.fades[-1], clip.duration)
+            if not 0 <= fade <= room + 1e-9:
+                raise ValueError(f"fade must be from 0 to {room:g} s, all that these clips can overlap, not {fade:g}")
+            succession = succession.extended(duration - fade, fade, travel)
+            sources.append(clip)
+            duration += clip.duration - fade
+        return self._edited(succession, duration, sources)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_applied": None}
+
+    def __repr__(self) -> str:
+        return f"<Clip{'' if self.name is None else f' {self.name!r}'} of {self.duration:g} s>"
+
+    def _edited(self, edit: Edit, duration: float, sources: Sequence[Clip] = ()) -> Clip:
+        sources = sources or [self]
+        clip = Clip((), name=self.name, fps=max((each.fps for each in sources if each.fps), default=None))
+        clip._duration = as_number(duration, "the duration")
+        clip._edit = edit
+        clip._draw_on(sources)
+        return clip
+
+    def _draw_on(self, sources: Sequence[Clip]) -> None:
+        self._sources = tuple(sources)
+        self._tracks = tuple(dict.fromkeys(track for source in sources for track in source._tracks))
+
+    def _sampler(self, layout: Layout) -> Sampler:
+        if self._edit is None:
+            return layout.sampler(self._tracks, self._duration)
+        samplers = {source: source._sampler(layout) for source in set(self._sources)}
+        return self._edit.sampler([samplers[source] for source in self._sources], layout)
+
+    def _retargeted(self, nodes: Mapping[Any, Node]) -> Clip:
+        """This clip, with `nodes` in place of the targets that are their keys."""
+        clip = copy(self)
+        if self._sources:
+            sources = {source: source._retargeted(nodes) for source in set(self._sources)}
+            clip._draw_on([sources[source] for source in self._sources])
+        else:
+            clip._tracks = tuple(track.on(nodes.get(track.target, track.target)) for track in self._tracks)
+        return clip
+
+
+class Clips(list[Clip]):
+    """A list of clips that may also be indexed by name."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        for clip in self:
+            if clip.name == key:
+                return clip
+        raise unknown("clip", key, self.names)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.names if isinstance(key, str) else super().__contains__(key)
+
+    @property
+    def names(self) -> list[str]:
+        return [clip.name for clip in self if clip.name is not None]
+
+
+def recording_times(frames: int, fps: float | None, times: ArrayLike | None) -> Floats:
+    """The times of some frames, from 0, given either their rate or their own clock."""
+    if (fps is None) == (times is None):
+        raise TypeError("give either fps or times")
+    if not frames:
+        raise ValueError("a motion needs at least one frame")
+    if times is None:
+        return as_times(np.arange(frames) / as_positive(fps, "fps"))
+    clock = as_times(times)
+    if len(clock) != frames:
+        raise ValueError(f"there are {len(clock)} times for {frames} frames")
+    return frozen(clock - clock[0])
+
+
+def recording_rate(times: Floats) -> float | None:
+    """The rate of frames that are evenly spaced, but for jitter and rounding."""
+    rate = round((len(times) - 1) / times.item(-1), 6) if times[-1] > 0 else 0.0
+    return rate if rate >= _SLOWEST_RECORDING and np.abs(np.diff(times) * rate - 1).max() < 0.5 else None
+
+
+def _free_node(track: Track, root: Node | None) -> Node:
+    if isinstance(track.target, Node):
+        return track.target
+    if track.target is None or track.channel == "joint":
+        raise ValueError(f"{track} needs a model: use model.pose(clip, time)")
+    if root is None:
+        raise ValueError(f"{track} names its node, so apply needs the root to look under")
+    return root.find(track.target)

@@ -1,0 +1,53 @@
+"""World matrices of many poses at once, without moving a node."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from marey.maths.arrays import Floats
+from marey.scene.node import Node
+
+# The matrices of this many nodes and poses together stay in the processor's cache.
+_BLOCK = 4096
+# With fewer poses than this in a block, Python's loop over the nodes costs more than their products.
+_FEWEST_POSES = 128
+
+
+def world_matrices(
+    wanted: Sequence[Node], moving: Sequence[Node], local_matrices: Callable[[slice], Sequence[Floats]], count: int
+) -> Floats:
+    """The world matrices (count, wanted, 4, 4) while the `moving` nodes go through `count` poses.
+
+    `local_matrices` gives each moving node's matrices (poses, 4, 4) for a run of poses. Other nodes stay as they are.
+    """
+    sources = {node: index for index, node in enumerate(moving)}
+    places = {node: place for place, node in enumerate(wanted)}
+    steps = [(node, node.parent, sources.get(node), places.get(node), node.matrix) for node in _lineage(wanted)]
+    result = np.empty((count, len(wanted), 4, 4))
+    size = max(_BLOCK // max(len(steps), 1), _FEWEST_POSES)
+    for start in range(0, count, size):
+        poses = slice(start, start + size)
+        moved, block = local_matrices(poses), result[poses]
+        world: dict[Node | None, Floats] = {None: np.eye(4)}
+        for node, parent, source, place, still in steps:
+            above = world[parent]
+            if source is not None:
+                world[node] = above @ moved[source]
+            else:  # One long product is much quicker than many of 4x4.
+                world[node] = above.reshape(-1, 4).dot(still).reshape(above.shape)
+            if place is not None:
+                block[:, place] = world[node]
+    return result if len(places) == len(wanted) else result[:, [places[node] for node in wanted]]
+
+
+def _lineage(nodes: Sequence[Node]) -> dict[Node, None]:
+    """The nodes and their ancestors, parents first."""
+    lineage: dict[Node, None] = {}
+    for node in nodes:
+        missing = []
+        above: Node | None = node
+        while above is not None and above not in lineage:
+            missing.append(above)
+            above = above.parent
+        lineage |= dict.fromkeys(reversed(missing))
+    return lineage

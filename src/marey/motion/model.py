@@ -1,0 +1,338 @@
+"""A tree of nodes, with the joints and clips that move it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from types import MappingProxyType
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey.maths.arrays import Floats, as_floats, as_number, frozen, require_finite
+from marey.maths.quaternion import RotationLike
+from marey.motion.binding import Binding, local_matrices
+from marey.motion.clip import Clip, Clips, recording_times
+from marey.motion.joint import Joint
+from marey.motion.kinematics import world_matrices
+from marey.motion.linkage import Linkage
+from marey.motion.poses import PLACEMENT, Property, read, unshare, write
+from marey.scene.group import NodeGroup
+from marey.scene.node import Node
+from marey.scene.readout import readout
+
+ClipLike: TypeAlias = Clip | str | int
+"""A clip, or the name or index of one of the model's own."""
+
+JointValues: TypeAlias = Mapping[str, ArrayLike] | ArrayLike
+
+
+class Model(Node):
+    """A robot, a character or a mesh. Joints and clips move the nodes below it, so the model itself is yours to place.
+
+    It starts at rest: every joint at 0, and every other node as it was given.
+    """
+
+    def __init__(
+        self,
+        *children: Node,
+        name: str | None = None,
+        joints: Iterable[Joint] = (),
+        clips: Iterable[Clip] = (),
+        position: ArrayLike | None = None,
+        rotation: RotationLike | None = None,
+        scale: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(name, position=position, rotation=rotation, scale=scale)
+        self.add(*children)
+        nodes = dict.fromkeys(self.walk())
+        self._joints = _by_name(joints, nodes)
+        self._linkage = Linkage(self._joints)
+        self._base: Node = self
+        while len(self._base.children) == 1 and (self._base is self or self._base.name is None):
+            self._base = self._base.children[0]
+        jointed = {each for joint in self._joints.values() for each in (joint.node, self._base)}
+        self._links = tuple(node for node in list(nodes)[1:] if (node in jointed if jointed else node.name))
+        self.clips = clips
+        self._rest: dict[Property, Floats] = {}
+        self._posed: list[Property] = []
+        self._begin_caches()
+        self._move_joints(np.zeros(len(self._linkage.names)))
+        for clip in self._clips:
+            for track in clip.tracks:
+                if isinstance(track.target, Node) and track.target in nodes:
+                    for channel in PLACEMENT if track.channel in PLACEMENT else (track.channel,):
+                        self._at_rest((track.target, channel))
+
+    @classmethod
+    def from_joint_positions(
+        cls,
+        positions: ArrayLike,
+        parents: ArrayLike,
+        *,
+        fps: float | None = None,
+        times: ArrayLike | None = None,
+        names: Sequence[str] | None = None,
+        name: str | None = None,
+    ) -> Model:
+        """A skeleton whose one clip plays `positions` (frames, joints, 3). A root's entry in `parents` is -1."""
+        from marey.motion.sequences import as_frames, skeleton_sequence
+
+        frames = as_frames(positions, "positions")
+        nodes, clip = skeleton_sequence(frames, parents, times=recording_times(len(frames), fps, times), names=names)
+        clip.fps = fps or clip.fps
+        return cls(*nodes, name=name, clips=[clip])
+
+    @classmethod
+    def from_vertices(
+        cls,
+        vertices: ArrayLike,
+        faces: ArrayLike,
+        *,
+        fps: float | None = None,
+        times: ArrayLike | None = None,
+        name: str | None = None,
+    ) -> Model:
+        """A mesh, called "surface", whose one clip plays `vertices` (frames, vertices, 3)."""
+        from marey.motion.sequences import as_frames, vertex_sequence
+
+        frames = as_frames(vertices, "vertices")
+        nodes, clip = vertex_sequence(frames, faces, times=recording_times(len(frames), fps, times))
+        clip.fps = fps or clip.fps
+        return cls(*nodes, name=name, clips=[clip])
+
+    # Parts
+
+    @property
+    def base(self) -> Node:
+        """What a moving base moves: the root link. A model with several roots is its own base."""
+        return self._base
+
+    @property
+    def links(self) -> tuple[Node, ...]:
+        """The base and each joint's node, parents first. In a model without joints, every node that has a name."""
+        return self._links
+
+    @property
+    def link_names(self) -> list[str | None]:
+        return [link.name for link in self._links]
+
+    @property
+    def clips(self) -> Clips:
+        """A list, which may also be indexed by name."""
+        return self._clips
+
+    @clips.setter
+    def clips(self, clips: Iterable[Clip]) -> None:
+        self._clips = Clips(clips)
+
+    # Joints
+
+    @property
+    def joints(self) -> Mapping[str, Joint]:
+        """Every joint by name, fixed and mimic ones too."""
+        return MappingProxyType(self._joints)
+
+    @property
+    def joint_names(self) -> list[str]:
+        """The free joints, in the order of a vector of values. A planar or floating joint has several names."""
+        return list(self._linkage.names)
+
+    @property
+    def joint_limits(self) -> Floats:
+        """The lower and upper limit (joints, 2) for each of `joint_names`, infinite where there is none."""
+        return frozen(self._linkage.limits.copy())
+
+    @property
+    def joint_values(self) -> Floats:
+        """A value for each of `joint_names`."""
+        return readout(self._values.copy())
+
+    @joint_values.setter
+    def joint_values(self, values: ArrayLike) -> None:
+        self.set_joints(values)
+
+    def set_joints(self, values: JointValues, *, degrees: bool = False) -> None:
+        """Set some joints by name, or all of them from a vector. No value is ever clamped to its limits."""
+        vector = self._as_values(values, degrees)
+        if vector.ndim != 1:
+            raise ValueError(f"set_joints takes one pose, not {vector.shape[:-1]}; forward_kinematics takes many")
+        self._move_joints(vector.copy())
+
+    # Clips
+
+    def pose(self, clip: ClipLike, time: float) -> None:
+        """Take a clip's pose. Joints that it leaves out go to rest, and so does whatever the last clip moved."""
+        binding = self._bind(clip)
+        pose = binding.sample(as_number(time, "time"))
+        if binding.properties is not self._posed:
+            self._release()
+            self._posed = binding.properties
+            for part in binding.deformed:
+                unshare(*part)
+        self._move_joints(pose["joint"][:, 0])
+        binding.show(pose)
+
+    def rest(self) -> None:
+        """Undo `set_joints` and `pose`."""
+        self._release()
+        self._move_joints(np.zeros_like(self._values))
+
+    def check(self, clip: ClipLike) -> None:
+        """Raise `ValueError` if the clip moves something that this model lacks."""
+        self._bind(clip)
+
+    # Whole motions. None of these moves the model.
+
+    def forward_kinematics(
+        self,
+        motion: JointValues | Clip | str,
+        *,
+        times: ArrayLike | None = None,
+        links: Iterable[Node | str] | None = None,
+        degrees: bool = False,
+    ) -> Floats:
+        """The world matrices (..., links, 4, 4) of `links`, by default the model's own, over a whole motion.
+
+        `motion` is joint values (..., joints), arrays of them by name, or a clip, at `times` or else on each frame.
+        """
+        wanted = (
+            self._links if links is None else [self.find(each) if isinstance(each, str) else each for each in links]
+        )
+        if isinstance(motion, Clip | str):
+            return self._clip_matrices(motion, times, wanted)
+        if times is not None:
+            raise TypeError("times go with a clip, not with joint values")
+        values = self._as_values(motion, degrees)
+        rows = values.reshape(np.prod(values.shape[:-1], dtype=int), values.shape[-1])
+        matrices = world_matrices(
+            wanted, self._moving.nodes, lambda run: [*self._linkage.matrices(rows[run])], len(rows)
+        )
+        return matrices.reshape(*values.shape[:-1], *matrices.shape[1:])
+
+    def joint_positions(self, clip: ClipLike = 0, times: ArrayLike | None = None) -> Floats:
+        """The world positions (frames, links, 3) of `links` during a clip, at `times` or else on each frame."""
+        return self._clip_matrices(clip, times, self._links)[..., :3, 3].copy()
+
+    def joint_trajectory(self, clip: ClipLike = 0, times: ArrayLike | None = None) -> Floats:
+        """The values (frames, joints) of `joint_names` during a clip, at `times` or else on each frame."""
+        moments = self._moments(clip, times)
+        values = self._bind(clip).sample(moments.ravel())["joint"][..., 0]
+        return (
+            np.broadcast_to(values, (moments.size, len(self._values)))
+            .reshape(moments.shape + self._values.shape)
+            .copy()
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_bindings"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _bindings=WeakKeyDictionary())
+
+    def _relink(self, copies: dict[Node, Node]) -> None:
+        def twin(node: Node) -> Node:
+            """A part that has left the model is not copied, and the copy must not move the original."""
+            return copies[node] if node in copies else node.copy()
+
+        self._joints = {name: copy(joint) for name, joint in self._joints.items()}
+        for joint in self._joints.values():
+            vars(joint).update(node=twin(joint.node))
+        self._base, self._links = twin(self._base), tuple(map(twin, self._links))
+        self.clips = [clip._retargeted(copies) for clip in self._clips]
+        self._rest = {(copies[node], channel): rest for (node, channel), rest in self._rest.items() if node in copies}
+        self._posed = [(copies[node], channel) for node, channel in self._posed if node in copies]
+        for part in self._rest:
+            unshare(*part)
+        self._begin_caches()
+
+    def _begin_caches(self) -> None:
+        self._moving = NodeGroup(self._joints[name].node for name in self._linkage.moving)
+        self._bindings: WeakKeyDictionary[Clip, Binding] = WeakKeyDictionary()
+
+    def _as_values(self, values: Any, degrees: bool) -> Floats:
+        """Finite values (..., joints), in radians. Joints that a mapping leaves out keep their present values."""
+        linkage, names = self._linkage, self._linkage.names
+        if hasattr(values, "keys"):
+            named = dict(values)
+            columns, given = linkage.select(named)
+            vector = np.empty((*given.shape[:-1], len(names)))
+            vector[...] = self._values
+            vector[..., columns] = np.where(linkage.turns[columns], np.radians(given), given) if degrees else given
+        else:
+            vector = as_floats(values, "joint values")
+            if vector.shape[-1:] != (len(names),):
+                raise ValueError(
+                    f"the model takes {len(names)} joint values ({', '.join(names):.500}), not the shape "
+                    f"{vector.shape}; to give only some, use a mapping from their names"
+                )
+            vector = np.where(linkage.turns, np.radians(vector), vector) if degrees else vector
+        if b"\0" in (finite := np.isfinite(vector)).tobytes():
+            column = np.argwhere(~finite)[0, -1]
+            require_finite(vector[..., column], f"joint {names[column]!r}")
+        return vector
+
+    def _move_joints(self, values: Floats) -> None:
+        if len(values):
+            self._moving.matrices = self._linkage.matrices(values[None])[:, 0]
+        self._values = values
+
+    def _at_rest(self, part: Property) -> Floats:
+        if part not in self._rest:
+            self._rest[part] = read(*part)
+        return self._rest[part]
+
+    def _release(self) -> None:
+        for part in self._posed:
+            write(*part, self._rest[part])
+        self._posed = []
+
+    def _clip(self, clip: ClipLike) -> Clip:
+        if isinstance(clip, Clip):
+            return clip
+        if not isinstance(clip, str | int):
+            raise TypeError(f"expected a Clip, or the name or index of one, not {type(clip).__name__}")
+        if isinstance(clip, int) and not -len(self._clips) <= clip < len(self._clips):
+            raise IndexError(f"there is no clip {clip}: the model has {len(self._clips)}")
+        return self._clips[clip]
+
+    def _bind(self, clip: ClipLike) -> Binding:
+        clip = self._clip(clip)
+        if (binding := self._bindings.get(clip)) is None:
+            binding = self._bindings[clip] = Binding(clip, self, self._linkage, self._at_rest)
+        return binding
+
+    def _moments(self, clip: ClipLike, times: ArrayLike | None) -> Floats:
+        moments = self._clip(clip).frame_times() if times is None else as_floats(times, "times")
+        require_finite(moments, "times")
+        return moments
+
+    def _clip_matrices(self, clip: ClipLike, times: ArrayLike | None, wanted: Sequence[Node]) -> Floats:
+        binding, moments = self._bind(clip), self._moments(clip, times)
+        released = [node for node, channel in self._posed if channel == "position"]
+        at_rest = {channel: np.array([self._rest[node, channel] for node in released]) for channel in PLACEMENT}
+        resting = list(local_matrices(dict(at_rest))) if released else []  # type: ignore[arg-type]
+
+        def matrices(run: slice) -> list[Floats]:
+            pose = binding.sample(moments.ravel()[run])
+            jointed = self._linkage.matrices(np.atleast_2d(pose["joint"][..., 0]))
+            return [*resting, *jointed, *(np.moveaxis(local_matrices(pose), -3, 0) if binding.nodes else ())]
+
+        world = world_matrices(wanted, [*released, *self._moving, *binding.nodes], matrices, moments.size)
+        return world.reshape(*moments.shape, *world.shape[1:])
+
+
+def _by_name(joints: Iterable[Joint], nodes: dict[Node, None]) -> dict[str, Joint]:
+    named: dict[str, Joint] = {}
+    movers: dict[Node, str] = {}
+    for joint in joints:
+        if joint.name in named:
+            raise ValueError(f"two joints are named {joint.name!r}")
+        if joint.node not in nodes:
+            raise ValueError(f"joint {joint.name!r} moves {joint.node!r}, which is not in the model")
+        if joint.node in movers:
+            raise ValueError(f"joints {movers[joint.node]!r} and {joint.name!r} both move {joint.node!r}")
+        named[joint.name], movers[joint.node] = joint, joint.name
+    return named

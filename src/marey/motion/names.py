@@ -1,0 +1,25 @@
+"""The error for a name that is not there, with the nearest one that is."""
+
+from collections.abc import Iterable
+
+_LISTED = 12
+
+
+class UnknownName(KeyError, ValueError):
+    """A failed look-up by name: a `KeyError` to code that indexes, a `ValueError` to code that checks its input."""
+
+    __str__ = ValueError.__str__
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> UnknownName:
+    """The error to raise when there is no `what` (such as "joint") called `name` among `known`."""
+    from difflib import get_close_matches
+
+    spellings = {each.casefold(): each for each in known}
+    problem = f"there is no {what} named {name!r}"
+    if nearest := get_close_matches(str(name).casefold(), spellings, n=1, cutoff=0.5):
+        return UnknownName(f"{problem}; did you mean {spellings[nearest[0]]!r}?")
+    if not spellings:
+        return UnknownName(f"{problem}: the model has no {what}s")
+    listed = ", ".join(list(spellings.values())[:_LISTED])
+    return UnknownName(f"{problem}; the {what}s are {listed}{', ...' if len(spellings) > _LISTED else ''}")
