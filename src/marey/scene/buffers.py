@@ -1,23 +1,21 @@
 """Checks that turn a user's vertex data into private, read-only arrays that kernels can trust."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from marey import limits
+from marey.maths.arrays import frozen
 from marey.scene.edits import FLOAT32_MAX
 
-Array = TypeVar("Array", bound=np.ndarray)
 Positions = NDArray[np.floating]
 Float32s = NDArray[np.float32]
 Indices = NDArray[np.int32]
 Bounds = NDArray[np.float64]
 
-
-def frozen(array: Array) -> Array:
-    array.flags.writeable = False
-    return array
+_RUN = 256
+_ZERO = frozen(np.zeros(3))
 
 
 class Frozen:
@@ -33,25 +31,24 @@ class Frozen:
 
 def numbers(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> np.ndarray:
     """`value` as an array of `shape`, in which None stands for any length. It may share `value`'s memory."""
-    wanted = "(" + ", ".join("N" if length is None else str(length) for length in shape) + ")"
     try:
         array = np.asarray(value)
     except ValueError:
-        raise ValueError(f"{name} must be an array of shape {wanted}, but its rows differ in length") from None
+        raise ValueError(f"{name} must be an array of shape {_describe(shape)}, but its rows differ in length") from None
     if array.shape == (0,) and not shape[0]:
         array = np.zeros([length or 0 for length in shape], np.int32)
     if array.dtype.kind not in "fiu":
         raise TypeError(f"{name} must be an array of numbers, not of {array.dtype.name}")
     if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):
-        raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
+        raise ValueError(f"{name} must have shape {_describe(shape)}, not {array.shape}")
     return array
 
 
 def as_float32(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Float32s:
     """A finite float32 copy."""
     array = numbers(value, name, shape)
-    if array.size:
-        _check_range(array, name, array.min(), array.max())
+    if array.size and not (float(array.min()) >= -FLOAT32_MAX and float(array.max()) <= FLOAT32_MAX):
+        _refuse(array, name)
     return np.array(array, np.float32, order="C")
 
 
@@ -69,15 +66,36 @@ def bounds_of(positions: Positions) -> Bounds:
     if not len(positions):
         return frozen(np.zeros((2, 3)))
     # NumPy reduces long rows some twenty times faster than rows of three.
-    whole = len(positions) // 128 * 128
-    low = high = positions[whole:]
-    if whole:
-        rows = positions[:whole].reshape(-1, 3 * 128)
-        low = np.concatenate([rows.min(axis=0).reshape(-1, 3), low])
-        high = np.concatenate([rows.max(axis=0).reshape(-1, 3), high])
-    bounds = np.array([low.min(axis=0), high.max(axis=0)], np.float64)
-    _check_range(positions, "positions", bounds.min(), bounds.max())
+    extremes = positions
+    if (whole := len(positions) // _RUN * _RUN) > _RUN:
+        runs, last = positions[:whole].reshape(-1, 3 * _RUN), positions[whole:].ravel()
+        extremes = np.concatenate([np.minimum.reduce(runs), np.maximum.reduce(runs), last]).reshape(-1, 3)
+    columns = extremes.T.copy()
+    bounds = np.array([np.minimum.reduce(columns, 1), np.maximum.reduce(columns, 1)], np.float64)
+    if not all(-FLOAT32_MAX <= value <= FLOAT32_MAX for value in bounds.ravel().tolist()):
+        _refuse(positions, "positions")
     return frozen(bounds)
+
+
+def size_of(bounds: Bounds) -> float:
+    """The longest side of a box, or 1 if it is a point."""
+    (x0, y0, z0), (x1, y1, z1) = bounds.tolist()
+    return max(x1 - x0, y1 - y0, z1 - z0) or 1.0
+
+
+def in_float32(positions: Positions, bounds: Bounds) -> tuple[Float32s, NDArray[np.float64]]:
+    """Read-only float32 offsets and the origin that they are from, which is zero unless that would lose detail."""
+    if positions.dtype == np.float32:
+        return positions, _ZERO  # type: ignore[return-value]
+    if is_near(bounds[0], size_of(bounds)):
+        return frozen(positions.astype(np.float32)), _ZERO
+    centre = (bounds[0] + bounds[1]) / 2
+    return frozen(np.subtract(positions, centre, out=np.empty(positions.shape, np.float32))), centre
+
+
+def is_near(point: NDArray[np.float64], size: float) -> bool:
+    """Whether float32 resolves a millionth of `size` at `point`."""
+    return max(map(abs, point.tolist())) <= 8 * size
 
 
 def as_indices(value: ArrayLike, name: str, shape: tuple[int | None, ...], count: int, of: str = "vertices") -> Indices:
@@ -92,7 +110,10 @@ def as_indices(value: ArrayLike, name: str, shape: tuple[int | None, ...], count
     return frozen(indices)
 
 
-def _check_range(array: np.ndarray, name: str, low: float, high: float) -> None:
-    if not (float(low) >= -FLOAT32_MAX and float(high) <= FLOAT32_MAX):
-        place = tuple(np.argwhere(~(np.abs(array, dtype=np.float64) <= FLOAT32_MAX))[0])
-        raise ValueError(f"{name} must be finite and fit in float32, but {name}[{place[0]}] holds {array[place]}")
+def _describe(shape: tuple[int | None, ...]) -> str:
+    return str(shape).replace("None", "N")
+
+
+def _refuse(array: np.ndarray, name: str) -> None:
+    place = tuple(np.argwhere(~(np.abs(array, dtype=np.float64) <= FLOAT32_MAX))[0])
+    raise ValueError(f"{name} must be finite and fit in float32, but {name}[{place[0]}] holds {array[place]}")

@@ -49,7 +49,9 @@ def reach(top: Node, directions: Floats) -> Floats | None:
     store = top._store
     contents = store.derived
     if contents is None or contents.top is not top:
-        contents = store.derived = _Contents(top)
+        contents = _Contents(top)
+        if top._children:  # For a lone node, this would be a reference cycle that saves nothing.
+            store.derived = contents
     return contents.reach(directions)
 
 

@@ -67,7 +67,8 @@ def handedness(linear: Components) -> int:
 
 def _square_up(x: Components, y: Components, z: Components) -> Components:
     """Gram-Schmidt on unit axes, in the order X, Z, Y. An axis that was scaled to nothing comes from the others."""
-    x = _unless_zero(x, _unless_zero(cross(y, z), AXES[0]))
+    for stand_in in cross(y, z), cross(AXES[1], z), cross(y, AXES[2]), AXES[0]:
+        x = _unless_zero(x, stand_in)
     z = _unless_zero(z, _unless_zero(cross(x, y), AXES[2]))
     return rotations.looking(x, z)
 

@@ -1,13 +1,14 @@
-"""Reading the world matrices of many nodes at once, from a plan that lasts as long as their trees' structure."""
+"""Reading the world matrices of many nodes at once, from a plan that lasts until one of them or an ancestor is moved."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from marey.maths.arrays import Floats
+from marey.scene.store import Rows, Store, as_index, tick
 
 if TYPE_CHECKING:
     from marey.scene.node import Node
@@ -17,49 +18,82 @@ _FEW = 128
 
 
 class WorldPlan:
-    """The products that give some nodes' world matrices. It never changes, so threads may share it."""
+    """The products that give some nodes' world matrices. Threads may share it. It keeps no node alive."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
-        steps, parents, depths = _with_ancestors(nodes)
-        self._stores = list(dict.fromkeys(node._store for node in steps))
-        sizes = [len(store.flags) for store in self._stores]
-        starts = dict(zip(self._stores, np.cumsum([0, *sizes]).tolist(), strict=False))
-        rows = np.array([starts[node._store] + node._row for node in steps], np.intp)
-        wanted = np.array([steps[node] for node in nodes], np.intp)
+        self._made = tick()
+        steps, parents, wanted = _with_ancestors(nodes)
+        parts = by_store(steps)
+        self._rows = {store: rows for store, rows, _ in parts}
+        self._revisions = {store: store.revision for store in self._rows}
+        self._only_store = parts[0][0] if len(parts) == 1 else None
+        if self._only_store is not None:
+            sources = np.array([node._row for node in steps], np.intp)
+        else:
+            # The rows of several trees are first copied into one array, tree after tree.
+            numbers = {store: number for number, store in enumerate(self._rows)}
+            sources = np.argsort(np.argsort([numbers[node._store] for node in steps], kind="stable"))
         kind = _Doubling if len(steps) <= _FEW else _Sweep
-        self._multiply = kind(rows, np.array(parents, np.intp), np.array(depths, np.intp), wanted)
+        self._multiply = kind(sources, np.array(parents, np.intp), np.array(wanted, np.intp))
+
+    def is_current(self) -> bool:
+        """Whether all the nodes and their ancestors still have the same parents and rows. Others may come and go."""
+        for store, revision in self._revisions.items():
+            if store.revision != revision:
+                if store.displaced[self._rows[store]].max() > self._made:
+                    return False
+                self._revisions[store] = store.revision
+        return True
 
     def read(self) -> Floats:
         """Give a new array (N, 4, 4)."""
-        stores = self._stores
-        if len(stores) == 1:
-            return self._multiply(stores[0].matrices)
-        return self._multiply(np.concatenate([np.empty((0, 4, 4)), *(store.matrices for store in stores)]))
+        if self._only_store is not None:
+            return self._multiply(self._only_store.matrices)
+        gathered = [store.matrices[rows] for store, rows in self._rows.items()]
+        return self._multiply(np.concatenate(gathered or [np.empty(0)], axis=None).reshape(-1, 4, 4))
 
 
-def _with_ancestors(nodes: Sequence[Node]) -> tuple[dict[Node, int], list[int], list[int]]:
-    """Number the nodes and their ancestors, parents first. Also give each one's parent's number (or -1) and depth."""
-    steps: dict[Node, int] = {}
+def by_store(nodes: Sequence[Node]) -> list[tuple[Store, Rows, Rows]]:
+    """For each tree that holds some of `nodes`: its store, their rows there, and their places in the list."""
+    stores = [node._store for node in nodes]
+    if len(nodes) > 1 and stores.count(stores[0]) == len(stores):
+        return [(stores[0], as_index([node._row for node in nodes]), slice(None))]
+    places: dict[Store, list[int]] = {}
+    for place, store in enumerate(stores):
+        places.setdefault(store, []).append(place)
+    return [(store, as_index([nodes[place]._row for place in own]), as_index(own)) for store, own in places.items()]
+
+
+def _with_ancestors(nodes: Sequence[Node]) -> tuple[list[Node], list[int], list[int]]:
+    """List the nodes and their ancestors, parents first, with the place there of each one's parent (or -1).
+
+    Also give the places of `nodes`.
+    """
+    places: dict[Any, int] = {None: -1}
     parents: list[int] = []
-    depths: list[int] = []
+    wanted = []
     for node in nodes:
-        unnumbered = []
-        above: Node | None = node
-        while above is not None and above not in steps:
-            unnumbered.append(above)
-            above = above._parent
-        parent = -1 if above is None else steps[above]
-        while unnumbered:
-            parents.append(parent)
-            depths.append(0 if parent < 0 else depths[parent] + 1)
-            parent = steps[unnumbered.pop()] = len(steps)
-    return steps, parents, depths
+        if node._parent not in places:
+            unlisted: list[Any] = [node._parent]
+            while (above := unlisted[-1]._parent) not in places:
+                unlisted.append(above)
+            for ancestor in reversed(unlisted):
+                places[ancestor] = len(parents)
+                parents.append(places[ancestor._parent])
+        place = places.setdefault(node, len(parents))
+        if place == len(parents):
+            parents.append(places[node._parent])
+        wanted.append(place)
+    return list(places)[1:], parents, wanted
 
 
 class _Doubling:
     """Pointer jumping: each round doubles the run of ancestors that a matrix holds, so depth d takes log2(d) rounds."""
 
-    def __init__(self, rows: np.ndarray, parents: np.ndarray, depths: np.ndarray, wanted: np.ndarray) -> None:
+    def __init__(self, rows: np.ndarray, parents: np.ndarray, wanted: np.ndarray) -> None:
+        depths: list[int] = []
+        for parent in parents.tolist():
+            depths.append(0 if parent < 0 else depths[parent] + 1)
         # In order of depth, the matrices that a round still has to extend are a tail of the array.
         order = np.argsort(depths, kind="stable")
         place = np.append(np.argsort(order), -1)
@@ -80,10 +114,8 @@ class _Doubling:
 class _Sweep:
     """One compiled pass from parents to children, straight into the caller's order. Other ancestors come after those."""
 
-    def __init__(self, rows: np.ndarray, parents: np.ndarray, depths: np.ndarray, wanted: np.ndarray) -> None:
-        from marey.scene.world_kernel import multiply_down
-
-        self._kernel, self._count = multiply_down, len(wanted)
+    def __init__(self, rows: np.ndarray, parents: np.ndarray, wanted: np.ndarray) -> None:
+        self._count = len(wanted)
         places = np.full(len(rows) + 1, -1)
         places[wanted] = np.arange(len(wanted))
         others = np.flatnonzero(places[:-1] < 0)
@@ -95,6 +127,8 @@ class _Sweep:
         self._steps = np.column_stack(steps).astype(np.int32)
 
     def __call__(self, local: Floats) -> Floats:
+        from marey.scene.world_kernel import multiply_down
+
         world = np.empty((len(self._steps), 4, 4))
-        self._kernel(local, self._steps, world)
+        multiply_down(local, self._steps, world)
         return world[: self._count]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +12,12 @@ from marey.maths.arrays import Floats, as_finite
 from marey.maths.components import Components, evaluate, split
 from marey.maths.quaternion import Quaternion, RotationLike, _wrap, as_rotation
 from marey.scene.factors import NO_SHEAR, ROTATION, SCALE, SHEAR, decompose, recompose
-from marey.scene.gathering import WorldPlan
+from marey.scene.gathering import WorldPlan, by_store
 from marey.scene.hierarchy import require_nodes
 from marey.scene.node import Node
 from marey.scene.pose_checks import as_affine
 from marey.scene.readout import readout
-from marey.scene.store import MOVED, UNFACTORED, Store, tick
+from marey.scene.store import UNFACTORED, Rows, Store
 
 
 class NodeGroup:
@@ -50,33 +49,33 @@ class NodeGroup:
     def matrices(self) -> Floats:
         """The local matrices, (N, 4, 4)."""
         matrices = np.empty((len(self), 4, 4))
-        for store, _, rows, places in self._current().parts:
+        for store, rows, places in self._current().parts:
             matrices[places] = store.matrices[rows]
         return readout(matrices)
 
     @matrices.setter
     def matrices(self, matrices: ArrayLike) -> None:
         checked = as_affine(matrices, "matrices", (len(self._nodes), 4, 4))
-        for store, flags, rows, places in self._current().parts:
+        for store, rows, places in self._current().parts:
             store.matrices[rows] = checked[places]
-            flags[rows] = MOVED | UNFACTORED
-            store.clock = tick()
+            store.moved(rows, add=UNFACTORED)
 
     @property
     def positions(self) -> Floats:
         """The local positions, (N, 3)."""
         positions = np.empty((len(self), 3))
-        for store, _, rows, places in self._current().parts:
+        for store, rows, places in self._current().parts:
             positions[places] = store.matrices[rows, :3, 3]
         return readout(positions)
 
     @positions.setter
     def positions(self, positions: ArrayLike) -> None:
-        checked = self._one_each(as_finite(positions, "positions", (len(self), 3), (3,)), 3)
-        for store, flags, rows, places in self._current().parts:
+        checked = as_finite(positions, "positions", (len(self), 3), (3,))
+        if checked.ndim == 1:
+            checked = np.broadcast_to(checked, (len(self), 3))
+        for store, rows, places in self._current().parts:
             store.matrices[rows, :3, 3] = checked[places]
-            flags[rows] |= MOVED
-            store.clock = tick()
+            store.moved(rows, keep=UNFACTORED)
 
     @property
     def rotations(self) -> Quaternion:
@@ -125,23 +124,18 @@ class NodeGroup:
         return f"<NodeGroup of {len(self)} nodes>"
 
     def _current(self) -> _Layout:
-        if (layout := self._layout) is not None:
-            for store, revision in layout.revisions:
-                if store.revision != revision:
-                    break
-            else:
-                return layout
-        layout = self._layout = _Layout(self._nodes)
+        layout = self._layout
+        if layout is None or not layout.world_plan.is_current():
+            layout = self._layout = _Layout(by_store(self._nodes), WorldPlan(self._nodes))
         return layout
-
-    def _one_each(self, values: Floats, width: int) -> Floats:
-        return values if values.ndim == 2 else np.broadcast_to(values, (len(self), width))
 
     def _factors(self) -> Floats:
         """The factors (N, 16), up to date."""
         factors, is_stale = np.empty((len(self), 16)), np.empty(len(self), bool)
-        for store, flags, rows, places in self._current().parts:
-            factors[places], is_stale[places] = store.factors[rows], flags[rows] >= UNFACTORED
+        for store, rows, places in self._current().parts:
+            # Flags first: another reader may refresh a row's factors, and clears its flag only afterward.
+            is_stale[places] = store.flag_array()[rows] >= UNFACTORED
+            factors[places] = store.factors[rows]
         if is_stale.any():
             linear = np.asarray(self.matrices)[is_stale, :3, :3].reshape(-1, 9)
             factors[is_stale] = evaluate(decompose, split(linear), packed=True)
@@ -156,38 +150,13 @@ class NodeGroup:
             return recompose(parts[ROTATION], parts[SCALE], parts[SHEAR] if has_shear else None)
 
         linear = evaluate(multiply, split(factors), packed=True).reshape(-1, 3, 3)
-        for store, flags, rows, places in self._current().parts:
+        for store, rows, places in self._current().parts:
             store.factors[rows], store.matrices[rows, :3, :3] = factors[places], linear[places]
-            flags[rows] = MOVED
-            store.clock = tick()
+            store.moved(rows)
 
 
-class _Layout:
-    """Where some nodes' rows are, for as long as their trees keep these revisions."""
+class _Layout(NamedTuple):
+    """Where a group's rows are, for as long as the plan is current."""
 
-    def __init__(self, nodes: tuple[Node, ...]) -> None:
-        self._nodes = nodes
-        self.revisions = [(store, store.revision) for store in dict.fromkeys(node._store for node in nodes)]
-
-    @cached_property
-    def parts(self) -> list[tuple[Store, np.ndarray, Any, Any]]:
-        """For each tree: its store, the store's flags as an array, the nodes' rows there, and their places in the group."""
-        places: dict[Store, list[int]] = {store: [] for store, _ in self.revisions}
-        for place, node in enumerate(self._nodes):
-            places[node._store].append(place)
-        return [
-            (store, np.frombuffer(store.flags, np.uint8), _index([self._nodes[i]._row for i in own]), _index(own))
-            for store, own in places.items()
-        ]
-
-    @cached_property
-    def world_plan(self) -> WorldPlan:
-        return WorldPlan(self._nodes)
-
-
-def _index(numbers: list[int]) -> int | slice | np.ndarray:
-    """The quickest NumPy index for these numbers."""
-    first, stop = numbers[0], numbers[0] + len(numbers)
-    if len(numbers) == 1:
-        return first
-    return slice(first, stop) if numbers == list(range(first, stop)) else np.array(numbers)
+    parts: list[tuple[Store, Rows, Rows]]
+    world_plan: WorldPlan

@@ -6,6 +6,9 @@ parent's matrix is no longer the one that was used last time.
 
 Editing a node that no child has read through since the clock last moved need not move it. That keeps a pass from the
 root downward, reading and writing as it goes, linear in the size of the tree.
+
+Any number of threads may read at once. Each works out the same values, and stores a value before the mark that vouches
+for it.
 """
 
 from __future__ import annotations
@@ -67,10 +70,7 @@ class Hierarchy:
     @property
     def root(self) -> Node:
         """The top of this node's tree."""
-        node = cast("Node", self)
-        while node._parent is not None:
-            node = node._parent
-        return node
+        return [cast("Node", self), *self.ancestors()][-1]
 
     @property
     def revision(self) -> int:
@@ -115,6 +115,13 @@ class Hierarchy:
                 raise ValueError(f"cannot remove {child._label} from {self._label}: it is not a child of that node")
         for child in children:
             links.relink(child, None)
+
+    def ancestors(self) -> Iterator[Node]:
+        """Yield the parent, then its parent, and so on up to the root."""
+        node = self._parent
+        while node is not None:
+            yield node
+            node = node._parent
 
     def walk(self, *, visible_only: bool = False) -> Iterator[Node]:
         """Yield this node and all below it, depth first, parents before their children.

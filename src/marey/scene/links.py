@@ -7,12 +7,16 @@ tree of n nodes is built or taken apart, in whatever order.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from marey.scene.store import Store
 
 if TYPE_CHECKING:
     from marey.scene.node import Node
+
+_HANDFUL = 64
+"""So few rows are moved, or left spare, without a thought for whether it could be fewer."""
 
 
 def check_parenting(parent: Node, children: Iterable[Node]) -> None:
@@ -23,14 +27,12 @@ def check_parenting(parent: Node, children: Iterable[Node]) -> None:
             raise ValueError(f"cannot parent {child._label} to itself: that would make a cycle")
         if child._children and child._store is parent._store:
             suspects.add(child)
-    above = parent._parent if suspects else None
-    while above is not None:
+    for above in parent.ancestors() if suspects else ():
         if above in suspects:
             raise ValueError(
                 f"cannot parent {above._label} to {parent._label}: {parent._label} is its descendant, "
                 f"which would make a cycle; detach {parent._label} first"
             )
-        above = above._parent
 
 
 def relink(child: Node, parent: Node | None) -> None:
@@ -41,9 +43,12 @@ def relink(child: Node, parent: Node | None) -> None:
     if former is not None:
         del former._children[child]
         former._child_tuple = child._parent = None
-        child._store.revise()
-        if parent is None or parent._store is not child._store:
+        store = child._store
+        store.revise(child._row)
+        if parent is None or parent._store is not store:
             _give_own_store(_smaller_tree(child, former))
+            if len(store.free) > 3 * len(store) + _HANDFUL:  # Hand back the memory of a tree that has shrunk.
+                _give_own_store(list(_tree_of(child if child._store is store else former)))
     if parent is not None:
         if parent._store is not child._store:
             smaller, larger = (child, parent) if len(child._store) <= len(parent._store) else (parent, child)
@@ -51,15 +56,15 @@ def relink(child: Node, parent: Node | None) -> None:
         parent._children[child] = None
         parent._child_tuple = None
         child._parent = parent
-        child._store.revise()
+        child._store.revise(child._row)
     child._moved(child._store.flags[child._row])
 
 
 def _move_tree(member: Node, store: Store) -> None:
     source = member._store
-    source.revise()
+    source.revise(slice(None))
     for node in _tree_of(member) if len(source) > 1 else (member,):
-        node._store, node._row = store, store.take_over(source, node._row)
+        _settle(node, store, store.take_over(source, node._row))
 
 
 def _give_own_store(tree: list[Node]) -> None:
@@ -67,19 +72,27 @@ def _give_own_store(tree: list[Node]) -> None:
     rows = [node._row for node in tree]
     store = Store.holding(*source.copy_rows(rows))
     source.free.extend(reversed(rows))
+    source.revise(rows)
     for row, node in enumerate(tree):
-        node._store, node._row = store, row
+        _settle(node, store, row)
+
+
+def _settle(node: Node, store: Store, row: int) -> None:
+    # A check by the old store's clock must not count again if the node comes back before that clock has moved.
+    node._store, node._row, node._checked = store, row, 0
 
 
 def _smaller_tree(first: Node, second: Node) -> list[Node]:
-    """List the smaller of two nodes' trees, in time that does not depend on the larger."""
-    firsts, seconds, rest = [], [], _tree_of(second)
-    for node in _tree_of(first):
-        firsts.append(node)
-        if (other := next(rest, None)) is None:
-            return seconds
-        seconds.append(other)
-    return firsts
+    """List the smaller of two nodes' trees, give or take a handful, in time that does not depend on the larger."""
+    first_rest, second_rest = _tree_of(first), _tree_of(second)
+    firsts: list[Node] = []
+    seconds: list[Node] = []
+    while True:
+        for listed, rest in (firsts, first_rest), (seconds, second_rest):
+            before = len(listed)
+            listed += islice(rest, _HANDFUL)
+            if len(listed) < before + _HANDFUL:
+                return listed
 
 
 def _tree_of(member: Node) -> Iterator[Node]:

@@ -37,7 +37,9 @@ def _augmented(operation: np.ufunc) -> Any:
     return lambda self, other: operation(self, other, out=self if self.flags.writeable else None)
 
 
-for _name, _operation in dict(add=np.add, sub=np.subtract, mul=np.multiply, truediv=np.divide, matmul=np.matmul).items():
+for _name, _operation in dict(
+    add=np.add, sub=np.subtract, mul=np.multiply, truediv=np.divide, matmul=np.matmul
+).items():
     setattr(Readout, f"__i{_name}__", _augmented(_operation))
 
 

@@ -13,6 +13,8 @@ _DEEPEST_INDENT = 40
 
 def find(top: Node, name: str) -> Node:
     """See `Node.find`."""
+    if not isinstance(name, str):
+        raise TypeError(f"find takes a name or a path of names, not {type(name).__name__}")
     for node in top.walk():
         if node.name == name and node is not top:
             return node

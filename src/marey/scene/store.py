@@ -8,12 +8,14 @@ The store knows nothing of nodes or parents, so it keeps no node alive, except t
 
 from itertools import count
 from struct import Struct
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from marey.maths.arrays import Floats
 from marey.scene.factors import AT_REST, NO_SHEAR, ROTATION, SCALE, SHEAR, decompose, recompose
+
+Rows: TypeAlias = int | slice | list[int] | np.ndarray
 
 MOVED = 1
 """The row has changed since its node last worked out its world matrix."""
@@ -36,12 +38,14 @@ tick = count(1).__next__
 class Store:
     """The rows of one tree. A new store has one row, at rest."""
 
-    __slots__ = ("clock", "derived", "factors", "flags", "free", "matrices", "revision")
+    __slots__ = ("clock", "derived", "displaced", "factors", "flags", "free", "matrices", "revision")
 
     def __init__(self) -> None:
         self.matrices: Floats = _IDENTITY.copy()
         self.factors: Floats = _AT_REST.copy()
         self.flags = bytearray(1)
+        self.displaced = np.zeros(1, np.int64)
+        """For each row, the revision at which its node last changed parent or left."""
         self.free: list[int] = []
         self.derived: Any = None
         """Room for one thing worked out from the tree's structure, dropped at the next revision."""
@@ -53,15 +57,28 @@ class Store:
         """Make a store whose rows, all in use, are these arrays."""
         store = cls()
         store.matrices, store.factors, store.flags = matrices, factors, flags
+        store.displaced = np.zeros(len(flags), np.int64)
         return store
 
     def __len__(self) -> int:
         return len(self.flags) - len(self.free)
 
-    def revise(self) -> None:
-        """Note a change of structure."""
+    def revise(self, displaced: Rows | None = None) -> None:
+        """Note a change of structure, and the rows whose nodes it has given another parent or taken away."""
         self.revision = tick()
         self.derived = None
+        if displaced is not None:
+            self.displaced[displaced] = self.revision
+
+    def flag_array(self) -> np.ndarray:
+        """Give a view of `flags`, for many rows at once."""
+        return np.frombuffer(self.flags, np.uint8)
+
+    def moved(self, rows: Rows, *, keep: int = 0, add: int = 0) -> None:
+        """Note an edit of some rows' poses. Of their other flags, those in `keep` stay and those in `add` are set."""
+        flags: Any = self.flags if type(rows) is int else self.flag_array()
+        flags[rows] = flags[rows] & keep | MOVED | add if keep else MOVED | add
+        self.clock = tick()
 
     def copy_rows(self, rows: list[int]) -> tuple[Floats, Floats, bytearray]:
         """Copy some rows out, as the arguments of `holding`."""
@@ -97,8 +114,17 @@ class Store:
         size = len(self.flags)
         self.matrices = np.concatenate([self.matrices, self.matrices])
         self.factors = np.concatenate([self.factors, self.factors])
+        self.displaced = np.concatenate([self.displaced, self.displaced])
         self.flags = self.flags * 2
         self.free.extend(reversed(range(size, 2 * size)))
+
+
+def as_index(numbers: list[int]) -> Rows:
+    """Give the quickest NumPy index for these numbers."""
+    first, stop = numbers[0], numbers[0] + len(numbers)
+    if len(numbers) == 1:
+        return first
+    return slice(first, stop) if numbers == list(range(first, stop)) else np.array(numbers)
 
 
 def linear_part(matrix: Floats) -> list[float]:
