@@ -1,0 +1,92 @@
+"""Materials. glTF's factors are linear, and a `Material` takes sRGB."""
+
+from typing import Any
+
+import numpy as np
+
+from marey.formats.errors import reading
+from marey.formats.gltf import specular_glossiness
+from marey.formats.gltf.document import Document
+from marey.formats.gltf.element import Element
+from marey.formats.gltf.textures import Textures
+from marey.scene.color import to_srgb
+from marey.scene.material import Material
+
+_ALPHA_MODES = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
+_GLASS_OPACITY = 0.25
+"""Stands in for full transmission. It leaves enough of the surface to show its tint and highlights."""
+
+
+class Materials:
+    """A file's materials, each made when a primitive first uses it."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._textures = Textures(document)
+        self._made: dict[Element, Material] = {}
+        self.plain = Material(**self._settings(Element({}, "")))
+        """What a primitive without a material gets."""
+
+    def of(self, primitive: Element) -> Material:
+        if "material" not in primitive:
+            return self.plain
+        source = self._document.one("materials", primitive, "material")
+        if source not in self._made:
+            settings = self._settings(source)
+            with reading(source.place):
+                self._made[source] = Material(**settings)
+        return self._made[source]
+
+    def _settings(self, material: Element) -> dict[str, Any]:
+        extensions, texture = material.child("extensions"), self._textures.read
+        unlit = "KHR_materials_unlit" in extensions
+        glossy = material.extension("KHR_materials_pbrSpecularGlossiness")
+        if glossy is None or unlit:
+            settings = self._metallic_roughness(material.child("pbrMetallicRoughness"))
+        else:
+            settings = specular_glossiness.convert(self._document, glossy, self._textures)
+
+        # Some exporters write a factor over 1 in place of a strength.
+        emissive = material.numbers("emissiveFactor", (0.0, 0.0, 0.0))
+        excess = max(*emissive, 1.0)
+        strength = extensions.child("KHR_materials_emissive_strength").number("emissiveStrength", 1.0)
+        settings |= {
+            "name": material.name,
+            "unlit": unlit,
+            "double_sided": material.flag("doubleSided"),
+            "alpha_mode": material.choice("alphaMode", _ALPHA_MODES, "OPAQUE"),
+            "alpha_cutoff": material.number("alphaCutoff", 0.5),
+            "emissive": to_srgb(np.divide(emissive, excess)),
+            "emissive_strength": strength * excess,
+            "emissive_texture": texture(material, "emissiveTexture"),
+            "normal_texture": texture(material, "normalTexture"),
+            "normal_scale": material.child("normalTexture").number("scale", 1.0),
+            "occlusion_texture": texture(material, "occlusionTexture"),
+            "occlusion_strength": material.child("occlusionTexture").fraction("strength", 1.0),
+        }
+        # A material whose picture is missing must not glow all over.
+        if "emissiveTexture" in material and settings["emissive_texture"] is None:
+            settings["emissive_strength"] = 0.0
+        return settings | _glass(extensions.child("KHR_materials_transmission"), settings)
+
+    def _metallic_roughness(self, pbr: Element) -> dict[str, Any]:
+        *color, opacity = np.clip(pbr.numbers("baseColorFactor", (1.0, 1.0, 1.0, 1.0)), 0, 1)
+        return {
+            "color": to_srgb(color),
+            "opacity": opacity,
+            "texture": self._textures.read(pbr, "baseColorTexture"),
+            "metallic": pbr.fraction("metallicFactor", 1.0),
+            "roughness": pbr.fraction("roughnessFactor", 1.0),
+            "metallic_roughness_texture": self._textures.read(pbr, "metallicRoughnessTexture"),
+        }
+
+
+def _glass(transmission: Element, settings: dict[str, Any]) -> dict[str, Any]:
+    """marey does not refract, but a window or a watch glass that is clear all over should not hide what is behind it."""
+    clear = transmission.fraction("transmissionFactor", 0.0)
+    if settings["metallic_roughness_texture"] is None:
+        clear *= 1 - settings["metallic"]
+    if not clear or "transmissionTexture" in transmission:
+        return {}
+    opacity = 1.0 if settings["alpha_mode"] == "opaque" else settings["opacity"]
+    return {"alpha_mode": "blend", "opacity": opacity * (1 - clear * (1 - _GLASS_OPACITY))}

@@ -1,0 +1,186 @@
+"""Meshes: each primitive becomes a `Mesh`, `Lines` or `Points`."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from marey.formats.errors import reading
+from marey.formats.gltf.accessors import read_finite
+from marey.formats.gltf.document import Document
+from marey.formats.gltf.element import Element
+from marey.formats.gltf.materials import Materials
+from marey.formats.gltf.vertices import Vertices
+from marey.scene.color import srgb_colors
+from marey.scene.deformation import Morphs, Skin
+from marey.scene.geometry import Geometry
+from marey.scene.material import Material
+from marey.scene.mesh import Mesh
+from marey.scene.node import Node
+from marey.scene.strokes import Lines, Points
+
+
+class Meshes:
+    """Makes the nodes that draw a file's meshes. Primitives that name the same data share one geometry."""
+
+    def __init__(self, document: Document, materials: Materials) -> None:
+        self._document = document
+        self._materials = materials
+        self._shapes: dict[Hashable, _Primitive] = {}
+        self._primitives: dict[Element, list[tuple[_Primitive, Material]]] = {}
+        self._skinned: list[tuple[Mesh, _Primitive, Element]] = []
+
+    def parts(self, node: Element) -> list[Node]:
+        """New nodes that draw the mesh of `node`, one for each primitive."""
+        mesh = self._document.one("meshes", node, "mesh")
+        if mesh not in self._primitives:
+            self._primitives[mesh] = [
+                (self._shape(primitive, mesh), self._materials.of(primitive))
+                for primitive in drawn_primitives(self._document, mesh)
+            ]
+        parts: list[Node] = []
+        for primitive, material in self._primitives[mesh]:
+            if primitive.geometry is None:
+                parts.append(primitive.strokes(material))
+                continue
+            part = Mesh(primitive.geometry, material, morphs=primitive.morphs, style=primitive.style)
+            if primitive.morphs is not None:
+                holder = node if "weights" in node else mesh
+                weights = holder.numbers("weights", (0.0,) * len(primitive.morphs))
+                with reading(holder.place):
+                    part.weights = weights
+            if "skin" in node and primitive.influences is not None:
+                self._skinned.append((part, primitive, self._document.one("skins", node, "skin")))
+            parts.append(part)
+        return parts
+
+    def bind(self, nodes: dict[Element, Node]) -> None:
+        """Give the skinned parts their skins, now that the joints exist."""
+        skeletons: dict[Element, tuple[list[Node], np.ndarray | None]] = {}
+        skins: dict[tuple[_Primitive, Element], Skin] = {}
+        for part, primitive, skin in self._skinned:
+            if skin not in skeletons:
+                joints = [nodes[joint] for joint in self._document.many("nodes", skin, "joints")]
+                skeletons[skin] = joints, self._inverse_binds(skin, len(joints))
+            if (primitive, skin) not in skins:
+                skins[primitive, skin] = primitive.skin(skin, *skeletons[skin])
+            part.skin = skins[primitive, skin]
+
+    def _shape(self, primitive: Element, mesh: Element) -> "_Primitive":
+        key = shape_key(primitive, mesh)
+        if key not in self._shapes:
+            self._shapes[key] = _Primitive(self._document, primitive, mesh)
+        return self._shapes[key]
+
+    def _inverse_binds(self, skin: Element, count: int) -> np.ndarray | None:
+        if "inverseBindMatrices" not in skin:
+            return None
+        columns = read_finite(self._document, self._document.one("accessors", skin, "inverseBindMatrices"), "MAT4")
+        if len(columns) < count:
+            raise skin.fault("inverseBindMatrices", f"holds {len(columns):,} matrices for {count:,} joints")
+        matrices = columns[:count].reshape(-1, 4, 4).transpose(0, 2, 1)
+        matrices[:, 3] = 0, 0, 0, 1
+        return matrices
+
+
+def drawn_primitives(document: Document, mesh: Element) -> list[Element]:
+    """The primitives of a mesh, without any that have no positions, which the specification says to skip."""
+    primitives = mesh.children("primitives")
+    drawn = [primitive for primitive in primitives if "POSITION" in primitive.child("attributes")]
+    if len(drawn) < len(primitives):
+        document.warn("skipped primitives that have no POSITION")
+    return drawn
+
+
+def shape_key(primitive: Element, mesh: Element) -> Hashable:
+    """What is equal for primitives that differ in nothing but their material."""
+    return primitive.fingerprint("attributes", "indices", "mode", "targets", "extensions"), *_target_names(mesh)
+
+
+class _Primitive:
+    """A primitive's data, which the nodes that draw it share."""
+
+    def __init__(self, document: Document, primitive: Element, mesh: Element) -> None:
+        self._document, self._place = document, primitive.place
+        self._vertices = vertices = Vertices(document, primitive)
+        self._positions = vertices.read("POSITION", "VEC3")
+        self._colors = self._read_colors() if "COLOR_0" in vertices else None
+        self.geometry: Geometry | None = None
+        self.morphs: Morphs | None = None
+        self.style = None if "NORMAL" in vertices else "flat"
+        targets = primitive.children("targets")
+        if vertices.elements.shape[1] < 3:
+            if targets or "JOINTS_0" in vertices:
+                document.warn("lines and points do not follow their skins and morph targets")
+            return
+        normals = self._mended(vertices.read("NORMAL", "VEC3")) if "NORMAL" in vertices else None
+        uvs, *extra_uvs = [self._mended(vertices.read(name, "VEC2")) for name in vertices.sets("TEXCOORD")] or [None]
+        offsets = self._offsets(targets, "POSITION")
+        turns = self._offsets(targets, "NORMAL") if any("NORMAL" in target for target in targets) else None
+        with reading(self._place):
+            self.geometry = Geometry(
+                self._positions, vertices.elements, normals=normals, uvs=uvs, extra_uvs=extra_uvs, colors=self._colors
+            )
+            if targets:
+                names = _target_names(mesh)
+                turns = None if normals is None or turns is None else self._mended(turns)
+                self.morphs = Morphs(offsets, turns, names=names if len(set(names)) == len(targets) else ())
+
+    def strokes(self, material: Material) -> Node:
+        """Lines and points are not lit, so they show the sum of their material's base colour and its glow."""
+        finish, elements = material.finish, self._vertices.elements
+        opacity = 1.0 if finish.alpha_mode == "opaque" else finish.opacity
+        color = srgb_colors(np.array([[*np.add(finish.color, finish.emissive), opacity]]))[0]
+        colors = self._colors if self._colors is None or finish.alpha_mode != "opaque" else self._colors[:, :3]
+        with reading(self._place):
+            if elements.shape[1] == 1:
+                return Points(self._positions, color=color, colors=colors)
+            return Lines(self._positions, elements, color=color, colors=colors)
+
+    @cached_property
+    def influences(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each vertex's joints and their weights, (V, 4 sets)."""
+        vertices = self._vertices
+        names = vertices.sets("JOINTS")
+        if not names:
+            return None
+        joints = np.hstack([vertices.read(name, "VEC4") for name in names])
+        weights = np.hstack(
+            [vertices.read(name.replace("JOINTS", "WEIGHTS"), "VEC4", fractions=True) for name in names]
+        )
+        joints[weights == 0] = 0  # Exporters leave anything in the places that they do not use.
+        return joints, weights
+
+    def skin(self, skin: Element, joints: Sequence[Node], inverse_binds: np.ndarray | None) -> Skin:
+        assert self.influences is not None
+        with reading(f"{self._place} with {skin.place}"):
+            self._document.reserve(2 * self.influences[0].nbytes + 128 * len(joints))
+            return Skin(joints, *self.influences, inverse_binds)
+
+    def _read_colors(self) -> np.ndarray:
+        given = self._mended(self._vertices.read("COLOR_0", "VEC3", "VEC4", fractions=True))
+        linear = np.ones((len(given), 4), np.float32)
+        linear[:, : given.shape[1]] = given.clip(0, 1)
+        return srgb_colors(linear)
+
+    def _offsets(self, targets: list[Element], name: str) -> np.ndarray:
+        offsets = np.zeros((len(targets), len(self._positions), 3), np.float32)
+        for offset, target in zip(offsets, targets, strict=True):
+            if name in target:
+                offset[:] = self._vertices.read_offsets(target, name)
+        return offsets
+
+    def _mended(self, values: np.ndarray) -> np.ndarray:
+        """Exporters write NaN where a face has no area. It becomes zero, and a zero normal is taken from the surface."""
+        if np.isfinite(values).all():
+            return values
+        self._document.warn("some normals, texture coordinates or colours are not finite, and were replaced")
+        return np.where(np.isfinite(values).all(axis=-1, keepdims=True), values, 0)
+
+
+def _target_names(mesh: Element) -> list[str]:
+    """The names of a mesh's morph targets, from where exporters agree to put them. `extras` may hold anything."""
+    try:
+        return mesh.child("extras").texts("targetNames")
+    except ValueError:
+        return []

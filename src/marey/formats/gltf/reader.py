@@ -1,0 +1,41 @@
+"""From a .gltf or .glb file to its default scene and its animations."""
+
+from pathlib import Path
+
+from marey.formats.contents import Contents
+from marey.formats.gltf.animations import Animations
+from marey.formats.gltf.claims import check_claims
+from marey.formats.gltf.document import Document
+from marey.formats.gltf.extensions import check_extensions
+from marey.formats.gltf.lights import expose
+from marey.formats.gltf.materials import Materials
+from marey.formats.gltf.nodes import Nodes
+from marey.formats.gltf.tree import Tree
+from marey.motion.clip import Clip
+from marey.motion.skeleton import add_bones
+from marey.scene.node import Node
+
+
+def read(path: Path) -> Contents:
+    document = Document(path)
+    check_extensions(document)
+    tree = Tree(document)
+    check_claims(document, tree.shown)
+    materials = Materials(document)
+    nodes = Nodes(document, tree, materials)
+    if document.all("lights"):
+        expose(nodes.roots)
+
+    animations = document.all("animations")
+    motions = list(map(Animations(document, nodes).tracks, animations))
+    if motions and not any("mesh" in node for node in tree.shown) and (joints := _joints(document, nodes)):
+        motions[0] += add_bones(joints, motions[0])
+    clips = [Clip(tracks, name=animation.name) for animation, tracks in zip(animations, motions, strict=True)]
+    return Contents(nodes.roots, clips=clips, up="y", plain=materials.plain)
+
+
+def _joints(document: Document, nodes: Nodes) -> list[Node]:
+    """The skeleton of a file that holds motion but no mesh: the joints of its skins, or else its bare nodes."""
+    listed = [joint for skin in document.all("skins") for joint in document.many("nodes", skin, "joints")]
+    found = (nodes.made.get(source) for source in dict.fromkeys(listed or nodes.made))
+    return [node for node in found if type(node) is Node]
