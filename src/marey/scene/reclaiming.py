@@ -8,8 +8,9 @@ their total has doubled. Arrays that are freed in the ordinary way never cause t
 
 import gc
 import weakref
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 _LARGE = 1 << 15
 """Bytes. The objects around smaller arrays are enough to rouse the collector."""
@@ -20,16 +21,17 @@ _total = 0
 _threshold = _SLACK
 
 
-def weigh(array: np.ndarray) -> None:
-    """Count a new array that a tree may come to hold."""
+def weighed(array: NDArray[Any]) -> NDArray[Any]:
+    """Count a new array that a tree may come to hold, and return it."""
     global _total, _threshold
     if array.nbytes < _LARGE:
-        return
+        return array
     _total += array.nbytes
     weakref.finalize(array, _release, array.nbytes)
     if _total > _threshold and gc.isenabled():
         gc.collect()
         _threshold = 2 * _total + _SLACK
+    return array
 
 
 def _release(size: int) -> None:

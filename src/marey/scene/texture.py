@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from marey import limits
 from marey.scene.buffers import as_float32, frozen
 from marey.scene.edits import flag, one_of
+from marey.scene.reclaiming import weighed
 
 ImageLike = Any
 """A path, the bytes of a picture file, a Pillow image, a uint8 array or a `Bitmap`."""
@@ -95,7 +96,7 @@ def as_bitmap(image: ImageLike, name: str = "a texture", *, photograph: bool = F
     key = (*pixels.shape, zlib.crc32(pixels.data))
     bitmap = _bitmaps.get(key)
     if bitmap is None or not np.array_equal(bitmap.pixels.view(np.uint32), pixels.view(np.uint32)):
-        bitmap = _bitmaps[key] = Bitmap(frozen(pixels), has_alpha=bool(pixels.view("<u4").min() < 0xFF000000))
+        bitmap = _bitmaps[key] = Bitmap(frozen(weighed(pixels)), has_alpha=bool(pixels.view("<u4").min() < 0xFF000000))
     return bitmap
 
 
