@@ -35,7 +35,9 @@ def numbers(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> np.nd
     try:
         array = np.asarray(value)
     except ValueError:
-        raise ValueError(f"{name} must be an array of shape {_describe(shape)}, but its rows differ in length") from None
+        raise ValueError(
+            f"{name} must be an array of shape {_describe(shape)}, but its rows differ in length"
+        ) from None
     if array.shape == (0,) and not shape[0]:
         array = np.zeros([length or 0 for length in shape], np.int32)
     if array.dtype.kind not in "fiu":

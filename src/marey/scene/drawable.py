@@ -1,6 +1,5 @@
 """What meshes, lines and points have in common."""
 
-
 from typing import TypedDict
 
 from numpy.typing import ArrayLike

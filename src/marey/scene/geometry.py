@@ -1,5 +1,6 @@
 """Triangle meshes as users build and edit them."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,19 +8,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
+from marey.maths.arrays import frozen
 from marey.scene import surface
-from marey.scene.buffers import Float32s, Indices, Positions, as_float32, as_indices, as_positions, frozen, numbers
+from marey.scene.buffers import Float32s, Indices, Positions, as_float32, as_indices, as_positions, numbers
 from marey.scene.color import linear_colors, srgb_colors
-from marey.scene.edits import note_edit
+from marey.scene.edits import between, note_edit
 from marey.scene.shape import Shape, Topology
+
+CREASE_ANGLE = math.radians(40)
+
+_fold = between(0, math.pi, "an angle from 0 to pi radians")
 
 
 class Geometry:
     """Triangles that any number of meshes can share. It keeps read-only copies of its arrays.
 
-    `positions` is (V, 3). `faces` is (F, 3) indices, counter-clockwise seen from the front. The rest have a row for each
-    vertex: `normals` (without them the surface is smooth, but for folds of over 40 degrees), `uvs` ((0, 0) is a
-    texture's top left), `extra_uvs` (for textures whose `uv_set` is 1, 2...) and sRGB `colors` (0 to 1, or uint8).
+    `positions` is (V, 3). `faces` is (F, 3) indices, counter-clockwise seen from the front. The rest have a row for
+    each vertex: `normals`, `uvs` ((0, 0) is a texture's top left), `extra_uvs` (for textures whose `uv_set` is 1, 2...)
+    and sRGB `colors` (0 to 1, or uint8).
+
+    Without `normals` the surface is smooth, but for folds sharper than `crease_angle`: 0 shows every facet, pi none.
     """
 
     __slots__ = ("__weakref__", "_shape")
@@ -33,6 +41,7 @@ class Geometry:
         uvs: ArrayLike | None = None,
         colors: ArrayLike | None = None,
         extra_uvs: Iterable[ArrayLike] = (),
+        crease_angle: float = CREASE_ANGLE,
     ) -> None:
         faces = numbers(faces, "faces", (None, 3))
         limits.check("triangles", len(faces), limits.TRIANGLES)
@@ -48,6 +57,7 @@ class Geometry:
             tuple(frozen(as_float32(uv_set, "uvs", (count, 2))) for uv_set in uv_sets),
             None if colors is None else frozen(linear_colors(colors, count)),
             rest,
+            _fold(crease_angle, "crease_angle"),
         )
         self._shape = Shape(topology, *rest, None if normals is None else _unit_normals(normals, topology))
 
@@ -87,8 +97,10 @@ class Geometry:
     def positions(self, value: ArrayLike) -> None:
         positions, bounds = as_positions(value, len(self.positions))
         topology = self._shape.topology
-        if np.array_equal(*topology.rest[1]):  # A placeholder, all at one point, says nothing about creases.
-            topology = Topology(topology.faces, topology.uv_sets, topology.colors, (positions, bounds))
+        low, high = topology.rest[1].tolist()
+        if low == high:  # A placeholder, all at one point, says nothing about creases.
+            rest = positions, bounds
+            topology = Topology(topology.faces, topology.uv_sets, topology.colors, rest, topology.crease_angle)
         self._shape = Shape(topology, positions, bounds)
         note_edit()
 
@@ -102,7 +114,7 @@ class Geometry:
         shape = self._shape
         if shape.vertex_normals is not None:
             return shape.vertex_normals
-        return frozen(surface.group_normals(shape.positions, shape.bounds, self.faces, self.faces, len(self.positions)))
+        return surface.group_normals(shape.positions, shape.bounds, self.faces, self.faces, len(self.positions))
 
     @property
     def uvs(self) -> Float32s | None:

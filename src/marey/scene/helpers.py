@@ -1,21 +1,31 @@
 """Aids to the eye. They show in colour only: never in depth, ids, picks or bounds."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import as_finite
+from marey import limits
+from marey.maths.arrays import Size, as_finite, as_points, as_vector
+from marey.maths.quaternion import Quaternion
+from marey.scene import primitives
+from marey.scene.camera import Camera
 from marey.scene.color import INK, Color, ColorLike, as_color, as_rgba
 from marey.scene.drawable import Placement
-from marey.scene.edits import Setting, one_of, optional, pixels, positive
+from marey.scene.edits import Setting, between, one_of, optional, pixels, positive
+from marey.scene.geometry import Geometry
+from marey.scene.material import Material
+from marey.scene.mesh import Mesh
 from marey.scene.node import Node
 from marey.scene.strokes import Lines
 
 ACCENT = (0.93, 0.42, 0.13)
 AXIS_COLORS = ((0.89, 0.2, 0.2), (0.25, 0.7, 0.2), (0.2, 0.4, 0.92))
 CORNERS = ("top-left", "top", "top-right", "bottom-left", "bottom", "bottom-right")
+
+_point_count = between(2, limits.VERTICES, "2 points or more")
 
 
 class Floor(Node):
@@ -50,15 +60,139 @@ class Floor(Node):
         return cls(tile, 2.5 * size, position=(x, y, low[2]))
 
 
-class Trail(Lines):
-    """A path through `points` (N, 3)."""
+class Grid(Lines):
+    """Lines `step` apart in this node's XY plane, over a square of side `size` or just more. Two cross at the origin."""
 
     _helper = True
 
     def __init__(
-        self, points: ArrayLike = (), *, color: ColorLike = ACCENT, width: float = 2.5, **placement: Unpack[Placement]
+        self,
+        size: float = 4.0,
+        step: float | None = None,
+        *,
+        color: ColorLike = (0.55, 0.58, 0.63),
+        width: float = 1.0,
+        **placement: Unpack[Placement],
     ) -> None:
-        super().__init__(points, color=color, width=width, **placement)
+        size = positive(size, "size")
+        step = _round_below(size / 8) if step is None else positive(step, "step")
+        limits.check("grid lines", 2 * size / step, limits.NODES)
+        count = max(1, math.ceil(round(size / (2 * step), 6)))
+        across, along = np.meshgrid(step * np.arange(-count, count + 1), (-step * count, step * count), indexing="ij")
+        ends = np.stack([across, along, np.zeros_like(along)], axis=-1).reshape(-1, 3)
+        super().__init__(*_pairs(np.vstack([ends, ends[:, [1, 0, 2]]])), color=color, width=width, **placement)
+
+
+class Axes(Lines):
+    """This node's X, Y and Z in red, green and blue, each `size` long. Add it to any node to see that node's frame."""
+
+    _helper = True
+
+    def __init__(self, size: float = 0.25, *, width: float = 3.0, **placement: Unpack[Placement]) -> None:
+        ends = np.kron(np.eye(3), [[0], [positive(size, "size")]])
+        super().__init__(*_pairs(ends), colors=np.repeat(AXIS_COLORS, 2, axis=0), width=width, **placement)
+
+
+class Frustum(Lines):
+    """What `camera` sees up to `depth`, with a triangle on the picture's top edge. `size` is the picture's.
+
+    It stands where the camera is now, so add it to the scene. `set_parent(camera)` makes it move with the camera.
+    """
+
+    _helper = True
+
+    def __init__(
+        self,
+        camera: Camera,
+        depth: float = 0.3,
+        *,
+        size: Size | None = None,
+        color: ColorLike = INK,
+        width: float = 1.5,
+        name: str | None = None,
+    ) -> None:
+        intrinsics = camera.intrinsics(size or camera.size or (16, 9))
+        # A lens bends the picture's edges, so each takes several steps. Its outer pixels may have no ray at all.
+        steps = 1 if intrinsics.lens is None else 16
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * intrinsics.size - 0.5
+        border = np.linspace(corners[:-1], corners[1:], steps, endpoint=False, axis=1).reshape(-1, 2)
+        rim = intrinsics.unproject(border, positive(depth, "depth"))
+        back = rim[::steps] * ((1, 1, 0) if intrinsics.orthographic else 0)
+        tab = intrinsics.unproject(corners[0] + np.outer((0.35, 0.5, 0.65), corners[1] - corners[0]), depth)
+        tab[1, 1] -= 0.6 * math.dist(tab[0], tab[2])
+        lines = [(rim, np.roll(rim, -1, 0)), (rim[::steps], back), (tab[:-1], tab[1:])]
+        if intrinsics.orthographic:
+            lines.append((back, np.roll(back, -1, 0)))
+        ends = np.concatenate([np.stack(line, axis=1) for line in lines])
+        ends = ends[np.isfinite(ends).all(axis=(1, 2))].reshape(-1, 3)
+        super().__init__(*_pairs(ends), color=color, width=width, name=name)
+        self.matrix = np.linalg.inv(camera.camera_from_world)
+
+
+class Trail(Lines):
+    """A path through `points` (N, 3), which can grow. It keeps the latest `length` points, or all if that is None.
+
+    With `fade`, it runs from clear at its oldest point to solid at its newest.
+    """
+
+    _helper = True
+
+    def __init__(
+        self,
+        points: ArrayLike = (),
+        *,
+        color: ColorLike = ACCENT,
+        width: float = 2.5,
+        length: int | None = None,
+        fade: bool = False,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__((), color=color, width=width, **placement)
+        self._kept = slice(None if length is None else -int(_point_count(length, "length")), None)
+        self._fade = fade
+        self.append(points)
+
+    def append(self, points: ArrayLike | Node) -> None:
+        """Add one point or several, or the place where a node now is."""
+        if isinstance(points, Node):
+            points = self.to_local(points.world_position)
+        path = np.concatenate([self.positions, as_points(points).reshape(-1, 3)])[self._kept]
+        self.replace(path, np.linspace((1, 1, 1, 0), 1, len(path)) if self._fade else None)
+
+
+class Arrow(Node):
+    """A solid arrow from `start` to `end` in its parent's frame. Its `radius` follows its length unless given."""
+
+    _helper = True
+
+    def __init__(
+        self,
+        start: ArrayLike = (0, 0, 0),
+        end: ArrayLike = (1, 0, 0),
+        *,
+        color: ColorLike = ACCENT,
+        radius: float | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(name)
+        self._radius = None if radius is None else positive(radius, "radius")
+        self.material = Material(color=color)
+        self.add(*(Mesh(part, self.material) for part in _arrow_parts()))
+        self.span(start, end)
+
+    def span(self, start: ArrayLike, end: ArrayLike) -> None:
+        """Move both ends. This changes poses only, so it is cheap to do every frame."""
+        start = as_vector(start, "start")
+        reach = as_vector(end, "end") - start
+        length = math.hypot(*reach)
+        self.position = start
+        if length:
+            self.rotation = Quaternion.between((0, 0, 1), reach)
+        radius = min(self._radius or length / 45, length / 12)
+        tip = 7 * radius
+        shaft, head = self.children[:2]
+        shaft.position, shaft.scale = (0, 0, (length - tip) / 2), (radius, radius, length - tip)
+        head.position, head.scale = (0, 0, length - tip / 2), (2.6 * radius, 2.6 * radius, tip)
 
 
 class Lettering(NamedTuple):
@@ -121,3 +255,13 @@ def _round_below(length: float) -> float:
     """The greatest of 1, 2, 5, 10, 20... and of 0.5, 0.2, 0.1... that is at most `length`."""
     decade = 10.0 ** math.floor(math.log10(length))
     return decade * (5 if length >= 5 * decade else 2 if length >= 2 * decade else 1)
+
+
+def _pairs(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and segments for lines whose ends come two by two."""
+    return ends, np.arange(len(ends)).reshape(-1, 2)
+
+
+@cache
+def _arrow_parts() -> tuple[Geometry, Geometry]:
+    return primitives.cylinder(1, 1, segments=24), primitives.cone(1, 1, segments=24)

@@ -31,11 +31,11 @@ class Finish(NamedTuple):
 class Material:
     """The look of a surface, which any number of meshes can share. Every argument is also an assignable attribute.
 
-    Colours are sRGB. A texture (a `Texture`, a path, a Pillow image or a uint8 array) multiplies its factor, so a factor
-    that is left out is 1 beside a texture. Otherwise the default is a light grey non-metal of roughness 0.5.
+    Colours are sRGB. A texture (a `Texture`, a path, a Pillow image or a uint8 array) multiplies its factor, so a
+    factor that is left out is 1 beside a texture. Otherwise the default is a light grey non-metal of roughness 0.5.
 
-    `alpha_mode` is "opaque", "mask" (cut away where alpha is under `alpha_cutoff`) or "blend". None blends if `opacity`,
-    `color` or `texture` lets light through.
+    `alpha_mode` is "opaque", "mask" (cut away where alpha is under `alpha_cutoff`) or "blend". None blends if
+    `opacity`, `color` or `texture` lets light through.
     """
 
     color = Setting(as_color, "finish")
@@ -109,16 +109,16 @@ class Material:
     ) -> "Material":
         """The nearest material to one of classic OpenGL's. Other `settings` go to `Material` and take precedence.
 
-        `shininess` sets the roughness, and a black `specular` is matte. A tinted `specular` that rivals `diffuse`, as in
-        brass or gold, makes a metal. Ambient light falls on the same colour as any other, so `ambient` only stands in
-        for a `diffuse` and `specular` that are both black.
+        `shininess` sets the roughness, and a black `specular` is matte. A tinted `specular` that rivals `diffuse`, as
+        in brass or gold, makes a metal. Ambient light falls on the same colour as any other, so `ambient` only stands
+        in for a `diffuse` and `specular` that are both black.
         """
         fallback, color = as_color(ambient, "ambient"), as_color(diffuse, "diffuse")
         body, highlight = np.array(color[:3]), np.array(as_color(specular, "specular")[:3])
         strength = highlight.max()
 
-        # Walter et al. 2007, section 5.2: exponent n matches a microfacet width of sqrt(2 / (n + 2)), which is roughness
-        # squared. A non-metal's highlight cannot be dimmed, so one that is fainter than usual is spread out.
+        # Walter et al. 2007, section 5.2: exponent n matches a microfacet width of sqrt(2 / (n + 2)), which is
+        # roughness squared. A non-metal's highlight cannot be dimmed, so one that is fainter than usual is spread out.
         polish = (2 / (not_negative(shininess, "shininess") + 2)) ** 0.25
         roughness = np.interp(strength, (0, 0.2), (1, polish))
 

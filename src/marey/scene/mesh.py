@@ -5,7 +5,8 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.scene.buffers import Float32s, Positions, as_float32, frozen
+from marey.maths.arrays import frozen
+from marey.scene.buffers import Float32s, Positions, as_float32
 from marey.scene.deformation import Morphs, Skin, deform
 from marey.scene.drawable import Drawable, Placement
 from marey.scene.edits import Setting, one_of
@@ -120,7 +121,7 @@ class Mesh(Drawable):
         return super().__getstate__() | {"_posed": None}
 
     def _vertices(self) -> Positions:
-        return self.shape.positions
+        return self.shape.drawn_positions
 
     def _triangles(self) -> int:
         return len(self._geometry.faces)

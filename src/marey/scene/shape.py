@@ -2,29 +2,48 @@
 
 from functools import cached_property
 
+import numpy as np
+
+from marey.maths.arrays import frozen
 from marey.scene import surface
-from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions, frozen
+from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions
+
+_STEP = 1 << 14
 
 
 class Topology(Frozen):
     """What stays the same while a mesh's vertices move. Creases and edges are found once, on the `rest` positions."""
 
     def __init__(
-        self, faces: Indices, uv_sets: tuple[Float32s, ...], colors: Float32s | None, rest: tuple[Positions, Bounds]
+        self,
+        faces: Indices,
+        uv_sets: tuple[Float32s, ...],
+        colors: Float32s | None,
+        rest: tuple[Positions, Bounds],
+        crease_angle: float,
     ) -> None:
         self.faces = faces
         self.uv_sets = uv_sets
         self.colors = colors
         """(V, 4) linear rgba, or None."""
         self.rest = rest
+        self.crease_angle = crease_angle
 
     @cached_property
     def smoothing_groups(self) -> tuple[Indices, int]:
-        return surface.smoothing_groups(*self.rest, self.faces)
+        return surface.smoothing_groups(*self.rest, self.faces, self.crease_angle)
 
     @cached_property
     def edges(self) -> Indices:
         return surface.wire_edges(*self.rest, self.faces)
+
+    @cached_property
+    def used(self) -> np.ndarray | None:
+        """(V,): whether some face has each vertex. None if all are used."""
+        used = np.zeros(len(self.rest[0]), bool)
+        for start in range(0, len(self.faces), _STEP):  # In steps, since NumPy widens indices to 64 bits.
+            used[self.faces[start : start + _STEP].astype(np.intp)] = True
+        return None if used.all() else used
 
 
 class Shape(Frozen):
@@ -45,7 +64,13 @@ class Shape(Frozen):
         if self.vertex_normals is not None:
             return self.vertex_normals
         topology = self.topology
-        return frozen(surface.group_normals(self.positions, self.bounds, topology.faces, *topology.smoothing_groups))
+        return surface.group_normals(self.positions, self.bounds, topology.faces, *topology.smoothing_groups)
+
+    @cached_property
+    def drawn_positions(self) -> Positions:
+        """The positions that some face uses. `bounds` holds the others too."""
+        used = self.topology.used
+        return self.positions if used is None else frozen(self.positions[used])
 
     @property
     def normal_indices(self) -> Indices:

@@ -1,18 +1,19 @@
 """Lines and points, whose width is in pixels at any distance. Light does not fall on them."""
 
-from dataclasses import dataclass, replace
+import dataclasses
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions, as_indices, as_positions, frozen
+from marey.maths.arrays import frozen
+from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions, as_indices, as_positions
 from marey.scene.color import INK, WHITE, Color, ColorLike, alpha_of, as_color, linear_colors, linear_rgb, srgb_colors
 from marey.scene.drawable import Drawable, Placement
 from marey.scene.edits import note_edit, pixels
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Marks(Frozen):
     """A snapshot of lines or points. Its arrays are checked, read-only and C-contiguous."""
 
@@ -51,7 +52,12 @@ class Stroke(Drawable):
 
     @positions.setter
     def positions(self, value: ArrayLike) -> None:
-        positions, bounds = as_positions(value, None if self._marks.colors is None else len(self.positions))
+        positions, bounds = as_positions(value)
+        if self._marks.colors is not None and len(positions) != len(self.positions):
+            raise ValueError(
+                f"there are {len(self.positions):,} colors, so {len(positions):,} positions do not fit: "
+                "use replace(positions, colors)"
+            )
         self._edit(positions=positions, bounds=bounds, segments=self._segments_for(len(positions)))
 
     @property
@@ -75,11 +81,18 @@ class Stroke(Drawable):
         self._edit(colors=None if value is None else frozen(linear_colors(value, len(self.positions))))
         self.color = self._color
 
+    def replace(self, positions: ArrayLike, colors: ArrayLike | None = None) -> None:
+        """Swap in any number of new vertices, with their colours."""
+        vertices, bounds = as_positions(positions)
+        linear = None if colors is None else frozen(linear_colors(colors, len(vertices)))
+        self._edit(positions=vertices, bounds=bounds, colors=linear, segments=self._segments_for(len(vertices)))
+        self.color = self._color
+
     def _segments_for(self, count: int) -> Indices | None:
         return None
 
     def _edit(self, **changes: object) -> None:
-        self._marks = replace(self._marks, **changes)  # type: ignore[arg-type]
+        self._marks = dataclasses.replace(self._marks, **changes)  # type: ignore[arg-type]
         note_edit()
 
     def _vertices(self) -> Positions:
@@ -134,6 +147,7 @@ class Lines(Stroke):
 
     @property
     def segments(self) -> Indices | None:
+        """(S, 2) vertex indices."""
         return self._marks.segments
 
     @property

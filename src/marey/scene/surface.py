@@ -1,111 +1,93 @@
-"""What follows from positions and faces alone: welded vertices, creases, normals and the edges of a wire frame."""
+"""What follows from positions and faces alone: creases, normals and the edges of a wire frame.
+
+Vertices at one place count as one, so a seam in the texture or a file of loose triangles makes no difference.
+"""
 
 import math
 
 import numpy as np
 
-from marey.scene.buffers import Bounds, Float32s, Indices, Positions, frozen
+from marey.maths.arrays import frozen
+from marey.scene.buffers import Bounds, Float32s, Indices, Positions, in_float32, size_of
 
-CREASE_ANGLE = math.radians(40)
 FLAT_ANGLE = math.radians(0.5)
 """Faces that fold less than this lie in one plane: files often keep only four or five digits."""
+_WELD_STEPS = 2**21
+"""Places that can be told apart along a mesh's longest side."""
 
 
-def smoothing_groups(positions: Positions, bounds: Bounds, faces: Indices) -> tuple[Indices, int]:
+def smoothing_groups(positions: Positions, bounds: Bounds, faces: Indices, crease_angle: float) -> tuple[Indices, int]:
     """Number the corners (F, 3) so that those which share a normal share a number. Also gives the count of numbers."""
+    if crease_angle == 0:
+        return frozen(np.arange(len(faces), dtype=np.int32).repeat(3).reshape(-1, 3)), len(faces)
     from marey.scene.surface_kernels import group_corners
 
-    vertices = _weld(positions, bounds)[faces]
-    earlier = _match(_sides(vertices), latest=True)
-    normals = _face_normals(positions, bounds, faces)
-    groups = np.arange(faces.size, dtype=np.int32)
-    count = group_corners(vertices.ravel(), earlier, normals, math.cos(CREASE_ANGLE), groups)
+    # The front and back of a sheet that is listed both ways round fold by pi, and must never share a normal.
+    partners = _Welded(positions, bounds, faces).partners(max(math.cos(crease_angle), -0.999))
+    groups = np.full(faces.size, -1, np.int32)
+    count = group_corners(partners, groups)
     return frozen(groups).reshape(-1, 3), count
 
 
 def group_normals(positions: Positions, bounds: Bounds, faces: Indices, groups: Indices, count: int) -> Float32s:
     """The unit normal of each group of corners. A group with no area, which is never seen, gets zero."""
-    from marey.scene.surface_kernels import sum_normals
+    from marey.scene.surface_kernels import WIDTH, sum_normals
 
-    # One signature serves every mesh. Centred, float32 keeps the detail of a mesh that is far from its origin.
-    single = positions if positions.dtype == np.float32 else frozen(_centred(positions, bounds))
-    normals = np.zeros((count, 3), np.float32)
-    sum_normals(single, faces, groups, 1 / _size(bounds), normals)
-    return normals
+    sums = np.zeros(4 * (count + WIDTH), np.float32)
+    normals = sums[: 3 * count].reshape(-1, 3)
+    sum_normals(in_float32(positions, bounds)[0], faces, groups, 1024 / size_of(bounds), sums, normals)
+    return frozen(normals)
 
 
 def wire_edges(positions: Positions, bounds: Bounds, faces: Indices) -> Indices:
     """(E, 2) vertex indices: each edge once, without those that only cut a flat polygon into triangles."""
-    vertices = _weld(positions, bounds)[faces]
-    ends = _sides(vertices)
-    first = _match(ends, latest=False)
-    normals = _face_normals(positions, bounds, faces)
-    is_first = first == np.arange(len(first), dtype=np.int32)
-
-    # An edge is flat if just two faces share it, and they lie in one plane.
-    second = np.flatnonzero(~is_first)
-    second = second[np.bincount(first[second], minlength=len(first))[first[second]] == 1]
-    second = second[np.einsum("ij,ij->i", normals[second // 3], normals[first[second] // 3]) > math.cos(FLAT_ANGLE)]
-    flat = first[second]
-    drawn = is_first & (ends[:, 0] != ends[:, 1])
-    drawn[flat] = False
+    mesh = _Welded(positions, bounds, faces)
+    sides = np.arange(faces.size, dtype=np.int32)
+    in_plane = mesh.partners(math.cos(FLAT_ANGLE))
+    drawn = (mesh.partners(-2.0) < sides) & (in_plane < 0)
+    flat = sides[in_plane > sides]
+    across = in_plane[flat]
+    del sides, in_plane
 
     # A flat polygon has no inner vertex, or a lone hub. Inner vertices that touch each other are a grid, such as a
     # cloth at rest: there, leave out only the diagonals, which are the longest side of both their triangles.
-    inner = np.ones(len(positions), bool)
-    inner[ends[drawn]] = False
-    flat_ends = ends[flat]
-    in_grid = np.zeros(len(positions), bool)
-    in_grid[flat_ends[inner[flat_ends].all(axis=1)]] = True
-    if in_grid.any():
-        longest = _longest_sides(positions, bounds, faces)
-        diagonal = (longest[flat // 3] == flat % 3) & (longest[second // 3] == second % 3)
-        drawn[flat[in_grid[flat_ends].any(axis=1) & ~diagonal]] = True
-    return frozen(ends[drawn])
+    inner = np.ones(mesh.count, bool)
+    inner[mesh.places[faces.ravel()[drawn]]] = inner[mesh.places[np.roll(faces, -1, 1).ravel()[drawn]]] = False
+    starts, ends = (mesh.places[faces.ravel()[half]] for half in (flat, across))
+    between_inner = inner[starts] & inner[ends]
+    if between_inner.any():
+        in_grid = np.zeros(mesh.count, bool)
+        in_grid[starts[between_inner]] = in_grid[ends[between_inner]] = True
+        longest = _longest_sides(mesh.positions, faces).ravel()
+        drawn[flat[(in_grid[starts] | in_grid[ends]) & ~(longest[flat] & longest[across])]] = True
+    return frozen(np.column_stack([faces.ravel()[drawn], np.roll(faces, -1, 1).ravel()[drawn]]))
 
 
-def _size(bounds: Bounds) -> float:
-    return float((bounds[1] - bounds[0]).max()) or 1.0
+class _Welded:
+    """A mesh whose vertices are sorted into `count` distinct `places`."""
+
+    def __init__(self, positions: Positions, bounds: Bounds, faces: Indices) -> None:
+        from marey.scene.surface_kernels import weld
+
+        self.positions, self.faces = in_float32(positions, bounds)[0], faces
+        self.places = np.empty(len(positions), np.int32)
+        table = np.full(len(positions) * 3 // 2 + 1, -1, np.int32)
+        self.count = weld(self.positions, _WELD_STEPS / size_of(bounds), table, self.places)
+
+    def partners(self, least_cosine: float) -> Indices:
+        """See `pair_sides`."""
+        from marey.scene.surface_kernels import SPREAD, pair_sides
+
+        waiting, partners = np.full(self.count + SPREAD, -1, np.int32), np.empty(self.faces.size, np.int32)
+        pair_sides(self.positions, self.faces, self.places, least_cosine, waiting, partners)
+        return partners
 
 
-def _centred(positions: Positions, bounds: Bounds) -> Float32s:
-    return np.subtract(positions, (bounds[0] + bounds[1]) / 2, out=np.empty(positions.shape, np.float32))
-
-
-def _weld(positions: Positions, bounds: Bounds) -> Indices:
-    """For each vertex, the first one at the same place, to within a four-millionth of the mesh's size."""
-    keys = _centred(positions, bounds)
-    np.multiply(keys, 1 / _size(bounds), out=keys, dtype=np.float64)
-    keys += 3  # From 2 to 4, float32 values are evenly spaced, so this rounds to a grid.
-    return _match(keys.view(np.int32), latest=False)
-
-
-def _sides(vertices: Indices) -> Indices:
-    """(3 F, 2): the two vertices of each side of each face, the lower first."""
-    ends = np.empty((len(vertices), 3, 2), np.int32)
-    for k in range(3):
-        np.minimum(vertices[:, k], vertices[:, (k + 1) % 3], out=ends[:, k, 0])
-        np.maximum(vertices[:, k], vertices[:, (k + 1) % 3], out=ends[:, k, 1])
-    return ends.reshape(-1, 2)
-
-
-def _match(rows: Indices, *, latest: bool) -> Indices:
-    from marey.scene.surface_kernels import match_rows
-
-    matches = np.empty(len(rows), np.int32)
-    match_rows(rows, latest, np.full(len(rows) * 3 // 2 + 1, -1, np.int32), matches)
-    return matches
-
-
-def _face_normals(positions: Positions, bounds: Bounds, faces: Indices) -> Float32s:
-    own_face = np.repeat(np.arange(len(faces), dtype=np.int32), 3).reshape(-1, 3)
-    return group_normals(positions, bounds, faces, frozen(own_face), len(faces))
-
-
-def _longest_sides(positions: Positions, bounds: Bounds, faces: Indices) -> np.ndarray:
-    unit = _centred(positions, bounds) / np.float32(_size(bounds))
-    squares = np.empty(faces.shape, np.float32)
-    for k in range(3):
-        side = unit.take(faces[:, k], axis=0) - unit.take(faces[:, (k + 1) % 3], axis=0)
-        squares[:, k] = np.einsum("ij,ij->i", side, side)
-    return squares.argmax(axis=1)
+def _longest_sides(positions: Float32s, faces: Indices, step: int = 1 << 16) -> np.ndarray:
+    """(F, 3): True for the longest side of each face."""
+    longest = np.empty(faces.shape, bool)
+    for start in range(0, len(faces), step):
+        corners = positions.take(faces[start : start + step], axis=0).astype(float)
+        sides = np.roll(corners, -1, 1) - corners
+        longest[start : start + step] = np.einsum("fki,fki->fk", sides, sides).argmax(axis=1)[:, None] == (0, 1, 2)
+    return longest

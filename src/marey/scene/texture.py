@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from marey import limits
-from marey.scene.buffers import as_float32, frozen
+from marey.maths.arrays import frozen
+from marey.scene.buffers import as_float32
 from marey.scene.edits import flag, one_of
 from marey.scene.reclaiming import weighed
 

@@ -1,0 +1,141 @@
+"""Captions and labels, written over a finished picture."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from marey.scene.color import Color
+from marey.scene.helpers import Lettering
+
+Pixels = NDArray[np.uint8]
+
+_LINES_PER_PICTURE = {"caption": 28, "label": 40}
+_SMALLEST = 10
+_WIDE_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "NotoSans-Regular.ttf", "segoeui.ttf", "Arial.ttf")
+"""Pillow's own font has little but ASCII. Linux, macOS and Windows usually have one of these."""
+
+
+def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[Lettering], pixels: ArrayLike) -> None:
+    """Write `items` into `rgb` (H, W, 3), and into its straight `alpha` (H, W) if it has one.
+
+    `pixels` (N, 2) is where each item's node is seen, or NaN. Captions ignore it, and stack if they share a corner.
+    """
+    height, width = rgb.shape[:2]
+    stacked: dict[str, int] = {}
+    for item, (x, y) in zip(items, np.reshape(pixels, (-1, 2)).tolist(), strict=True):
+        corner = item.corner
+        if not item.text.strip() or not (corner or (-0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5)):
+            continue
+        size = item.size or max(
+            _SMALLEST, round(min(width, height) / _LINES_PER_PICTURE["caption" if corner else "label"])
+        )
+        margin = round(0.6 * size)
+        plate = _plate(item._replace(size=size), width - 2 * margin, height)
+        if corner:
+            inset = stacked.get(corner, margin)
+            stacked[corner] = inset + plate.height + margin // 2
+            spare = width - plate.width
+            left = margin if corner.endswith("left") else spare - margin if corner.endswith("right") else spare // 2
+            top = inset if corner.startswith("top") else height - inset - plate.height
+        else:
+            left = max(0, min(round(x + 0.5 - plate.width / 2), width - plate.width))
+            top = max(0, round(y - 0.3 * size - plate.height))
+        _lay_over(rgb, alpha, plate, left, top)
+
+
+@lru_cache(maxsize=256)
+def _plate(item: Lettering, most_width: int, most_height: int) -> Any:
+    """The text on its rounded plate, as an RGBA image. Lines break between words to fit."""
+    from PIL import Image, ImageDraw
+
+    size = max(1.0, item.size or 0)
+    font = _font(size, item.text)
+    pad_x, pad_y, line_height = round(0.45 * size), round(0.2 * size), round(1.25 * size)
+    lines = _wrapped(item.text, font, most_width - 2 * pad_x)[: most_height // line_height + 1]
+    lengths = [min(font.getlength(line), max(most_width, size)) for line in lines]
+    shape = round(max(lengths)) + 2 * pad_x + 1, len(lines) * line_height + 2 * pad_y
+
+    letters = Image.new("L", shape)
+    share = 0.0 if (item.corner or "").endswith("left") else 1.0 if (item.corner or "").endswith("right") else 0.5
+    for row, (line, length) in enumerate(zip(lines, lengths, strict=True)):
+        start = round(pad_x + share * (max(lengths) - length)), round(pad_y + row * line_height + 0.97 * size)
+        ImageDraw.Draw(letters).text(start, line, 255, font, anchor="ls")
+    text = _tinted(np.asarray(letters) / np.float32(255), item.color)
+    if item.background is None:
+        return text
+    radius = 0.3 * size
+    x, y = (np.maximum(abs(np.arange(n) - (n - 1) / 2) - (n / 2 - radius), 0) for n in shape)
+    return Image.alpha_composite(_tinted((radius + 0.5 - np.hypot(x, y[:, None])).clip(0, 1), item.background), text)
+
+
+def _wrapped(text: str, font: Any, width: int) -> list[str]:
+    lines: list[str] = []
+    for paragraph in text.expandtabs(4).splitlines():
+        first, *words = paragraph.split(" ")
+        lines.append(first)
+        for word in words:
+            if font.getlength(longer := f"{lines[-1]} {word}") <= width:
+                lines[-1] = longer
+            else:
+                lines.append(word)
+    return lines
+
+
+def _font(size: float, text: str) -> Any:
+    built_in = _built_in_font(size)
+    if text.isascii():
+        return built_in
+    absent = bytes(built_in.getmask("\uffff"))
+    if missing := [
+        letter for letter in set(text) if not letter.isascii() and bytes(built_in.getmask(letter)) == absent
+    ]:
+        if (wide := _system_font(size)) is not None:
+            return wide
+        warnings.warn(f"no font here has {''.join(sorted(missing))!r}: install DejaVu Sans", stacklevel=1)
+    return built_in
+
+
+@lru_cache(maxsize=16)
+def _built_in_font(size: float) -> Any:
+    from PIL import ImageFont
+
+    return ImageFont.load_default(size)
+
+
+@lru_cache(maxsize=16)
+def _system_font(size: float) -> Any:
+    from PIL import ImageFont
+
+    for name in _WIDE_FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return None
+
+
+def _tinted(coverage: np.ndarray, color: Color) -> Any:
+    from PIL import Image
+
+    image = Image.new("RGBA", coverage.shape[::-1], tuple(round(255 * channel) for channel in color))
+    image.putalpha(Image.fromarray((coverage * (255 * color[3]) + 0.5).astype(np.uint8)))
+    return image
+
+
+def _lay_over(rgb: Pixels, alpha: Pixels | None, plate: Any, left: int, top: int) -> None:
+    from PIL import Image
+
+    x0, y0 = max(left, 0), max(top, 0)
+    x1, y1 = min(left + plate.width, rgb.shape[1]), min(top + plate.height, rgb.shape[0])
+    if x0 >= x1 or y0 >= y1:
+        return
+    under = Image.fromarray(rgb[y0:y1, x0:x1]).convert("RGBA")
+    if alpha is not None:
+        under.putalpha(Image.fromarray(alpha[y0:y1, x0:x1]))
+    both = np.asarray(Image.alpha_composite(under, plate.crop((x0 - left, y0 - top, x1 - left, y1 - top))))
+    rgb[y0:y1, x0:x1] = both[..., :3]
+    if alpha is not None:
+        alpha[y0:y1, x0:x1] = both[..., 3]
