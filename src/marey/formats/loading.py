@@ -14,11 +14,12 @@ from marey.motion.model import Model
 _READERS = {
     ".gltf": "gltf.reader",
     ".glb": "gltf.reader",
-    ".bvh": "bvh",
+    ".bvh": "bvh.reader",
     ".obj": "meshes.obj",
     ".stl": "meshes.stl",
     ".ply": "meshes.ply",
     ".dae": "collada.reader",
+    **dict.fromkeys((".npz", ".npy", ".json", ".csv", ".tsv"), "recordings.sequences"),
 }
 _ROBOT_SUFFIXES = (".urdf", ".xacro")
 SUFFIXES = (*_ROBOT_SUFFIXES, *_READERS)
@@ -37,7 +38,8 @@ def load(
     """Load a robot, a character, a motion capture or a mesh, and stand it upright. A bad file raises `LoadError`.
 
     Args:
-        path: A URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file.
+        path: A URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or joint positions or vertices over
+            time in an NPZ, NPY, JSON, CSV or TSV file.
         up: The file's up axis, such as "y" or "-z", in place of its format's. "z" keeps the file's coordinates.
         scale: Metres in one of the file's units: 0.001 for millimetres.
         packages: ROS package name to folder, for those that are not found around the file.

@@ -1,0 +1,1 @@
+"""Motion held as plain numbers: tables, NumPy files and JSON."""

@@ -1,0 +1,100 @@
+"""From lines of a table to its cells and their numbers."""
+
+import csv
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from marey import limits
+from marey.formats.text import blocks, number
+from marey.maths.arrays import Floats
+
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++(\.\d*+|,\d++)?|[.,]\d++)([eE][-+]?\d+)?")
+# In order of preference: a comma may be a decimal mark, and a space may be padding.
+_DELIMITERS = ("\t", ";", "|", " ", ",")
+_Marks = dict[str, tuple[int, str]]
+"""For each decimal mark that a table uses, the line and the text of the first number that has it."""
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """A line's cells, without padding or quotes. A space as the delimiter stands for any run of spaces and tabs."""
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    if '"' not in line:
+        return line.split() if delimiter == " " else [cell.strip() for cell in line.split(delimiter)]
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:  # an overlong cell, which is no label and no number
+        return [line]
+
+
+def likeliest_delimiter(line: str) -> str:
+    """The delimiter that makes the most of a line's cells numbers."""
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in line.strip()]
+    return max(present, key=lambda delimiter: _numeric_share(line, delimiter), default=";")
+
+
+def is_data(line: str) -> bool:
+    """Whether a line is mostly numbers."""
+    return not line.lstrip().startswith("#") and _numeric_share(line, likeliest_delimiter(line)) > 0.5
+
+
+def numbers(lines: list[str], places: Sequence[int], delimiter: str, width: int) -> Floats:
+    """The lines as (rows, width), with NaN where a cell holds no number. `places` are their line numbers."""
+    limits.check("bytes of values", 8 * width * len(lines), limits.FILE_BYTES)
+    if width * len(lines) > 8 * sum(map(len, lines)) + 10_000:
+        raise ValueError(f"its rows are far shorter than the {width:,} columns that it starts with")
+    values = np.full((len(lines), width), math.nan)
+    marks: _Marks = {}
+    for block in blocks(lines):
+        rows = _at_once(lines[block], delimiter, marks)
+        if rows is not None and rows.shape[1] == width:
+            values[block] = rows
+        else:
+            _cell_by_cell(lines[block], places[block], delimiter, marks, values[block])
+    return values
+
+
+def _numeric_share(line: str, delimiter: str) -> float:
+    cells = [cell for cell in split(line, delimiter) if cell]
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+
+
+def _at_once(lines: list[str], delimiter: str, marks: _Marks) -> Floats | None:
+    """The lines as NumPy reads them; None if it cannot, or if they bring a new decimal mark."""
+    text = "\n" + "\n".join(lines) + "\n"
+    if any(mark in text for mark in ".," if mark != delimiter and mark not in marks):
+        return None
+    if delimiter != ",":
+        text = text.replace(",", ".")
+    if delimiter != " ":  # NumPy refuses empty cells. Matches do not overlap, so a run of them takes two passes.
+        for before, after in ("\n", delimiter), (delimiter, "\n"), (delimiter, delimiter), (delimiter, delimiter):
+            text = text.replace(before + after, f"{before}nan{after}")
+    with suppress(ValueError):
+        rows = np.loadtxt(
+            text.split("\n"), delimiter=delimiter.strip(" ") or None, comments=None, quotechar='"', ndmin=2
+        )
+        return rows if len(rows) == len(lines) else None
+    return None
+
+
+def _cell_by_cell(lines: list[str], places: Sequence[int], delimiter: str, marks: _Marks, values: Floats) -> None:
+    width = values.shape[1]
+    for place, line, row in zip(places, lines, values, strict=True):
+        cells = split(line, delimiter)
+        if any(cells[width:]):
+            hint = "; if its commas are decimal marks, separate the columns with semicolons" * (delimiter == ",")
+            raise ValueError(f"line {place}: it has {len(cells)} cells, but the table has {width} columns{hint}")
+        row[: len(cells)] = [number(cell) for cell in cells[:width]]
+        for mark in ".,":
+            if mark not in marks and (users := [cell for cell in cells if mark in cell and NUMBER.fullmatch(cell)]):
+                marks[mark] = place, users[0]
+        if len(marks) == 2:
+            (first_place, first), (_, second) = marks.values()
+            raise ValueError(
+                f"line {place}: {second!r} and {first!r} on line {first_place} differ in their decimal mark, "
+                "so one may group thousands; write every number with the same mark and no grouping"
+            )

@@ -1,0 +1,183 @@
+"""Files that hold their own shape: joint positions with parents, and vertex sequences with faces."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from marey import limits
+from marey.formats.contents import Contents
+from marey.formats.errors import reading, warn
+from marey.formats.recordings import archives
+from marey.formats.recordings.archives import Archive, describe, names_in, numbers_in
+from marey.formats.recordings.labels import FRAME, TIME, fold, split_unit, unit_size
+from marey.formats.recordings.tables import Table
+from marey.formats.recordings.timing import seconds, stored_fps, stored_times
+from marey.formats.text import read_text
+from marey.maths.arrays import Floats
+from marey.motion.clip import DEFAULT_FPS
+from marey.motion.sequences import skeleton_sequence, vertex_sequence
+
+# The keys of an archive, most telling first.
+_VERTICES = ("vertices", "verts", "pred_vertices", "pred_verts", "v")
+_FACES = ("faces", "triangles", "tris", "f")
+_JOINTS = (
+    *("joint_positions", "joints", "joints3d", "joints_3d", "j3d", "jtr", "keypoints", "keypoints3d", "keypoints_3d"),
+    *("global_positions", "positions", "body_positions", "body_pos_w", "xyz"),
+)
+_PARENTS = ("parents", "parent", "parent_ids", "parent_indices", "joint_parents", "kintree_table")
+_NAMES = ("body_names", "keypoint_names", "joint_names", "names", "joints")
+
+_COORDINATE = re.compile(
+    r"(?P<joint>.*?[^\s_.:/-])[\s_.:/-]?(?P<axis>[xyz])(?:[\s_]*[(\[]?(?P<unit>[mc]?m)[)\]]?)?", re.I
+)
+_NEEDS_A_MODEL = "joint angles need a model to move: give this file to --motion or load_motion"
+_MOST_JOINTS = 1000
+"""More points than this, with nothing to join them, are vertices that have lost their faces."""
+_NO_PARENT = 2**32 - 1
+"""-1, as the SMPL models store it."""
+
+
+def read(path: Path) -> Contents:
+    """Read a sequence of points. What joins them is in the same file, or in a "parents" or "faces" file beside it."""
+    names: list[str] | None
+    if path.suffix.lower() in archives.SUFFIXES:
+        archive = Archive(path)
+        key = _points_key(archive)
+        points = _frames_of_points(archive.numbers(key), key)
+        times = stored_times(archive, len(points))
+        if times is None:
+            times = np.arange(len(points)) / (stored_fps(archive) or DEFAULT_FPS)
+        names_key = archive.find(_NAMES, holding=names_in)
+        names = archive.words(names_key) if names_key else None
+        faces, parents = _links(path, archive, key, names)
+    else:
+        points, times, names = _table_points(path)
+        key, faces, parents = "", None, _parents_beside(path, names)
+
+    if faces is not None:
+        nodes, clip = vertex_sequence(points, _whole(faces), times=times)
+    else:
+        if parents is None:
+            if points.shape[1] > _MOST_JOINTS or _name(key) in _VERTICES:
+                raise ValueError(f"its {points.shape[1]:,} vertices need faces, in the file or in faces.npy beside it")
+            warn(path, "it has no parents, in the file or in parents.npy beside it, so no bones join its joints")
+            parents = np.full(points.shape[1], -1)
+        nodes, clip = skeleton_sequence(points, parents, times=times, names=names)
+    clip.name = path.stem
+    return Contents(nodes, clips=[clip])
+
+
+def _points_key(archive: Archive) -> str:
+    """Body models give both vertices and joints: take the surface, unless there are parents and no faces."""
+    choices = (*_VERTICES, *_JOINTS) if archive.find(_FACES) or not archive.find(_PARENTS) else _JOINTS
+    if (key := archive.find(choices, holding=numbers_in)) is not None:
+        return key
+    if archive.find(("betas",)):
+        raise ValueError("it holds a body model's parameters; save the 'vertices' and 'faces' that the model gives")
+    shaped = [key for key in archive.keys if key == "" or archive.array(key).ndim == 3]
+    if len(shaped) != 1:
+        raise ValueError(
+            f"it has no 'joints' or 'vertices' (frames, points, 3); {archive.contents()}; {_NEEDS_A_MODEL}"
+        )
+    return shaped[0]
+
+
+def _frames_of_points(values: np.ndarray, key: str) -> np.ndarray:
+    points = values[0] if values.ndim == 4 and len(values) == 1 else values  # a batch of one
+    if points.ndim not in (2, 3) or points.shape[-1] != 3:
+        hint = f"; {_NEEDS_A_MODEL}" * (points.ndim < 3)
+        raise ValueError(f"{describe(key)} has the shape {values.shape}, not (frames, points, 3){hint}")
+    points = points.reshape(-1, *points.shape[-2:])
+    limits.check("frames", len(points), limits.FRAMES)
+    return points
+
+
+def _links(
+    path: Path, archive: Archive, key: str, names: list[str] | None
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The faces or the parents that go with the points under `key`."""
+    may_be_surface = _name(key) not in _JOINTS or not archive.find(_PARENTS)
+    if may_be_surface and (faces := archive.find(_FACES)):
+        return archive.numbers(faces), None
+    if parents := archive.find(_PARENTS):
+        return None, _parent_indices(archive, parents, names)
+    found = None if _name(key) in _VERTICES else _parents_beside(path, names)
+    fits = found is not None and found.size == archive.array(key).shape[-2]
+    if not fits and _name(key) not in _JOINTS and (file := _beside(path, "faces")):
+        with reading(file.name):
+            other = Archive(file)
+            return other.numbers(other.find(_FACES) or ""), None
+    return None, found
+
+
+def _parents_beside(path: Path, names: list[str] | None) -> np.ndarray | None:
+    if (file := _beside(path, "parents")) is None:
+        return None
+    with reading(file.name):
+        other = Archive(file)
+        return _parent_indices(other, other.find(_PARENTS) or "", names)
+
+
+def _parent_indices(archive: Archive, key: str, names: list[str] | None) -> np.ndarray:
+    if archive.array(key).dtype.kind in "OSU":  # null for the root, or parents by name
+        places = {str(index): index for index in range(-1, archive.array(key).size)} | {"": -1, "None": -1}
+        places |= {name: index for index, name in enumerate(names or ())}
+        words = archive.words(key)
+        if strangers := [word for word in words if word not in places]:
+            raise ValueError(f"the parent {strangers[0]!r:.40} is not one of the joints")
+        return np.array([places[word] for word in words])
+    parents = archive.numbers(key).astype(float)
+    parents = parents[0] if _name(key) == "kintree_table" and parents.ndim == 2 else parents
+    return np.where(parents == _NO_PARENT, -1, parents)
+
+
+def _beside(path: Path, what: str) -> Path | None:
+    """The file "walk.parents.npy" or "parents.json", for example, if there is one."""
+    stems = f"{path.stem}.{what}", f"{path.stem}_{what}", what
+    files = (path.with_name(stem + suffix) for stem in stems for suffix in archives.SUFFIXES)
+    return next(filter(Path.is_file, files), None)
+
+
+def _name(key: str) -> str:
+    return fold(key.rpartition("/")[2])
+
+
+def _whole(faces: np.ndarray) -> np.ndarray:
+    if (np.abs(faces.astype(float)) > limits.VERTICES).any() or (faces != np.floor(faces)).any():
+        raise ValueError("its faces must be indices: whole numbers that count from 0")
+    return faces.astype(np.int64)
+
+
+def _table_points(path: Path) -> tuple[Floats, Floats, list[str]]:
+    """The points, times and names of a table with columns such as "hip_x", "hip_y" and "hip_z"."""
+    table = Table(read_text(path), _is_point_label)
+    clocks: dict[bool, int] = {}
+    names: dict[str, str] = {}
+    joints: dict[str, dict[str, tuple[int, float]]] = {}
+    for index, label in enumerate(table.labels or ()):
+        if (name := split_unit(label)[0]) in (*TIME, *FRAME):
+            clocks[name in TIME] = index
+            continue
+        if not (parts := _COORDINATE.fullmatch(label)):
+            raise ValueError(f"{table.header_place}: {label!r} is not a coordinate such as hip_x; {_NEEDS_A_MODEL}")
+        axes = joints.setdefault(names.setdefault(parts["joint"].casefold(), parts["joint"]), {})
+        if parts["axis"].lower() in axes:
+            raise ValueError(f"{table.header_place}: {label!r} is given twice")
+        axes[parts["axis"].lower()] = index, unit_size(label, (parts["unit"] or "m").lower(), "length")
+    if not joints or table.labels is None:
+        raise ValueError(f"it has no header with columns such as hip_x, hip_y and hip_z; {_NEEDS_A_MODEL}")
+    for name, axes in joints.items():
+        if len(axes) < 3:
+            raise ValueError(f"{table.header_place}: {name!r} needs x, y and z, but has only {' and '.join(axes)}")
+
+    times = np.arange(len(table)) / DEFAULT_FPS
+    if clocks:
+        is_time, index = max(clocks.items())
+        times = seconds(table.labels[index], table.read(index), table.place) / (1 if is_time else DEFAULT_FPS)
+    columns = [[table.read(index) * unit for _, (index, unit) in sorted(axes.items())] for axes in joints.values()]
+    return np.transpose(columns, (2, 0, 1)), times, list(joints)
+
+
+def _is_point_label(label: str) -> bool:
+    return split_unit(label)[0] in (*TIME, *FRAME) or _COORDINATE.fullmatch(label) is not None

@@ -1,0 +1,144 @@
+"""Tables of numbers in text, as programs and spreadsheets save them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import zip_longest
+
+import numpy as np
+
+from marey import limits
+from marey.formats.recordings.cells import NUMBER, is_data, likeliest_delimiter, numbers, split
+from marey.formats.recordings.labels import is_unit
+from marey.maths.arrays import Floats
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+
+_CONTENT = re.compile(r'[^\s,;|"\x1a]')
+_COMMENT = re.compile(r"\s*#(?![A-Z/]{3,}[!?0,;\t])")  # but not a spreadsheet's #N/A or #REF!
+_TITLE_ROWS = 100
+
+
+class Table:
+    """Rows of numbers under an optional header. Titles, comments, empty rows and a closing note are left out.
+
+    The numbers are parsed when they are first needed, so a wrong header is reported at once.
+
+    Args:
+        text: The whole table, with "\\n" for line ends.
+        expected: Recognises column labels, which tells the header from the titles above it.
+    """
+
+    def __init__(self, text: str, expected: Callable[[str], bool]) -> None:
+        limits.check("lines", text.count("\n") - _TITLE_ROWS, limits.FRAMES)
+        lines = text.split("\n")
+        filled = [index for index, line in enumerate(lines) if _CONTENT.search(line)]
+        start, header, delimiter = _find_header([lines[index] for index in filled[:_TITLE_ROWS]], expected)
+        self.header_place = f"line {filled[start - 1] + 1}" if header else ""
+        repeat = lines[filled[start - 1]] if header else None  # logs that were joined hold their header again
+        body = [
+            row
+            for row in filled[start:]
+            if (line := lines[row]) != repeat and not ("#" in line and _COMMENT.match(line))
+        ]
+        if not body:
+            raise ValueError("it has no rows of numbers")
+        if delimiter not in lines[body[0]].strip() and (header is None or len(header) > 1):
+            delimiter = likeliest_delimiter(lines[body[0]])
+
+        first = split(lines[body[0]], delimiter)
+        if header and len(body) > 1 and all(is_unit(cell.strip("()[]")) for cell in first if cell):
+            units = (cell.strip("()[]") for cell in first)
+            header = [f"{name} ({unit})" if unit else name for name, unit in zip_longest(header, units, fillvalue="")]
+            del body[0]
+        if sum(map(bool, header or first)) > 1:
+            while len(body) > 1 and _is_note(split(lines[body[-1]], delimiter)):
+                del body[-1]
+        if header and (garbled := [label for label in header if "\N{REPLACEMENT CHARACTER}" in label]):
+            raise ValueError(f"{self.header_place}: {garbled[0]!r} is not UTF-8; save the table as 'CSV UTF-8'")
+
+        self._lines, self._places = [lines[row] for row in body], [row + 1 for row in body]
+        self._delimiter, self._header, self._width = delimiter, header, len(header or first)
+        labels = [label for label in header or () if label]
+        self.labels = labels if labels and (not _is_numbering(labels) or all(map(expected, labels))) else None
+        """The header's labels, if it has names. A row of units under it is added to them, as in "elbow (deg)"."""
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    @cached_property
+    def columns(self) -> Sequence[int]:
+        """The columns that count: not an empty margin, nor the row numbers that pandas writes without a label."""
+        values = self._values
+        filled = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
+        if self._header is None:
+            return range(min(filled, default=0), max(filled, default=-1) + 1)
+        named = [column for column, label in enumerate(self._header) if label]
+        for column in sorted({*filled} - {*named}):
+            if column > named[0] or (values[:, column] != np.floor(values[:, column])).any():
+                raise ValueError(f"{self.header_place}: column {column + 1} holds values but has no name")
+        return named
+
+    def place(self, row: int) -> str:
+        return f"line {self._places[row]}"
+
+    def read(self, index: int) -> Floats:
+        """The values of one of `columns`. Only a column that is asked for has to hold numbers."""
+        column = self.columns[index]
+        finite = np.isfinite(self._values[:, column])
+        if not finite.all():
+            row = int(finite.argmin())
+            cell = "".join(split(self._lines[row], self._delimiter)[column : column + 1])
+            label = repr(self.labels[index]) if self.labels else column + 1
+            found = f"holds {cell!r:.40}, which is not a finite number" if cell else "is empty"
+            raise ValueError(f"{self.place(row)}: column {label} {found}")
+        return self._values[:, column]
+
+    @cached_property
+    def _values(self) -> Floats:
+        return numbers(self._lines, self._places, self._delimiter, self._width)
+
+
+def _find_header(lines: list[str], expected: Callable[[str], bool]) -> tuple[int, list[str] | None, str]:
+    """The index of the line after the titles and the header, the header if there is one, and its delimiter."""
+    best: tuple[int, list[str] | None, str] = 0, None, ","
+    most = 0
+    for index, line in enumerate(lines):
+        if most and is_data(line):
+            break
+        for delimiter in ";\t|, ":
+            cells = split(line.lstrip("#% "), delimiter)  # NumPy and ROS write the header as a comment
+            labels = [cell for cell in cells if cell]
+            # Joints may be named by numbers, but a row of values is not a header for holding some of those.
+            if any(map(NUMBER.fullmatch, labels)):
+                known = len(labels) if len(set(labels)) == len(labels) and all(map(expected, labels)) else 0
+            else:
+                known = sum(map(expected, set(labels)))
+            if known > max(most, len(labels) // 2):
+                best, most = (index + 1, cells, delimiter), known
+    return best if most else _header_above_numbers(lines)
+
+
+def _header_above_numbers(lines: list[str]) -> tuple[int, list[str] | None, str]:
+    """`_find_header` for a table in which no line has the expected labels."""
+    start = next((index for index, line in enumerate(lines) if is_data(line)), None)
+    if start is None:
+        raise ValueError("it has no rows of numbers")
+    delimiter = likeliest_delimiter(lines[start])
+    first = [cell for cell in split(lines[start], delimiter) if cell]
+    if _is_numbering(first) and len(first) > 1 and any("." in line for line in lines[start:]):
+        return start + 1, split(lines[start], delimiter), delimiter
+    above = split(lines[start - 1].lstrip("#% "), delimiter) if start else []
+    names = sum(map(bool, above))
+    is_prose = delimiter == " " and names != len(first)
+    return start, above if names == len(first) or (names > 1 and not is_prose) else None, delimiter
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    """Whether a row is 0, 1, 2..., the header that pandas gives to an array without names."""
+    return cells == list(map(str, range(len(cells))))
+
+
+def _is_note(cells: list[str]) -> bool:
+    """Whether a row is one cell of prose, such as "Exported on Monday", rather than values that were cut short."""
+    return not any(cells[1:]) and sum(map(str.isalpha, cells[0])) > 3
