@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import marey
 from marey import Geometry, Mesh, Node, Quaternion
+from marey.scene.deformation import Skin
 
 
 def every_vertex(root):
@@ -54,3 +55,12 @@ def test_points_and_lines_count():
 
 def test_with_no_vertices_the_box_is_the_position():
     assert_array_equal(Node(position=(1, 2, 3)).bounds(), [(1, 2, 3)] * 2)
+
+
+def test_bounds_follow_a_skin():
+    root, bone = Node(), Node()
+    mesh = Mesh(Geometry(np.eye(3), [(0, 1, 2)]), skin=Skin([root, bone], [[0], [0], [1]], np.ones((3, 1))))
+    root.add(bone, mesh)
+    for height in 0, 2, 5:
+        bone.position = (0, 0, height)
+        assert_allclose(root.bounds(), [(0, 0, 0), (1, 1, 1 + height)], atol=1e-6)

@@ -76,11 +76,11 @@ class Follow:
         if seconds < 0:
             raise ValueError(f"dt must be 0 or more seconds, not {seconds:g}")
         left = (1 - self._gain) ** (seconds * _GAINS_PER_SECOND)
+        if left == 1:
+            return
         node = self.node
         position = self._position.world_position if isinstance(self._position, Node) else self._position
         rotation = self._rotation.world_rotation if isinstance(self._rotation, Node) else self._rotation
-        if left == 1:
-            return
         if position is not None:
             node.world_position = position + left * (node.world_position - position)
         if rotation is not None:

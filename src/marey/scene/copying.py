@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import get_ident
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -25,9 +26,10 @@ def copy_subtree(top: Node) -> Any:
 
 def reduce_node(node: Node) -> tuple[Any, ...]:
     """Describe `node` to pickle as a place in its whole tree, which is then written once for all its nodes."""
-    tree = _being_pickled.get(node.revision)
+    key = node.revision, get_ident()
+    tree = _being_pickled.get(key)
     if tree is None:
-        tree = _being_pickled[node.revision] = FlatTree(node.root)
+        tree = _being_pickled[key] = FlatTree(node.root)
     return _member, (tree, tree.places[node])
 
 
@@ -56,8 +58,8 @@ class FlatTree:
             getattr(type(node), "__setstate__", _restore)(node, state)
 
 
-_being_pickled: WeakValueDictionary[int, FlatTree] = WeakValueDictionary()
-"""By revision. A pickler's memo is what keeps an entry alive."""
+_being_pickled: WeakValueDictionary[tuple[int, int], FlatTree] = WeakValueDictionary()
+"""By revision and thread. A pickler's memo is what keeps an entry alive."""
 
 
 def _build(

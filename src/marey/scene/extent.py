@@ -28,7 +28,7 @@ _BLOCK = 1 << 15
 
 
 def counted(top: Node) -> list[Node]:
-    """List the nodes from `top` down that are neither hidden nor helpers, nor below one. `top` itself may be a helper."""
+    """List the nodes from `top` down that are neither hidden nor helpers, nor below one. `top` may be a helper."""
     nodes, pending = [], [top] if top._visible else []
     while pending:
         node = pending.pop()
@@ -45,7 +45,7 @@ def bounds(top: Node) -> Floats:
 
 
 def reach(top: Node, directions: Floats) -> Floats | None:
-    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if there is no vertex."""
+    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
     store = top._store
     contents = store.derived
     if contents is None or contents.top is not top:
@@ -110,10 +110,8 @@ class _Cloud:
     def __init__(self, vertices: np.ndarray) -> None:
         self._vertices = weakref.ref(vertices)
         starts = np.arange(0, len(vertices), _RUN)
-        low, high = (
-            np.column_stack([extreme.reduceat(column, starts) for column in vertices.T]).astype(float)
-            for extreme in (np.minimum, np.maximum)
-        )
+        columns = np.ascontiguousarray(vertices.T)
+        low, high = (extreme.reduceat(columns, starts, axis=1).T.astype(float) for extreme in (np.minimum, np.maximum))
         self.box = _centre_and_half(low.min(axis=0), high.max(axis=0))
         self._centres, self._halves = _centre_and_half(low, high)
 
@@ -122,17 +120,18 @@ class _Cloud:
         vertices: Any = self._vertices()
         if len(vertices) <= _FEW:
             return _greatest_products(directions, vertices)
-        return np.array([self._sift(vertices, direction) for direction in directions])
+        return np.concatenate([self._sift(vertices, some) for some in _slices(directions, len(_BOTH_WAYS))])
 
-    def _sift(self, vertices: np.ndarray, direction: Floats) -> float:
-        most = self._centres @ direction + self._halves @ abs(direction)
-        # The most promising run gives a better lower bound than any box could.
-        first = most.argmax() * _RUN
-        farthest = (vertices[first : first + _RUN] @ direction).max()
-        runs = np.flatnonzero(most > farthest)
-        whole = len(vertices) // _RUN
-        rest = vertices[: whole * _RUN].reshape(whole, _RUN, 3)[runs[runs < whole]].reshape(-1, 3)
-        return max((part @ direction).max(initial=farthest) for part in (rest, vertices[whole * _RUN :]))
+    def _sift(self, vertices: np.ndarray, directions: Floats) -> Floats:
+        def reach_of(runs: np.ndarray) -> Floats:
+            members = (runs[:, None] * _RUN + np.arange(_RUN)).ravel()
+            return _greatest_products(directions, vertices.take(members, axis=0, mode="clip"))
+
+        most = directions @ self._centres.T + abs(directions) @ self._halves.T
+        # The most promising runs give a better lower bound than any box could.
+        farthest = reach_of(most.argmax(axis=1))
+        rivals = np.flatnonzero((most > farthest[:, None]).any(axis=0))
+        return np.max([farthest, *map(reach_of, _slices(rivals, _FEW // _RUN))], axis=0)
 
 
 _clouds: dict[int, _Cloud] = {}
@@ -154,11 +153,15 @@ def _centre_and_half(low: Floats, high: Floats) -> tuple[Floats, Floats]:
 
 def _range(centres: Floats, halves: Floats, directions: Floats) -> tuple[Floats, Floats]:
     """The least and the most that the contents of tight boxes may reach. Each face of such a box touches a vertex."""
-    middle, spans = (centres * directions).sum(axis=-1), halves * abs(directions)
-    spread = spans.sum(axis=-1)
-    return middle + (2 * spans.max(axis=-1) - spread), middle + spread
+    (x, y, z), (u, v, w) = np.moveaxis(centres * directions, -1, 0), np.moveaxis(halves * abs(directions), -1, 0)
+    middle, spread = x + y + z, u + v + w
+    return middle + (2 * np.maximum(np.maximum(u, v), w) - spread), middle + spread
 
 
 def _greatest_products(directions: Floats, vertices: np.ndarray) -> Floats:
-    step, columns = max(1, _BLOCK // len(vertices)), vertices.T.astype(float)
-    return np.concatenate([(directions[i : i + step] @ columns).max(axis=1) for i in range(0, len(directions), step)])
+    columns = vertices.T.astype(float, copy=False)
+    return np.concatenate([(some @ columns).max(axis=1) for some in _slices(directions, _BLOCK // len(vertices))])
+
+
+def _slices(array: np.ndarray, size: int) -> list[np.ndarray]:
+    return [array[start : start + size] for start in range(0, len(array), size)]

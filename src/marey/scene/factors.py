@@ -8,7 +8,7 @@ A 3x3 matrix is nine components, row by row, except the shear, which goes column
 """
 
 from marey.maths import rotations
-from marey.maths.components import Component, Components, choose, cross, dot, functions_for, length
+from marey.maths.components import Component, Components, choose, cross, dot, functions_for, length, unit
 
 ROTATION = slice(0, 4)
 SCALE = slice(4, 7)
@@ -20,6 +20,8 @@ AT_REST = [0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, *NO_SHEAR]
 
 # Unit axes that are square, or flat, to within this are taken to be exactly so: the rest is rounding.
 _ROUNDING = 1e-13
+# The sine of an angle between axes that is wide enough for their cross product to need no correction.
+_WELL_APART = 1e-2
 
 
 def recompose(rotation: Components, scale: Components, shear: Components | None) -> Components:
@@ -44,7 +46,8 @@ def decompose(linear: Components, rotation: Components | None = None) -> Compone
         signs = choose((z[2] < x[0]) & (z[2] < y[1]), (1, 1, -1), signs)
         signs = choose(_volume(axes) < -_ROUNDING, signs, (1, 1, 1))
         rotation = _square_up(*(_times(axis, sign) for axis, sign in zip(axes, signs, strict=True)))
-    scale, shear = [], []
+    scale: list[Component] = []
+    shear: list[Component] = []
     for index, (axis, size, square) in enumerate(zip(axes, lengths, AXES, strict=True)):
         slanted = rotations.rotate(rotations.conjugate(rotation), axis)
         sign = 1 - 2 * (slanted[index] < 0)
@@ -54,9 +57,20 @@ def decompose(linear: Components, rotation: Components | None = None) -> Compone
     return *rotation, *scale, *shear
 
 
-def rotation_of(linear: Components) -> Components:
-    """Give the rotation that has a matrix's X axis and its XZ plane. A mirror shows as a reversed Y axis."""
-    return _square_up(*_unit_axes(linear)[0])
+def carried(linear: Components, rotation: Components) -> Components:
+    """Give the rotation whose X axis and XZ plane are where one matrix takes those of one `rotation`."""
+    a, b, c, d, e, f, g, h, i = linear
+    turned = rotations.to_matrix(rotation)
+    x, y, z = (
+        (a * u + b * v + c * w, d * u + e * v + f * w, g * u + h * v + i * w)
+        for u, v, w in (turned[0::3], turned[1::3], turned[2::3])
+    )
+    left = cross(z, x)
+    if length(left) > _WELL_APART * length(x) * length(z):
+        x_axis, y_axis = unit(x), unit(left)
+        # Axes as rows make the inverse rotation.
+        return rotations.conjugate(rotations.from_matrix((*x_axis, *y_axis, *cross(x_axis, y_axis))))
+    return _square_up(*(unit(axis) if any(axis) else axis for axis in (x, y, z)))
 
 
 def handedness(linear: Components) -> int:

@@ -1,4 +1,4 @@
-"""Reading the world matrices of many nodes at once, from a plan that lasts until one of them or an ancestor is moved."""
+"""Reading many nodes' world matrices at once, by a plan that lasts until they or an ancestor change parent."""
 
 from __future__ import annotations
 
@@ -112,7 +112,7 @@ class _Doubling:
 
 
 class _Sweep:
-    """One compiled pass from parents to children, straight into the caller's order. Other ancestors come after those."""
+    """One compiled pass from parents to children, straight into the caller's order. Other ancestors come last."""
 
     def __init__(self, rows: np.ndarray, parents: np.ndarray, wanted: np.ndarray) -> None:
         self._count = len(wanted)

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from marey.maths import rotations
 from marey.maths.arrays import Floats, as_direction, as_points, as_vector
-from marey.maths.components import Components
+from marey.maths.bulk import moved
+from marey.maths.components import Components, cross
 from marey.maths.quaternion import Quaternion, RotationLike, _wrap
 from marey.scene import extent, links
-from marey.scene.factors import AT_REST, ROTATION, SCALE, decompose, handedness, rotation_of
+from marey.scene.factors import AT_REST, ROTATION, SCALE, carried, decompose, handedness
 from marey.scene.hierarchy import Hierarchy, require_nodes
 from marey.scene.pose_checks import as_affine, as_scale, as_triple, as_turn
 from marey.scene.readout import readout
@@ -175,7 +176,7 @@ class Node(Hierarchy):
     @property
     def right(self) -> Floats:
         """The node's own right, in the world: its -Y, or +X for a camera or a light."""
-        return readout(np.cross(self.forward, self.up))
+        return readout(self.world_rotation.apply(cross(self._forward_axis, self._up_axis)))
 
     @right.setter
     def right(self, direction: ArrayLike) -> None:
@@ -217,7 +218,8 @@ class Node(Hierarchy):
     def set_parent(self, parent: Node | None, keep_world: bool = True) -> None:
         """Move under `parent`, or out of the tree if it is None.
 
-        With `keep_world`, no point of the node moves in the world, even if that takes shear. Without, the local pose stays.
+        With `keep_world`, no point of the node moves in the world, even if that takes shear.
+        Without it, the local pose stays.
         """
         if parent is not None:
             require_nodes([parent], "set_parent")
@@ -234,19 +236,20 @@ class Node(Hierarchy):
 
     def to_world(self, points: ArrayLike) -> Floats:
         """Give the world's coordinates for points (..., 3) of this node's frame."""
-        return self.direction_to_world(points) + self._world_matrix()[:3, 3]
+        world = self._world_matrix()
+        return moved(as_points(points), world[:3, :3], after=world[:3, 3])
 
     def to_local(self, points: ArrayLike) -> Floats:
         """Give this node's coordinates for points (..., 3) of the world."""
-        return self.direction_to_local(as_points(points) - self._world_matrix()[:3, 3])
+        return moved(as_points(points), self._inverse_linear(), before=-self._world_matrix()[:3, 3])
 
     def direction_to_world(self, directions: ArrayLike) -> Floats:
         """`to_world` for differences of points: they turn and scale, but do not move."""
-        return as_points(directions) @ self._world_matrix()[:3, :3].T
+        return moved(as_points(directions, "directions"), self._world_matrix()[:3, :3])
 
     def direction_to_local(self, directions: ArrayLike) -> Floats:
         """`to_local` for differences of points."""
-        return as_points(directions) @ self._inverse_linear().T
+        return moved(as_points(directions, "directions"), self._inverse_linear())
 
     def transform_to(self, other: Node | None = None) -> Transform:
         """Give other_from_self, as it is now, for points, directions and normals. None is the world."""
@@ -269,7 +272,10 @@ class Node(Hierarchy):
         return sum(node._triangles() for node in extent.counted(self))
 
     def _vertices(self) -> Any:
-        """For subclasses: the posed vertices (V, 3) in the node's own frame, or None. A read-only array is indexed once."""
+        """For subclasses: the posed vertices (V, 3) in the node's own frame, or None.
+
+        A read-only array is indexed once, so it must never change.
+        """
 
     def _triangles(self) -> int:
         """For subclasses: how many triangles this node itself has."""
@@ -291,10 +297,10 @@ class Node(Hierarchy):
         return rotations.looking(as_triple(cls._forward_axis, "forward"), as_triple(cls._up_axis, "up"))
 
     def _carried(self, turn: Components, matrix: Floats) -> Components:
-        """The rotation whose forward and up are where `matrix` takes those of `turn`. The inverse matrix undoes this."""
+        """The rotation whose forward and up are where `matrix` takes those of `turn`. Its inverse undoes this."""
         facing = self._facing()
-        axes = np.array(rotations.to_matrix(rotations.multiply(turn, facing))).reshape(3, 3)
-        return rotations.multiply(rotation_of(linear_part(matrix[:3, :3] @ axes)), rotations.conjugate(facing))
+        turned = carried(linear_part(matrix), rotations.multiply(turn, facing))
+        return rotations.multiply(turned, rotations.conjugate(facing))
 
     def _under(self, parent: Node | None, world_turn: Components) -> Components:
         """The local rotation that gives this world rotation under `parent`."""
@@ -309,7 +315,7 @@ class Node(Hierarchy):
 
     def _inverse_linear(self) -> Floats:
         self._require_inverse()
-        return np.linalg.inv(self._world_matrix()[:3, :3])
+        return np.linalg.inv(self._world_matrix()[:3, :3]).astype(float, copy=False)
 
     def _require_inverse(self) -> None:
         if handedness(linear_part(self._world_matrix())):
@@ -318,8 +324,8 @@ class Node(Hierarchy):
         while cause._parent is not None and not handedness(linear_part(cause._parent._world_matrix())):
             cause = cause._parent
         raise ValueError(
-            f"the world matrix of {self._label} is singular and has no inverse: "
-            f"{cause._label} flattens space with a zero scale or parallel axes (its scale is {tuple(cause.scale.tolist())})"
+            f"the world matrix of {self._label} is singular and has no inverse: {cause._label} flattens space "
+            f"with a zero scale or parallel axes (its scale is {tuple(cause.scale.tolist())})"
         )
 
 

@@ -30,7 +30,8 @@ def as_triple(value: Any, name: str) -> Components:
 
 def as_scale(value: Any) -> Components:
     """Three finite floats, from three or from one."""
-    return as_triple(value if hasattr(value, "__len__") and getattr(value, "ndim", 1) else (value,) * 3, "scale")
+    is_one = not hasattr(value, "__len__") or getattr(value, "shape", None) == ()
+    return as_triple((value,) * 3 if is_one else value, "scale")
 
 
 def as_turn(value: RotationLike) -> Components:
@@ -44,7 +45,7 @@ def as_turn(value: RotationLike) -> Components:
 
 
 def as_affine(value: Any, name: str, shape: tuple[int, ...] = (4, 4)) -> Floats:
-    """Finite matrices that end in the row (0, 0, 0, 1), from an array or a `Transform`. It may be the caller's array."""
+    """Finite matrices that end in the row (0, 0, 0, 1), from an array or a `Transform`. Not always a copy."""
     matrices = value if type(value) is np.ndarray else getattr(value, "matrix", value)
     matrices = as_floats(matrices, name)
     if matrices.shape != shape:

@@ -37,14 +37,13 @@ def _augmented(operation: np.ufunc) -> Any:
     return lambda self, other: operation(self, other, out=self if self.flags.writeable else None)
 
 
-for _name, _operation in dict(
-    add=np.add, sub=np.subtract, mul=np.multiply, truediv=np.divide, matmul=np.matmul
-).items():
+_OPERATIONS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "matmul": np.matmul}
+for _name, _operation in _OPERATIONS.items():
     setattr(Readout, f"__i{_name}__", _augmented(_operation))
 
 
 def readout(array: Floats) -> Floats:
     """Wrap an array that nothing will write to again."""
     array = array.view(Readout)
-    array.setflags(False)
+    array.setflags(False)  # type: ignore[call-arg]  # The keyword would double the cost of a read.
     return array

@@ -27,9 +27,9 @@ _AT_REST = np.array([AT_REST])
 
 # For one row, `struct` is several times quicker than NumPy's indexing.
 _ROW_BYTES = 16 * 8
-_write_row = Struct("16d").pack_into
-_write_top_rows = Struct("12d").pack_into
-_read_translation = Struct("24xd 24xd 24xd").unpack_from
+_write_row: Any = Struct("16d").pack_into
+_write_top_rows: Any = Struct("12d").pack_into
+_read_translation: Any = Struct("24xd 24xd 24xd").unpack_from
 
 tick = count(1).__next__
 """Give a number that this process has not seen before."""
