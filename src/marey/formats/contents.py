@@ -11,6 +11,7 @@ from marey.scene.node import Node
 if TYPE_CHECKING:
     from marey.motion.clip import Clip
     from marey.motion.joint import Joint
+    from marey.scene.material import Material
 
 UPRIGHT_FROM_FILE = {
     "x": ((0, -1, 0), (0, 0, -1), (1, 0, 0)),
@@ -31,6 +32,8 @@ class Contents:
     joints: Sequence["Joint"] = ()
     clips: Sequence["Clip"] = ()
     up: str = "z"
+    plain: "Material | None" = None
+    """What the surfaces wear for which the file names no material. A robot that uses the file replaces it."""
 
     def upright(self, up: str | None = None, scale: float = 1.0) -> Sequence[Node]:
         """The nodes, under one more that turns `up` to +Z and scales them, unless it would do neither."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from marey.files import StrPath
 from marey.formats.contents import UPRIGHT_FROM_FILE, Contents
@@ -27,7 +28,7 @@ SUFFIXES = (*_ROBOT_SUFFIXES, *_READERS)
 
 
 def load(
-    path: StrPath,
+    path: StrPath | Any,
     *,
     up: str | None = None,
     scale: float = 1.0,
@@ -52,6 +53,10 @@ def load(
             raise ValueError(f"up must be one of {', '.join(UPRIGHT_FROM_FILE)}, not {up!r}")
     if not 0 < scale < math.inf:
         raise ValueError(f"scale must be a positive number, not {scale!r}")
+    if not isinstance(path, str | os.PathLike):
+        from marey.formats.meshes import from_trimesh
+
+        return Model(*from_trimesh.convert(path).upright(up, scale))
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for a name such as "~arm.stl")
     with reading(path):
         if file.suffix.lower() in _ROBOT_SUFFIXES:

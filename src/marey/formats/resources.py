@@ -1,9 +1,12 @@
 """Finding and reading the files that a model is made of."""
 
 import errno
+import os
 import re
 import stat
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from marey import limits
 
@@ -32,3 +35,39 @@ def local_name(uri: str) -> str:
         raise ValueError(f"{uri!r} is remote, and loading never uses the network; refer to a copy on disk")
     # Windows would fetch //host/share from the network.
     return re.sub("^/+", "/", name)
+
+
+def tails(name: str) -> Iterator[PurePosixPath]:
+    """Ever shorter ends of a path, down to the file's name: where it may be, now that it has left its author's disk."""
+    parts = PurePosixPath(name.lstrip("/")).parts[-8:]
+    return (PurePosixPath(*parts[start:]) for start in range(len(parts)))
+
+
+def find_file(candidates: Iterable[Path]) -> Path:
+    """The first of these files that exists, as written, or with its %20 decoded, or in another letter case.
+
+    If none does, the `FileNotFoundError` lists them.
+    """
+    tried: dict[Path, None] = {}
+    for candidate in candidates:
+        if candidate not in tried:
+            tried[candidate] = None
+            for spelling in dict.fromkeys([candidate, Path(unquote(str(candidate)))]):
+                if (found := _in_any_case(spelling)) and os.path.isfile(found):  # noqa: PTH113 (never raises)
+                    return found
+    raise FileNotFoundError(errno.ENOENT, "no such file; looked for" + "".join(f"\n  {path}" for path in tried))
+
+
+def _in_any_case(path: Path) -> Path | None:
+    """Files made on Windows and macOS often spell a name in another case than the disk does."""
+    if os.path.exists(path):  # noqa: PTH110 (never raises)
+        return path
+    folder = _in_any_case(path.parent) if path.parent != path else None
+    if folder is None:
+        return None
+    if path.name == "..":
+        return folder / ".."
+    try:
+        return min((entry for entry in folder.iterdir() if entry.name.lower() == path.name.lower()), default=None)
+    except OSError:
+        return None

@@ -1,0 +1,158 @@
+"""A <geometry>'s primitives as triangles."""
+
+from functools import cached_property
+
+import numpy as np
+
+from marey.formats.collada.document import Document
+from marey.formats.markup import Element
+from marey.formats.meshes import polygons
+from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
+from marey.formats.meshes.paint import unit_colors
+from marey.formats.numerals import numbers
+from marey.scene.geometry import Geometry
+from marey.scene.strokes import Lines
+
+SURFACES = ("triangles", "polylist", "polygons", "tristrips", "trifans")
+LINES = ("lines", "linestrips")
+
+
+class Sources:
+    """The tables of numbers that one <mesh> uses, each read once."""
+
+    def __init__(self, document: Document, mesh: Element) -> None:
+        self.mesh = mesh
+        self._document = document
+        self._own = {f"#{source.get('id')}": source for source in mesh.all("source")}
+        self._tables: dict[str, np.ndarray] = {}
+
+    def table(self, given: Element, width: int) -> np.ndarray:
+        """The first `width` columns of what an <input> refers to."""
+        url = given.attribute("source")
+        if url not in self._tables:
+            source = self._own[url] if url in self._own else self._document.require("source", url)
+            with source.place():
+                self._tables[url] = self._read(source, width)
+        table = self._tables[url]
+        if table.shape[1] < width:
+            raise ValueError(f"{given.get('semantic')} needs {width} numbers a row, but {url!r} has {table.shape[1]}")
+        return table[:, :width]
+
+    def _read(self, source: Element, width: int) -> np.ndarray:
+        accessor = source.child("technique_common/accessor")
+        array = source.first("float_array")
+        if array is None:
+            array = self._document.require("float_array", accessor.attribute("source"))
+        values = numbers(array.text)
+        _check_count(array, len(values), "numbers")
+        stride, offset = _whole(accessor, "stride", width) or width, _whole(accessor, "offset", 0)
+        rows = min(max(len(values) - offset, 0) // stride, _whole(accessor, "count", len(values)))
+        table = values[offset : offset + rows * stride].reshape(rows, stride)
+        named = [column for column, param in enumerate(accessor.all("param")[:stride]) if param.get("name")]
+        return table[:, named] if width <= len(named) < stride else table  # a <param> with no name is skipped
+
+
+class Primitive:
+    """A <triangles>, a <polylist> or the like. Its indices are rows of corners, with a column for each offset."""
+
+    def __init__(self, element: Element, sources: Sources) -> None:
+        self._element, self._sources = element, sources
+        self._inputs: list[tuple[Element, int]] = []
+        for given in element.all("input"):
+            shared = sources.mesh.child("vertices").all("input") if given.get("semantic") == "VERTEX" else [given]
+            self._inputs += [(each, _whole(given, "offset", 0)) for each in shared]
+        self._width = 1 + max((offset for _, offset in self._inputs), default=0)
+        # Each <p> of a <polygons> is one polygon, and a <ph> holds one with its holes.
+        self._outlines = element.all("p")
+        self._pierced = element.all("ph")
+        self._corners, self._sizes = self._read_corners(self._outlines + element.all("ph/*"))
+
+    def geometry(self, uv_set: str | None, *, colors: bool, whole: bool) -> Geometry | None:
+        """The triangles, or None if there are none. `uv_set` is the set of texture coordinates that is wanted."""
+        if not len(self._corners):
+            return None
+        positions, corners = self._positions
+        places = self._triangles(positions, corners)
+        if not len(places):
+            return None
+        wanted = {"normals": self._read("NORMAL", 3), "uvs": self._read("TEXCOORD", 2, uv_set)}
+        if colors and (found := self._read("COLOR", 3)) and np.ptp(found[0], axis=0).any():
+            wanted["colors"] = unit_colors(found[0]), found[1]  # one colour all over is an editor's unused layer
+        attributes = {name: Attribute(found[0], found[1][places]) for name, found in wanted.items() if found}
+        return build_geometry(positions, corners[places], attributes, whole=whole)
+
+    def lines(self) -> Lines | None:
+        if not len(self._corners):
+            return None
+        positions, corners = self._positions
+        sizes = np.full(len(corners) // 2, 2) if self._element.tag == "lines" else self._sizes
+        return Lines(positions, corners[polygons.segments(sizes)])
+
+    def _read_corners(self, lists: list[Element]) -> tuple[np.ndarray, np.ndarray]:
+        texts = [each.text or "" for each in lists]
+        indices = numbers(" ".join(texts), np.int64)
+        lengths = np.array([len(text.split()) for text in texts] if len(texts) > 1 else [len(indices)])
+        if (lengths % self._width).any():
+            raise ValueError(f"a <p> does not have {self._width} indices for each corner")
+        return indices.reshape(-1, self._width), lengths // self._width
+
+    def _triangles(self, positions: np.ndarray, corners: np.ndarray) -> np.ndarray:
+        kind, sizes = self._element.tag, self._sizes
+        if kind == "triangles":
+            _check_count(self._element, len(corners) // 3, "triangles")
+            if len(corners) % 3:
+                raise ValueError(f"{len(corners):,} corners do not make whole triangles")
+            return np.arange(len(corners)).reshape(-1, 3)
+        if kind in ("tristrips", "trifans"):
+            return polygons.strips(sizes) if kind == "tristrips" else polygons.fans(sizes)
+        if kind == "polylist":
+            sizes = numbers(self._element.child("vcount").text, np.int64)
+            _check_count(self._element, len(sizes), "polygons")
+            if first_outside(sizes, len(corners) + 1) is not None or sizes.sum() != len(corners):
+                raise ValueError(f"<vcount> does not add up to the {len(corners):,} corners of <p>")
+            return polygons.triangulate(positions, corners, sizes)
+
+        ring = len(self._outlines)
+        start = int(sizes[:ring].sum())
+        parts = [polygons.triangulate(positions, corners[:start], sizes[:ring])]
+        for pierced in self._pierced:
+            rings = sizes[ring : ring + len(pierced)]
+            points = positions[corners[start : start + rings.sum()]]
+            parts.append(start + polygons.triangulate_with_holes(points, rings))
+            ring, start = ring + len(rings), start + len(points)
+        return np.concatenate(parts)
+
+    @cached_property
+    def _positions(self) -> tuple[np.ndarray, np.ndarray]:
+        found = self._read("POSITION", 3)
+        if found is None:
+            raise ValueError("it has no vertex positions")
+        return found
+
+    def _read(self, semantic: str, width: int, wanted_set: str | None = None) -> tuple[np.ndarray, np.ndarray] | None:
+        """An input's table and the row of it for each corner."""
+        choices = [(given, offset) for given, offset in self._inputs if given.get("semantic") == semantic]
+        if not choices:
+            return None
+        given, offset = next((choice for choice in choices if choice[0].get("set") == wanted_set), choices[0])
+        table, rows = self._sources.table(given, width), self._corners[:, offset]
+        if not len(table):
+            return None
+        if semantic != "POSITION":
+            rows = np.where(rows == -1, 0, rows)  # Maya's mark for a corner that has none
+        if (wrong := first_outside(rows, len(table))) is not None:
+            raise ValueError(f"<p> holds the {semantic} index {rows[wrong]}, but there are {len(table):,}")
+        return table, rows
+
+
+def _whole(element: Element, name: str, default: int) -> int:
+    text = element.get(name, str(default)).strip()
+    if not text.isdecimal() or len(text) > 18:
+        raise ValueError(f"the {name} of <{element.tag}> must be a whole number, not {text[:40]!r}")
+    return int(text)
+
+
+def _check_count(element: Element, held: int, what: str) -> None:
+    claimed = _whole(element, "count", 0)
+    if claimed > held:
+        raise ValueError(f"<{element.tag}> claims {claimed:,} {what}, but holds {held:,}")

@@ -1,0 +1,88 @@
+"""XML as robots' and modellers' files hold it, with no entities, and with line numbers for messages."""
+
+import re
+from contextlib import AbstractContextManager
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from marey import limits
+from marey.formats.errors import reading
+from marey.formats.text import read_text
+
+# The parsers of ROS and Assimp allow anything in a comment, and a declaration after one, so real files have both.
+_IGNORED = re.compile(r"<(?:!--.*?(?:-->|\Z)|\?xml.*?(?:\?>|\Z))", re.DOTALL)
+
+
+class Element(ElementTree.Element):
+    """An element whose `tag` has lost its namespace's prefix, which it keeps in `prefix`."""
+
+    prefix = ""
+    line = 0
+
+    def place(self) -> AbstractContextManager[None]:
+        """A block whose errors name this element."""
+        name = self.get("name") or self.get("id")
+        line = f"line {self.line}, " if self.line else ""
+        return reading(f"{line}{self.tag} {name!r}" if name else f"{line}<{self.tag}>")
+
+    def attribute(self, name: str) -> str:
+        """An attribute that must be there."""
+        value = self.get(name)
+        if value is None:
+            raise ValueError(f"<{self.tag}> needs the attribute {name!r}")
+        return value
+
+    def child(self, path: str) -> "Element":
+        """An element that must be there."""
+        found = self.first(path)
+        if found is None:
+            raise ValueError(f"<{self.tag}> needs a <{path}> in it")
+        return found
+
+    def first(self, path: str) -> "Element | None":
+        """`find`, typed."""
+        return self.find(path)  # type: ignore[return-value]
+
+    def all(self, path: str = "*") -> list["Element"]:
+        """`findall`, typed."""
+        return self.findall(path)  # type: ignore[return-value]
+
+
+def read_markup(path: Path) -> str:
+    """An XML file's text without its comments and its declaration. Every line keeps its number."""
+    return _IGNORED.sub(lambda ignored: "\n" * ignored[0].count("\n"), read_text(path)).rstrip("\0")
+
+
+def parse(text: str, *, numbered: bool = True) -> Element:
+    """The root element. Text that a program generated is not `numbered`, since its lines mean nothing to the user."""
+    builder = ElementTree.TreeBuilder(element_factory=Element)
+    parser = expat.ParserCreate()  # without namespaces, since prefixes such as "gazebo:" often go undeclared
+    depth = 0
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        limits.check("levels of nesting", depth, limits.NESTING)
+        prefix, _, tag = name.rpartition(":")
+        vars(builder.start(tag, attributes)).update(prefix=prefix, line=parser.CurrentLineNumber * numbered)
+
+    def end(name: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(name)
+
+    def refuse(name: str, *_: object) -> None:
+        raise ValueError(f"line {parser.CurrentLineNumber}: <!DOCTYPE> declares {name!r}; XML entities are refused")
+
+    parser.buffer_text, parser.buffer_size = True, 2**16
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, builder.data
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
+    try:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
+        raise ValueError(f"line {error.lineno}: it is not whole, valid XML ({expat.ErrorString(error.code)})") from None
+    finally:
+        # These refer to the parser, and that cycle would keep the whole document in memory.
+        parser.StartElementHandler = parser.EntityDeclHandler = parser.AttlistDeclHandler = None
+    return builder.close()  # type: ignore[return-value]

@@ -1,0 +1,38 @@
+"""The picture files that materials name."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from marey.formats.errors import warn
+from marey.formats.resources import find_file, local_name, read_bytes, tails
+from marey.scene.texture import Bitmap, as_bitmap
+
+_USUAL_FOLDERS = (".", "textures", "images", "..", "../textures", "../materials/textures")
+
+
+class Pictures:
+    """Reads each picture that the file at `owner` names once. One that cannot be had is one warning, and None."""
+
+    def __init__(self, owner: Path, locate: Callable[[str], Path] | None = None) -> None:
+        self._owner = owner
+        self._locate = locate or (lambda reference: find_file(beside(owner, reference)))
+        self._read: dict[str, Bitmap | None] = {}
+
+    def get(self, reference: str) -> Bitmap | None:
+        if reference not in self._read:
+            self._read[reference] = None
+            try:
+                self._read[reference] = as_bitmap(read_bytes(self._locate(reference)))
+            except (OSError, ValueError) as error:
+                cause = "it was not found" if isinstance(error, FileNotFoundError) else error
+                warn(self._owner, f"the texture {reference!r} is left out: {cause}")
+        return self._read[reference]
+
+
+def beside(owner: Path, reference: str) -> Iterator[Path]:
+    """Where a file that `owner` names may be: as written, and then in the places where such files are usually put."""
+    name = local_name(reference)
+    yield owner.parent / name
+    for tail in tails(name):
+        for folder in _USUAL_FOLDERS:
+            yield owner.parent / folder / tail

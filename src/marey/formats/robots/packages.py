@@ -1,0 +1,118 @@
+"""Finding the files that a robot's description names, without ROS."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from marey.files import StrPath
+from marey.formats import markup
+from marey.formats.errors import warn
+from marey.formats.resources import find_file, local_name, tails
+
+# xacro files write file://$(find name)/..., and a package that was not found is left as package://name.
+_PACKAGE_URI = re.compile(r"(?:file:/*)?(?:package|model)://+([^/]*)/*(.*)", re.IGNORECASE | re.DOTALL)
+_WORKSPACE_FOLDERS = 2000
+"""How many folders are opened in search of a package, which keeps a file in a huge tree quick to load."""
+
+
+class Packages:
+    """The ROS packages that the description at `owner` can see."""
+
+    def __init__(self, owner: Path, given: Mapping[str, StrPath]) -> None:
+        self._owner = owner
+        self._given = {name: Path(folder).expanduser().absolute() for name, folder in given.items()}
+        above = (Path(os.path.abspath(owner)).parents, owner.resolve().parents)  # noqa: PTH100 (links stay links)
+        self._above = list(dict.fromkeys(folder for parents in above for folder in parents))
+        self._names: dict[Path, str | None] = {}
+        self._found: dict[str, Path | None] = {}
+
+    def locate(self, reference: str) -> Path:
+        """The file that a URI or a path names. If there is none, `FileNotFoundError` lists where it was sought."""
+        uri = _PACKAGE_URI.fullmatch(reference.strip().replace("\\", "/"))
+        if uri is None:
+            return find_file(self._plain_candidates(local_name(reference)))
+        name, inside = uri.groups()
+        try:
+            path = find_file(folder / inside for folder in self._candidates(name))
+        except FileNotFoundError as error:
+            if self.folder(name) is None:
+                error.strerror = (
+                    f"{error.strerror}\nThe package {name!r} was not found. Give its folder with "
+                    f"packages={{{name!r}: FOLDER}} or --package {name}=FOLDER"
+                )
+            raise
+        if self.folder(name) is None and self._home is not None and name not in path.parts:
+            self._found[name] = self._home
+            warn(self._owner, f"the package {name!r} was not found, so {self._name_of(self._home)!r} stands in for it")
+        return path
+
+    def folder(self, name: str) -> Path | None:
+        """The package's folder, if there is one with this name on it or in its manifest."""
+        if name not in self._found:
+            self._found[name] = self._given.get(name) or next(self._named(name), None)
+        return self._found[name]
+
+    def _candidates(self, name: str) -> Iterator[Path]:
+        if name in self._given:
+            yield self._given[name]
+            return
+        yield from self._named(name)
+        if self.folder(name) in (None, self._home):  # the package was renamed, or copied without its manifest
+            yield from self._within_home
+
+    def _plain_candidates(self, name: str) -> Iterator[Path]:
+        for folder in self._within_home:
+            yield folder / name
+        if re.match("/|[A-Za-z]:/", name):
+            yield from (folder / tail for tail in tails(name) for folder in self._within_home[:2])
+
+    def _named(self, name: str) -> Iterator[Path]:
+        """Folders that may be the package, the likeliest first."""
+        yield from (folder for folder in self._above if self._name_of(folder) == name)
+        yield from (folder for folder in self._above if folder.name == name)
+        yield from (folder / name for folder in self._above if os.path.isdir(folder / name))  # noqa: PTH112 (never raises)
+        yield from (folder for folder in self._workspace if name in (self._name_of(folder), folder.name))
+        for variable, below in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
+            for root in filter(None, os.environ.get(variable, "").split(os.pathsep)):
+                yield from (
+                    folder for folder in self._packages_under(Path(root, below)) if self._name_of(folder) == name
+                )
+
+    @cached_property
+    def _home(self) -> Path | None:
+        """The package that the description is in."""
+        return next((folder for folder in self._above if self._name_of(folder)), None)
+
+    @cached_property
+    def _within_home(self) -> list[Path]:
+        """The description's folder and those above it, up to its package's."""
+        return self._above[: 4 if self._home is None else self._above.index(self._home) + 1]
+
+    @cached_property
+    def _workspace(self) -> list[Path]:
+        """The packages in the same repository as this one, and then those in the same workspace."""
+        roots = [(self._home or self._above[0].parent).parent, *(each for each in self._above if each.name == "src")]
+        return [folder for root in roots[:2] for folder in self._packages_under(root)]
+
+    def _packages_under(self, root: Path) -> Iterator[Path]:
+        """Breadth first, and not inside packages, which cannot nest."""
+        folders = [root]
+        for folder in islice(folders, _WORKSPACE_FOLDERS):
+            if self._name_of(folder):
+                yield folder
+            elif len(folder.parts) < len(root.parts) + 3:
+                with suppress(OSError), os.scandir(folder) as entries:
+                    folders += sorted(Path(each) for each in entries if each.is_dir() and each.name[0] != ".")
+
+    def _name_of(self, folder: Path) -> str | None:
+        if folder not in self._names:
+            try:
+                name = markup.parse(markup.read_markup(folder / "package.xml")).findtext("name", "").strip()
+            except (OSError, ValueError):
+                name = ""
+            self._names[folder] = name or None
+        return self._names[folder]

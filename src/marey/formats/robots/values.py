@@ -1,0 +1,30 @@
+"""The numbers in a URDF's attributes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey.formats.markup import Element
+from marey.formats.numerals import vector
+from marey.maths.quaternion import Quaternion
+
+
+def number(element: Element, name: str, default: float | None = None) -> float:
+    """Without a `default`, the attribute must be there."""
+    if default is not None and not element.get(name, "").strip():
+        return default
+    return float(vector(element.attribute(name), 1, f"the {name} of <{element.tag}>")[0])
+
+
+def triple(element: Element | None, name: str, default: ArrayLike) -> np.ndarray:
+    if element is None or not element.get(name, "").strip():
+        return np.array(default, float)
+    return vector(element.get(name), 3, f"the {name} of <{element.tag}>")
+
+
+def origin(element: Element) -> np.ndarray:
+    """The matrix of the element's <origin>: roll, pitch and yaw about the fixed X, Y and Z, and then the shift."""
+    given = element.first("origin")
+    matrix = np.eye(4)
+    matrix[:3, :3] = Quaternion.from_euler("xyz", triple(given, "rpy", (0, 0, 0))).as_matrix()
+    matrix[:3, 3] = triple(given, "xyz", (0, 0, 0))
+    return matrix
