@@ -20,7 +20,8 @@ def test_bounds_are_those_of_the_posed_vertices(seed):
     rng = np.random.default_rng(seed)
     shapes = [marey.box((1, 2, 3)), marey.plane(2), marey.sphere(1)]
     for count, kind in (3, np.float64), (5000, np.float32), (8192, np.float64):
-        shapes.append(Geometry(rng.normal(size=(count, 3)).cumsum(axis=0).astype(kind) / 50, [(0, 1, 2)]))
+        wander = rng.normal(size=(count, 3)).cumsum(axis=0).astype(kind) / 50
+        shapes.append(Geometry(wander, np.arange(3 * count).reshape(-1, 3) % count))
     nodes = [Node()]
     for _ in range(1 + seed**2):
         nodes[rng.integers(len(nodes))].add(mesh := Mesh(shapes[rng.integers(6)]))

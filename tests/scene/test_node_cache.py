@@ -34,6 +34,10 @@ class Trial:
             matrix = matrix @ self.locals[each]
         return matrix
 
+    def is_tame(self, index):
+        """Inverses that feed on inverses would soon leave nothing but rounding to compare."""
+        return np.linalg.cond(self.world(index)[:3, :3]) < 5
+
     def any_linear(self):
         rotation = Rotation.from_rotvec(self.rng.normal(size=3))
         scale = self.rng.uniform(0.8, 1.25, 3) * self.rng.choice([1, 1, -1], 3)
@@ -61,8 +65,9 @@ class Trial:
         self.nodes[a].matrix = self.locals[a] = self.any_matrix()
 
     def assign_world(self, a, _):
-        self.nodes[a].world_matrix = world = self.any_matrix()
-        self.locals[a] = np.linalg.inv(self.world(self.parents[a])) @ world
+        if self.is_tame(self.parents[a]):
+            self.nodes[a].world_matrix = world = self.any_matrix()
+            self.locals[a] = np.linalg.inv(self.world(self.parents[a])) @ world
 
     def link(self, a, b, keep_world=False):
         parent = None if b is None else self.nodes[b]
@@ -76,7 +81,7 @@ class Trial:
         self.parents[a] = b
 
     def link_in_place(self, a, b):
-        self.link(a, b, True)
+        self.link(a, b, self.is_tame(a) and self.is_tame(b))
 
     def detach(self, a, b):
         self.link(a, None, bool(b % 2))
