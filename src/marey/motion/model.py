@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -179,6 +180,19 @@ class Model(Node):
         """Undo `set_joints` and `pose`."""
         self._release()
         self._move_joints(np.zeros_like(self._values))
+
+    @contextmanager
+    def keeping_pose(self) -> Iterator[None]:
+        """Undo whatever `set_joints` and `pose` do inside the block, when it ends."""
+        values, posed, kept = self._values, self._posed, {part: read(*part) for part in self._rest}
+        try:
+            yield
+        finally:
+            self._release()
+            self._move_joints(values)
+            for part, value in kept.items():
+                write(*part, value)
+            self._posed = posed
 
     def check(self, clip: ClipLike) -> None:
         """Raise `ValueError` if the clip moves something that this model lacks."""
