@@ -126,7 +126,7 @@ def _terms(step: Freedom) -> Floats:
 def _resolve_mimics(
     joints: dict[str, Joint], freedoms: dict[str, tuple[Freedom, ...]]
 ) -> dict[str, tuple[str, float, float]]:
-    """For each moving mimic joint: the free joint at the head of its chain, and the whole chain's multiplier and offset."""
+    """For each mimic joint: the free joint at the head of its chain, and the whole chain's multiplier and offset."""
     ties = {name: mimic for name in freedoms if (mimic := joints[name].mimic) is not None}
     resolved: dict[str, tuple[str, float, float]] = {}
     for name in ties:

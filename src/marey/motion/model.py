@@ -164,6 +164,16 @@ class Model(Node):
 
     # Clips
 
+    def clip(self, clip: ClipLike) -> Clip:
+        """One of `clips`, by name or index. A `Clip` comes back as it is."""
+        if isinstance(clip, Clip):
+            return clip
+        if not isinstance(clip, str | int | np.integer):
+            raise TypeError(f"expected a Clip, or the name or index of one, not {type(clip).__name__}")
+        if not isinstance(clip, str) and not -len(self._clips) <= clip < len(self._clips):
+            raise IndexError(f"there is no clip {clip}: the model has {len(self._clips)}")
+        return self._clips[clip]
+
     def pose(self, clip: ClipLike, time: float) -> None:
         """Take a clip's pose. Joints that it leaves out go to rest, and so does whatever the last clip moved."""
         binding = self._bind(clip)
@@ -194,9 +204,26 @@ class Model(Node):
                 write(*part, value)
             self._posed = posed
 
-    def check(self, clip: ClipLike) -> None:
-        """Raise `ValueError` if the clip moves something that this model lacks."""
+    def check(self, clip: ClipLike) -> Clip:
+        """Give the clip back, or raise `ValueError` if it moves something that this model lacks."""
         self._bind(clip)
+        return self.clip(clip)
+
+    @contextmanager
+    def keeping_pose(self) -> Iterator[None]:
+        """Put every node and joint back as it is now, when the `with` block ends."""
+        nodes, values, posed = NodeGroup(self.walk()), self._values, self._posed
+        matrices = nodes.matrices
+        deformed = {part: read(*part) for part in self._rest if part[1] not in PLACEMENT}
+        try:
+            yield
+        finally:
+            self._release()
+            self._values, self._posed = values, posed
+            for part, value in deformed.items():
+                write(*part, value)
+            for index in np.flatnonzero((nodes.matrices != matrices).any(axis=(1, 2))):
+                nodes[index].matrix = matrices[index]
 
     # Whole motions. None of these moves the model.
 
@@ -303,23 +330,14 @@ class Model(Node):
             write(*part, self._rest[part])
         self._posed = []
 
-    def _clip(self, clip: ClipLike) -> Clip:
-        if isinstance(clip, Clip):
-            return clip
-        if not isinstance(clip, str | int):
-            raise TypeError(f"expected a Clip, or the name or index of one, not {type(clip).__name__}")
-        if isinstance(clip, int) and not -len(self._clips) <= clip < len(self._clips):
-            raise IndexError(f"there is no clip {clip}: the model has {len(self._clips)}")
-        return self._clips[clip]
-
     def _bind(self, clip: ClipLike) -> Binding:
-        clip = self._clip(clip)
+        clip = self.clip(clip)
         if (binding := self._bindings.get(clip)) is None:
             binding = self._bindings[clip] = Binding(clip, self, self._linkage, self._at_rest)
         return binding
 
     def _moments(self, clip: ClipLike, times: ArrayLike | None) -> Floats:
-        moments = self._clip(clip).frame_times() if times is None else as_floats(times, "times")
+        moments = self.clip(clip).frame_times() if times is None else as_floats(times, "times")
         require_finite(moments, "times")
         return moments
 

@@ -52,7 +52,8 @@ def vertex_sequence(points: ArrayLike, faces: ArrayLike, *, times: ArrayLike) ->
     """A mesh, at its first frame, and the clip that takes its vertices through `points`."""
     frames = as_frames(points, "vertices")
     moments = recording_times(len(frames), None, times)
-    mesh = Mesh(Geometry(frames[0], faces), Material(color=_CLAY, roughness=0.6, double_sided=True), name="surface")
+    geometry = Geometry(frames[0], faces, crease_angle=np.pi)
+    mesh = Mesh(geometry, Material(color=_CLAY, roughness=0.6, double_sided=True), name="surface")
     return [mesh], Clip([Track(mesh, "vertices", moments, frames)], name="motion", fps=recording_rate(moments))
 
 

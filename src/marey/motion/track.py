@@ -83,7 +83,7 @@ class Track:
         return as_value(self.channel, Keyframes([self])(times)[..., 0, :])
 
     def slopes(self) -> tuple[Floats, ...]:
-        """The rates that arrive at each key and leave it: those given, or else that of the line between its neighbours."""
+        """The rates that arrive at each key and leave it: those given, or that of the line between its neighbours."""
         if self._tangents is not None:
             return self._tangents
         places = np.arange(len(self.times))
