@@ -7,23 +7,26 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats
 
-# This many points stay in the processor's cache between the steps, and are too few for BLAS to start threads.
-_BLOCK = 4096
+# NumPy adds a vector to this many points at once several times faster than to one point after another.
+_RUN = 256
 
 
 def moved(points: Floats, linear: Floats, *, before: ArrayLike | None = None, after: ArrayLike | None = None) -> Floats:
     """`linear @ (point + before) + after` for each of `points` `(..., n)`."""
-    if points.size <= 256:
-        turned = np.dot(points if before is None else points + before, linear.T)
-        return turned if after is None else turned + after
+    if points.size <= _RUN:
+        turned = np.dot(points if before is None else np.add(points, before), linear.T)
+        return turned if after is None else np.add(turned, after)
     rows = points.reshape(-1, points.shape[-1])
-    result = np.empty((len(rows), len(linear)))
-    across = np.ascontiguousarray(linear.T)
-    # NumPy adds two long arrays several times faster than it adds a short one to each row.
-    first, last = (None if shift is None else np.tile(shift, (min(len(rows), _BLOCK), 1)) for shift in (before, after))
-    for start in range(0, len(rows), _BLOCK):
-        block, out = rows[start : start + _BLOCK], result[start : start + _BLOCK]
-        np.matmul(block if first is None else block + first[: len(block)], across, out=out)
-        if last is not None:
-            out += last[: len(block)]
-    return result.reshape(*points.shape[:-1], len(linear))
+    if before is not None:
+        rows = _shifted(rows, before, np.empty(rows.shape))
+    turned = rows @ linear.T
+    if after is not None:
+        _shifted(turned, after, turned)
+    return turned.reshape(*points.shape[:-1], len(linear))
+
+
+def _shifted(rows: Floats, shift: ArrayLike, out: Floats) -> Floats:
+    whole, run = len(rows) // _RUN * _RUN, np.tile(shift, _RUN)
+    np.add(rows[:whole].reshape(-1, len(run)), run, out=out[:whole].reshape(-1, len(run)))
+    np.add(rows[whole:], shift, out=out[whole:])
+    return out

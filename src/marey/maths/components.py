@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -113,7 +114,7 @@ def length(vector: Components) -> Component:
 
 
 def unit(vector: Components, name: str = "a vector") -> Components:
-    size = length(vector)
+    size = length(vector) if type(vector[0]) is float else _exact_length(vector)
     if functions_for(size).any(size == 0):
         raise ValueError(f"{name} has zero length, so it has no direction")
     return [part / size for part in vector]
@@ -124,3 +125,10 @@ def choose(condition: Component, if_true: Components, if_false: Components) -> C
     if isinstance(condition, np.ndarray):
         return [np.where(condition, a, b) for a, b in zip(if_true, if_false, strict=True)]
     return if_true if condition else if_false
+
+
+def _exact_length(vector: Components) -> Component:
+    """`length`, even where the squares are too small or too large for a float."""
+    with np.errstate(over="ignore"):
+        size = length(vector)
+    return reduce(np.hypot, vector) if np.any((size < 1e-150) | (size > 1e150)) else size

@@ -54,7 +54,7 @@ def inverse(matrix: Floats) -> Floats | None:
     if (rigid := rigid_inverse(matrix)) is not None:
         return rigid
     if not is_affine(matrix):
-        return None if _is_singular(matrix) else np.linalg.inv(matrix)
+        return None if _is_singular(matrix) else np.linalg.inv(matrix).astype(float)
     if _is_singular(matrix[:-1, :-1]):
         return None
     linear = np.linalg.inv(matrix[:-1, :-1])

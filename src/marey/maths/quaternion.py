@@ -224,6 +224,8 @@ class Quaternion:
     def __matmul__(self, other: RotationLike) -> Quaternion:
         """`other` first, then this. With a `Transform` on either side, the result is a `Transform`."""
         if not isinstance(other, Quaternion):
+            if isinstance(other, np.ndarray | list | tuple):
+                raise TypeError(f"@ composes rotations; to turn points, use apply(points), or else {_NAME_THE_ORDER}")
             if not is_rotation(other):
                 return NotImplemented
             other = Quaternion.from_scipy(other)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +36,7 @@ def as_camera_pose(extrinsics: Extrinsics) -> tuple[Quaternion, Floats]:
     return back @ OPTICAL_FROM_CAMERA, -back.apply(shift)
 
 
-def _as_turn(value: ArrayLike | RotationLike) -> Quaternion:
+def _as_turn(value: Any) -> Quaternion:
     """From a rotation, an `rvec` or a matrix. As in `cv2.Rodrigues`, a rounded matrix gives the nearest rotation."""
     if is_rotation(value):
         return as_rotation(value)

@@ -7,7 +7,9 @@ at most of its vertices.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +30,7 @@ VIEWS = {
     "iso": (-45, math.degrees(math.atan(0.5**0.5))),
 }
 """Azimuth and elevation in degrees. The sides are the subject's own, and the top is a map: +X right and +Y up."""
-_DEFAULT_VIEW = (-40, 18)
+DEFAULT_VIEW = (-40, 18)
 
 FILL = 0.86
 """The share of the picture's width or height that the subject takes up."""
@@ -45,7 +47,7 @@ def view_rotation(view: str | None, azimuth_degrees: float | None, elevation_deg
     """The rotation of a level camera that stands at an azimuth (from +X toward +Y) and an elevation, looking in."""
     if view is not None and str(view).lower() not in VIEWS:
         raise ValueError(f"view must be one of {', '.join(VIEWS)}, not {view!r}")
-    azimuth, elevation = _DEFAULT_VIEW if view is None else VIEWS[view.lower()]
+    azimuth, elevation = DEFAULT_VIEW if view is None else VIEWS[view.lower()]
     roll = 90 - as_number(elevation if elevation_degrees is None else elevation_degrees, "elevation_degrees")
     yaw = 90 + as_number(azimuth if azimuth_degrees is None else azimuth_degrees, "azimuth_degrees")
     return Quaternion.from_euler("xz", (math.radians(roll), math.radians(yaw)))
@@ -60,6 +62,7 @@ class Outline:
 
     def __init__(self, subject: Node | ArrayLike, axes: Floats) -> None:
         self._axes = axes
+        self._reach: Callable[[Floats], Any]
         if isinstance(subject, Node) and (box := extent.reach(subject, _BOTH_WAYS @ axes)) is not None:
             self._reach = partial(extent.reach, subject)
         else:
@@ -127,6 +130,6 @@ def _slopes(intrinsics: Intrinsics, fill: float) -> tuple[Floats, Floats]:
         grid = np.indices((5, 5)).reshape(2, -1).T / 2 - 1
         rays = middle + scales[:, None, None] * spread * grid
         pixels = intrinsics.project(np.dstack([rays, np.ones(rays.shape[:2])]))
-        fits = (np.abs(pixels + 0.5 - half) <= fill * half).all(axis=(1, 2))
+        fits = intrinsics.contains(pixels, fill).all(axis=1)
         spread = spread * scales[fits.argmax() if fits.any() else -1]
     return middle, spread

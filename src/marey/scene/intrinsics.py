@@ -79,7 +79,14 @@ class Intrinsics(NamedTuple):
             return evaluate(self._to_pixel, xyz[:2], packed=True)
         if self.lens is None:
             return evaluate(lambda point: self._to_pixel(_divided(point)), xyz, packed=True)
-        return evaluate(self._to_pixel, split(self.lens.distort(evaluate(_divided, xyz, packed=True))), packed=True)
+        rays = evaluate(_divided, xyz, packed=True)
+        pixels = evaluate(self._to_pixel, split(self.lens.distort(rays)), packed=True)
+        if (unseen := np.isnan(pixels[..., 0])).any():
+            # Past the lens's fold, OpenCV's answer is kept unless it is a ghost in the picture.
+            beyond = evaluate(self._to_pixel, split(self.lens.extrapolate(rays[unseen])), packed=True)
+            beyond[self.contains(beyond)] = np.nan
+            pixels[unseen] = beyond
+        return pixels
 
     def unproject(self, pixels: ArrayLike, depth: ArrayLike) -> Floats:
         """The points `(..., 3)` that lie behind `pixels` `(..., 2)`, at `depth` `(...)` along the optical axis."""
@@ -87,6 +94,11 @@ class Intrinsics(NamedTuple):
         if self.lens is not None:
             xy = self.lens.undistort(xy)
         return evaluate(self._at_depth, split(xy), split(as_floats(depth, "depth")[..., None]), packed=True)
+
+    def contains(self, pixels: Floats, share: float = 1.0) -> np.ndarray:
+        """Which of `pixels` `(..., 2)` lie in the picture, or in that `share` of each side around its middle."""
+        (width, height), x, y = self.size, pixels[..., 0], pixels[..., 1]
+        return (abs(2 * x + 1 - width) <= share * width) & (abs(2 * y + 1 - height) <= share * height)
 
     def _to_pixel(self, xy: Components) -> Components:
         x, y = xy

@@ -52,23 +52,26 @@ class Lens:
 
     def distort(self, xy: ArrayLike) -> Floats:
         """Where the lens puts the rays `(..., 2)`."""
-        return self._on_batch(xy, forward=True)
+        return _on_batch(self._distort, xy)
+
+    def extrapolate(self, xy: ArrayLike) -> Floats:
+        """`distort` as OpenCV has it, carrying on past the fold."""
+        return _on_batch(lambda rays: self._distort(rays, to_fold=False), xy)
 
     def undistort(self, xy: ArrayLike) -> Floats:
         """The rays that the lens puts at `(..., 2)`, or NaN where no ray from in front of the camera lands."""
-        return self._on_batch(xy, forward=False)
+        rays = _on_batch(self._undistort, xy)
+        if self._smooth is not self:  # Beside a cancelling pole the model leaves a thin gap, which no real lens has.
+            gap = np.isnan(rays[..., 0])
+            rays[gap] = self._smooth.undistort(np.asarray(xy)[gap])
+        return rays
 
-    def _on_batch(self, xy: ArrayLike, *, forward: bool) -> Floats:
-        points = as_points(xy, "xy", 2)
-        with np.errstate(all="ignore"):
-            formula = self._distort if forward else self._undistort
-            return evaluate(formula, split(points.reshape(-1, 2)), packed=True).reshape(points.shape)
-
-    def _distort(self, xy: Components) -> Components:
+    def _distort(self, xy: Components, to_fold: bool = True) -> Components:
         x, y = _with_radius(np.arctan, *xy) if self.fisheye else xy
         u, v, _, inside = self._bend(x, y)
-        u = np.where(inside, u, np.nan)
-        return _through(self._tilt, u, np.where(inside, v, np.nan))
+        if to_fold:
+            u, v = np.where(inside, u, np.nan), np.where(inside, v, np.nan)
+        return _through(self._tilt, u, v)
 
     def _undistort(self, xy: Components) -> Components:
         goal_u, goal_v = _through(self._untilt, *xy)
@@ -129,8 +132,8 @@ class Lens:
         return np.trim_zeros(np.array([*above[::-1], 1.0]), "f"), np.trim_zeros(np.array([*below[::-1], 1.0]), "f")
 
     @cached_property
-    def _smooth_radial(self) -> tuple[Floats, Floats]:
-        """`_radial` without the poles and zeros that cancel."""
+    def _smooth(self) -> Lens:
+        """This lens without the poles and zeros that cancel."""
         above, below = self._radial
         zeros, poles = list(np.roots(above)), []
         for pole in np.roots(below):
@@ -139,13 +142,16 @@ class Lens:
                 zeros.remove(twins[0])
             else:
                 poles.append(pole)
-        above, below = np.atleast_1d(np.poly(zeros).real, np.poly(poles).real)
-        return above / above[-1], below / below[-1]
+        if len(poles) == len(below) - 1:
+            return self
+        # The product of (1 - r^2 / root) has the same coefficients as that of (x - 1 / root), in the other order.
+        (k1, k2, k3), rest = (np.poly([1 / root for root in roots] + [0] * 3).real[1:4] for roots in (zeros, poles))
+        return Lens((k1, k2, *self.coefficients[2:4], k3, *rest, *self.coefficients[8:]))
 
     @cached_property
     def _fold(self) -> float:
         """The radius at which the bent radius stops growing. A fisheye's radius is the angle from its axis."""
-        above, below = map(np.poly1d, self._smooth_radial)
+        above, below = map(np.poly1d, self._smooth._radial)
         growth = above * below + np.poly1d([2, 0]) * (above.deriv() * below - above * below.deriv())
         roots = np.concatenate([growth.roots, below.roots])
         fold = math.sqrt(roots.real[(roots.imag == 0) & (roots.real > 0)].min(initial=np.inf))
@@ -154,7 +160,7 @@ class Lens:
     @cached_property
     def _radii(self) -> tuple[Floats, Floats]:
         """Bent radii and the radii that they come from: a first guess for Newton's method."""
-        above, below = self._smooth_radial
+        above, below = self._smooth._radial
         radii = np.tan(np.linspace(0, math.atan(self._fold), 2048, endpoint=False))
         bent = radii * np.polyval(above, radii**2) / np.polyval(below, radii**2)
         steep = np.flatnonzero(np.diff(bent) > _FLAT * np.diff(radii)).max(initial=0) + 2
@@ -170,7 +176,13 @@ class Lens:
 
     @cached_property
     def _untilt(self) -> Floats | None:
-        return None if self._tilt is None else np.linalg.inv(self._tilt)
+        return None if self._tilt is None else np.linalg.inv(self._tilt).astype(float)
+
+
+def _on_batch(formula: Callable[[Components], Components], xy: ArrayLike) -> Floats:
+    points = as_points(xy, "xy", 2)
+    with np.errstate(all="ignore"):
+        return evaluate(formula, split(points.reshape(-1, 2)), packed=True).reshape(points.shape)
 
 
 def _value_and_slope(polynomial: Floats, at: Floats) -> Components:
