@@ -191,19 +191,6 @@ class Model(Node):
         self._release()
         self._move_joints(np.zeros_like(self._values))
 
-    @contextmanager
-    def keeping_pose(self) -> Iterator[None]:
-        """Undo whatever `set_joints` and `pose` do inside the block, when it ends."""
-        values, posed, kept = self._values, self._posed, {part: read(*part) for part in self._rest}
-        try:
-            yield
-        finally:
-            self._release()
-            self._move_joints(values)
-            for part, value in kept.items():
-                write(*part, value)
-            self._posed = posed
-
     def check(self, clip: ClipLike) -> Clip:
         """Give the clip back, or raise `ValueError` if it moves something that this model lacks."""
         self._bind(clip)
