@@ -8,7 +8,7 @@ from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 
 _UNSIGNED = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
-_COMPONENTS = {5120: np.dtype("i1"), 5122: np.dtype("<i2"), **_UNSIGNED, 5126: np.dtype("<f4")}
+COMPONENTS = {5120: np.dtype("i1"), 5122: np.dtype("<i2"), **_UNSIGNED, 5126: np.dtype("<f4")}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 """Nothing that glTF draws or animates is a MAT2 or a MAT3."""
 _MOST_ZEROS = 2**20
@@ -31,7 +31,7 @@ def read_indices(document: Document, accessor: Element) -> np.ndarray:
 
 def read_stored(document: Document, accessor: Element, *types: str, count: int | None = None) -> np.ndarray:
     """An accessor's values (count, width) in their stored type: usually a view of the buffer, not to be written."""
-    dtype = accessor.choice("componentType", _COMPONENTS)
+    dtype = accessor.choice("componentType", COMPONENTS)
     width = accessor.choice("type", {name: _WIDTHS[name] for name in types})
     claimed = accessor.integer("count")
     if count is not None and claimed != count:

@@ -6,6 +6,7 @@ import struct
 import numpy as np
 
 from marey.formats.errors import reading
+from marey.formats.gltf.accessors import COMPONENTS
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 
@@ -14,7 +15,9 @@ _HAS_METADATA = 0x8000
 _EDGEBREAKER = 1
 
 
-def decode(document: Document, packed: Element, most: int) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+def decode(
+    document: Document, primitive: Element, packed: Element, most: int
+) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
     """A primitive's attributes (V, width) by name, in their stored types, and its indices (3 F,) if it has faces.
 
     The decoder allocates what the stream's header asks for, so more than `most` faces or vertices are refused first.
@@ -31,9 +34,21 @@ def decode(document: Document, packed: Element, most: int) -> tuple[dict[str, np
         except (IndexError, struct.error, DracoPy.FileTypeException) as error:
             raise ValueError("the Draco data is damaged") from error
     found = {attribute["unique_id"]: attribute["data"] for attribute in mesh.attributes}
-    ids = packed.child("attributes")
-    attributes = {name: ids.choice(name, found) for name in ids}
+    ids, accessors = packed.child("attributes"), primitive.child("attributes")
+    attributes = {
+        name: _as_stored(ids.choice(name, found), document.one("accessors", accessors, name))
+        for name in ids
+        if name in accessors
+    }
     return attributes, np.ravel(mesh.faces) if isinstance(mesh, DracoPy.DracoMesh) else None
+
+
+def _as_stored(values: np.ndarray, accessor: Element) -> np.ndarray:
+    """DracoPy widens integers, and makes floats of signed ones, which it has normalised if the stream says to."""
+    dtype = accessor.choice("componentType", COMPONENTS)
+    if dtype.kind == "f" or (values.dtype.kind == "f" and np.abs(values).max(initial=0) <= 1):
+        return values
+    return values.astype(dtype)
 
 
 def _largest_count(stream: io.BytesIO) -> int:

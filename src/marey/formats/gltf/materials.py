@@ -82,7 +82,7 @@ class Materials:
 
 
 def _glass(transmission: Element, settings: dict[str, Any]) -> dict[str, Any]:
-    """marey does not refract, but a window or a watch glass that is clear all over should not hide what is behind it."""
+    """marey does not refract, but glass that is clear all over should not hide what is behind it."""
     clear = transmission.fraction("transmissionFactor", 0.0)
     if settings["metallic_roughness_texture"] is None:
         clear *= 1 - settings["metallic"]

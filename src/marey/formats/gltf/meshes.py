@@ -171,7 +171,7 @@ class _Primitive:
         return offsets
 
     def _mended(self, values: np.ndarray) -> np.ndarray:
-        """Exporters write NaN where a face has no area. It becomes zero, and a zero normal is taken from the surface."""
+        """Exporters write NaN where a face has no area. It becomes zero, which for a normal means the surface's."""
         if np.isfinite(values).all():
             return values
         self._document.warn("some normals, texture coordinates or colours are not finite, and were replaced")

@@ -68,7 +68,7 @@ def unpack_triangles(
             return -1
         code = int(stream[1 + triangle])
         shares_edge = code < 0xF0
-        # `sources` has a hexadecimal digit for each corner: 0 is a fresh vertex, 15 a written one, the rest recent ones.
+        # `sources` has a hexadecimal digit a corner: 0 is a fresh vertex, 15 a written one, the rest recent ones.
         if shares_edge:
             edge = 2 * (edges - 1 - (code >> 4) & 15)
             b, c = recent[edge], recent[edge + 1]

@@ -25,7 +25,7 @@ class Vertices:
         if packed := primitive.extension("KHR_draco_mesh_compression"):
             # Draco splits and merges vertices, so the accessors' counts are only near the truth.
             most = 2 * (positions.integer("count") + index_count(document, primitive))
-            self._decoded, indices = draco.decode(document, packed, most)
+            self._decoded, indices = draco.decode(document, primitive, packed, most)
         if indices is not None:
             assemble = _MODES[TRIANGLES]
         elif "indices" in primitive:

@@ -1,0 +1,165 @@
+"""Materials, textures, samplers and extensions."""
+
+import math
+
+import numpy as np
+import pytest
+from gltf.building import data_uri, encoded
+from numpy.testing import assert_allclose, assert_array_equal
+
+import marey
+
+PIXELS = np.uint8([[[255, 0, 0, 255], [0, 255, 0, 128]]])
+
+
+def material_of(file, **fields):
+    file.part(material=file.add("materials", **fields))
+    return file.load().find("part").material
+
+
+def colored(texture, **reference):
+    return {"pbrMetallicRoughness": {"baseColorTexture": {"index": texture, **reference}}}
+
+
+def test_the_default_material_is_the_specification_s(file):
+    file.part()
+    finish = file.load().find("part").material.finish
+    assert_allclose([*finish.color, finish.metallic, finish.roughness, *finish.emissive], [1, 1, 1, 1, 1, 0, 0, 0])
+    assert (finish.alpha_mode, finish.double_sided) == ("opaque", False)
+
+
+def test_factors_are_linear(file):
+    finish = material_of(
+        file,
+        pbrMetallicRoughness={"baseColorFactor": [0.1, 0.2, 0.3, 0.4], "metallicFactor": 0.5, "roughnessFactor": 1.01},
+        emissiveFactor=[2, 0.5, 0],
+        alphaMode="MASK",
+        alphaCutoff=0.25,
+        doubleSided=True,
+        extensions={"KHR_materials_emissive_strength": {"emissiveStrength": 3}, "KHR_materials_unlit": {}},
+    ).finish
+    assert_allclose([*finish.color, finish.opacity, finish.metallic, finish.roughness], [0.1, 0.2, 0.3, 0.4, 0.5, 1])
+    assert_allclose(finish.emissive, (6, 1.5, 0))
+    assert (finish.alpha_mode, finish.alpha_cutoff, finish.double_sided, finish.unlit) == ("mask", 0.25, True, True)
+
+
+def test_each_texture_reaches_its_slot(file):
+    slots = [{"index": file.texture([[[shade] * 3]])} for shade in range(5)]
+    finish = material_of(
+        file,
+        pbrMetallicRoughness={"baseColorTexture": slots[0], "metallicRoughnessTexture": slots[1]},
+        normalTexture=slots[2] | {"scale": -2},
+        emissiveTexture=slots[3],
+        occlusionTexture=slots[4] | {"strength": 0.5},
+    ).finish
+    assert [texture.image.pixels[0, 0, 0] for texture in finish.textures] == [0, 1, 2, 3, 4]
+    assert (finish.normal_scale, finish.occlusion_strength, finish.emissive) == (-2, 0.5, (0, 0, 0))
+
+
+def test_an_opaque_material_ignores_its_texture_s_alpha(file):
+    assert material_of(file, **colored(file.texture(PIXELS))).finish.alpha_mode == "opaque"
+
+
+@pytest.mark.parametrize(
+    ("sampler", "expected"),
+    [
+        ({}, (("repeat", "repeat"), "linear", True)),
+        (
+            {"wrapS": 33071, "wrapT": 33648, "magFilter": 9728, "minFilter": 9986},
+            (("clamp", "mirror"), "nearest", True),
+        ),
+        ({"minFilter": 9729}, (("repeat", "repeat"), "linear", False)),
+    ],
+)
+def test_samplers(file, sampler, expected):
+    texture = material_of(file, **colored(file.texture(PIXELS, sampler=file.add("samplers", **sampler)))).texture
+    assert (texture.wrap, texture.filter, texture.mipmaps) == expected
+
+
+def test_several_uv_sets(file):
+    sets = np.arange(18).reshape(3, 3, 2)
+    material = file.add("materials", **colored(file.texture(PIXELS), texCoord=2))
+    file.part(material=material, **{f"TEXCOORD_{index}": uvs for index, uvs in enumerate(sets)})
+    part = file.load().find("part")
+    assert_array_equal(part.shape.topology.uv_sets, sets)
+    assert part.material.texture.uv_set == 2
+
+
+def test_a_texture_transform_scales_turns_and_then_shifts(file):
+    placement = {"offset": [0, 1], "rotation": math.pi / 2, "scale": [0.5, 0.25], "texCoord": 1}
+    texture = material_of(
+        file, **colored(file.texture(PIXELS), extensions={"KHR_texture_transform": placement})
+    ).texture
+    corners = np.reshape(texture.transform, (2, 3)) @ np.transpose([[0, 0, 1], [1, 0, 1], [0, 1, 1]])
+    assert_allclose(corners.T, [[0, 1], [0, 0.5], [0.25, 1]], atol=1e-7)
+    assert texture.uv_set == 1
+
+
+@pytest.mark.parametrize("place", ["data", "file", "moved"])
+def test_images_from_uris(file, place):
+    (file.folder / "my map.png").write_bytes(encoded(PIXELS))
+    uri = {"data": data_uri(encoded(PIXELS)), "file": "my%20map.png", "moved": "C:\\Art\\My Map.PNG"}[place]
+    texture = file.add("textures", source=file.add("images", uri=uri))
+    assert_array_equal(material_of(file, **colored(texture)).texture.image.pixels, PIXELS)
+
+
+def test_webp_is_preferred_to_its_fallback(file):
+    webp = {"EXT_texture_webp": {"source": file.add("images", bufferView=file.view(encoded(PIXELS, "WEBP")))}}
+    texture = file.texture([[[0, 0, 0]]], extensions=webp)
+    assert_array_equal(material_of(file, **colored(texture)).texture.image.pixels, PIXELS)
+
+
+def test_a_missing_image_is_one_warning_and_does_not_glow(file):
+    first, second = (file.add("textures", source=file.add("images", uri="gone.png")) for _ in range(2))
+    with pytest.warns(UserWarning, match=r"gone\.png is missing") as caught:
+        material = material_of(file, **colored(first), emissiveTexture={"index": second}, emissiveFactor=[1, 1, 1])
+    assert len(caught) == 1
+    assert (material.texture, material.finish.emissive) == (None, (0, 0, 0))
+
+
+def glossy(color, metallic):
+    """The diffuse and specular colours of a metallic-roughness surface."""
+    specular = 0.04 * (1 - metallic) + np.multiply(color, metallic)
+    return np.multiply(color, (1 - metallic) * 0.96 / max(1 - specular.max(), 1e-9)), specular
+
+
+@pytest.mark.parametrize("metallic", [0, 0.5, 1])
+def test_specular_glossiness_factors_are_converted(file, metallic):
+    diffuse, specular = glossy((0.9, 0.6, 0.2), metallic)
+    fields = {"diffuseFactor": [*diffuse, 1], "specularFactor": [*specular], "glossinessFactor": 0.75}
+    finish = material_of(file, extensions={"KHR_materials_pbrSpecularGlossiness": fields}).finish
+    assert_allclose([*finish.color, finish.metallic, finish.roughness], [0.9, 0.6, 0.2, metallic, 0.25], atol=1e-5)
+
+
+def test_specular_glossiness_maps_are_converted_texel_by_texel(file):
+    paint, gold = [200, 40, 40, 255], [255, 200, 100, 255]
+    fields = {
+        "diffuseTexture": {"index": file.texture([[paint, [0, 0, 0, 255]]] * 2)},
+        "specularGlossinessTexture": {"index": file.texture([[[56, 56, 56, 0], gold]])},
+    }
+    material = material_of(file, extensions={"KHR_materials_pbrSpecularGlossiness": fields})
+    assert_allclose(material.texture.image.pixels, [[paint, gold]] * 2, atol=1)
+    assert_allclose(material.metallic_roughness_texture.image.pixels[0, :, 1:3], [[255, 0], [0, 255]], atol=1)
+    assert (material.metallic, material.roughness, material.color) == (1, 1, (1, 1, 1))
+
+
+def test_glass_is_see_through(file):
+    extensions = {"KHR_materials_transmission": {"transmissionFactor": 1}}
+    finish = material_of(file, pbrMetallicRoughness={"metallicFactor": 0}, extensions=extensions).finish
+    assert finish.alpha_mode == "blend"
+    assert 0 < finish.opacity < 0.5
+
+
+def test_an_unknown_required_extension_is_named(file):
+    file.json["extensionsRequired"] = ["KHR_materials_unlit", "KHR_texture_basisu"]
+    with pytest.raises(marey.LoadError, match=r"model\.glb: extensionsRequired lists KHR_texture_basisu,"):
+        file.load()
+
+
+def test_a_skipped_extension_gives_one_warning(file):
+    file.json["extensionsUsed"] = ["KHR_materials_sheen", "KHR_materials_unlit"]
+    for _ in range(2):
+        file.part(material=file.add("materials", extensions={"KHR_materials_sheen": {}}))
+    with pytest.warns(UserWarning, match="support: KHR_materials_sheen$") as caught:
+        assert file.load().triangle_count == 2
+    assert len(caught) == 1
