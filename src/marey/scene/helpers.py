@@ -61,7 +61,7 @@ class Floor(Node):
 
 
 class Grid(Lines):
-    """Lines `step` apart in this node's XY plane, over a square of side `size` or just more. Two cross at the origin."""
+    """Lines `step` apart in this node's XY plane, from its origin, over a square of side `size` or just more."""
 
     _helper = True
 
@@ -209,8 +209,8 @@ class Lettering(NamedTuple):
 class Text(Node):
     """The base of `Label` and `Caption`, which are written over the finished picture.
 
-    `size` is the font's height in pixels; None suits it to the picture. `background` is the colour of a plate behind the
-    text, or None. Every argument is also an assignable attribute.
+    `size` is the font's height in pixels; None suits it to the picture. `background` is the colour of a plate behind
+    the text, or None. Every argument is also an assignable attribute.
     """
 
     _helper = True

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+import marey
+from marey.rendering.lettering import write_over
+
+
+def written(*nodes, pixel=(np.nan, np.nan), size=(200, 100), alpha=None):
+    rgb = np.zeros((size[1], size[0], 3), np.uint8)
+    write_over(rgb, alpha, [node.lettering for node in nodes], [pixel] * len(nodes))
+    return rgb
+
+
+@pytest.mark.parametrize(
+    ("corner", "third", "half"), [("top-left", 0, 0), ("top", 1, 0), ("bottom-right", 2, 1), ("bottom-left", 0, 1)]
+)
+def test_a_caption_stays_in_its_corner(corner, third, half):
+    y, x = np.nonzero(written(marey.Caption("walk", corner)).any(axis=2))
+    assert (set(x // 67), set(y // 50)) == ({third}, {half})
+
+
+def test_captions_stack_and_wrap():
+    def rows(*texts):
+        return written(*map(marey.Caption, texts)).any(axis=(1, 2)).sum()
+
+    assert rows("one", "two") == 2 * rows("one")
+    assert rows("many words " * 6) == rows("one\ntwo")
+
+
+def test_a_label_stands_over_its_point_and_only_while_that_is_in_view():
+    y, x = np.nonzero(written(marey.Label("hand"), pixel=(120, 60)).any(axis=2))
+    assert abs(x.mean() - 120) < 1
+    assert 50 < y.max() < 60
+    assert not any(written(marey.Label("hand"), pixel=pixel).any() for pixel in [(np.nan, 0), (-5, 50), (1e30, 50)])
+
+
+def test_text_on_a_transparent_picture_has_no_dark_fringe():
+    alpha = np.zeros((100, 200), np.uint8)
+    rgb = written(marey.Caption("Text", color="yellow", background=None, size=30), alpha=alpha)
+    assert alpha.max() == 255
+    assert len(np.unique(alpha)) > 20
+    assert (rgb[alpha > 0] == (255, 255, 0)).all()
+
+
+def test_new_text_shows():
+    caption = marey.Caption("1")
+    before = written(caption)
+    caption.text = 2
+    assert (written(caption) != before).any()
+
+
+def test_text_too_large_for_the_picture_is_cut_off():
+    assert not written(marey.Caption("word"), size=(1, 1)).any()
+    assert written(marey.Caption("x" * 2000 + "\n" * 500, "bottom-right")).any()

@@ -1,0 +1,82 @@
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import marey
+from marey.scene import edits
+from marey.scene.color import as_color, to_linear, to_srgb
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (3, 5, 3), np.uint8)
+
+
+def test_colours_come_as_numbers_hex_or_names():
+    assert as_color("red") == as_color(" #FF0000") == as_color(np.array([1, 0, 0])) == (1, 0, 0)
+    assert as_color("#00000033") == (0, 0, 0, 0.2)
+    for bad in ("reddish", (255, 0, 0), (0, 1), (np.nan, 0, 0), None):
+        with pytest.raises(ValueError, match="color must be"):
+            as_color(bad)
+
+
+def test_the_srgb_curve():
+    assert to_linear(0.5) == pytest.approx(0.21404114)
+    levels = np.arange(256) / 255
+    np.testing.assert_allclose(to_srgb(to_linear(levels)), levels, atol=1e-12)
+
+
+def test_the_default_material_is_a_one_sided_grey_non_metal():
+    finish = marey.Mesh(marey.box()).material.finish
+    assert (finish.metallic, finish.roughness, finish.double_sided, finish.alpha_mode) == (0, 0.5, False, "opaque")
+    assert len(set(finish.color)) == 1
+
+
+def test_an_edit_is_checked_counted_and_leaves_old_snapshots_alone():
+    material = marey.Material(color="white")
+    before, twin, count = material.finish, material.copy(), edits.latest()
+    with pytest.raises(ValueError, match="roughness"):
+        material.roughness = 2
+    assert material.finish is before
+    material.color = (0.5, 0.5, 0.5, 0.25)
+    assert edits.latest() > count
+    assert material.finish.color == pytest.approx([0.21404114] * 3)
+    assert (material.finish.opacity, material.finish.alpha_mode) == (0.25, "blend")
+    assert before.color == twin.finish.color == (1, 1, 1)
+
+
+def test_every_form_of_a_picture_gives_one_bitmap(tmp_path):
+    path = tmp_path / "picture.png"
+    Image.fromarray(PIXELS).save(path)
+    sources = (PIXELS, np.asfortranarray(PIXELS), Image.fromarray(PIXELS), path, str(path), path.read_bytes())
+    first, *others = (marey.Material(texture=source).texture for source in sources)
+    assert (first.image.pixels[..., :3] == PIXELS).all()
+    assert all(other.image is first.image for other in [*others, pickle.loads(pickle.dumps(first))])
+
+
+def test_a_texture_shows_its_own_colours_and_alpha():
+    assert marey.Material(texture=PIXELS).finish.color == (1, 1, 1)
+    assert marey.Material(texture=PIXELS).finish.alpha_mode == "opaque"
+    assert marey.Material(texture=np.zeros((2, 2, 4), np.uint8)).finish.alpha_mode == "blend"
+    assert marey.Texture(Image.fromarray(np.full((1, 1), 0x8000, np.uint16))).image.pixels[0, 0, 0] == 128
+
+
+def test_bad_pictures_are_named(tmp_path):
+    (tmp_path / "bad.png").write_text("not a picture")
+    with pytest.raises(ValueError, match=r"bad\.png"):
+        marey.Material(texture=tmp_path / "bad.png")
+    with pytest.raises(TypeError, match="uint8"):
+        marey.Material(texture=PIXELS / 255)
+    with pytest.raises(ValueError, match="limit"):
+        marey.Texture(np.zeros((1, 20_000), np.uint8))
+    with pytest.raises(ValueError, match="'repeat', 'clamp', 'mirror'"):
+        marey.Texture(PIXELS, wrap="tile")
+
+
+def test_phong_materials_keep_their_character():
+    gold = marey.Material.from_phong((0.25, 0.2, 0.07), (0.75, 0.61, 0.23), (0.63, 0.56, 0.37), 51.2, (0, 0, 0))
+    plastic = marey.Material.from_phong((0, 0, 0), (0.5, 0, 0), (1, 1, 1), 30, (0, 0.2, 0))
+    chalk = marey.Material.from_phong(diffuse="blue", shininess=100)
+    assert gold.metallic == 1
+    assert (plastic.metallic, plastic.color, plastic.emissive) == (0, (0.5, 0, 0), (0, 0.2, 0))
+    assert plastic.roughness == pytest.approx(0.5)
+    assert chalk.roughness == 1
