@@ -65,6 +65,13 @@ def test_named_views(view, forward, up):
     assert_allclose([camera.forward, camera.up], [forward, up], atol=1e-14)
 
 
+def test_the_near_end_of_a_deep_subject_does_not_loom():
+    pole = cloud(SHAPES["pole"])
+    camera = Camera.looking_at(pole, size=SIZE, view="top")
+    assert_fills(camera, pole, SIZE)
+    assert camera.depth_of(pole).max() < 1.7 * camera.depth_of(pole).min()
+
+
 def test_azimuth_and_elevation():
     assert (np.sign(Camera.looking_at(cloud()).position) == (1, -1, 1)).all()
     for angles in {"azimuth_degrees": 90}, {"view": "left"}:

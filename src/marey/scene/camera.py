@@ -21,8 +21,6 @@ from marey.scene.lens import Lens
 from marey.scene.node import Node
 
 _EVERYDAY_FOV = math.radians(45)
-# A long lens, as for a portrait: the near parts of a subject that fills the picture do not loom.
-_PORTRAIT_FOV = math.radians(30)
 
 _MOUNTINGS = {
     "link": Quaternion.look_rotation((1, 0, 0), forward_axis=(0, 0, -1), up_axis=(0, 1, 0)),
@@ -127,13 +125,14 @@ class Camera(Node):
         """
         zoom = as_positive(zoom, "zoom")
         rotation = framing.view_rotation(view, azimuth_degrees, elevation_degrees)
-        camera = cls.orthographic(1.0) if orthographic else cls.perspective(_PORTRAIT_FOV)
-        camera.rotation = rotation
-        camera.frame(subject, size)
-        if camera._height is not None:
-            camera.height = camera._height / zoom
-        elif zoom != 1:
-            camera.fov_y = 2 * math.atan(math.tan(_PORTRAIT_FOV / 2) / zoom)
+        camera = cls.orthographic(1.0, rotation=rotation) if orthographic else cls(rotation=rotation)
+        outline, size = camera._outline(subject), as_size((1, 1) if size is None else size)
+        if orthographic:
+            camera._fit(outline, size, framing.FILL * zoom)
+        else:
+            camera.fov_y = fov_y = outline.flattering_fov(size)
+            camera._fit(outline, size, framing.FILL)
+            camera.fov_y = 2 * math.atan(math.tan(fov_y / 2) / zoom)
         return camera
 
     # What it sees
@@ -234,14 +233,7 @@ class Camera(Node):
 
         An orthographic camera also sets its height. With no size, the subject fits a square, and so any wider picture.
         """
-        fill = as_positive(fill, "fill")
-        intrinsics = self.intrinsics((self.size or (1, 1)) if size is None else size)
-        outline = framing.Outline(subject, np.array(self._optical_frame()[0]))
-        if self.is_orthographic:
-            width, height = intrinsics.size
-            self.world_position, self.height = outline.fit_orthographic(width / height, fill, self._near or 0.0)
-        else:
-            self.world_position = outline.fit_perspective(intrinsics, fill, self._near or 0.0)
+        self._fit(self._outline(subject), (self.size or (1, 1)) if size is None else size, as_positive(fill, "fill"))
 
     # Between the world and pixels
 
@@ -265,6 +257,16 @@ class Camera(Node):
             raise ValueError(f"no ray from in front of {self._label} reaches the pixel {np.asarray(pixel).tolist()}")
         axes, origin = self._optical_frame()
         return Ray(seen @ axes + origin, axes[2]) if self.is_orthographic else Ray(origin, seen @ axes)
+
+    def _outline(self, subject: Node | ArrayLike) -> framing.Outline:
+        return framing.Outline(subject, np.array(self._optical_frame()[0]))
+
+    def _fit(self, outline: framing.Outline, size: Size, fill: float) -> None:
+        intrinsics, near = self.intrinsics(size), self._near or 0.0
+        if self.is_orthographic:
+            self.world_position, self.height = outline.fit_orthographic(intrinsics.size, fill, near)
+        else:
+            self.world_position = outline.fit_perspective(intrinsics, fill, near)
 
     def _seen(self, points: ArrayLike) -> Floats:
         """World points in OpenCV's axes. Subtracting first loses no digits far from the world's origin."""

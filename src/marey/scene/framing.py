@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, as_number, as_points
+from marey.maths.arrays import Floats, Size, as_number, as_points
 from marey.maths.quaternion import Quaternion
 from marey.scene import extent
 from marey.scene.intrinsics import Intrinsics
@@ -35,8 +35,11 @@ DEFAULT_VIEW = (-40, 18)
 FILL = 0.86
 """The share of the picture's width or height that the subject takes up."""
 
-# The camera stays this share of a side view's distance in front of the subject, however thin that looks end on.
-_CLEARANCE = 0.1
+_PORTRAIT_FOV = math.radians(30)
+# An automatic camera stands about this many times the subject's depth from its middle, or farther.
+_STAND_BACK = 2.0
+# The camera stays this share of the subject's size in front of it, however thin it looks end on.
+_CLEARANCE = 0.05
 # A subject whose size is less than this share of its distance from the origin is one point and some rounding.
 _POINT = 1e-12
 _BOTH_WAYS = np.concatenate([np.eye(3), -np.eye(3)])
@@ -80,7 +83,7 @@ class Outline:
         middle, spread = _slopes(intrinsics, fill)
         # Slide the frustum's four planes in until each touches the subject. Each pair meets at some distance.
         above, below = self._touching(middle, spread)
-        clearance = max(_CLEARANCE * self._size.max() / (2 * spread.max()), 1.01 * near)
+        clearance = max(_CLEARANCE * self._size.max(), 1.01 * near)
         distance = max(*((above + below) / (2 * spread)), self._size[2] / 2 + clearance)
         # From there a pair may have room to spare. Close it like scissors, so that its margins come out equal.
         for _ in range(6):
@@ -91,12 +94,20 @@ class Outline:
             above, below = self._touching(middle, spread)
         return (self._centre + np.append((above - below) / 2 - middle * distance, -distance)) @ self._axes
 
-    def fit_orthographic(self, aspect: float, fill: float, near: float) -> tuple[Floats, float]:
+    def fit_orthographic(self, size: Size, fill: float, near: float) -> tuple[Floats, float]:
         """A place in front of the subject, and the height of view at which it takes up `fill` of the picture."""
+        place = self._centre - (0, 0, self._size[2] / 2 + near + 2 * self._size.max())
+        return place @ self._axes, self._height(size) / fill
+
+    def flattering_fov(self, size: Size) -> float:
+        """A portrait lens, or a longer one where the near end of a deep subject would loom and hide the rest."""
+        return min(_PORTRAIT_FOV, 2 * math.atan2(self._height(size) / FILL / 2, _STAND_BACK * self._size[2]))
+
+    def _height(self, size: Size) -> float:
+        """How tall a picture of this shape must be to hold the subject. End on, a line is given its length."""
         width, height, depth = self._size.tolist()
-        seen = max(width / aspect, height)
-        place = self._centre - (0, 0, depth / 2 + near + 2 * max(width, height, depth))
-        return place @ self._axes, (seen if seen > 1e-9 * depth else depth) / fill  # End on, a line has no size to fit.
+        seen = max(width * size[1] / size[0], height)
+        return seen if seen > 1e-9 * depth else depth
 
     def _touching(self, middle: Floats, spread: Floats) -> Floats:
         """How far from the centre, each way in x and y, lie the tangent planes of slopes `middle` +- `spread`."""
