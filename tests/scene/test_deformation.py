@@ -71,10 +71,11 @@ def test_weights_that_do_not_sum_to_one_keep_the_shape():
     np.testing.assert_allclose(marey.Mesh(plane, skin=skin).shape.positions - (1, 2, 3), plane.positions, atol=1e-6)
 
 
-def test_normals_that_were_not_given_follow_the_deformed_surface():
+@pytest.mark.parametrize("given", [False, True])
+def test_normals_with_no_offsets_follow_the_morphed_surface(given):
     plane = marey.plane(2)
     tilt = Morphs([plane.positions[:, :1] * (0, 0, 1)])
-    mesh = marey.Mesh(marey.Geometry(plane.positions, plane.faces), morphs=tilt)
+    mesh = marey.Mesh(plane if given else marey.Geometry(plane.positions, plane.faces), morphs=tilt)
     assert mesh.shape is mesh.geometry.shape
     mesh.weights = [1]
     np.testing.assert_allclose(mesh.shape.normals, unit(np.array([(-1, 0, 1)] * 4)), atol=1e-6)

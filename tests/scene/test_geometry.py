@@ -66,6 +66,13 @@ def test_new_positions_make_a_new_shape_on_the_same_topology():
         geometry.positions = POSITIONS[:2]
 
 
+def test_new_positions_keep_the_hard_and_soft_edges_of_given_normals():
+    prism = marey.cylinder(segments=5)  # Its wall folds by 72 degrees, and has a seam.
+    given = prism.normals[prism.faces]
+    prism.positions = prism.positions * 2
+    np.testing.assert_allclose(prism.shape.normals[prism.shape.normal_indices], given, atol=1e-5)
+
+
 def test_a_placeholder_of_zeros_does_not_fix_the_creases():
     ball = trimesh.creation.icosphere(2)
     geometry = marey.Geometry(np.zeros_like(ball.vertices), ball.faces)

@@ -89,7 +89,7 @@ def size_of(bounds: Bounds) -> float:
 def in_float32(positions: Positions, bounds: Bounds) -> tuple[Float32s, NDArray[np.float64]]:
     """Read-only float32 offsets and the origin that they are from, which is zero unless that would lose detail."""
     if positions.dtype == np.float32:
-        return positions, _ZERO  # type: ignore[return-value]
+        return positions, _ZERO
     if is_near(bounds[0], size_of(bounds)):
         return frozen(positions.astype(np.float32)), _ZERO
     centre = (bounds[0] + bounds[1]) / 2

@@ -25,12 +25,13 @@ from marey.scene.pose_checks import as_affine
 from marey.scene.shape import Shape
 
 _NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
+_WHOLE = frozen(np.ones(1, np.float32))
 
 
 class Morphs(Frozen):
     """Offsets (T, V, 3) for a geometry's `positions`, and perhaps its `normals`, that a mesh's `weights` blend in.
 
-    Normals that the geometry was not given follow the morphed surface.
+    Without offsets of their own, normals follow the morphed surface.
     """
 
     def __init__(self, positions: ArrayLike, normals: ArrayLike | None = None, *, names: Sequence[str] = ()) -> None:
@@ -98,6 +99,9 @@ def deform(rest: Shape, morphs: Morphs | None, weights: Float32s, skin: Skin | N
         positions = _filled(kernels.morph, positions, morphs.positions, weights, False)
         if normals is not None and morphs.normals is not None:
             normals = _filled(kernels.morph, normals, morphs.normals, weights, True)
+        elif normals is not None:
+            offsets = frozen(rest.topology.normal_offsets(positions, rest.bounds)[None])
+            normals = _filled(kernels.morph, normals, offsets, _WHOLE, True)
     elif skin is None:
         return rest
     if skin is not None and skin.vertex_count:

@@ -1,5 +1,6 @@
 """Triangle meshes as users build and edit them."""
 
+import dataclasses
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from marey import limits
 from marey.maths.arrays import frozen
 from marey.scene import surface
-from marey.scene.buffers import Float32s, Indices, Positions, as_float32, as_indices, as_positions, numbers
+from marey.scene.buffers import Bounds, Float32s, Indices, Positions, as_float32, as_indices, as_positions, numbers
 from marey.scene.color import linear_colors, srgb_colors
 from marey.scene.edits import between, note_edit
 from marey.scene.shape import Shape, Topology
@@ -52,14 +53,16 @@ class Geometry:
             uv_sets.insert(0, uvs)
         elif uv_sets:
             raise ValueError("extra_uvs follow the first set of texture coordinates: give uvs too")
+        indices = as_indices(faces, "faces", (None, 3), count)
         topology = Topology(
-            as_indices(faces, "faces", (None, 3), count),
+            indices,
             tuple(frozen(as_float32(uv_set, "uvs", (count, 2))) for uv_set in uv_sets),
             None if colors is None else frozen(linear_colors(colors, count)),
             rest,
+            None if normals is None else _unit_normals(normals, *rest, indices),
             _fold(crease_angle, "crease_angle"),
         )
-        self._shape = Shape(topology, *rest, None if normals is None else _unit_normals(normals, topology))
+        self._shape = Shape(topology, *rest, topology.rest_normals)
 
     @classmethod
     def from_trimesh(cls, mesh: Any) -> "Geometry":
@@ -99,8 +102,7 @@ class Geometry:
         topology = self._shape.topology
         low, high = topology.rest[1].tolist()
         if low == high:  # A placeholder, all at one point, says nothing about creases.
-            rest = positions, bounds
-            topology = Topology(topology.faces, topology.uv_sets, topology.colors, rest, topology.crease_angle)
+            topology = dataclasses.replace(topology, rest=(positions, bounds), rest_normals=None)
         self._shape = Shape(topology, positions, bounds)
         note_edit()
 
@@ -134,16 +136,13 @@ class Geometry:
         return f"<Geometry of {len(self.positions):,} vertices and {len(self.faces):,} triangles>"
 
 
-def _unit_normals(value: ArrayLike, topology: Topology) -> Float32s:
+def _unit_normals(value: ArrayLike, positions: Positions, bounds: Bounds, faces: Indices) -> Float32s:
     """Normalise the given normals. Those of zero length, which files often hold, are taken from the surface."""
-    positions, bounds = topology.rest
     normals = as_float32(value, "normals", (len(positions), 3))
     lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals, dtype=np.float64))
     missing = lengths == 0
     lengths[missing] = 1
     normals /= lengths[:, None]
     if missing.any():
-        normals[missing] = surface.group_normals(positions, bounds, topology.faces, topology.faces, len(normals))[
-            missing
-        ]
+        normals[missing] = surface.group_normals(positions, bounds, faces, faces, len(normals))[missing]
     return frozen(normals)

@@ -12,8 +12,8 @@ from marey.scene.drawable import Placement
 from marey.scene.edits import Setting, between, flag, not_negative, optional, positive_or_endless
 from marey.scene.node import Node
 
-LAMP_INTENSITY = 10.0
-"""The default for point and spot lights, which suits one that hangs three or four metres from its subject."""
+LAMP_INTENSITY = 8.0
+"""The default for point and spot lights, which suits one that hangs about three metres from its subject."""
 
 _cone_angle = between(0, math.pi / 2, "an angle from 0 to pi / 2 radians, measured from the axis")
 

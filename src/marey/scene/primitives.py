@@ -93,7 +93,7 @@ def _arc(start: float, stop: float, steps: int) -> np.ndarray:
     return np.column_stack([np.sin(angles), np.cos(angles)]).round(14) + 0.0
 
 
-def _lid(radius: float, z: float, facing: int) -> list[tuple[float, ...]]:
+def _lid(radius: float, z: float, facing: int) -> ArrayLike:
     return [(0, z, 0, facing), (radius, z, 0, facing)][::facing]
 
 

@@ -1,5 +1,6 @@
 """Frozen snapshots of a triangle mesh: what the renderer reads, and the keys under which it caches its work."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,27 +12,39 @@ from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions
 _STEP = 1 << 14
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Topology(Frozen):
     """What stays the same while a mesh's vertices move. Creases and edges are found once, on the `rest` positions."""
 
-    def __init__(
-        self,
-        faces: Indices,
-        uv_sets: tuple[Float32s, ...],
-        colors: Float32s | None,
-        rest: tuple[Positions, Bounds],
-        crease_angle: float,
-    ) -> None:
-        self.faces = faces
-        self.uv_sets = uv_sets
-        self.colors = colors
-        """(V, 4) linear rgba, or None."""
-        self.rest = rest
-        self.crease_angle = crease_angle
+    faces: Indices
+    uv_sets: tuple[Float32s, ...]
+    colors: Float32s | None
+    """(V, 4) linear rgba, or None."""
+    rest: tuple[Positions, Bounds]
+    rest_normals: Float32s | None
+    """The normals that were given. They say where the creases are, in place of `crease_angle`."""
+    crease_angle: float
 
     @cached_property
     def smoothing_groups(self) -> tuple[Indices, int]:
-        return surface.smoothing_groups(*self.rest, self.faces, self.crease_angle)
+        """(F, 3) numbers that are equal for corners which share a normal, and how many there are."""
+        if self.rest_normals is None:
+            return surface.smoothing_groups(*self.rest, self.faces, self.crease_angle)
+        return frozen(self._vertex_groups[self.faces]), int(self._vertex_groups.max(initial=-1)) + 1
+
+    def normal_offsets(self, positions: Positions, bounds: Bounds) -> Float32s:
+        """(V, 3): how the surface's own normals change from `rest` to `positions`. It needs `rest_normals`."""
+        moved = surface.group_normals(positions, bounds, self.faces, *self.smoothing_groups)
+        return (moved - self._resting_normals).take(self._vertex_groups, axis=0)
+
+    @cached_property
+    def _vertex_groups(self) -> Indices:
+        assert self.rest_normals is not None
+        return surface.vertex_groups(*self.rest, self.rest_normals)
+
+    @cached_property
+    def _resting_normals(self) -> Float32s:
+        return surface.group_normals(*self.rest, self.faces, *self.smoothing_groups)
 
     @cached_property
     def edges(self) -> Indices:

@@ -14,6 +14,8 @@ FLAT_ANGLE = math.radians(0.5)
 """Faces that fold less than this lie in one plane: files often keep only four or five digits."""
 _WELD_STEPS = 2**21
 """Places that can be told apart along a mesh's longest side."""
+_NORMAL_STEPS = 64.0
+"""Normals within about a degree of each other count as one."""
 
 
 def smoothing_groups(positions: Positions, bounds: Bounds, faces: Indices, crease_angle: float) -> tuple[Indices, int]:
@@ -27,6 +29,13 @@ def smoothing_groups(positions: Positions, bounds: Bounds, faces: Indices, creas
     groups = np.full(faces.size, -1, np.int32)
     count = group_corners(partners, groups)
     return frozen(groups).reshape(-1, 3), count
+
+
+def vertex_groups(positions: Positions, bounds: Bounds, normals: Float32s) -> Indices:
+    """Number the vertices so that those with the same place and the same normal share a number."""
+    places, _ = _weld(in_float32(positions, bounds)[0], _WELD_STEPS / size_of(bounds))
+    ways, count = _weld(normals, _NORMAL_STEPS)
+    return np.unique(places.astype(np.int64) * count + ways, return_inverse=True)[1].astype(np.int32)
 
 
 def group_normals(positions: Positions, bounds: Bounds, faces: Indices, groups: Indices, count: int) -> Float32s:
@@ -67,12 +76,8 @@ class _Welded:
     """A mesh whose vertices are sorted into `count` distinct `places`."""
 
     def __init__(self, positions: Positions, bounds: Bounds, faces: Indices) -> None:
-        from marey.scene.surface_kernels import weld
-
         self.positions, self.faces = in_float32(positions, bounds)[0], faces
-        self.places = np.empty(len(positions), np.int32)
-        table = np.full(len(positions) * 3 // 2 + 1, -1, np.int32)
-        self.count = weld(self.positions, _WELD_STEPS / size_of(bounds), table, self.places)
+        self.places, self.count = _weld(self.positions, _WELD_STEPS / size_of(bounds))
 
     def partners(self, least_cosine: float) -> Indices:
         """See `pair_sides`."""
@@ -81,6 +86,13 @@ class _Welded:
         waiting, partners = np.full(self.count + SPREAD, -1, np.int32), np.empty(self.faces.size, np.int32)
         pair_sides(self.positions, self.faces, self.places, least_cosine, waiting, partners)
         return partners
+
+
+def _weld(vectors: Float32s, scale: float) -> tuple[Indices, int]:
+    from marey.scene.surface_kernels import weld
+
+    places, table = np.empty(len(vectors), np.int32), np.full(len(vectors) * 3 // 2 + 1, -1, np.int32)
+    return places, weld(vectors, scale, table, places)
 
 
 def _longest_sides(positions: Float32s, faces: Indices, step: int = 1 << 16) -> np.ndarray:
