@@ -35,6 +35,7 @@ _NAMES = {
     "rendering.renderer": "Renderer render",
     "drawlist.frame": "Frame",
     "rendering.framebuffer": "Framebuffer",
+    "rendering.lineup": "side_by_side",
     "rendering.multiple_exposure": "chronophotograph",
     "video.writer": "VideoWriter",
     "video.recording": "record",

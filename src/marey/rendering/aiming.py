@@ -1,0 +1,74 @@
+"""The camera options that `record` and `chronophotograph` share."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from marey.maths.arrays import Floats, Size, as_positive
+from marey.maths.quaternion import Quaternion
+from marey.scene import framing
+from marey.scene.camera import Camera
+from marey.scene.node import Node
+
+
+@dataclass(frozen=True)
+class Aim:
+    """A camera that is given, or the arguments of `Camera.looking_at` for one that is to frame the subject.
+
+    A camera that comes with a view or an angle only lends its lens: a copy of it is placed.
+    """
+
+    camera: Camera | None = None
+    view: str | None = None
+    azimuth_degrees: float | None = None
+    elevation_degrees: float | None = None
+    orthographic: bool = False
+    zoom: float = 1.0
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any], camera: Camera | None) -> Self:
+        """Remove the aim's own keywords from `options`."""
+        return cls(camera, **{field.name: options.pop(field.name) for field in fields(cls) if field.name in options})
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.camera, Camera | None):
+            raise TypeError(f"camera must be a Camera, not {type(self.camera).__name__}")
+        if self.camera is not None and (self.orthographic or (self.zoom != 1 and self.is_fixed)):
+            raise ValueError("orthographic and zoom are for the automatic camera: leave them out, or the camera")
+        as_positive(self.zoom, "zoom")
+        self.rotation()
+
+    @property
+    def has_direction(self) -> bool:
+        return (self.view, self.azimuth_degrees, self.elevation_degrees) != (None, None, None)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the given camera is to be used where it stands."""
+        return self.camera is not None and not self.has_direction
+
+    def rotation(self) -> Quaternion:
+        if self.camera is not None and self.is_fixed:
+            return self.camera.world_rotation
+        return framing.view_rotation(self.view, self.azimuth_degrees, self.elevation_degrees)
+
+    def size(self, size: Size | None) -> Size:
+        """The size that is asked for, or else a calibrated camera's own, or else the default."""
+        return size or (self.camera and self.camera.size) or (1280, 720)
+
+    def camera_for(self, subject: Node | Floats, size: Size) -> Camera:
+        if self.camera is None:
+            options = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+            return Camera.looking_at(subject, size=size, **options)
+        if self.is_fixed:
+            return self.camera
+        camera = detached(self.camera)
+        camera.rotation = self.rotation()
+        camera.frame(subject, size, fill=framing.FILL * self.zoom)
+        return camera
+
+
+def detached(camera: Camera) -> Camera:
+    """A copy of `camera` that stays where it now stands in the world."""
+    copy = camera.copy()
+    copy.matrix = camera.world_matrix
+    return copy
