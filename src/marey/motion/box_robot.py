@@ -1,5 +1,6 @@
 """The built-in robot, made of rounded boxes."""
 
+from copy import copy
 from functools import cache
 from math import radians
 
@@ -72,14 +73,7 @@ class _Assembly:
         eyes = Node("eyes", position=(0.162, 0, 0.155))
         head.add(eyes)
         for sign in (1, -1):
-            eyes.add(
-                Mesh(
-                    _rounded_box((0.04, 0.04, 0.068), 0.02),
-                    self.glow,
-                    position=(0, sign * 0.066, 0),
-                    scale=(0.25, 1, 1),
-                )
-            )
+            _block(eyes, self.glow, (0.04, 0.04, 0.068), (0, sign * 0.066, 0), 0.02).scale = (0.25, 1, 1)
             _disc(head, self.orange, 0.058, 0.04, (0, sign * 0.195, 0.135), _Y)
         for angle in np.linspace(-0.75, 0.75, 13):  # a smile
             _ball(head, self.glow, 0.0058, (0.162, 0.044 * np.sin(angle), 0.128 - 0.044 * np.cos(angle)))
@@ -131,17 +125,17 @@ class _Assembly:
 
 
 def _block(link: Node, material: Material, size: Triple, centre: Triple, rounding: float) -> Mesh:
-    link.add(mesh := Mesh(_rounded_box(size, rounding), material, position=centre))
+    link.add(mesh := Mesh(copy(_rounded_box(size, rounding)), material, position=centre))
     return mesh
 
 
 def _disc(link: Node, material: Material, radius: float, length: float, centre: Triple, axis: Triple) -> None:
     turn = Quaternion.between(_Z, axis)
-    link.add(Mesh(_CYLINDER, material, position=centre, rotation=turn, scale=(radius, radius, length)))
+    link.add(Mesh(copy(_CYLINDER), material, position=centre, rotation=turn, scale=(radius, radius, length)))
 
 
 def _ball(link: Node, material: Material, radius: float, centre: Triple) -> None:
-    link.add(Mesh(_SPHERE, material, position=centre, scale=radius))
+    link.add(Mesh(copy(_SPHERE), material, position=centre, scale=radius))
 
 
 _CYLINDER, _SPHERE = cylinder(1.0, 1.0, segments=24), sphere(1.0, segments=20)

@@ -109,8 +109,8 @@ class Clip:
         if self._applied is None or self._applied[0] is not root:
             targets = {track: _free_node(track, root) for track in self._tracks}
             layout = Layout(dict(targets), lambda part: read(*part))
-            for part in layout.deformed:
-                unshare(*part)
+            for node, channel in layout.deformed:
+                unshare(node, channel)
             keyed = dict.fromkeys((node, track.channel) for track, node in targets.items())
             places = [
                 (*key, key, 0) if key in layout.deformed else (*key, key[1], layout.slots[key[0]]) for key in keyed

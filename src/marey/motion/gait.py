@@ -28,7 +28,7 @@ _STANCE = 0.6
 """The share of a stride for which a foot is on the ground."""
 _KEY_RATE = 120
 """Between keys at this rate, a planted foot strays by under 0.1 mm."""
-_STRAIGHTEST = 0.994
+_STRAIGHTEST = 0.997
 """The share of its length that a walking leg reaches. A knee that locks would snap."""
 
 
@@ -47,7 +47,7 @@ def _stride(name: str, *, travel: bool) -> Clip:
         return cos(2 * pi * beats * (phase - peak))
 
     # The body vaults over each planted foot, and leans onto it. The shoulders turn against the hips.
-    waist = np.column_stack([WALK_SPEED * times + 0.003 * swing(0.15, 2), 0.02 * swing(0.3), 0.012 * swing(0.3, 2)])
+    waist = np.column_stack([WALK_SPEED * times, 0.02 * swing(0.3), 0.008 * swing(0.27, 2)])
     lean = radians([5 * swing(0.02), 3.5 + 0.8 * swing(0.12, 2), -1.8 * swing(0.3)])
     torso = Quaternion.from_euler("ZYX", lean.T)
     joints = {"waist": radians(-6 * swing(0)) - lean[0]}
@@ -76,7 +76,7 @@ def _stride(name: str, *, travel: bool) -> Clip:
 def _stepping_foot(phase: Floats, sign: int) -> tuple[Floats, Floats]:
     """An ankle's positions and its foot's pitch. The heel strikes at each whole `phase`."""
     strides, phase = np.divmod(phase, 1.0)
-    pitch = radians(_eased(phase, {0: -19, 0.12: 0, 0.33: 0, 0.67: 50, 1: -19}))
+    pitch = radians(_eased(phase, {0: -18, 0.13: 0, 0.38: 0, 0.7: 41, 1: -18}))
     aloft = ((phase - _STANCE) / (1 - _STANCE)).clip(0, 1)
     footprint = WALK_SPEED * _STRIDE_TIME * (strides + 0.235 + (1 - cos(pi * aloft)) / 2)
 
@@ -85,7 +85,7 @@ def _stepping_foot(phase: Floats, sign: int) -> tuple[Floats, Floats]:
     pivot = np.where(pitch > 0, toe, heel)
     x = footprint + SOLE_ROUNDING * pitch + pivot * (1 - cos(pitch)) + rise * sin(pitch)
     # In the air, a smooth maximum of the two heights lifts the foot clear and takes the corner out of its path.
-    clearance = np.hypot((toe - heel) / 2 * sin(pitch), 0.045 * sin(pi * aloft) ** 2)
+    clearance = np.hypot((toe - heel) / 2 * sin(pitch), 0.03 * sin(pi * aloft) ** 2) + 0.016 * sin(pi * aloft) ** 1.2
     z = SOLE_ROUNDING + rise * cos(pitch) + (toe + heel) / 2 * sin(pitch) + clearance
     return np.column_stack([x, np.full_like(x, 0.92 * sign * HIP_SPREAD), z]), pitch
 
@@ -110,9 +110,9 @@ def _wave() -> Clip:
         "neck_pitch": -7 * looking,
         "antenna": 7 * flap(0.15),
         "right_shoulder_pitch": 16 * raised,
-        "right_shoulder_roll": 5 + 88 * raised + 6 * flap(),
+        "right_shoulder_roll": 5 + 106 * raised + 6 * flap(),
         "right_shoulder_yaw": 82 * raised,
-        "right_elbow": 10 + 48 * held(0, 3, 0.45) + 22 * flap(0.05),
+        "right_elbow": 10 + 50 * held(0, 3, 0.45) + 22 * flap(0.05),
         "left_shoulder_pitch": -7 * shifted,
         "left_shoulder_roll": 5 + 8 * shifted,
         "left_elbow": 10 + 12 * shifted,
@@ -135,7 +135,7 @@ def _legs(waist: Floats, torso: Quaternion, twist: Floats, feet: Mapping[str, An
 
     Seen from the foot, the hip's place settles the knee and the ankle. The hip's three axes take up the rest.
     """
-    joints = {}
+    joints: dict[str, Floats] = {}
     for side, (ankle, pitch) in feet.items():
         hip, pelvis = _hip(waist, torso, twist, SIDES[side])
         foot = Quaternion.from_axis_angle((0, 1, 0), pitch)

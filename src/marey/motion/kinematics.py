@@ -8,7 +8,7 @@ from marey.maths.arrays import Floats
 from marey.scene.node import Node
 
 # The matrices of this many nodes and poses together stay in the processor's cache.
-_BLOCK = 4096
+_BLOCK = 8192
 # With fewer poses than this in a block, Python's loop over the nodes costs more than their products.
 _FEWEST_POSES = 128
 

@@ -50,10 +50,10 @@ class Linkage:
         self._sources = np.array([self._columns[leader] for leader, _, _ in ties], int)
         self._multipliers = np.array([multiplier for _, multiplier, _ in ties])
         self._offsets = np.array([offset for _, _, offset in ties])
-        self._terms = np.array([_terms(step) for step in steps]).reshape(-1, 4, 4, 4)
+        terms = np.array([_terms(step) for step in steps]).reshape(-1, 4, 4, 4)
         origins = np.array([joints[name].origin for name in freedoms]).reshape(-1, 4, 4)
-        self._terms[: len(chains)] = origins[:, None] @ self._terms[: len(chains)]
-        self._terms = self._terms.reshape(-1, 4, 16)
+        terms[: len(chains)] = origins[:, None] @ terms[: len(chains)]
+        self._terms = terms.reshape(-1, 4, 16)
 
     def column(self, name: str, beside: Collection[str] = ()) -> int | None:
         """Where `name` is in a vector of values.

@@ -78,13 +78,18 @@ class Model(Node):
         names: Sequence[str] | None = None,
         name: str | None = None,
     ) -> Model:
-        """A skeleton whose one clip plays `positions` (frames, joints, 3). A root's entry in `parents` is -1."""
+        """A skeleton whose one clip plays `positions` (frames, joints, 3). A root's entry in `parents` is -1.
+
+        Its `links` are the joints, in the order given.
+        """
         from marey.motion.sequences import as_frames, skeleton_sequence
 
         frames = as_frames(positions, "positions")
         nodes, clip = skeleton_sequence(frames, parents, times=recording_times(len(frames), fps, times), names=names)
         clip.fps = fps or clip.fps
-        return cls(*nodes, name=name, clips=[clip])
+        model = cls(*nodes, name=name, clips=[clip])
+        model._links = tuple(track.target for track in clip.tracks[: frames.shape[1]] if isinstance(track.target, Node))
+        return model
 
     @classmethod
     def from_vertices(
@@ -209,7 +214,7 @@ class Model(Node):
             self._values, self._posed = values, posed
             for part, value in deformed.items():
                 write(*part, value)
-            for index in np.flatnonzero((nodes.matrices != matrices).any(axis=(1, 2))):
+            for index in np.flatnonzero((nodes.matrices != matrices).any(axis=(1, 2))).tolist():
                 nodes[index].matrix = matrices[index]
 
     # Whole motions. None of these moves the model.
@@ -305,7 +310,7 @@ class Model(Node):
     def _move_joints(self, values: Floats) -> None:
         if len(values):
             self._moving.matrices = self._linkage.matrices(values[None])[:, 0]
-        self._values = values
+        self._values: Floats = values
 
     def _at_rest(self, part: Property) -> Floats:
         if part not in self._rest:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,22 +18,33 @@ from marey.scene.mesh import Mesh
 from marey.scene.node import Node
 from marey.scene.primitives import cylinder, sphere
 
-_COLORS = {"left": "#3d8fd1", "right": "#ee8442", "middle": "#e9e4d8", "joint": "#3c4450"}
+_COLORS = {"left": "#3d8fd1", "right": "#ee8442", "middle": "#e4dccb", "joint": "#414a58"}
 _SIDES = {
-    "left": re.compile(r"(?i:left)|(?<![A-Za-z])[Ll](?![a-z])|[a-z]L$"),
-    "right": re.compile(r"(?i:(?<!up)right)|(?<![A-Za-z])[Rr](?![a-z])|[a-z]R$"),
+    "left": re.compile(r"(?i:left)|(?<![A-Za-z])(?:l(?![a-z])|L(?![A-Za-z])|L[A-Z][a-z])|[a-z]L$"),
+    "right": re.compile(r"(?i:right)|(?<![A-Za-z])(?:r(?![a-z])|R(?![A-Za-z])|R[A-Z][a-z])|[a-z]R$"),
 }
 
+# Shares of the skeleton's size, which is the longest way through it along bones.
 _GIRTH = 0.0135
-"""A long bone's radius, as a share of the longest way through the skeleton."""
-_STOUTEST = 0.2
-"""The most that a bone's radius may be of its length, which keeps fingers apart."""
-_TAPER = 0.62
-_BALL = 1.12
-"""A joint's radius, over that of the bones that leave it."""
+_SKULL = 0.039
 _NEGLIGIBLE = 1e-4
-"""A length, or a change in one, that is too small a share of the skeleton to be seen."""
+
+_STOUTEST = {"left": 0.2, "right": 0.2, "middle": 0.3}
+"""The most that a bone's radius may be of its length. It keeps fingers apart."""
+_TAPER = 0.68
+_BALL = 1.14
+"""A joint's radius, over that of the bones that meet there."""
 _SEGMENTS = 16
+
+
+class _Bone(NamedTuple):
+    """The way from a joint's `parent` to it: its present and usual offset, its usual length, and what changes it."""
+
+    parent: Node
+    offset: Floats
+    usual: Floats
+    length: float
+    slide: Track | None
 
 
 def add_bones(joints: Sequence[Node], tracks: Iterable[Track] = ()) -> list[Track]:
@@ -39,87 +52,109 @@ def add_bones(joints: Sequence[Node], tracks: Iterable[Track] = ()) -> list[Trac
 
     Where `tracks` move a joint relative to its parent, its bone must follow: play the returned tracks with them.
     """
-    slides = {track.target: track for track in tracks if track.channel == "position"}
     members = set(joints)
-    tips = [joint for joint in joints if joint.parent in members and not _is_carried(joint, members, slides)]
-    offsets = np.array([np.median(slides[tip].keys, axis=0) if tip in slides else tip.position for tip in tips])
-    lengths = {tip: _typical_length(tip, slides.get(tip)) for tip in tips}
-    size = _longest_way(joints, lengths) or float(np.ptp(NodeGroup(joints).world_positions, axis=0).max()) or 1.0
-    radii = {
-        tip: min(_GIRTH * size, _STOUTEST * length) for tip, length in lengths.items() if length > _NEGLIGIBLE * size
-    }
-    materials = {side: Material(color=color, roughness=0.45) for side, color in _COLORS.items()}
+    joints = [node for root in joints if root.parent not in members for node in root.walk() if node in members]
+    bones = _measure(joints, {track.target: track for track in tracks if track.channel == "position"})
+    size = _longest_way(bones) or float(np.ptp(NodeGroup(joints).world_positions, axis=0).max()) or 1.0
+    bones = {tip: bone for tip, bone in bones.items() if bone.length > _NEGLIGIBLE * size}
     sides = _sides(joints)
+    head = _head(joints, members, sides)
+    rod, ball = copy(_rod()), copy(_ball(_SEGMENTS))
+    materials = {side: Material(color=color, roughness=0.45) for side, color in _COLORS.items()}
 
     following: list[Track] = []
-    bones, shapes, balls = [], [], dict.fromkeys(joints, 0.0)
-    for tip, offset in zip(tips, offsets, strict=True):
-        if (radius := radii.get(tip)) is None or (parent := tip.parent) is None:
-            continue
-        bones.append(Mesh(_bone(), materials[sides[tip]]))
-        parent.add(bones[-1])
-        shapes.append((*tip.position, radius))
-        balls[parent], balls[tip] = max(balls[parent], _BALL * radius), max(balls[tip], _BALL * _TAPER * radius)
-        if tip in slides and np.ptp(slides[tip].keys, axis=0).max() > _NEGLIGIBLE * size:
-            following += _follow(bones[-1], slides[tip], offset, radius)
-        elif tip in slides:
-            shapes[-1] = (*offset, radius)
+    rods: dict[Node, Mesh] = {}
+    radii: dict[Node, float] = {}
+    balls = dict.fromkeys(joints, 0.0)
+    for tip, bone in bones.items():
+        radius = radii[tip] = min(_GIRTH * size, _STOUTEST[sides[tip]] * bone.length)
+        rods[tip] = Mesh(rod, materials[sides[tip]])
+        bone.parent.add(rods[tip])
+        balls[bone.parent], balls[tip] = max(balls[bone.parent], _BALL * radius), _BALL * _TAPER * radius
+        if bone.slide and np.ptp(bone.slide.keys, axis=0).max() > _NEGLIGIBLE * size:
+            following += _follow(rods[tip], bone.slide, bone.usual, radius)
+        elif bone.slide:
+            bones[tip] = bone._replace(offset=bone.usual)
     if bones:
-        group, table = NodeGroup(bones), np.array(shapes)
-        group.rotations, group.scales = (
-            Quaternion.between((0, 0, 1), _directions(table[:, :3])),
-            _scales(table[:, :3], table[:, 3]),
-        )
+        group, offsets = NodeGroup(rods.values()), np.array([bone.offset for bone in bones.values()])
+        group.rotations = Quaternion.between((0, 0, 1), _directions(offsets))
+        group.scales = _scales(offsets, np.array(list(radii.values())))
 
+    if head in bones:
+        # A skull rides on the last bone: around it if it is inside the head, or on its end if it is the neck.
+        skull, length, across = _SKULL * size, bones[head].length, _SKULL * size / radii[head]
+        is_inside = _is_head(bones[head].parent)
+        along = max(1.22 * skull / length, 0.56 * is_inside)
+        centre = (0, 0, 0.5 if is_inside else 1 + along / 2)
+        rods[head].add(
+            Mesh(copy(_ball(2 * _SEGMENTS)), materials["middle"], position=centre, scale=(across, across, along))
+        )
+        del balls[head]
     for joint, radius in balls.items():
-        if radius or not (joint.children or joint.parent in members):
-            joint.add(Mesh(_ball(), materials["joint"], scale=radius or _GIRTH * size))
+        if radius or not (bones and (joint.children or joint.parent in members)):
+            joint.add(Mesh(ball, materials["joint"], scale=radius or _GIRTH * size))
     return following
 
 
-def _is_carried(joint: Node, members: set[Node], slides: dict) -> bool:
-    """Whether the joint's parent is no part of the body, but a mark on the ground that the body moves away from."""
-    parent = joint.parent
-    if parent is None or parent.parent in members or len(parent.children) > 1 or joint not in slides:
-        return False
-    lengths = np.linalg.norm(slides[joint].keys, axis=1)
-    is_still = parent not in slides or not np.ptp(slides[parent].keys, axis=0).any()
-    return bool(is_still and len(joint.children) > 1 and np.ptp(lengths) > 0.01 * lengths.max())
+def _measure(joints: list[Node], slides: dict[object, Track]) -> dict[Node, _Bone]:
+    """Each joint's bone, parents first."""
+    members, bones = set(joints), {}
+    for tip in joints:
+        parent, offset, slide = tip.parent, np.asarray(tip.position), slides.get(tip)
+        if parent is None or parent not in members:
+            continue
+        if slide is None:
+            bones[tip] = _Bone(parent, offset, offset, float(np.sqrt(offset @ offset)), None)
+            continue
+        lengths = np.sqrt(np.einsum("ij,ij->i", slide.keys, slide.keys))
+        # Some skeletons hang from a mark on the ground, which stays behind when the body moves. No bone joins them.
+        is_mark = parent not in bones and len(parent.children) == 1 and np.ptp(lengths) > 0.01 * lengths.max()
+        if not (is_mark and len(tip.children) > 1 and _is_still(slides.get(parent))):
+            bones[tip] = _Bone(parent, offset, slide.keys.mean(axis=0), float(lengths.mean()), slide)
+    return bones
 
 
-def _typical_length(tip: Node, slide: Track | None) -> float:
-    return float(np.linalg.norm(tip.position) if slide is None else np.median(np.linalg.norm(slide.keys, axis=1)))
+def _is_still(slide: Track | None) -> bool:
+    return slide is None or not np.ptp(slide.keys, axis=0).any()
 
 
-def _longest_way(joints: Sequence[Node], lengths: dict[Node, float]) -> float:
+def _longest_way(bones: dict[Node, _Bone]) -> float:
     """The greatest distance along bones between two joints: a size that no pose changes."""
-    longest, reach = 0.0, dict.fromkeys(joints, 0.0)
-    for joint in reversed(_parents_first(joints)):
-        if joint in lengths and (parent := joint.parent) is not None:
-            branch = reach[joint] + lengths[joint]
-            longest, reach[parent] = max(longest, reach[parent] + branch), max(reach[parent], branch)
+    longest = 0.0
+    reach: dict[Node, float] = {}
+    for tip, bone in reversed(bones.items()):
+        branch, other = reach.get(tip, 0.0) + bone.length, reach.get(bone.parent, 0.0)
+        longest, reach[bone.parent] = max(longest, branch + other), max(branch, other)
     return longest
 
 
-def _parents_first(joints: Sequence[Node]) -> list[Node]:
-    members = set(joints)
-    return [node for root in joints if root.parent not in members for node in root.walk() if node in members]
-
-
-def _sides(joints: Sequence[Node]) -> dict[Node | None, str]:
+def _sides(joints: list[Node]) -> dict[Node | None, str]:
     """The side of the body that each joint's name, or else its parent's, says that it is on."""
     sides: dict[Node | None, str] = {}
-    for joint in _parents_first(joints):
+    for joint in joints:
         named = (side for side, pattern in _SIDES.items() if pattern.search(joint.name or ""))
         sides[joint] = next(named, sides.get(joint.parent, "middle"))
     return sides
 
 
-def _follow(bone: Node, slide: Track, usual: Floats, radius: float) -> list[Track]:
+def _head(joints: list[Node], members: set[Node], sides: dict[Node | None, str]) -> Node | None:
+    """The joint at the top of the head, unless there is none, or the head has a face of bones to show."""
+    for joint in joints:
+        if _is_head(joint) and sides[joint] == "middle":
+            above = [node for node in joint.walk() if node in members]
+            return above[-1] if len(above) <= 3 and len(joint.children) <= 1 else None
+    return None
+
+
+def _is_head(joint: Node) -> bool:
+    return "head" in (joint.name or "").lower()
+
+
+def _follow(rod: Node, slide: Track, usual: Floats, radius: float) -> list[Track]:
     """Keep a bone's end on its joint. Swinging from its usual direction keeps it from spinning between frames."""
     home = _directions(usual)
     turns = Quaternion.between(home, _directions(slide.keys)) @ Quaternion.between((0, 0, 1), home)
-    return [Track(bone, "rotation", slide.times, turns), Track(bone, "scale", slide.times, _scales(slide.keys, radius))]
+    return [Track(rod, "rotation", slide.times, turns), Track(rod, "scale", slide.times, _scales(slide.keys, radius))]
 
 
 def _directions(offsets: Floats) -> Floats:
@@ -131,7 +166,7 @@ def _scales(offsets: Floats, radii: Floats | float) -> Floats:
 
 
 @cache
-def _bone() -> Geometry:
+def _rod() -> Geometry:
     """A rod of radius 1 at the origin that tapers to z = 1."""
     rod = cylinder(1.0, 1.0, segments=_SEGMENTS)
     positions = rod.positions + np.array([0, 0, 0.5])
@@ -140,5 +175,5 @@ def _bone() -> Geometry:
 
 
 @cache
-def _ball() -> Geometry:
-    return sphere(1.0, segments=_SEGMENTS)
+def _ball(segments: int) -> Geometry:
+    return sphere(1.0, segments=segments)

@@ -115,7 +115,7 @@ class Track:
     def _as_keys(self, values: Any, what: str) -> Floats:
         name = f"the {what} of {self}"
         # Vertices are drawn in single precision, and a long sequence of them fills memory.
-        keys = np.array(values, np.float32) if self.channel == "vertices" else as_floats(values, name).copy()
+        keys: Any = np.array(values, np.float32) if self.channel == "vertices" else as_floats(values, name).copy()
         if keys.ndim == 1 and self.channel in ("scale", "weights"):
             keys = np.repeat(keys[:, None], 3 if self.channel == "scale" else 1, axis=1)
         shape = (len(self.times), *_KEY_SHAPES[self.channel])
