@@ -117,6 +117,19 @@ def test_a_missing_image_is_one_warning_and_does_not_glow(file):
     assert (material.texture, material.finish.emissive) == (None, (0, 0, 0))
 
 
+def test_exporters_ways_to_say_nothing(file):
+    fields = colored(file.texture(PIXELS, sampler=-1)) | {"emissiveFactor": [], "normalTexture": None}
+    material = material_of(file, **fields)
+    assert (material.texture.wrap, material.emissive) == (("repeat", "repeat"), (0, 0, 0))
+
+
+def test_images_that_are_not_drawn_are_not_read(file):
+    texture = file.add("textures", source=file.add("images", uri="data:image/ktx2;base64,AAAA"))
+    file.add("materials", **colored(texture))
+    coat = {"KHR_materials_clearcoat": {"clearcoatTexture": {"index": texture}}}
+    assert material_of(file, extensions=coat).finish.textures == (None,) * 5
+
+
 def glossy(color, metallic):
     """The diffuse and specular colours of a metallic-roughness surface."""
     specular = 0.04 * (1 - metallic) + np.multiply(color, metallic)

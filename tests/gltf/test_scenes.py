@@ -65,7 +65,8 @@ def test_equal_primitives_share_a_geometry(file):
 
 def test_a_primitive_without_normals_is_faceted(file):
     file.part([[0, 0, 0], [0, 1, 0], [-1, 0, 0], [1, 0, 0.1]], [0, 1, 2, 0, 3, 1])
-    assert file.load().find("part").style == "flat"
+    shape = file.load().find("part").shape
+    assert_allclose(shape.normals[shape.normal_indices[0]], [[0, 0, 1]] * 3, atol=1e-6)
 
 
 def test_a_primitive_without_positions_is_skipped(file):

@@ -7,8 +7,8 @@ from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 
-_UNSIGNED = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
-COMPONENTS = {5120: np.dtype("i1"), 5122: np.dtype("<i2"), **_UNSIGNED, 5126: np.dtype("<f4")}
+_UNSIGNED: dict[int, np.dtype] = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
+COMPONENTS: dict[int, np.dtype] = {5120: np.dtype("i1"), 5122: np.dtype("<i2"), **_UNSIGNED, 5126: np.dtype("<f4")}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 """Nothing that glTF draws or animates is a MAT2 or a MAT3."""
 _MOST_ZEROS = 2**20

@@ -40,6 +40,7 @@ def _check_meshes(document: Document, nodes: Iterable[Element]) -> None:
     for node in nodes:
         if "mesh" in node:
             uses[document.one("meshes", node, "mesh")] += instance_count(document, node)
+    limits.check("nodes", uses.total(), limits.NODES)
     shapes: set[Hashable] = set()
     parts = triangles = 0
     for mesh, copies in uses.items():

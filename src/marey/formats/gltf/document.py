@@ -70,7 +70,7 @@ class Document:
                 return base64.b64decode(unquote(payload) + "==")  # Its own padding is optional.
             name = local_name(uri)
         try:
-            return find_file(self.path.parent / end for end in (name, *tails(name)))
+            return find_file(self.path.parent / end for end in [name, *map(str, tails(name))])
         except FileNotFoundError:
             return self.path.parent / unquote(name)
 

@@ -79,10 +79,9 @@ class Element:
         return min(max(self.number(key, default), 0.0), 1.0)
 
     def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
-        """As many numbers as there are in `default`."""
-        if key not in self:
+        """As many numbers as there are in `default`, which also stands for an empty list."""
+        if not (values := self._list(key)):
             return default
-        values = self._list(key)
         if len(values) != len(default) or not all(map(_is_finite, values)):
             raise self._wrong(key, f"{len(default)} finite numbers")
         return tuple(map(float, values))

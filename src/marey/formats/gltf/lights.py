@@ -47,6 +47,7 @@ def read_light(document: Document, reference: Element) -> Light:
     return light
 
 
+@np.errstate(all="ignore")
 def expose(roots: Sequence[Node]) -> None:
     """Dim the lights under `roots` until no more than a tenth of the model would burn out, were it white."""
     nodes = [node for root in roots for node in root.walk(visible_only=True)]
@@ -58,10 +59,9 @@ def expose(roots: Sequence[Node]) -> None:
         brightness += np.outer(_reach(light, points - position), light.radiance)
     excess = np.quantile(brightness.max(axis=1), _BRIGHT_QUANTILE)
     if excess > 1:
-        for root in roots:
-            for light in root.walk():
-                if isinstance(light, Light):
-                    light.intensity /= excess
+        for node in (node for root in roots for node in root.walk()):
+            if isinstance(node, Light):
+                node.intensity /= excess
 
 
 def _some(items: Any) -> Any:

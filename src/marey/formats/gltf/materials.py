@@ -1,5 +1,6 @@
 """Materials. glTF's factors are linear, and a `Material` takes sRGB."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ from marey.scene.color import to_srgb
 from marey.scene.material import Material
 
 _ALPHA_MODES = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
+_TEXTURE_KEYS = [
+    f"{kind}Texture"
+    for kind in ("baseColor", "metallicRoughness", "diffuse", "specularGlossiness", "emissive", "normal", "occlusion")
+]
 _GLASS_OPACITY = 0.25
 """Stands in for full transmission. It leaves enough of the surface to show its tint and highlights."""
 
@@ -22,7 +27,7 @@ class Materials:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._textures = Textures(document)
+        self._textures = Textures(document, _references(document))
         self._made: dict[Element, Material] = {}
         self.plain = Material(**self._settings(Element({}, "")))
         """What a primitive without a material gets."""
@@ -39,9 +44,7 @@ class Materials:
 
     def _settings(self, material: Element) -> dict[str, Any]:
         extensions, texture = material.child("extensions"), self._textures.read
-        unlit = "KHR_materials_unlit" in extensions
-        glossy = material.extension("KHR_materials_pbrSpecularGlossiness")
-        if glossy is None or unlit:
+        if (glossy := _glossy(material)) is None:
             settings = self._metallic_roughness(material.child("pbrMetallicRoughness"))
         else:
             settings = specular_glossiness.convert(self._document, glossy, self._textures)
@@ -52,7 +55,7 @@ class Materials:
         strength = extensions.child("KHR_materials_emissive_strength").number("emissiveStrength", 1.0)
         settings |= {
             "name": material.name,
-            "unlit": unlit,
+            "unlit": "KHR_materials_unlit" in extensions,
             "double_sided": material.flag("doubleSided"),
             "alpha_mode": material.choice("alphaMode", _ALPHA_MODES, "OPAQUE"),
             "alpha_cutoff": material.number("alphaCutoff", 0.5),
@@ -79,6 +82,19 @@ class Materials:
             "roughness": pbr.fraction("roughnessFactor", 1.0),
             "metallic_roughness_texture": self._textures.read(pbr, "metallicRoughnessTexture"),
         }
+
+
+def _references(document: Document) -> Iterator[Element]:
+    """The references to textures that are drawn, without those of skipped extensions and of unused materials."""
+    primitives = (primitive for mesh in document.all("meshes") for primitive in mesh.children("primitives"))
+    used = (document.one("materials", primitive, "material") for primitive in primitives if "material" in primitive)
+    for material in dict.fromkeys(used):
+        for holder in (material, _glossy(material) or material.child("pbrMetallicRoughness")):
+            yield from (holder.child(key) for key in _TEXTURE_KEYS if key in holder)
+
+
+def _glossy(material: Element) -> Element | None:
+    return material.extension("KHR_materials_pbrSpecularGlossiness")
 
 
 def _glass(transmission: Element, settings: dict[str, Any]) -> dict[str, Any]:

@@ -43,11 +43,10 @@ class Meshes:
             if primitive.geometry is None:
                 parts.append(primitive.strokes(material))
                 continue
-            part = Mesh(primitive.geometry, material, morphs=primitive.morphs, style=primitive.style)
+            part = Mesh(primitive.geometry, material, morphs=primitive.morphs)
             if primitive.morphs is not None:
-                holder = node if "weights" in node else mesh
-                weights = holder.numbers("weights", (0.0,) * len(primitive.morphs))
-                with reading(holder.place):
+                weights = node.numbers("weights", mesh.numbers("weights", (0.0,) * len(primitive.morphs)))
+                with reading(node.place):
                     part.weights = weights
             if "skin" in node and primitive.influences is not None:
                 self._skinned.append((part, primitive, self._document.one("skins", node, "skin")))
@@ -107,19 +106,24 @@ class _Primitive:
         self._colors = self._read_colors() if "COLOR_0" in vertices else None
         self.geometry: Geometry | None = None
         self.morphs: Morphs | None = None
-        self.style = None if "NORMAL" in vertices else "flat"
         targets = primitive.children("targets")
         if vertices.elements.shape[1] < 3:
             if targets or "JOINTS_0" in vertices:
                 document.warn("lines and points do not follow their skins and morph targets")
             return
         normals = self._mended(vertices.read("NORMAL", "VEC3")) if "NORMAL" in vertices else None
-        uvs, *extra_uvs = [self._mended(vertices.read(name, "VEC2")) for name in vertices.sets("TEXCOORD")] or [None]
+        uv_sets = [self._mended(vertices.read(name, "VEC2")) for name in vertices.sets("TEXCOORD")]
         offsets = self._offsets(targets, "POSITION")
         turns = self._offsets(targets, "NORMAL") if any("NORMAL" in target for target in targets) else None
         with reading(self._place):
             self.geometry = Geometry(
-                self._positions, vertices.elements, normals=normals, uvs=uvs, extra_uvs=extra_uvs, colors=self._colors
+                self._positions,
+                vertices.elements,
+                normals=normals,
+                uvs=next(iter(uv_sets), None),
+                extra_uvs=uv_sets[1:],
+                colors=self._colors,
+                crease_angle=0,  # A primitive without normals is faceted.
             )
             if targets:
                 names = _target_names(mesh)

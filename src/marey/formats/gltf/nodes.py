@@ -37,35 +37,38 @@ class Nodes:
         self._meshes.bind(self.made)
 
     def _make(self, source: Element) -> Node:
+        document = self._document
         instanced = "mesh" in source and any(instancing(source))
-        parts = self._instances(source) if instanced else self._meshes.parts(source) if "mesh" in source else []
-        self.morphing[source] = [part for part in parts if isinstance(part, Mesh) and part.morphs is not None]
-        if "camera" in source and (camera := read_camera(self._document, source)) is not None:
+        copies = instance_count(document, source) if instanced else int("mesh" in source)
+        placements = self._placements(source, copies) if instanced else []
+        drawn = [part for _ in range(copies) for part in self._meshes.parts(source)]
+        self.morphing[source] = [part for part in drawn if isinstance(part, Mesh) and part.morphs is not None]
+        parts = list(drawn)
+        if "camera" in source and (camera := read_camera(document, source)) is not None:
             parts.append(camera)
         if light := source.extension("KHR_lights_punctual"):
-            parts.append(read_light(self._document, light))
+            parts.append(read_light(document, light))
         if len(parts) == 1 and not instanced:
             node = parts[0]
             node.name = source.name or node.name
         else:
             node = Node(source.name)
             node.add(*parts)
+        if instanced and drawn:
+            _pose(drawn, *(np.repeat(values, len(drawn) // copies, axis=0) for values in placements))
         if visibility := source.extension("KHR_node_visibility"):
             node.visible = visibility.flag("visible", True)
         return node
 
-    def _instances(self, source: Element) -> list[Node]:
+    def _placements(self, source: Element, count: int) -> list[np.ndarray]:
+        """The translations, rotations and scales of a node's instances."""
         document, attributes = self._document, instancing(source)
-        count = instance_count(document, source)
-        factors = [
+        return [
             read_finite(document, document.one("accessors", attributes, key.upper()), f"VEC{len(rest)}", count=count)
             if key.upper() in attributes
             else np.tile(rest, (count, 1))
             for key, rest in _AT_REST.items()
         ]
-        parts = [part for _ in range(count) for part in self._meshes.parts(source)]
-        _pose(parts, *(np.repeat(values, len(parts) // max(count, 1), axis=0) for values in factors))
-        return parts
 
     def _place(self) -> None:
         factored = []

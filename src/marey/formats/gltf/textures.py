@@ -2,12 +2,16 @@
 
 import io
 import math
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.formats.resources import read_bytes
+from marey.kernels.threads import usable_cores
 from marey.scene.texture import Bitmap, Texture, as_bitmap
 
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
@@ -15,15 +19,18 @@ _NEAREST, _LINEAR = 9728, 9729
 
 
 class Textures:
-    """A file's textures. Every image is measured before any is decoded, so that too many pixels are refused at once."""
+    """The textures that some references lead to.
 
-    def __init__(self, document: Document) -> None:
+    Decoding them is most of a typical file's load time, so it is done on all cores. Every image is measured first, so
+    that too many pixels are refused at once.
+    """
+
+    def __init__(self, document: Document, references: Iterable[Element]) -> None:
         self._document = document
-        self._encoded: dict[Element, bytes] = {}
-        self._decoded: dict[Element, Bitmap] = {}
-        for image in dict.fromkeys(map(self._image_of, document.all("textures"))):
-            if image is not None:
-                self._fetch(image)
+        images = dict.fromkeys(self._image_of(document.one("textures", reference, "index")) for reference in references)
+        found = {image: data for image in images if image is not None and (data := self._fetch(image)) is not None}
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            self._decoded = dict(zip(found, pool.map(_decode, found, found.values()), strict=True))
 
     def read(self, owner: Element, key: str) -> Texture | None:
         """The texture that `owner`'s field `key` refers to, if it has one and its image is there."""
@@ -32,14 +39,12 @@ class Textures:
         reference = owner.child(key)
         texture = self._document.one("textures", reference, "index")
         image = self._image_of(texture)
-        if image is None or image not in self._encoded:
+        if image is None or image not in self._decoded:
             return None
-        if image not in self._decoded:
-            with reading(image.place):
-                self._decoded[image] = as_bitmap(self._encoded[image])
-        sampler = self._document.one("samplers", texture, "sampler") if "sampler" in texture else Element({}, "")
+        has_sampler = texture.integer("sampler", -1, least=-1) >= 0  # Some exporters write -1 for none.
+        sampler = self._document.one("samplers", texture, "sampler") if has_sampler else Element({}, "")
         placement = reference.child("extensions").child("KHR_texture_transform")
-        settings = {
+        settings: dict[str, Any] = {
             "wrap": (sampler.choice("wrapS", _WRAPS, 10497), sampler.choice("wrapT", _WRAPS, 10497)),
             "filter": "nearest" if sampler.number("magFilter", _LINEAR) == _NEAREST else "linear",
             "mipmaps": sampler.number("minFilter", 0) not in (_NEAREST, _LINEAR),
@@ -53,7 +58,7 @@ class Textures:
         holder = texture.extension("EXT_texture_webp") or texture
         return self._document.one("images", holder, "source") if "source" in holder else None
 
-    def _fetch(self, image: Element) -> None:
+    def _fetch(self, image: Element) -> bytes | None:
         document = self._document
         if "bufferView" in image:
             source: bytes | Path = document.view_bytes(document.one("bufferViews", image, "bufferView")).tobytes()
@@ -61,14 +66,20 @@ class Textures:
             source = document.locate(image)
         if isinstance(source, Path) and not source.exists():
             document.warn(f"the texture {source} is missing")
-            return
+            return None
         with reading(f"{image.place}: {source}" if isinstance(source, Path) else image.place):
-            data = self._encoded[image] = read_bytes(source) if isinstance(source, Path) else source
+            data = read_bytes(source) if isinstance(source, Path) else source
             document.reserve(len(data) + 4 * _pixel_count(data))
+        return data
+
+
+def _decode(image: Element, data: bytes) -> Bitmap:
+    with reading(image.place):
+        return as_bitmap(data)
 
 
 def _pixel_count(data: bytes) -> int:
-    """What a picture's header claims. One that cannot be read is reported when a material uses it."""
+    """What a picture's header claims. One that cannot be read is reported when it is decoded."""
     from PIL import Image
 
     try:
