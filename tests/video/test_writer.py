@@ -1,5 +1,4 @@
 import base64
-import os
 import re
 import resource
 import subprocess
@@ -174,7 +173,7 @@ def test_a_folder_loses_its_stale_frames_and_nothing_else(tmp_path):
     Image.fromarray(noise(0)).save(tmp_path / "frame_000009.png")
     write(tmp_path, map(noise, [7, 8]))
     kept = ["best.png", "frame_000000.png", "frame_000001.png", "frame_000009.png", "notes.txt"]
-    assert sorted(os.listdir(tmp_path)) == kept
+    assert sorted(file.name for file in tmp_path.iterdir()) == kept
     assert np.array_equal(Image.open(tmp_path / "frame_000001.png"), noise(8))
 
     before = contents(tmp_path)

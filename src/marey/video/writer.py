@@ -30,6 +30,14 @@ def is_video_path(path: StrPath) -> bool:
     return _module_for(path) is not None
 
 
+def check_video_path(path: StrPath) -> None:
+    module = _module_for(path)
+    if module is None:
+        raise ValueError(f"cannot write a video to {path}: name a {', '.join(_MODULES)} file, or a folder for PNGs")
+    if module == "png_folder" and Path(path).is_file():
+        raise FileExistsError(f"cannot write frames to {path}: it is a file, not a folder")
+
+
 def checked_fps(fps: float) -> float:
     if not _SLOWEST <= fps <= _FASTEST:
         raise ValueError(f"fps must be between {_SLOWEST} and {_FASTEST}, not {fps}")
@@ -45,11 +53,8 @@ class VideoWriter:
 
     def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
         self._session: AbstractContextManager[Encoder] | None = None
+        check_video_path(path)
         self._module = _module_for(path)
-        if self._module is None:
-            raise ValueError(f"cannot write a video to {path}: name a {', '.join(_MODULES)} file, or a folder for PNGs")
-        if self._module == "png_folder" and Path(path).is_file():
-            raise FileExistsError(f"cannot write frames to {path}: it is a file, not a folder")
         self.path = Path(path).absolute()
         self.fps = checked_fps(fps)
         self.frame_count = 0

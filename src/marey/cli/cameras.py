@@ -1,0 +1,76 @@
+"""From the flags to a camera."""
+
+import math
+from typing import Any
+
+import click
+
+from marey.cli.options import Viewpoint
+from marey.maths.arrays import Size
+from marey.scene.camera import Camera
+from marey.scene.framing import DEFAULT_VIEW
+from marey.scene.node import Node
+
+
+def camera_options(flags: Viewpoint, subject: Node, size: Size | None) -> dict[str, Any]:
+    """The keywords for `record` or an `Aim`. The lens and the place are each given in at most one way."""
+    direction = {"view": flags.view, "azimuth_degrees": flags.azimuth, "elevation_degrees": flags.elevation}
+    has_direction = any(value is not None for value in direction.values())
+    node = None if flags.node is None else _find_camera(subject, flags.node)
+    own = node if isinstance(node, Camera) else None
+    parallel = flags.orthographic or flags.view_height
+    _at_most_one(
+        "the lens",
+        {"--camera": own, "--calibration": flags.calibration, "--fov": flags.fov, "--orthographic": parallel},
+    )
+    if flags.target and not flags.eye:
+        raise click.UsageError("--target needs --eye")
+    if (flags.eye or node) and flags.orthographic and not flags.view_height:
+        raise click.UsageError("an orthographic camera that you place needs --view-height")
+    if flags.view_height and not (flags.eye or node):
+        raise click.UsageError(
+            "--view-height needs --eye or --camera; to frame the model, use --orthographic and --zoom"
+        )
+
+    camera, has_extrinsics = (own, False) if own else _lens(flags, size)
+    places = {"--view, --azimuth, --elevation or --zoom": has_direction or flags.zoom, "--eye": flags.eye}
+    _at_most_one("the place", places | {"--camera": node} if node else places | {"--calibration": has_extrinsics})
+    if camera is None and not (node or flags.eye):
+        return direction | {"orthographic": flags.orthographic, "zoom": flags.zoom or 1.0}
+
+    camera = camera or Camera.perspective()
+    if flags.eye:
+        camera.position = flags.eye
+        camera.look_at(flags.target or subject.bounds().mean(axis=0))
+    elif node and has_extrinsics:
+        node.add(camera)
+    elif node and not own:
+        camera.mount(node, axes="optical" if "optical" in str(node.name).lower() else "link")  # as REP 103 names them
+    elif not (own or has_extrinsics):
+        direction = direction if has_direction else {"azimuth_degrees": DEFAULT_VIEW[0]}
+        return direction | {"camera": camera, "zoom": flags.zoom or 1.0}
+    return {"camera": camera}
+
+
+def _lens(flags: Viewpoint, size: Size | None) -> tuple[Camera | None, bool]:
+    """A new camera, if the flags describe one, and whether it comes with a place."""
+    if flags.calibration is not None:
+        from marey.cli.calibration import load_camera
+
+        return load_camera(flags.calibration, size)
+    if flags.view_height:
+        return Camera.orthographic(flags.view_height), False
+    if flags.fov and flags.fov >= 180:
+        raise click.UsageError(f"--fov must be under 180 degrees, not {flags.fov:g}")
+    return Camera.perspective(math.radians(flags.fov)) if flags.fov else None, False
+
+
+def _find_camera(subject: Node, name: str) -> Node:
+    """The node of this name, or the camera that it holds."""
+    node = subject.find(name)
+    return next((each for each in (node, *node.children) if isinstance(each, Camera)), node)
+
+
+def _at_most_one(what: str, ways: dict[str, Any]) -> None:
+    if len(given := [flag for flag, value in ways.items() if value]) > 1:
+        raise click.UsageError(f"{given[0]} and {given[1]} both set {what} of the camera: give only one of them")

@@ -1,0 +1,140 @@
+"""The flags that commands share. This module is plain data, so that `--help` loads no NumPy."""
+
+from dataclasses import dataclass
+
+import click
+
+from marey.cli import flags
+from marey.cli.flags import flag
+
+
+@dataclass(frozen=True)
+class Loading:
+    """How to read the models. `up` and `scale` are given once for all of them, or once for each."""
+
+    up: tuple[str, ...] = flag("--up", multiple=True, metavar="AXIS", help="The file's up axis: x, y, z, -x, -y or -z.")
+    scale: tuple[float, ...] = flag(
+        "--scale", multiple=True, type=flags.positive, metavar="FACTOR", help="Metres in the file's unit: 0.001 for mm."
+    )
+    packages: tuple[tuple[str, str], ...] = flag(
+        "--package", multiple=True, type=flags.assignment, metavar="NAME=FOLDER", help="Where a ROS package is."
+    )
+    arguments: tuple[tuple[str, str], ...] = flag(
+        "--arg", multiple=True, type=flags.assignment, metavar="NAME=VALUE", help="An argument of a xacro file."
+    )
+    collision: bool = flag("--collision", is_flag=True, help="Show a robot's collision shapes, not its visuals.")
+
+
+@dataclass(frozen=True)
+class Motion:
+    """What moves the models. `sources` and `clips` are given once for all of them, or once for each."""
+
+    sources: tuple[str, ...] = flag(
+        "--motion", multiple=True, metavar="FILE", help="Joint values, from a CSV, TSV, NPY, NPZ or JSON file."
+    )
+    clips: tuple[str, ...] = flag(
+        "--clip", multiple=True, metavar="NAME", help="One of the model's clips, by name or number. Default: the first."
+    )
+    joints: tuple[tuple[str, float], ...] = flag(
+        "--joint", multiple=True, type=flags.named_number, metavar="NAME=VALUE", help="Hold a pose, and play no clip."
+    )
+    degrees: bool = flag("--degrees", is_flag=True, help="Joint angles are in degrees, not radians.")
+    rate: float | None = flag(
+        "--motion-fps", type=flags.positive, metavar="N", help="Rows a second, in a file with no times. Default: --fps."
+    )
+    quaternion_order: str | None = flag(
+        "--quaternion-order",
+        type=click.Choice(["xyzw", "wxyz"], case_sensitive=False),
+        help="For a moving base whose columns do not say.",
+    )
+    key: str | None = flag("--key", metavar="NAME", help="The array of joint values in an NPZ or JSON file.")
+
+
+@dataclass(frozen=True)
+class Looks:
+    """How the picture is drawn."""
+
+    size: tuple[int, int] | None = flag("--size", type=flags.size, metavar="WxH", help="In pixels. Default: 1280x720.")
+    style: str | None = flag(
+        "--style", type=str.lower, metavar="STYLE", help="solid, flat, wireframe, hidden-line or edges."
+    )
+    background: str | None = flag(
+        "--background", metavar="WHAT", help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph."
+    )
+    floor: bool | None = flag(
+        "--floor/--no-floor",
+        default=None,
+        help="Default: a floor, unless the background is transparent or a photograph.",
+    )
+    shadows: bool = flag("--shadows/--no-shadows", default=True, help="Default: shadows.")
+    samples: int | None = flag("--samples", type=int, metavar="N", help="Anti-aliasing: 4, or 1 for none.")
+    axes: tuple[str, ...] = flag("--axes", multiple=True, metavar="NODE", help="Show a node's axes. Takes * and ?.")
+    caption: str | None = flag("--caption", metavar="TEXT", help="Text for the top left corner.")
+    threads: int | None = flag("--threads", type=click.IntRange(1), metavar="N", help="Default: every usable core.")
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """Where the camera is, and what lens it has."""
+
+    view: str | None = flag("--view", metavar="NAME", help="front, back, left, right, top, bottom or iso.")
+    azimuth: float | None = flag("--azimuth", type=flags.number, metavar="DEGREES", help="Round from +X toward +Y.")
+    elevation: float | None = flag("--elevation", type=flags.number, metavar="DEGREES", help="Up from the horizon.")
+    zoom: float | None = flag("--zoom", type=flags.positive, metavar="FACTOR", help="Magnify the framed view.")
+    orthographic: bool = flag("--orthographic", is_flag=True, help="Use parallel rays.")
+    eye: tuple[float, ...] | None = flag("--eye", type=flags.point, metavar="X,Y,Z", help="Put the camera here.")
+    target: tuple[float, ...] | None = flag(
+        "--target", type=flags.point, metavar="X,Y,Z", help="What --eye looks at. Default: the model's centre."
+    )
+    fov: float | None = flag("--fov", type=flags.positive, metavar="DEGREES", help="The vertical field of view.")
+    view_height: float | None = flag(
+        "--view-height",
+        type=flags.positive,
+        metavar="METRES",
+        help="Use parallel rays, and see this much of the scene.",
+    )
+    node: str | None = flag("--camera", metavar="NODE", help="A camera in the file, or a link to hang the camera on.")
+    calibration: str | None = flag(
+        "--calibration", metavar="FILE", help="K, distortion and perhaps extrinsics, as OpenCV or ROS saves them."
+    )
+
+
+@dataclass(frozen=True)
+class Video:
+    """The pace of a video, and how its camera moves."""
+
+    fps: float | None = flag(
+        "--fps", type=flags.positive, metavar="N", help="Default: the motion's own rate if it is 20 to 60, or else 30."
+    )
+    duration: float | None = flag("--duration", type=flags.positive, metavar="SECONDS", help="Default: the motion's.")
+    turntable: bool = flag("--turntable", is_flag=True, help="Go once round the model. The default if nothing moves.")
+    follow: str | None = flag("--follow", metavar="NODE", help="Travel with a node, or with a model by its name.")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Which moment a picture shows, or which several."""
+
+    time: float | None = flag("--time", type=flags.number, metavar="SECONDS", help="The moment to show. Default: 0.")
+    poses: int | None = flag("--poses", type=int, metavar="N", help="Show the whole motion, as N fading poses.")
+    trails: tuple[str, ...] = flag("--trail", multiple=True, metavar="NODE", help="With --poses, draw a node's path.")
+    spread: bool | None = flag(
+        "--spread/--no-spread", default=None, help="Move the poses apart. Default: if the motion stays in place."
+    )
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """What is saved of a picture besides its colour."""
+
+    depth: str | None = flag("--depth", metavar="FILE.png", help="Save depth as a 16-bit PNG.")
+    depth_unit: float | None = flag(
+        "--depth-unit", type=flags.positive, metavar="METRES", help="One step of that PNG. Default: 0.001."
+    )
+    ids: str | None = flag("--ids", metavar="FILE.png", help="Save each pixel's id as a 16-bit PNG.")
+    extras: tuple[str, ...] = flag(
+        "--with",
+        multiple=True,
+        type=click.Choice(["normals", "faces", "barycentrics"], case_sensitive=False),
+        help="More for an NPZ, beside colour, depth and ids.",
+    )

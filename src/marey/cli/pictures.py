@@ -1,0 +1,72 @@
+"""From a stage and the flags to a picture and its sensor images."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from marey.cli import flags
+from marey.cli.cameras import camera_options
+from marey.cli.console import say
+from marey.cli.options import Looks, Picture, Sensors, Viewpoint
+from marey.cli.staging import Stage, dress
+from marey.drawlist.frame import Frame
+from marey.files import replacing
+from marey.rendering.aiming import Aim
+from marey.rendering.renderer import Renderer
+
+
+def save_picture(
+    stage: Stage, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, picture: Picture, sensors: Sensors
+) -> None:
+    if sensors.extras and not any(output.lower().endswith((".npz", ".ply")) for output in outputs):
+        raise click.UsageError("--with needs an output that can hold it, such as -o out.npz")
+    if sensors.depth_unit and not sensors.depth:
+        raise click.UsageError("--depth-unit needs --depth")
+    frame = _draw(stage, looks, viewpoint, picture, ("color", "depth", "ids", *dict.fromkeys(sensors.extras)))
+    savers: dict[str, Callable[[Path], object]] = dict.fromkeys(outputs, frame.save)
+    if sensors.depth:
+        savers[sensors.depth] = partial(frame.save_depth, unit=sensors.depth_unit or 0.001)
+    if sensors.ids:
+        savers[sensors.ids] = frame.save_ids
+    _save_together(savers)
+    if reason := frame.why_empty():
+        say(f"Warning: the picture is empty: {reason}")
+    say(f"Wrote {', '.join(savers)}")
+
+
+def _draw(stage: Stage, looks: Looks, viewpoint: Viewpoint, picture: Picture, outputs: tuple[str, ...]) -> Frame:
+    if picture.poses is None and (needless := [name for name in flags.given(picture) if name != "--time"]):
+        raise click.UsageError(f"{needless[0]} needs --poses")
+    if picture.poses is not None and picture.time is not None:
+        raise click.UsageError("--time shows one moment, and --poses shows them all: give only one of them")
+    if not stage.clips and (needless := flags.given(picture)):
+        raise click.UsageError(f"{needless[0]} needs a motion, and the model has none of its own: give --motion")
+    for model, clip in stage.clips.items():
+        model.pose(clip, picture.time or 0.0)
+    options: dict[str, Any] = camera_options(viewpoint, stage.subject, looks.size)
+    options |= dress(stage.subject, looks) | {"outputs": outputs}
+    if picture.poses is not None:
+        from marey.rendering.multiple_exposure import chronophotograph
+
+        options |= {"trail": picture.trails, "spread": picture.spread, "size": looks.size}
+        return chronophotograph(stage.subject, stage.clips, picture.poses, **options)
+    aim = Aim.taken_from(options, options.pop("camera", None))
+    size = aim.size(looks.size)
+    return Renderer(size, **options).render(stage.subject, aim.camera_for(stage.subject, size))
+
+
+def _save_together(savers: dict[str, Callable[[Path], object]]) -> None:
+    """Put no file in place until every one is written."""
+    with ExitStack() as drafts:
+        for output, save in savers.items():
+            draft = drafts.enter_context(replacing(output))
+            try:
+                save(draft)
+            except ValueError as error:
+                raise ValueError(str(error).replace(str(draft), output)) from error
+            except OSError as error:
+                raise OSError(error.errno, error.strerror or str(error), output) from error

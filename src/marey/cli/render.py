@@ -1,0 +1,93 @@
+"""`marey render`."""
+
+from pathlib import Path
+
+import click
+
+from marey.cli import flags
+from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, Video, Viewpoint
+
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".npz", ".ply")
+
+
+@click.command(cls=flags.Command)
+@click.argument("files", metavar="MODEL...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="OUT",
+    help="A picture (.png, .jpg), arrays (.npz), a point cloud (.ply), a video (.mp4, .webm, .gif, .mov) or a folder "
+    "for PNG frames. A picture may go to several.",
+)
+@flags.takes(
+    loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=Video, picture=Picture, sensors=Sensors
+)
+def render(
+    files: tuple[str, ...],
+    outputs: tuple[str, ...],
+    loading: Loading,
+    motion: Motion,
+    looks: Looks,
+    viewpoint: Viewpoint,
+    video: Video,
+    picture: Picture,
+    sensors: Sensors,
+) -> None:
+    """Draw a model and its motion, as a picture or a video.
+
+    MODEL is a URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or a file of joint positions or vertices.
+    Several models, or one with several motions, stand side by side.
+
+    \b
+      marey render panda.urdf -o panda.png
+      marey render panda.urdf --motion reach.csv -o panda.mp4
+      marey render walk.bvh --poses 8 -o walk.png
+    """
+    written = [*outputs, *filter(None, (sensors.depth, sensors.ids))]
+    if not written:
+        raise click.UsageError("say where the result goes, such as -o out.png or -o out.mp4")
+    _check_apart(written, [*files, *motion.sources, looks.background, viewpoint.calibration])
+    is_video = _is_video(outputs)
+    unused = [*flags.given(picture), *flags.given(sensors)] if is_video else flags.given(video)
+    if unused := [name for name in unused if name != "--fps"]:  # which is also the rate of a table's rows
+        kinds = ("a picture", "a video") if is_video else ("a video", "a picture")
+        raise click.UsageError(f"{unused[0]} is for {kinds[0]}, but {written[0]} is {kinds[1]}")
+
+    from marey.cli.staging import load_models, set_stage
+
+    stage = set_stage(load_models(files, loading), motion, viewpoint, video.fps)
+    if is_video:
+        from marey.cli.videos import save_video
+
+        save_video(stage, outputs[0], looks, viewpoint, video)
+    else:
+        from marey.cli.pictures import save_picture
+
+        save_picture(stage, outputs, looks, viewpoint, picture, sensors)
+
+
+def _is_video(outputs: tuple[str, ...]) -> bool:
+    others = [output for output in outputs if Path(output).suffix.lower() not in _PICTURE_SUFFIXES]
+    if not others:
+        return False
+    from marey.video.writer import is_video_path
+
+    for output in others:
+        if not (output and is_video_path(output)):
+            raise click.UsageError(
+                f"cannot write {output!r}: name a {', '.join(_PICTURE_SUFFIXES)}, .mp4, .webm, .gif or .mov file, "
+                "or a folder for frames"
+            )
+    if len(outputs) > 1:
+        raise click.UsageError(f"{others[0]} is a video, so it must be the only output")
+    return True
+
+
+def _check_apart(written: list[str], read: list[str | None]) -> None:
+    taken = {Path(name).resolve(): "an input" for name in read if name and Path(name).is_file()}
+    for name in written:
+        if (path := Path(name).resolve()) in taken:
+            raise click.UsageError(f"cannot write {name}: it is already {taken[path]}")
+        taken[path] = "an output"

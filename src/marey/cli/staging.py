@@ -1,0 +1,102 @@
+"""From the flags to the subject: models loaded, cast with their motions, lined up and dressed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import numpy as np
+
+from marey.cli.console import say
+from marey.cli.options import Loading, Looks, Motion, Viewpoint
+from marey.formats.loading import load
+from marey.motion.clip import Clip
+from marey.motion.model import Model
+from marey.scene.node import Node
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Stage:
+    subject: Node
+    clips: dict[Model, Clip]
+
+
+def load_models(files: tuple[str, ...], loading: Loading) -> list[Model]:
+    ups, scales = _one_each(loading.up, len(files), "--up", None), _one_each(loading.scale, len(files), "--scale", 1.0)
+    shared: dict[str, Any] = {"packages": dict(loading.packages), "arguments": dict(loading.arguments)}
+    return [
+        load(file, up=up, scale=scale, collision=loading.collision, **shared)
+        for file, up, scale in zip(files, ups, scales, strict=True)
+    ]
+
+
+def set_stage(models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: float | None) -> Stage:
+    """Give each model its motion. One model with several motions plays them side by side."""
+    if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
+        raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
+    if len(models) == 1:
+        models = models + [models[0].copy() for _ in (motion.sources or motion.clips)[1:]]
+    files = _one_each(motion.sources, len(models), "--motion", None)
+    names = _one_each(motion.clips, len(models), "--clip", None)
+    clips = {}
+    for model, file, name in zip(models, files, names, strict=True):
+        if motion.joints:
+            model.set_joints(dict(motion.joints), degrees=motion.degrees)
+        elif file is not None:
+            clips[model] = read_motion(file, model, motion, fps)
+        elif name is not None or model.clips:
+            clips[model] = _own_clip(model, name)
+    if len(models) == 1:
+        return Stage(models[0], clips)
+    from marey.rendering.lineup import side_by_side
+
+    return Stage(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
+
+
+def read_motion(file: str, model: Model, motion: Motion, fps: float | None) -> Clip:
+    from marey.formats.motion_files import load_motion
+
+    options: dict[str, Any] = {
+        "degrees": motion.degrees,
+        "quaternion_order": motion.quaternion_order,
+        "key": motion.key,
+    }
+    return load_motion(file, model, fps=motion.rate or fps, report=say, **options)
+
+
+def dress(subject: Node, looks: Looks) -> dict[str, Any]:
+    """Add the helpers that `looks` asks for to `subject`, and give the rest as options for a `Renderer`."""
+    from marey.scene import helpers
+    from marey.scene.background import Gradient, as_background
+
+    for pattern in looks.axes:
+        length = 0.12 * (np.ptp(subject.bounds(), axis=0).max() or 1.0)
+        for node in subject.find_all(pattern) or [subject.find(pattern)]:
+            node.add(helpers.Axes(length / (np.abs(node.world_scale).max() or 1.0)))
+    if looks.caption:
+        subject.add(helpers.Caption(looks.caption))
+    options: dict[str, Any] = {
+        name: getattr(looks, name) for name in ("style", "samples", "shadows", "threads", "floor")
+    }
+    options = {name: value for name, value in options.items() if value is not None}
+    if (text := looks.background) is not None:
+        is_gradient = text.count(":") == 1 and not Path(text).suffix
+        options["background"] = as_background(text.split(":") if is_gradient else text, "--background")
+        options.setdefault("floor", isinstance(options["background"], Gradient))
+    return options
+
+
+def _own_clip(model: Model, name: str | None) -> Clip:
+    if name is None or name in model.clips or not name.isdecimal():
+        return model.clips[0 if name is None else name]
+    if int(name) >= len(model.clips):
+        raise ValueError(f"{model.name} has no clip {name}: it has {len(model.clips)}, which count from 0")
+    return model.clips[int(name)]
+
+
+def _one_each(values: tuple[Value, ...], count: int, flag: str, default: Any) -> list[Any]:
+    if len(values) not in (0, 1, count):
+        raise click.UsageError(f"give {flag} once, or once for each model: not {len(values)} times for {count}")
+    return list(values) if len(values) == count else [values[0] if values else default] * count

@@ -1,0 +1,66 @@
+"""A model in words."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from marey.cli.console import counted
+from marey.maths.arrays import brief
+from marey.motion.joint import Joint
+from marey.motion.model import Model
+from marey.scene.camera import Camera
+from marey.scene.node import Node
+
+
+def summary(file: str, model: Model) -> str:
+    """The tree comes first, since it can be long and the end is what stays on the screen."""
+    nodes = list(model.walk())
+    low, high = model.bounds()
+    free = [joint for joint in model.joints.values() if joint.freedoms and not joint.mimic]
+    tied = [joint for joint in model.joints.values() if not joint.freedoms or joint.mimic]
+    sections = {
+        f"Tree of {file}": _outline(model).tree().splitlines(),
+        f"Joints ({len(model.joint_names)} free, in the order of a vector of values)": _table(map(_joint_row, free)),
+        "Other joints": _table(map(_joint_row, tied)),
+        "Cameras": [node.name for node in nodes if isinstance(node, Camera) and node.name],
+        "Clips": _table(
+            (str(number), clip.name or "", f"{clip.duration:.4g} s", f"{clip.fps:.4g} fps" if clip.fps else "")
+            for number, clip in enumerate(model.clips)
+        )
+        or ["none"],
+        "Size": [
+            " x ".join(f"{side:.4g}" for side in high - low) + f" m, from {brief(low)} to {brief(high)}",
+            f"{counted(model.triangle_count, 'triangle')}, {counted(len(nodes), 'node')}",
+        ],
+    }
+    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def _outline(model: Model) -> Node:
+    """A tree of the named nodes only, each labelled with the joint that moves it."""
+    joints = {joint.node: joint.name for joint in model.joints.values() if joint.freedoms}
+    stand_ins: dict[Node | None, Node] = {model: Node(model.name)}
+    for node in list(model.walk())[1:]:
+        stand_ins[node] = stand_ins[node.parent]
+        if node.name:
+            stand_ins[node] = Node(node.name + (f" [{joints[node]}]" if node in joints else ""))
+            stand_ins[node.parent].add(stand_ins[node])
+    return stand_ins[model]
+
+
+def _joint_row(joint: Joint) -> list[str]:
+    if joint.mimic:
+        leader, multiplier, offset = joint.mimic
+        note = f"= {multiplier:g} x {leader}" + (f" {offset:+g}" if offset else "")
+    elif len(joint.freedoms) > 1:
+        note = ", ".join(freedom.name for freedom in joint.freedoms)
+    elif math.isfinite(joint.lower) or math.isfinite(joint.upper):
+        note = f"{joint.lower:.4g} to {joint.upper:.4g} {'m' if joint.kind == 'prismatic' else 'rad'}"
+    else:
+        note = ""
+    return [joint.name, joint.kind, note]
+
+
+def _table(rows: Iterable[Sequence[str]]) -> list[str]:
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

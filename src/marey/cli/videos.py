@@ -1,0 +1,31 @@
+"""From a stage and the flags to a video."""
+
+from pathlib import Path
+
+from marey.cli.cameras import camera_options
+from marey.cli.console import counted, progress_bar, say
+from marey.cli.options import Looks, Video, Viewpoint
+from marey.cli.staging import Stage, dress
+from marey.video.recording import Recording
+
+
+def plan_video(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video) -> Recording:
+    moves = any(clip.duration for clip in stage.clips.values())
+    return Recording(
+        stage.subject,
+        clip=stage.clips,
+        duration=video.duration,
+        fps=video.fps,
+        follow=video.follow,
+        turntable=video.turntable or not (moves or (stage.clips and video.duration is None)),
+        size=looks.size,
+        **camera_options(viewpoint, stage.subject, looks.size),
+        **dress(stage.subject, looks),
+    )
+
+
+def save_video(stage: Stage, output: str, looks: Looks, viewpoint: Viewpoint, video: Video) -> None:
+    with progress_bar(Path(output).name) as progress:
+        result = plan_video(stage, looks, viewpoint, video).write(output, progress=progress)
+    width, height = result.size
+    say(f"Wrote {output}: {counted(result.frame_count, 'frame')} of {width}x{height} at {result.fps:.4g} fps")
