@@ -123,13 +123,15 @@ def test_one_key_is_a_pose(file):
     assert_allclose(model.find("part").position, (1, 2, 3))
 
 
-def test_channels_for_what_is_not_loaded_are_left_out(file):
-    part, elsewhere = file.part(), file.add("nodes")
+def test_channels_that_move_nothing_in_the_scene(file):
+    part, elsewhere = file.part(), file.add("nodes", mesh=0)
     file.add("scenes", nodes=[part])
     file.animation(elsewhere, "scale", [0, 1], [[1, 1, 1]] * 2)
     file.animation(None, "pointer", [0, 1], [0, 1])
     file.animation(part, "weights", [0, 1], [0, 1])
-    assert [clip.tracks for clip in file.load().clips] == [(), (), ()]
+    model = file.load()
+    assert model.triangle_count == 1
+    assert [clip.duration for clip in model.clips] == [1, 0, 0]
 
 
 def test_motion_without_a_mesh_is_shown_as_a_skeleton(file):

@@ -33,7 +33,7 @@ class _Curve(NamedTuple):
 
 
 class Animations:
-    """Turns each animation's channels into tracks on the nodes that were loaded."""
+    """Turns each animation's channels into tracks."""
 
     def __init__(self, document: Document, nodes: Nodes) -> None:
         self._document, self._nodes = document, nodes
@@ -69,7 +69,7 @@ class Animations:
         """What a channel moves, and how many of its output's elements make one value for each."""
         if path == "weights":
             return [(mesh, len(mesh.weights)) for mesh in self._nodes.morphing.get(source, ())]
-        return [(self._nodes.made[source], 1)] if source in self._nodes.made else []
+        return [(self._nodes.made[source], 1)]
 
     def _read(self, curve: _Curve, node: Node) -> Track:
         if curve.input not in self._times:

@@ -1,5 +1,7 @@
 """Which of a file's nodes are loaded, and under which parents."""
 
+from collections.abc import Iterable, Iterator
+
 from marey import limits
 from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
@@ -9,7 +11,7 @@ Children = dict[Element, list[Element]]
 
 
 class Tree:
-    """The nodes of the default scene, with any trees outside it that hold the joints of its skins."""
+    """The nodes of the default scene, and any outside it that its skins and animations refer to."""
 
     def __init__(self, document: Document) -> None:
         nodes = document.all("nodes")
@@ -25,15 +27,13 @@ class Tree:
 
         self.shown = self._below(_scene_nodes(document) if document.all("scenes") else tops)
         """The nodes whose meshes, cameras and lights are in the scene."""
-        skins = dict.fromkeys(document.one("skins", node, "skin") for node in self.shown if "skin" in node)
         self.nodes = dict(self.shown)
-        """Those, and the joints that the scene leaves out, with their ancestors."""
-        for skin in skins:
-            for joint in document.many("nodes", skin, "joints"):
-                above: Element | None = joint
-                while above is not None and above not in self.nodes:
-                    self.nodes[above] = None
-                    above = parents.get(above)
+        """Those, and the bare nodes outside the scene that it needs, with their ancestors."""
+        for needed in _joints_and_targets(document, self.shown):
+            above: Element | None = needed
+            while above is not None and above not in self.nodes:
+                self.nodes[above] = None
+                above = parents.get(above)
         self.roots = [node for node in self.nodes if parents.get(node) not in self.nodes]
 
     def _below(self, level: list[Element]) -> dict[Element, None]:
@@ -53,6 +53,14 @@ def _scene_nodes(document: Document) -> list[Element]:
     root = document.root
     scene = document.one("scenes", root, "scene") if "scene" in root else document.all("scenes")[0]
     return document.many("nodes", scene, "nodes")
+
+
+def _joints_and_targets(document: Document, shown: Iterable[Element]) -> Iterator[Element]:
+    for skin in dict.fromkeys(document.one("skins", node, "skin") for node in shown if "skin" in node):
+        yield from document.many("nodes", skin, "joints")
+    for animation in document.all("animations"):
+        targets = (channel.child("target") for channel in animation.children("channels"))
+        yield from (document.one("nodes", target, "node") for target in targets if "node" in target)
 
 
 def _parents(children: Children) -> dict[Element, Element]:
