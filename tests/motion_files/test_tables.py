@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 import marey
+from marey.formats.errors import LoadWarning
 
 ROWS = TABLE.splitlines()
 BARE = "".join(row.partition(",")[2] + "\n" for row in ROWS[1:])
@@ -44,6 +45,8 @@ SAVED = {
     "a row of units": TABLE.replace(ROWS[0], ROWS[0] + "\ns,rad,rad,m"),
     "a date for the time": re.sub(r"(?m)^(?=\d)", "170000000", TABLE),
     "velocities and a fixed joint": each_row(lambda row: row + (",elbow_vel,mount" if "time" in row else ",9,0")),
+    "remarks": each_row(lambda row: row + (",Remarks" if "time" in row else ',"slow, then fast"' * ("-" in row))),
+    "a row of units with gaps": TABLE.replace(ROWS[0], ROWS[0] + "\n-,[rad],,-"),
     "prefixes": TABLE.replace(ROWS[0], "t,shoulder.pos,q_elbow,/joint_states/slide/position"),
 }
 
@@ -84,6 +87,12 @@ def test_degrees_leave_sliding_joints_and_named_units_alone(save, arm):
     assert_allclose(played(arm, clip, [0]), [(1, math.pi, 2)])
 
 
+def test_degrees_that_are_not_declared_play_as_given_with_a_warning(save, arm):
+    with pytest.warns(LoadWarning, match="'elbow'.*degrees=True"):
+        clip = marey.load_motion(save("a.csv", "elbow\n90\n"), arm)
+    assert_allclose(played(arm, clip, [0]), [(0, 90, 0)])
+
+
 TURN = Rotation.from_euler("xyz", (0.1, 0.2, 0.3))
 X, Y, Z, W = TURN.as_quat()
 
@@ -117,6 +126,7 @@ def test_the_base_moves(save, arm, text, options):
         ("shoulder,elbow (°)\n1,2\n".encode("cp1252"), "line 1: .*not UTF-8"),
         (TABLE.replace("7.75", ""), "line 3: column 'elbow' is empty"),
         (TABLE.replace("7.75", "nan"), "line 3: column 'elbow' holds 'nan'"),
+        (TABLE.replace("7.75", "1e308"), "line 3: column 'elbow' holds '1e308'"),
         (TABLE.replace("7.75", "7_5"), "line 3: column 'elbow' holds '7_5'"),
         (TABLE.replace("\n0.5", "\n#N/A"), "line 3: column 'time' holds '#N/A'"),
         (TABLE.replace("7.75", "7,75"), "line 3: it has 5 cells.*decimal marks"),
@@ -127,6 +137,10 @@ def test_the_base_moves(save, arm, text, options):
         ("time,elbow\n1700000000000,0\n1700000000020,1\n", "name its unit"),
         ("1,2\n3,4\n", "2 columns without names, but the model takes 3"),
         ("0,0,0,0,0,0,1,1,2,3\n", "order is not named"),
+        ("elbow,x,y,z\n1,2,3,4\n", "line 1: 'x' could be the base's or a tool's"),
+        ("hand/x,slide,elbow\n1,2,3\n", "no joint named 'hand/x'"),
+        ("shoulder,slide,elbw\n1,2,\n1,2,3\n", "did you mean 'elbow'"),
+        ("#DIV/0!,2,3\n1,2,3\n", "line 1: column 1 holds '#DIV/0!'"),
         ("qx,qy,qz,elbow\n0,0,0,1\n", "lacks qw"),
         ("qx,qy,qz,qw\n0,0,0,1\n0,0,0,0\n", "line 3: .*length 0"),
     ],
@@ -136,6 +150,7 @@ def test_a_fault_is_reported_with_its_file_and_place(save, arm, text, message):
         marey.load_motion(save("bad.csv", text), arm)
 
 
+@pytest.mark.filterwarnings("ignore:.*full turn")
 @pytest.mark.parametrize(("delimiter", "mark", "margin"), [(",", ".", ""), (";", ",", ";;;"), (" ", ".", " ")])
 def test_long_tables_are_read_to_the_end_and_faults_found_anywhere(save, arm, delimiter, mark, margin):
     rows = [f"time{delimiter}elbow", *(f"{row}{delimiter}{row}{mark}5" for row in range(3000))]

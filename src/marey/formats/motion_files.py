@@ -1,11 +1,12 @@
 """`load_motion`: from a table or an array file of joint values to a clip."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 from marey.files import StrPath
-from marey.formats.errors import reading
+from marey.formats.errors import reading, warn
 from marey.formats.recordings import archives, tables
 from marey.formats.recordings.archives import Archive
 from marey.formats.recordings.columns import to_clip
@@ -59,6 +60,21 @@ def load_motion(
                 "a file that holds its own skeleton, such as a BVH, is loaded as a model"
             )
         clip = to_clip(columns, layouts.vocabulary, fps=fps, degrees=degrees, name=file.stem)
+    if not degrees and (joint := _joint_in_degrees(clip, model)):
+        warn(
+            path, f"{joint!r} goes over a full turn past its limits; if it is in degrees, give degrees=True (--degrees)"
+        )
     if report and layouts.assumed_order:
         report(f"{path} names no joints, so its columns are read as: {', '.join(layouts.assumed_order)}")
     return clip
+
+
+def _joint_in_degrees(clip: Clip, model: Model) -> str | None:
+    """A joint whose values make no sense as radians. They still play as given."""
+    for track in clip.tracks:
+        joint = model.joints.get(str(track.target))
+        if joint is None or joint.kind != "revolute" or joint.lower >= joint.upper:
+            continue
+        if max(joint.lower - track.keys.min(), track.keys.max() - joint.upper) > math.tau:
+            return joint.name
+    return None

@@ -6,9 +6,14 @@ import math
 from collections.abc import Iterator, Sized
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from marey.formats.resources import read_bytes
 
 _BLOCK_LINES = 512
+USABLE = "a finite number under 1e20"
+"""What `usable` asks for, as errors put it. Recorders mark gaps with larger ones, and sums of those overflow."""
 
 
 def read_text(path: Path) -> str:
@@ -27,6 +32,11 @@ def number(word: str) -> float:
         return float(word.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", "?"))
     except ValueError:
         return math.nan
+
+
+def usable(values: ArrayLike) -> np.ndarray:
+    """Which values can be taken for measurements."""
+    return np.abs(values) < np.float64(1e20)
 
 
 def blocks(lines: Sized) -> Iterator[slice]:

@@ -1,5 +1,7 @@
 """What a BVH file's channels mean: each joint's local pose in each frame."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from marey.formats.bvh.syntax import Capture
@@ -7,19 +9,18 @@ from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
 
 # A position channel that stays within this share of its joint's offset cannot be meant to stand in for the offset.
-_NEGLIGIBLE = 0.1
+_NEGLIGIBLE = 0.01
 
-Keys = dict[str, dict[int, Floats]]
-"""Under "position", "rotation" (x, y, z, w) and "scale", the keys (frames, width) of each joint that has channels."""
+_Channels = dict[int, tuple[list[int], list[int]]]
+"""For each joint that has channels of one kind, their axes in the file's order, and their columns."""
 
 
-def keys(capture: Capture) -> Keys:
-    """Sort a capture's columns into keys."""
+def keys(capture: Capture) -> Iterator[tuple[int, str, Floats | Quaternion]]:
+    """A joint's index, "position", "rotation" or "scale", and its value in each frame, for all that has channels."""
     tree, rows = capture.hierarchy, capture.rows
     if not len(rows):
-        return {"position": {}, "rotation": {}, "scale": {}}
-    # For each kind of channel and each joint, its axes in the file's order and their columns.
-    found: dict[str, dict[int, tuple[list[int], list[int]]]] = {"position": {}, "rotation": {}, "scale": {}}
+        return
+    found: dict[str, _Channels] = {"position": {}, "rotation": {}, "scale": {}}
     channels = ((joint, channel) for joint, own in enumerate(tree.channels) for channel in own)
     for column, (joint, channel) in enumerate(channels):
         axes, columns = found[channel[1:]].setdefault(joint, ([], []))
@@ -33,12 +34,14 @@ def keys(capture: Capture) -> Keys:
         return values
 
     slides = {joint: spread("position", joint, 0.0) for joint in found["position"]}
-    if _slides_add_to_offsets(slides, capture):
-        positions = {joint: slide + tree.offsets[joint] for joint, slide in slides.items()}
-    else:
-        positions = {joint: spread("position", joint, tree.offsets[joint]) for joint in slides}
-    scales = {joint: spread("scale", joint, 1.0) for joint in found["scale"]}
-    return {"position": positions, "rotation": _rotations(found["rotation"], rows), "scale": scales}
+    adding = _slides_add_to_offsets(slides, capture)
+    for joint, slide in slides.items():
+        offset = tree.offsets[joint]
+        yield joint, "position", slide + offset if adding else spread("position", joint, offset)
+    for joint, turns in _rotations(found["rotation"], rows):
+        yield joint, "rotation", turns
+    for joint in found["scale"]:
+        yield joint, "scale", spread("scale", joint, 1.0)
 
 
 def _slides_add_to_offsets(slides: dict[int, Floats], capture: Capture) -> bool:
@@ -52,13 +55,11 @@ def _slides_add_to_offsets(slides: dict[int, Floats], capture: Capture) -> bool:
     return 2 * sum(negligible) > len(negligible)
 
 
-def _rotations(channels: dict[int, tuple[list[int], list[int]]], rows: Floats) -> dict[int, Floats]:
+def _rotations(channels: _Channels, rows: Floats) -> Iterator[tuple[int, Quaternion]]:
     """Each joint multiplies its turns in the order of its channels. Joints of one order are converted together."""
     by_order: dict[str, list[int]] = {}
     for joint, (axes, _) in channels.items():
         by_order.setdefault("".join("XYZ"[axis] for axis in axes), []).append(joint)
-    rotations: dict[int, Floats] = {}
     for order, joints in by_order.items():
         angles = rows.T[[channels[joint][1] for joint in joints]].transpose(0, 2, 1)
-        rotations.update(zip(joints, Quaternion.from_euler_degrees(order, angles).as_xyzw(), strict=True))
-    return rotations
+        yield from zip(joints, Quaternion.from_euler_degrees(order, angles), strict=True)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from marey.formats.bvh.channels import Keys, keys
+from marey.formats.bvh.channels import keys
 from marey.formats.bvh.syntax import Hierarchy, parse
 from marey.formats.bvh.upright import up_axis
 from marey.formats.contents import Contents
 from marey.formats.errors import warn
 from marey.formats.text import read_text
-from marey.maths.arrays import Floats, frozen
+from marey.maths.arrays import Ints, frozen
 from marey.maths.quaternion import Quaternion
 from marey.motion.binding import local_matrices
 from marey.motion.clip import Clip
@@ -31,35 +31,34 @@ def read(path: Path) -> Contents:
     tree, frames = capture.hierarchy, len(capture.rows)
     if frames > capture.declared_frames + 1:  # Rokoko and others count one too few
         warn(path, f"it declares {capture.declared_frames:,} frames but holds {frames:,}, which are all played")
-    keyed = keys(capture)
 
     joints = [Node(name) for name in tree.names]
     for joint, parent in zip(joints, tree.parents, strict=True):
         if parent >= 0:
             joints[parent].add(joint)
-    local = local_matrices(_poses(tree, keyed, np.linspace(0, frames - 1, min(frames, _SAMPLES)).astype(int)))
-    points = world_matrices(joints, joints, lambda run: [*local[run].swapaxes(0, 1)], len(local))[..., :3, 3]
-    posed = slice(min(frames, 1), None)
-    up = up_axis(tree, points[0], points[posed])
-    NodeGroup(joints).matrices = local[posed][0]
-
     times = frozen(np.arange(frames) * capture.frame_time)
-    tracks = [
-        Track(joints[index], channel, times, Quaternion.from_xyzw(values) if channel == "rotation" else values)
-        for channel, by_joint in keyed.items()
-        for index, values in by_joint.items()
-    ]
+    keyed = [(index, Track(joints[index], channel, times, values)) for index, channel, values in keys(capture)]
+
+    poses = _poses(tree, keyed, np.linspace(0, frames - 1, min(frames, _SAMPLES)).astype(int))
+    local = local_matrices(poses)
+    points = world_matrices(joints, joints, lambda run: [*local[run].swapaxes(0, 1)], len(local))[..., :3, 3]
+    first = min(frames, 1)
+    group = NodeGroup(joints)
+    group.positions, group.scales = poses["position"][first], poses["scale"][first]
+    group.rotations = Quaternion.from_xyzw(poses["rotation"][first])
+
+    tracks = [track for _, track in keyed]
     tracks += add_bones(joints, tracks)
     clips = [Clip(tracks, name=path.stem, fps=1 / capture.frame_time if frames > 1 else None)] if frames else []
-    return Contents([joint for joint in joints if joint.parent is None], clips=clips, up=up)
+    roots = [joint for joint in joints if joint.parent is None]
+    return Contents(roots, clips=clips, up=up_axis(tree, points[0], points[first:]))
 
 
-def _poses(tree: Hierarchy, keyed: Keys, frames: np.ndarray) -> Pose:
+def _poses(tree: Hierarchy, keyed: list[tuple[int, Track]], frames: Ints) -> Pose:
     """The pose that the offsets alone give, and then that of each of `frames`."""
-    pose: Pose = {}
-    for channel, unkeyed in ("position", tree.offsets), ("rotation", [(0, 0, 0, 1)]), ("scale", [(1, 1, 1)]):
-        values: Floats = np.full((1 + len(frames), len(tree.names), len(unkeyed[0])), unkeyed, float)
-        for joint, own in keyed[channel].items():
-            values[1:, joint] = own[frames]
-        pose[channel] = values
-    return pose
+    unkeyed = {"position": tree.offsets, "rotation": [[0.0, 0.0, 0.0, 1.0]], "scale": [[1.0, 1.0, 1.0]]}
+    shape = 1 + len(frames), len(tree.names)
+    poses: Pose = {channel: np.full((*shape, len(rows[0])), rows) for channel, rows in unkeyed.items()}
+    for index, track in keyed:
+        poses[track.channel][1:, index] = track.keys[frames]
+    return poses

@@ -1,6 +1,5 @@
 """The text of a BVH file: a hierarchy of joints, then one row of channel values for each frame."""
 
-import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from marey import limits
-from marey.formats.text import blocks, number
+from marey.formats.text import USABLE, blocks, number, usable
 from marey.maths.arrays import Floats
 
 _MOTION = re.compile(r"MOTION\s+Frames[\s:]*+(\S+)\s+Frame\s*Time[\s:]*+(\S+).*", re.IGNORECASE)
@@ -57,7 +56,7 @@ def parse(text: str) -> Capture:
     lines = text[motion.end() :].rstrip("\0\x1a \t\n").split("\n")
     rows = _rows(lines, step_line, frames, sum(map(len, hierarchy.channels)))
     limits.check("frames", len(rows), limits.FRAMES)
-    if not math.isfinite(frame_time * len(rows)) or (frame_time <= 0 and len(rows) > 1):
+    if not usable(frame_time) or (frame_time < 1e-9 and len(rows) > 1):
         raise ValueError(f"line {step_line}: Frame Time must be a positive number of seconds, not {step!r}")
     return Capture(hierarchy, frame_time, rows, frames)
 
@@ -66,6 +65,7 @@ class _HierarchyParser:
     """Reads word by word, since exporters disagree on line breaks and letter case."""
 
     def __init__(self, text: str) -> None:
+        limits.check("joints", text.count("{"), limits.NODES)
         self._text = text
         self._words = text.replace("{", " { ").replace("}", " } ").split()
         self._next = 0
@@ -115,8 +115,8 @@ class _HierarchyParser:
 
     def _open_joint(self, name: str) -> None:
         tree = self._tree
-        if len(tree.names) >= limits.NODES or len(self._open) >= limits.NESTING:
-            self._fail(f"the hierarchy is past the limit of {limits.NODES:,} joints or {limits.NESTING:,} levels")
+        if len(self._open) >= limits.NESTING:
+            self._fail(f"the hierarchy is past the limit of {limits.NESTING:,} levels")
         tree.parents.append(self._open[-1] if self._open else -1)
         self._open.append(len(tree.names))
         tree.names.append(name)
@@ -131,7 +131,7 @@ class _HierarchyParser:
     def _read_offset(self) -> None:
         joint, words = self._open[-1], self._take(3)
         offset = [number(word) for word in words]
-        if not math.isfinite(sum(offset)):
+        if not usable(offset).all():
             self._fail(f"OFFSET needs 3 numbers, not {' '.join(words)!r}", back=4)
         if self._tree.offsets[joint]:
             self._fail(f"{self._tree.names[joint]!r} has a second OFFSET")
@@ -188,17 +188,17 @@ def _values(lines: list[str], first_line: int, width: int | None) -> Floats:
     if any(map(str.strip, lines)):
         with suppress(ValueError):
             rows = np.loadtxt([line.replace(",", ".") for line in lines], ndmin=2, comments=None)
-            if width in (None, rows.shape[1]) and np.isfinite(rows).all():
+            if width in (None, rows.shape[1]) and usable(rows).all():
                 return rows.ravel()
     values: list[float] = []
     for place, line in enumerate(lines, first_line):
         words = line.split()
         if words and width not in (None, len(words)):
             raise ValueError(f"line {place}: the frame has {len(words)} values, but the hierarchy has {width} channels")
-        for word in words:
-            values.append(number(word))
-            if not math.isfinite(values[-1]):
-                raise ValueError(f"line {place}: {word!r:.40} is not a finite number")
+        row = [number(word) for word in words]
+        if not (fine := usable(row)).all():
+            raise ValueError(f"line {place}: {words[fine.argmin()]!r:.40} is not {USABLE}")
+        values += row
     return np.array(values)
 
 

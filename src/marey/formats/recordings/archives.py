@@ -16,7 +16,7 @@ from marey import limits
 from marey.formats.errors import reading
 from marey.formats.recordings.labels import fold
 from marey.formats.resources import read_bytes
-from marey.formats.text import number
+from marey.formats.text import USABLE, number, usable
 
 SUFFIXES = (".npy", ".npz", ".json")
 _Sources = dict[str, Callable[[], np.ndarray]]
@@ -67,10 +67,10 @@ class Archive:
                 values = np.reshape([number(str(value)) for value in values.flat], values.shape)
             if values.dtype.kind not in "fiu" or values.size == 0:
                 raise ValueError(f"it must hold numbers, not {values.dtype if values.size else 'nothing'}")
-            finite = np.isfinite(values)
+            finite = usable(values)
             if not finite.all():
                 index = list(map(int, np.unravel_index(finite.argmin(), values.shape)))
-                raise ValueError(f"the value at {index} is not a finite number")
+                raise ValueError(f"the value at {index} is not {USABLE}")
         return values
 
     def words(self, key: str) -> list[str]:

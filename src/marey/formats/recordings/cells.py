@@ -15,6 +15,8 @@ from marey.maths.arrays import Floats
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++(\.\d*+|,\d++)?|[.,]\d++)([eE][-+]?\d+)?")
 # In order of preference: a comma may be a decimal mark, and a space may be padding.
 _DELIMITERS = ("\t", ";", "|", " ", ",")
+_TELLING_CHARACTERS = 10_000
+_COMMENT = re.compile(r"\s*#(?![A-Z/]{3,}[!?0,;\t])")  # but not a spreadsheet's #N/A or #REF!
 _Marks = dict[str, tuple[int, str]]
 """For each decimal mark that a table uses, the line and the text of the first number that has it."""
 
@@ -37,9 +39,13 @@ def likeliest_delimiter(line: str) -> str:
     return max(present, key=lambda delimiter: _numeric_share(line, delimiter), default=";")
 
 
+def is_comment(line: str) -> bool:
+    return "#" in line and _COMMENT.match(line) is not None
+
+
 def is_data(line: str) -> bool:
     """Whether a line is mostly numbers."""
-    return not line.lstrip().startswith("#") and _numeric_share(line, likeliest_delimiter(line)) > 0.5
+    return not is_comment(line) and _numeric_share(line, likeliest_delimiter(line)) > 0.5
 
 
 def numbers(lines: list[str], places: Sequence[int], delimiter: str, width: int) -> Floats:
@@ -59,7 +65,7 @@ def numbers(lines: list[str], places: Sequence[int], delimiter: str, width: int)
 
 
 def _numeric_share(line: str, delimiter: str) -> float:
-    cells = [cell for cell in split(line, delimiter) if cell]
+    cells = [cell for cell in split(line[:_TELLING_CHARACTERS], delimiter) if cell]
     return sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from marey.formats.errors import reading
 from marey.formats.recordings.labels import FRAME, TIME, fold, split_unit, unit_size
 from marey.formats.recordings.timing import seconds
 from marey.maths.arrays import Floats
@@ -36,6 +38,8 @@ class Columns:
     place: Callable[[int], str] = "frame {}".format
     """Says where a row is in the file."""
     header_place: str = ""
+    is_remarks: Callable[[int], bool] = lambda index: False
+    """Whether a column holds only text, which makes its label no misspelt joint."""
 
 
 class Role(NamedTuple):
@@ -66,7 +70,7 @@ class Vocabulary:
             return Role("joint", label), None
         readings = (fold(label), None), (name, unit), (_VALUE.sub("", name), unit)
         for spelling, its_unit in readings:
-            if len(joints := self._spellings.get(spelling, ())) == 1 and spelling:
+            if len(joints := self._spellings.get(spelling, [])) == 1 and spelling:
                 return Role("joint", joints[0]), its_unit
         if name in TIME or name in FRAME:
             return Role("time" if name in TIME else "frame"), unit
@@ -76,7 +80,9 @@ class Vocabulary:
         bare = fold(label.partition("(")[0].partition("[")[0])  # a derivative's unit is of no interest
         if name in _COUNTERS or (_DERIVATIVE.search(bare) and _DERIVATIVE.sub("", bare) in self._spellings):
             return Role("unused"), None
-        return self.meaning(label.partition("/")[2]) if 0 < label.count("/") < 8 else None
+        # A path such as "/joint_states/elbow" leads to a joint, but "hand/x" is not the base.
+        inner = self.meaning(label.partition("/")[2]) if 0 < label.count("/") < 8 else None
+        return None if inner is None or inner[0].kind in _BASE.groupindex else inner
 
 
 def to_clip(columns: Columns, vocabulary: Vocabulary, *, fps: float, degrees: bool, name: str) -> Clip:
@@ -99,14 +105,26 @@ def to_clip(columns: Columns, vocabulary: Vocabulary, *, fps: float, degrees: bo
     return clip
 
 
+def _meanings(columns: Columns, vocabulary: Vocabulary) -> list[tuple[Role, str | None]]:
+    """Each column's role and unit."""
+    meanings, after_joints = [], False
+    with reading(columns.header_place) if columns.header_place else nullcontext():
+        for index, label in enumerate(columns.labels):
+            meaning = vocabulary.meaning(label)
+            if meaning is None and not columns.is_remarks(index):
+                raise unknown("joint", label, vocabulary.model.joint_names)
+            meanings.append(meaning or (Role("unused"), None))
+            kind = meanings[-1][0].kind
+            # Logs put the base before the joints, and where the tool went after them.
+            if after_joints and kind in _BASE.groupindex and not fold(label).startswith(("base", "root")):
+                raise ValueError(f"{label!r} could be the base's or a tool's: call it 'base_{label}', or leave it out")
+            after_joints |= kind == "joint"
+    return meanings
+
+
 def _read_roles(columns: Columns, vocabulary: Vocabulary, degrees: bool) -> dict[Role, Floats]:
     """The values of each column that is used, in seconds, radians or metres."""
-    meanings = []
-    for label in columns.labels:
-        if (meaning := vocabulary.meaning(label)) is None:
-            error = unknown("joint", label, vocabulary.model.joint_names)
-            raise ValueError(f"{columns.header_place}: {error}" if columns.header_place else error)
-        meanings.append(meaning)
+    meanings = _meanings(columns, vocabulary)
     roles = [role for role, _ in meanings]
 
     found: dict[Role, Floats] = {}

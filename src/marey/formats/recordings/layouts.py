@@ -53,7 +53,8 @@ class Layouts:
 
     def from_table(self, path: Path) -> Columns:
         table = Table(read_text(path), self.vocabulary.knows)
-        return Columns(table.labels or self._labels(len(table.columns)), table.read, table.place, table.header_place)
+        labels = table.labels or self._labels(len(table.columns))
+        return Columns(labels, table.read, table.place, table.header_place, table.is_remarks)
 
     def from_archive(self, archive: Archive, key: str | None) -> Columns:
         if stated := archive.find(("quaternion_order", "quat_order")):

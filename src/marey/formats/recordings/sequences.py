@@ -160,6 +160,8 @@ def _table_points(path: Path) -> tuple[Floats, Floats, list[str]]:
             clocks[name in TIME] = index
             continue
         if not (parts := _COORDINATE.fullmatch(label)):
+            if table.is_remarks(index):
+                continue
             raise ValueError(f"{table.header_place}: {label!r} is not a coordinate such as hip_x; {_NEEDS_A_MODEL}")
         axes = joints.setdefault(names.setdefault(parts["joint"].casefold(), parts["joint"]), {})
         if parts["axis"].lower() in axes:

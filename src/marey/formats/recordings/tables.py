@@ -8,15 +8,17 @@ from itertools import zip_longest
 import numpy as np
 
 from marey import limits
-from marey.formats.recordings.cells import NUMBER, is_data, likeliest_delimiter, numbers, split
+from marey.formats.recordings.cells import NUMBER, is_comment, is_data, likeliest_delimiter, numbers, split
 from marey.formats.recordings.labels import is_unit
+from marey.formats.text import USABLE, usable
 from marey.maths.arrays import Floats
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 
 _CONTENT = re.compile(r'[^\s,;|"\x1a]')
-_COMMENT = re.compile(r"\s*#(?![A-Z/]{3,}[!?0,;\t])")  # but not a spreadsheet's #N/A or #REF!
+_LONGEST_LINE = 1_000_000
 _TITLE_ROWS = 100
+_TELLING_LABELS = 200
 
 
 class Table:
@@ -32,25 +34,23 @@ class Table:
     def __init__(self, text: str, expected: Callable[[str], bool]) -> None:
         limits.check("lines", text.count("\n") - _TITLE_ROWS, limits.FRAMES)
         lines = text.split("\n")
+        if len(longest := max(lines, key=len)) > _LONGEST_LINE:
+            raise ValueError(f"line {lines.index(longest) + 1}: it is past the limit of {_LONGEST_LINE:,} characters")
         filled = [index for index, line in enumerate(lines) if _CONTENT.search(line)]
         start, header, delimiter = _find_header([lines[index] for index in filled[:_TITLE_ROWS]], expected)
         self.header_place = f"line {filled[start - 1] + 1}" if header else ""
         repeat = lines[filled[start - 1]] if header else None  # logs that were joined hold their header again
-        body = [
-            row
-            for row in filled[start:]
-            if (line := lines[row]) != repeat and not ("#" in line and _COMMENT.match(line))
-        ]
+        body = [row for row in filled[start:] if (line := lines[row]) != repeat and not is_comment(line)]
         if not body:
             raise ValueError("it has no rows of numbers")
         if delimiter not in lines[body[0]].strip() and (header is None or len(header) > 1):
             delimiter = likeliest_delimiter(lines[body[0]])
 
         first = split(lines[body[0]], delimiter)
-        if header and len(body) > 1 and all(is_unit(cell.strip("()[]")) for cell in first if cell):
-            units = (cell.strip("()[]") for cell in first)
+        units = [cell.strip("()[]-") for cell in first]
+        if header and (any(map(is_unit, units)) or not any(units)) and not any(map(NUMBER.fullmatch, units)):
             header = [f"{name} ({unit})" if unit else name for name, unit in zip_longest(header, units, fillvalue="")]
-            del body[0]
+            body = body[1:] or body
         if sum(map(bool, header or first)) > 1:
             while len(body) > 1 and _is_note(split(lines[body[-1]], delimiter)):
                 del body[-1]
@@ -59,6 +59,8 @@ class Table:
 
         self._lines, self._places = [lines[row] for row in body], [row + 1 for row in body]
         self._delimiter, self._header, self._width = delimiter, header, len(header or first)
+        self._first = split(self._lines[0], delimiter)
+        self._named = [column for column, label in enumerate(header or ()) if label]
         labels = [label for label in header or () if label]
         self.labels = labels if labels and (not _is_numbering(labels) or all(map(expected, labels))) else None
         """The header's labels, if it has names. A row of units under it is added to them, as in "elbow (deg)"."""
@@ -73,11 +75,17 @@ class Table:
         filled = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
         if self._header is None:
             return range(min(filled, default=0), max(filled, default=-1) + 1)
-        named = [column for column, label in enumerate(self._header) if label]
+        named = self._named
         for column in sorted({*filled} - {*named}):
             if column > named[0] or (values[:, column] != np.floor(values[:, column])).any():
                 raise ValueError(f"{self.header_place}: column {column + 1} holds values but has no name")
         return named
+
+    def is_remarks(self, index: int) -> bool:
+        """Whether one of the labelled columns holds no number at all."""
+        column = self._named[index]
+        first = self._first[column : column + 1]
+        return not any(map(NUMBER.fullmatch, first)) and bool(np.isnan(self._values[:, column]).all())
 
     def place(self, row: int) -> str:
         return f"line {self._places[row]}"
@@ -85,12 +93,12 @@ class Table:
     def read(self, index: int) -> Floats:
         """The values of one of `columns`. Only a column that is asked for has to hold numbers."""
         column = self.columns[index]
-        finite = np.isfinite(self._values[:, column])
+        finite = usable(self._values[:, column])
         if not finite.all():
             row = int(finite.argmin())
             cell = "".join(split(self._lines[row], self._delimiter)[column : column + 1])
             label = repr(self.labels[index]) if self.labels else column + 1
-            found = f"holds {cell!r:.40}, which is not a finite number" if cell else "is empty"
+            found = f"holds {cell!r:.40}, which is not {USABLE}" if cell else "is empty"
             raise ValueError(f"{self.place(row)}: column {label} {found}")
         return self._values[:, column]
 
@@ -108,7 +116,7 @@ def _find_header(lines: list[str], expected: Callable[[str], bool]) -> tuple[int
             break
         for delimiter in ";\t|, ":
             cells = split(line.lstrip("#% "), delimiter)  # NumPy and ROS write the header as a comment
-            labels = [cell for cell in cells if cell]
+            labels = [cell for cell in cells if cell][:_TELLING_LABELS]
             # Joints may be named by numbers, but a row of values is not a header for holding some of those.
             if any(map(NUMBER.fullmatch, labels)):
                 known = len(labels) if len(set(labels)) == len(labels) and all(map(expected, labels)) else 0

@@ -55,7 +55,7 @@ def stored_fps(archive: Archive) -> float | None:
     if key is None:
         return None
     values = np.unique(archive.numbers(key))
-    if len(values) > 1 or values[0] <= 0:
+    if len(values) > 1 or not 1e-9 < values[0] < 1e9:
         raise ValueError(f"{key!r} must be one positive number")
     return float(values[0]) if rate else 1 / float(values[0])
 
