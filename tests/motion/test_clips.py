@@ -63,6 +63,15 @@ def test_what_a_clip_leaves_out_goes_to_rest(cart):
     assert_array_equal(cart.base.matrix, np.eye(4))
 
 
+def test_a_track_on_a_joints_node_starts_from_the_joints_origin(cart):
+    cart.set_joints({"slide": 5})
+    swell = Track("carriage", "scale", [0], [2])
+    cart.pose(Clip([swell]), 0)
+    assert_allclose(cart.find("carriage").matrix, np.diag([2, 2, 2, 1]))
+    with pytest.raises(ValueError, match="both by joint 'slide'"):
+        cart.check(Clip([swell, *ramp().tracks]))
+
+
 def test_a_mirrored_node_keeps_its_scale_while_it_turns():
     node = Node("part", scale=(1, 1, -2), position=(1, 2, 3))
     turn = Quaternion.from_rotvec((0.3, 2, 1))
@@ -70,7 +79,7 @@ def test_a_mirrored_node_keeps_its_scale_while_it_turns():
     model.pose(0, 0)
     assert_allclose(node.matrix, Node(scale=(1, 1, -2), position=(1, 2, 3), rotation=turn).matrix, atol=1e-14)
     model.rest()
-    assert_array_equal(node.scale, (1, 1, -2))
+    assert_allclose(node.scale, (1, 1, -2))
 
 
 def test_apply_sets_only_what_is_keyed():
@@ -202,6 +211,8 @@ def test_travel_goes_on_along_the_ground_whatever_the_files_up_axis():
         assert_allclose(model.joint_positions(clip, [2.5])[0, 0], (2.5, -5, 1.25))
         model.pose(clip, 2.5)
         assert_allclose(hips.world_position, (2.5, -5, 1.25))
+        clip.apply(1.5)
+        assert_allclose(hips.world_position, (1.5, -3, 1.25))
 
 
 @pytest.mark.parametrize(

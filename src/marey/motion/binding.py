@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,32 @@ from marey.maths.arrays import Floats
 from marey.motion.clip import Clip
 from marey.motion.linkage import Linkage
 from marey.motion.names import unknown
-from marey.motion.poses import PLACEMENT, Layout, Pose, Property, write
+from marey.motion.poses import Layout, Pose, Property, write
 from marey.motion.track import Track
 from marey.scene.group import NodeGroup
 from marey.scene.node import Node
 
 if TYPE_CHECKING:
     from marey.motion.model import Model
+
+
+class Footprint(NamedTuple):
+    """What a clip moves besides joints, with its local matrices and other values at rest."""
+
+    nodes: NodeGroup
+    matrices: Floats
+    deformed: dict[Property, Floats]
+
+    def restore(self) -> None:
+        self.nodes.matrices = self.matrices
+        for (node, channel), values in self.deformed.items():
+            write(node, channel, values)
+
+    def among(self, copies: dict[Node, Node]) -> Footprint:
+        """The same for the copies of its nodes."""
+        kept = [index for index, node in enumerate(self.nodes) if node in copies]
+        deformed = {(copies[node], channel): rest for (node, channel), rest in self.deformed.items() if node in copies}
+        return Footprint(NodeGroup(copies[self.nodes[index]] for index in kept), self.matrices[kept], deformed)
 
 
 class Binding:
@@ -35,28 +54,30 @@ class Binding:
             elif (column := linkage.column(str(track.target), keyed_joints)) is not None:
                 targets[track] = column
         layout = Layout(targets, rest, linkage.turns)
-        carried = [node for track, node in targets.items() if track.channel == "position" and isinstance(node, Node)]
-        if carried:
-            carrier = model.base if model.base in carried else carried[0]
-            layout.ground = layout.slots[carrier], _level(carrier, model)
+        for joint in model.joints.values():
+            if joint.node in layout.slots and any(each.name in keyed_joints for each in joint.freedoms):
+                raise ValueError(
+                    f"the clip moves {joint.node!r} both by joint {joint.name!r} and by a track of its own"
+                )
+        layout.find_ground(model, model.base)
         self.sample = clip._sampler(layout)
-        self.nodes = NodeGroup(layout.slots)
-        self.deformed = list(layout.deformed)
-        self.properties = [(node, channel) for node in layout.slots for channel in PLACEMENT] + self.deformed
+        matrices = np.array([rest((node, "matrix")) for node in layout.slots]).reshape(-1, 4, 4)
+        self.footprint = Footprint(NodeGroup(layout.slots), matrices, {part: rest(part) for part in layout.deformed})
 
     def show(self, pose: Pose) -> None:
         """Write all of a pose but its joints."""
         if "position" in pose:
-            self.nodes.matrices = local_matrices(pose)
-        for part in self.deformed:
+            self.footprint.nodes.matrices = local_matrices(pose)
+        for part in self.footprint.deformed:
             write(*part, pose[part][0])
 
 
 def local_matrices(pose: Pose) -> Floats:
     """T @ R @ S, (..., slots, 4, 4). Each entry of R is a constant plus a sum of products of the quaternion's parts."""
     positions, xyzw, scales = pose["position"], pose["rotation"], pose["scale"]
-    products = (xyzw[..., :, None] * xyzw[..., None, :]).reshape(-1, 16)
-    turns = (products.dot(_ROTATION_TERMS) + _IDENTITY).reshape(*xyzw.shape[:-1], 3, 3)
+    # A product for each pose is too small to wake BLAS's threads, which cost more than they save.
+    products = (xyzw[..., :, None] * xyzw[..., None, :]).reshape(*xyzw.shape[:-1], 16)
+    turns = (products @ _ROTATION_TERMS + _IDENTITY).reshape(*xyzw.shape[:-1], 3, 3)
     matrices = np.zeros((*max(positions.shape, xyzw.shape, scales.shape, key=len)[:-1], 4, 4))
     matrices[..., :3, :3] = turns * scales[..., None, :]
     matrices[..., :3, 3] = positions
@@ -76,15 +97,6 @@ def _rotation_terms() -> Floats:
 
 _IDENTITY = np.eye(3).ravel()
 _ROTATION_TERMS = _rotation_terms()
-
-
-def _level(node: Node, model: Model) -> Floats:
-    """The matrix that takes the model's vertical out of a displacement in the frame of the node's parent."""
-    model_from_parent = np.eye(3)
-    while node is not model and node.parent not in (model, None):
-        node = node.parent or model
-        model_from_parent = node.matrix[:3, :3] @ model_from_parent
-    return np.linalg.pinv(model_from_parent) @ np.diag([1.0, 1.0, 0.0]) @ model_from_parent
 
 
 class _Finder:

@@ -109,6 +109,7 @@ class Clip:
         if self._applied is None or self._applied[0] is not root:
             targets = {track: _free_node(track, root) for track in self._tracks}
             layout = Layout(dict(targets), lambda part: read(*part))
+            layout.find_ground(None)
             for node, channel in layout.deformed:
                 unshare(node, channel)
             keyed = dict.fromkeys((node, track.channel) for track, node in targets.items())

@@ -11,6 +11,8 @@ from marey.scene.node import Node
 _BLOCK = 8192
 # With fewer poses than this in a block, Python's loop over the nodes costs more than their products.
 _FEWEST_POSES = 128
+# With more, BLAS would wake its threads, which cost more than they save.
+_MOST_POSES = 1024
 
 
 def world_matrices(
@@ -24,7 +26,7 @@ def world_matrices(
     places = {node: place for place, node in enumerate(wanted)}
     steps = [(node, node.parent, sources.get(node), places.get(node), node.matrix) for node in _lineage(wanted)]
     result = np.empty((count, len(wanted), 4, 4))
-    size = max(_BLOCK // max(len(steps), 1), _FEWEST_POSES)
+    size = min(max(_BLOCK // max(len(steps), 1), _FEWEST_POSES), _MOST_POSES)
     for start in range(0, count, size):
         poses = slice(start, start + size)
         moved, block = local_matrices(poses), result[poses]

@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_floats, as_number, frozen, require_finite
 from marey.maths.quaternion import RotationLike
-from marey.motion.binding import Binding, local_matrices
+from marey.motion.binding import Binding, Footprint, local_matrices
 from marey.motion.clip import Clip, Clips, recording_times
 from marey.motion.joint import Joint
 from marey.motion.kinematics import world_matrices
 from marey.motion.linkage import Linkage
-from marey.motion.poses import PLACEMENT, Property, read, unshare, write
+from marey.motion.poses import DEFORMATIONS, PLACEMENT, Property, read, unshare, write
 from marey.scene.group import NodeGroup
 from marey.scene.node import Node
 from marey.scene.readout import readout
@@ -35,6 +35,9 @@ class Model(Node):
 
     It starts at rest: every joint at 0, and every other node as it was given.
     """
+
+    _values: Floats
+    _posed: Footprint | None = None
 
     def __init__(
         self,
@@ -58,13 +61,12 @@ class Model(Node):
         self._links = tuple(node for node in list(nodes)[1:] if (node in jointed if jointed else node.name))
         self.clips = clips
         self._rest: dict[Property, Floats] = {}
-        self._posed: list[Property] = []
         self._begin_caches()
         self._move_joints(np.zeros(len(self._linkage.names)))
         for clip in self._clips:
             for track in clip.tracks:
                 if isinstance(track.target, Node) and track.target in nodes:
-                    for channel in PLACEMENT if track.channel in PLACEMENT else (track.channel,):
+                    for channel in (*PLACEMENT, "matrix") if track.channel in PLACEMENT else (track.channel,):
                         self._at_rest((track.target, channel))
 
     @classmethod
@@ -183,10 +185,10 @@ class Model(Node):
         """Take a clip's pose. Joints that it leaves out go to rest, and so does whatever the last clip moved."""
         binding = self._bind(clip)
         pose = binding.sample(as_number(time, "time"))
-        if binding.properties is not self._posed:
+        if binding.footprint is not self._posed:
             self._release()
-            self._posed = binding.properties
-            for part in binding.deformed:
+            self._posed = binding.footprint
+            for part in binding.footprint.deformed:
                 unshare(*part)
         self._move_joints(pose["joint"][:, 0])
         binding.show(pose)
@@ -206,7 +208,7 @@ class Model(Node):
         """Put every node and joint back as it is now, when the `with` block ends."""
         nodes, values, posed = NodeGroup(self.walk()), self._values, self._posed
         matrices = nodes.matrices
-        deformed = {part: read(*part) for part in self._rest if part[1] not in PLACEMENT}
+        deformed = {part: read(*part) for part in self._rest if part[1] in DEFORMATIONS}
         try:
             yield
         finally:
@@ -276,13 +278,14 @@ class Model(Node):
         self._base, self._links = twin(self._base), tuple(map(twin, self._links))
         self.clips = [clip._retargeted(copies) for clip in self._clips]
         self._rest = {(copies[node], channel): rest for (node, channel), rest in self._rest.items() if node in copies}
-        self._posed = [(copies[node], channel) for node, channel in self._posed if node in copies]
+        self._posed = self._posed.among(copies) if self._posed else None
         for part in self._rest:
             unshare(*part)
         self._begin_caches()
 
     def _begin_caches(self) -> None:
         self._moving = NodeGroup(self._joints[name].node for name in self._linkage.moving)
+        self._origins = {self._joints[name].node: self._joints[name].origin for name in self._linkage.moving}
         self._bindings: WeakKeyDictionary[Clip, Binding] = WeakKeyDictionary()
 
     def _as_values(self, values: Any, degrees: bool) -> Floats:
@@ -310,17 +313,21 @@ class Model(Node):
     def _move_joints(self, values: Floats) -> None:
         if len(values):
             self._moving.matrices = self._linkage.matrices(values[None])[:, 0]
-        self._values: Floats = values
+        self._values = values
 
     def _at_rest(self, part: Property) -> Floats:
         if part not in self._rest:
-            self._rest[part] = read(*part)
+            node, channel = part
+            if node in self._origins and channel not in DEFORMATIONS:  # Its joint may have moved it already.
+                origin, node = self._origins[node], Node()
+                node.matrix = origin
+            self._rest[part] = read(node, channel)
         return self._rest[part]
 
     def _release(self) -> None:
-        for part in self._posed:
-            write(*part, self._rest[part])
-        self._posed = []
+        if self._posed:
+            self._posed.restore()
+        self._posed = None
 
     def _bind(self, clip: ClipLike) -> Binding:
         clip = self.clip(clip)
@@ -335,16 +342,15 @@ class Model(Node):
 
     def _clip_matrices(self, clip: ClipLike, times: ArrayLike | None, wanted: Sequence[Node]) -> Floats:
         binding, moments = self._bind(clip), self._moments(clip, times)
-        released = [node for node, channel in self._posed if channel == "position"]
-        at_rest = {channel: np.array([self._rest[node, channel] for node in released]) for channel in PLACEMENT}
-        resting = list(local_matrices(dict(at_rest))) if released else []  # type: ignore[arg-type]
+        released, resting, _ = self._posed or ((), (), ())
+        placed = binding.footprint.nodes
 
         def matrices(run: slice) -> list[Floats]:
             pose = binding.sample(moments.ravel()[run])
             jointed = self._linkage.matrices(np.atleast_2d(pose["joint"][..., 0]))
-            return [*resting, *jointed, *(np.moveaxis(local_matrices(pose), -3, 0) if binding.nodes else ())]
+            return [*resting, *jointed, *(np.moveaxis(local_matrices(pose), -3, 0) if placed else ())]
 
-        world = world_matrices(wanted, [*released, *self._moving, *binding.nodes], matrices, moments.size)
+        world = world_matrices(wanted, [*released, *self._moving, *placed], matrices, moments.size)
         return world.reshape(*moments.shape, *world.shape[1:])
 
 

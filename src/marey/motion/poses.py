@@ -24,6 +24,7 @@ Property: TypeAlias = tuple[Node, str]
 """A node and one of its channels."""
 
 PLACEMENT = ("position", "rotation", "scale")
+DEFORMATIONS = ("weights", "vertices")
 
 
 class Layout:
@@ -53,6 +54,18 @@ class Layout:
                 _check_width(track, self.rest[part].size)
         if self.slots:
             self.rest |= {channel: np.array([rest((node, channel)) for node in self.slots]) for channel in PLACEMENT}
+
+    def find_ground(self, top: Node | None, base: Node | None = None) -> None:
+        """Choose the node that travels, `base` or else the first whose position is keyed, over the XY plane of `top`."""
+        keyed = [slot for part, slot in self._places.values() if part == "position"]
+        if not keyed:
+            return
+        slot = self.slots[base] if base in self.slots and self.slots[base] in keyed else keyed[0]
+        node, top_from_parent = list(self.slots)[slot], np.eye(3)
+        while node is not top and node.parent is not None and node.parent is not top:
+            node = node.parent
+            top_from_parent = node.matrix[:3, :3] @ top_from_parent
+        self.ground = slot, np.linalg.pinv(top_from_parent) @ np.diag([1.0, 1.0, 0.0]) @ top_from_parent
 
     def sampler(self, tracks: Sequence[Track], duration: float) -> Sampler:
         """The function from a time to the pose that `tracks` give."""
@@ -102,7 +115,7 @@ def read(node: Any, channel: str) -> Floats:
     """A property's present value, as a row of `Track.keys`."""
     if channel == "rotation":
         return node.rotation.as_xyzw()
-    if channel not in PLACEMENT and not hasattr(node, "geometry"):
+    if channel in DEFORMATIONS and not hasattr(node, "geometry"):
         raise ValueError(f"a {channel} track needs a Mesh, which {node!r} is not")
     values = node.geometry.positions if channel == "vertices" else getattr(node, channel)
     return np.array(() if values is None else values).ravel()
