@@ -56,7 +56,7 @@ class Layout:
             self.rest |= {channel: np.array([rest((node, channel)) for node in self.slots]) for channel in PLACEMENT}
 
     def find_ground(self, top: Node | None, base: Node | None = None) -> None:
-        """Choose the node that travels, `base` or else the first whose position is keyed, over the XY plane of `top`."""
+        """Choose what travels over the XY plane of `top`: `base`, or else the first node whose position is keyed."""
         keyed = [slot for part, slot in self._places.values() if part == "position"]
         if not keyed:
             return
