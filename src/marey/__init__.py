@@ -33,7 +33,7 @@ _NAMES = {
     "formats.loading": "load",
     "formats.motion_files": "load_motion",
     "rendering.renderer": "Renderer render",
-    "drawlist.frame": "Frame",
+    "rendering.frame": "Frame",
     "rendering.framebuffer": "Framebuffer",
     "rendering.lineup": "side_by_side",
     "rendering.multiple_exposure": "chronophotograph",

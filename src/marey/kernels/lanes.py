@@ -1,7 +1,7 @@
 """A 16-lane vector type for kernels: ordinary operators on it compile to SIMD instructions.
 
-LLVM lowers the vectors to AVX-512, AVX2, SSE or NEON, so no code names an instruction set. Lanes hold float32, int32
-or booleans (masks). A scalar beside lanes is cast to their type and repeated, so a float64 never widens the maths.
+LLVM lowers the vectors to AVX-512, AVX2, SSE or NEON, so no code names an instruction set. Lanes hold float32, float64,
+int32 or booleans (masks). A scalar beside lanes is cast to their type and repeated, so it never widens the maths.
 The functions here take plain scalars too. `marey.kernels.memory` loads and stores lanes.
 """
 
@@ -16,11 +16,16 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH = 16
 
-Floats = Ints = Mask = Any
+Floats = Doubles = Ints = Mask = Any
 """For annotations: lanes exist only inside compiled code."""
 
 INT32 = ir.IntType(32)
-_ELEMENTS = {types.float32: ir.FloatType(), types.int32: INT32, types.boolean: ir.IntType(1)}
+_ELEMENTS = {
+    types.float32: ir.FloatType(),
+    types.float64: ir.DoubleType(),
+    types.int32: INT32,
+    types.boolean: ir.IntType(1),
+}
 
 
 class Lanes(types.Type):
@@ -37,7 +42,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(_ELEMENTS[lanes.dtype], WIDTH))
 
 
-FLOATS, INTS, MASK = Lanes(types.float32), Lanes(types.int32), Lanes(types.boolean)
+FLOATS, DOUBLES, INTS, MASK = map(Lanes, _ELEMENTS)
 
 
 def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
@@ -61,11 +66,11 @@ def _common(*operands: Any) -> Any:
     if len(kinds) != 1 or not all(isinstance(each, Lanes | types.Number | types.Boolean) for each in operands):
         return None
     kind = kinds.pop()
-    return kind if kind == FLOATS or not any(isinstance(each, types.Float) for each in operands) else None
+    return kind if _is_float(kind) or not any(isinstance(each, types.Float) for each in operands) else None
 
 
 def _is_float(kind: Any) -> bool:
-    return kind == FLOATS or isinstance(kind, types.Float)
+    return kind in (FLOATS, DOUBLES) or isinstance(kind, types.Float)
 
 
 def _operator(name: str, on_floats: Callable[..., Any] | None, on_ints: Callable[..., Any] | None) -> None:
@@ -74,14 +79,14 @@ def _operator(name: str, on_floats: Callable[..., Any] | None, on_ints: Callable
 
     def result(a: Any, b: Any) -> Any:
         kind = _common(a, b)
-        if kind is not None and (on_floats if kind == FLOATS else on_ints):
+        if kind is not None and (on_floats if _is_float(kind) else on_ints):
             return MASK if compares else kind
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = _common(*signature.args)
         x, y = (widen(context, builder, *given, kind) for given in zip(args, signature.args, strict=True))
-        return (on_floats if kind == FLOATS else on_ints)(builder, x, y)  # type: ignore[misc]
+        return (on_floats if _is_float(kind) else on_ints)(builder, x, y)  # type: ignore[misc]
 
     for form in [f"__{name}__"] if compares else [f"__{name}__", f"__i{name}__"]:
         function = getattr(operator, form)
@@ -91,7 +96,9 @@ def _operator(name: str, on_floats: Callable[..., Any] | None, on_ints: Callable
 
 
 def _fusable(instruction: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda builder, x, y: instruction(builder, x, y, flags=("contract",))
+    """Float32 products may fuse with sums. Float64 is kept for exact work, and rounds as it is written."""
+    single = _ELEMENTS[types.float32]
+    return lambda builder, x, y: instruction(builder, x, y, flags=("contract",) if x.type.element == single else ())
 
 
 _SCALARS = types.Number, types.Boolean
@@ -115,7 +122,7 @@ for _function in operator.neg, operator.invert:
     type_callable(_function)(lambda _: lambda x: x if isinstance(x, Lanes) else None)
 lower_builtin(operator.invert, Lanes)(lambda context, builder, signature, args: builder.not_(args[0]))
 lower_builtin(operator.neg, Lanes)(
-    lambda context, builder, signature, args: (builder.fneg if signature.args[0] == FLOATS else builder.neg)(args[0])
+    lambda context, builder, signature, args: (builder.neg if signature.args[0] == INTS else builder.fneg)(args[0])
 )
 
 
@@ -151,28 +158,54 @@ minimum, maximum = _extreme("<"), _extreme(">")
 """`minimum(a, b)` and `maximum(a, b)` give `b` where `a` is NaN, so clamping also removes NaN."""
 
 
-def _call(builder: Any, name: str, result: Any, value: Any) -> Any:
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [value.type]), name)
-    return builder.call(function, [value])
+def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+    """Emit a call to one of LLVM's own functions, whose name ends in the type of its arguments."""
+    kind = values[0].type
+    suffix = f"v{WIDTH}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+    signature = ir.FunctionType(result, [kind] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, values, fastmath=flags)
 
 
 def _elementwise(name: str) -> Any:
     @intrinsic
     def apply(_: Any, x: Any) -> Any:
-        suffix = f"v{WIDTH}f32" if x == FLOATS else f"f{x.bitwidth}"
-        return x(x), lambda context, builder, _, args: _call(builder, f"llvm.{name}.{suffix}", args[0].type, args[0])
+        return x(x), lambda context, builder, _, args: _call(builder, name, args[0].type, args[0])
 
     return apply
 
 
-sqrt, floor, rint, absolute = (_elementwise(name) for name in ("sqrt", "floor", "rint", "fabs"))
+sqrt, floor, ceil, rint, absolute = map(_elementwise, ("sqrt", "floor", "ceil", "rint", "fabs"))
 
 
-def _conversion(source: Lanes, target: Lanes, instruction: Callable[..., Any]) -> Any:
+@intrinsic
+def rsqrt(_: Any, x: Any) -> Any:
+    """1 / sqrt(x) to about 22 bits, from the processor's estimate where it has one. `x` must be above 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = "afn", "arcp", "contract", "reassoc", "ninf", "nsz"
+        root = _call(builder, "sqrt", args[0].type, args[0], flags=flags)
+        return builder.fdiv(ir.Constant(root.type, [1.0] * WIDTH), root, flags=flags)
+
+    return FLOATS(FLOATS), emit
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded in the same way wherever it is written. Operators leave that choice to the compiler."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = [widen(context, builder, *given, FLOATS) for given in zip(args, signature.args, strict=True)]
+        return _call(builder, "fmuladd", values[0].type, *values)
+
+    return FLOATS(a, b, c), emit
+
+
+def _conversion(target: Lanes, instruction: Callable[..., Any]) -> Any:
     @intrinsic
     def convert(_: Any, x: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if signature.args[0] == source:
+            if isinstance(signature.args[0], Lanes):
                 # A float that no int32 can hold converts to LLVM's "poison". Lanes in that state are masked out later.
                 return instruction(builder, args[0], context.get_value_type(target))
             return widen(context, builder, args[0], signature.args[0], target)
@@ -182,12 +215,13 @@ def _conversion(source: Lanes, target: Lanes, instruction: Callable[..., Any]) -
     return convert
 
 
-to_int = _conversion(FLOATS, INTS, _Builder.fptosi)
+to_int = _conversion(INTS, _Builder.fptosi)
 """Int lanes from float lanes, which must be in range and are rounded toward zero, or from a scalar."""
-to_float = _conversion(INTS, FLOATS, _Builder.sitofp)
+to_float = _conversion(FLOATS, _Builder.sitofp)
 """Float lanes from int lanes, or from a scalar."""
-float_bits = _conversion(FLOATS, INTS, _Builder.bitcast)
-from_bits = _conversion(INTS, FLOATS, _Builder.bitcast)
+to_double = _conversion(DOUBLES, _Builder.fpext)
+float_bits = _conversion(INTS, _Builder.bitcast)
+from_bits = _conversion(FLOATS, _Builder.bitcast)
 
 
 @intrinsic
@@ -229,7 +263,7 @@ any_lane, all_lanes = _bits_test("!=", 0), _bits_test("==", 2**WIDTH - 1)
 def _reduction(on_floats: str, on_ints: str) -> Any:
     @intrinsic
     def reduce(_: Any, x: Any) -> Any:
-        name = "llvm.vector.reduce." + (f"{on_floats}.v{WIDTH}f32" if x == FLOATS else f"{on_ints}.v{WIDTH}i32")
+        name = f"vector.reduce.{on_floats if x == FLOATS else on_ints}"
         return x.dtype(x), lambda context, builder, _, args: _call(builder, name, args[0].type.element, args[0])
 
     return reduce
@@ -246,5 +280,10 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+def bit_length(_: Any, bits: Any) -> Any:
+    """One more than the place of the highest set bit of an integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
+
+    return types.int64(types.int64), emit

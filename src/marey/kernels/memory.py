@@ -12,45 +12,63 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from marey.kernels.compiler import CHECKED
-from marey.kernels.lanes import FLOATS, INT32, INTS, MASK, WIDTH, Lanes, shuffle, widen
+from marey.kernels.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle, widen
 
 _INT64 = ir.IntType(64)
 
 
 def pointer_to(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = 0) -> Any:
     """Emit the address of one element, or of a vector of `count` elements."""
-    fields = context.make_array(kind)(context, builder, array)
+    fields = context.data_model_manager[kind]
     if CHECKED:
-        last = builder.sub(fields.nitems, _INT64(max(count, 1)))
+        last = builder.sub(fields.get(builder, array, "nitems"), _INT64(max(count, 1)))
         outside = builder.or_(builder.icmp_signed("<", offset, _INT64(0)), builder.icmp_signed(">", offset, last))
         with builder.if_then(outside, likely=False):
             context.call_conv.return_user_exc(builder, IndexError, ("a kernel reached outside an array",))
-    element, pointer = context.get_data_type(kind.dtype), builder.gep(fields.data, [offset])
+    element, pointer = context.get_data_type(kind.dtype), builder.gep(fields.get(builder, array, "data"), [offset])
     return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer()) if count else pointer
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    values = builder.load(pointer_to(context, builder, kind, array, offset, WIDTH), align=1)
+    return builder.sitofp(values, context.get_value_type(FLOATS)) if kind.dtype == types.int16 else values
+
+
+def _lanes_of(array: Any) -> Lanes:
+    return FLOATS if array.dtype == types.int16 else Lanes(array.dtype)
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """Sixteen elements in a row. Those of an int16 array widen to int32."""
-    kind = INTS if array.dtype == types.int16 else Lanes(array.dtype)
+    """Sixteen elements in a row. Those of an int16 array become floats."""
+    return _lanes_of(array)(array, types.intp), lambda context, builder, _, args: _load(context, builder, array, *args)
+
+
+@intrinsic(prefer_literal=True)
+def load_many(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """A tuple of `count` lanes that follow one another. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(pointer_to(context, builder, array, *args, WIDTH), align=1)
-        return builder.sext(values, context.get_value_type(kind)) if array.dtype == types.int16 else values
+        places = (builder.add(args[1], _INT64(WIDTH * index)) for index in range(count.literal_value))
+        values = [_load(context, builder, array, args[0], at) for at in places]
+        return context.make_tuple(builder, signature.return_type, values)
 
-    return kind(array, types.intp), emit
+    return types.UniTuple(_lanes_of(array), count.literal_value)(array, types.intp, count), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
-    """Write lanes, or a scalar sixteen times. Int lanes narrow to fit an int16 array."""
-    kind = INTS if array.dtype == types.int16 else Lanes(array.dtype)
+    """Write lanes, a scalar sixteen times, or a tuple of those one after another."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lanes = widen(context, builder, args[2], signature.args[2], kind)
-        if array.dtype == types.int16:
-            lanes = builder.trunc(lanes, ir.VectorType(ir.IntType(16), WIDTH))
-        builder.store(lanes, pointer_to(context, builder, array, *args[:2], WIDTH), align=1)
+        kind, each = signature.args[2], [(args[2], signature.args[2])]
+        if isinstance(kind, types.BaseTuple):
+            each = list(zip(cgutils.unpack_tuple(builder, args[2]), kind, strict=True))
+        for index, given in enumerate(each):
+            pointer = pointer_to(context, builder, array, args[0], builder.add(args[1], _INT64(WIDTH * index)), WIDTH)
+            builder.store(widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
 
     return types.void(array, types.intp, values), emit
 
@@ -117,65 +135,97 @@ def _transpose(builder: Any, rows: list[Any]) -> list[Any]:
     return [mix(a, b, pattern) for a, b in (low, high) for pattern in ((0, 1, 16, 17), (2, 3, 18, 19))]
 
 
+def _columns(builder: Any, quads: list[Any]) -> list[Any]:
+    """Turn four elements for each lane into four lanes."""
+    return _transpose(builder, [_join(builder, quads[i::4]) for i in range(4)])
+
+
+def _repeated(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> list[Any]:
+    places = (builder.add(offset, _INT64(column)) for column in range(count))
+    values = (builder.load(pointer_to(context, builder, kind, array, at)) for at in places)
+    return [widen(context, builder, value, kind.dtype, Lanes(kind.dtype)) for value in values]
+
+
 @intrinsic(prefer_literal=True)
 def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
     """`count` consecutive elements for each lane, as a tuple of `count` lanes. `count` is a constant multiple of 4.
 
-    This costs about as much for four elements as `gather` does for one.
+    This costs about as much for four elements as `gather` does for one, and next to nothing if all offsets are equal.
     """
     if not isinstance(count, types.IntegerLiteral):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        starts, columns = _each_offset(builder, args[1]), []
-        for column in range(0, count.literal_value, 4):
-            places = (builder.add(start, _INT64(column)) for start in starts)
-            quads = [builder.load(pointer_to(context, builder, array, args[0], at, 4), align=4) for at in places]
-            columns += _transpose(builder, [_join(builder, quads[i::4]) for i in range(4)])
-        return context.make_tuple(builder, signature.return_type, columns)
+        equal = builder.icmp_signed("==", args[1], shuffle(builder, args[1], args[1], [0] * WIDTH))
+        bits, results = builder.bitcast(equal, ir.IntType(WIDTH)), []
+        with builder.if_else(builder.icmp_signed("==", bits, bits.type(-1))) as (one_row, many_rows):
+            with one_row:
+                first = builder.sext(builder.extract_element(args[1], INT32(0)), _INT64)
+                results.append((_repeated(context, builder, array, args[0], first, count.literal_value), builder.block))
+            with many_rows:
+                starts, columns = _each_offset(builder, args[1]), []
+                for column in range(0, count.literal_value, 4):
+                    places = (builder.add(start, _INT64(column)) for start in starts)
+                    pointers = (pointer_to(context, builder, array, args[0], at, 4) for at in places)
+                    columns += _columns(builder, [builder.load(pointer, align=4) for pointer in pointers])
+                results.append((columns, builder.block))
+        merged = [builder.phi(column.type) for column in columns]
+        for values, block in results:
+            for column, value in zip(merged, values, strict=True):
+                column.add_incoming(value, block)
+        return context.make_tuple(builder, signature.return_type, merged)
 
     return types.UniTuple(Lanes(array.dtype), count.literal_value)(array, INTS, count), emit
 
 
-@intrinsic(prefer_literal=True)
-def repeat_row(_: Any, array: Any, offset: Any, count: Any) -> Any:
-    """What `gather_rows` gives when all lanes have the one `offset`, for next to nothing."""
-    if not isinstance(count, types.IntegerLiteral):
-        return None
-    kind = Lanes(array.dtype)
+@intrinsic
+def gather_squares(_: Any, array: Any, offsets: Any, stride: Any) -> Any:
+    """The 2x2 elements of an image from each offset on: top left, top right, bottom left, bottom right."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = (builder.add(args[1], _INT64(column)) for column in range(count.literal_value))
-        values = (builder.load(pointer_to(context, builder, array, args[0], at)) for at in places)
-        columns = [widen(context, builder, value, array.dtype, kind) for value in values]
+        squares = []
+        for top in _each_offset(builder, args[1]):
+            rows = (pointer_to(context, builder, array, args[0], at, 2) for at in (top, builder.add(top, args[2])))
+            upper, lower = (builder.load(row, align=4) for row in rows)
+            squares.append(shuffle(builder, upper, lower, range(4)))
+        return context.make_tuple(builder, signature.return_type, _columns(builder, squares))
+
+    return types.UniTuple(Lanes(array.dtype), 4)(array, INTS, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def repeat_row(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """`count` consecutive elements, each repeated in all lanes. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        columns = _repeated(context, builder, array, args[0], args[1], count.literal_value)
         return context.make_tuple(builder, signature.return_type, columns)
 
-    return types.UniTuple(kind, count.literal_value)(array, types.intp, count), emit
+    return types.UniTuple(Lanes(array.dtype), count.literal_value)(array, types.intp, count), emit
 
 
 @intrinsic
-def append_rows(_: Any, array: Any, offset: Any, stride: Any, mask: Any, columns: Any) -> Any:
-    """Write one row for each lane of `mask`, from `offset` on and `stride` apart; the inverse of `gather_rows`.
+def store_rows(_: Any, array: Any, offset: Any, stride: Any, columns: Any) -> Any:
+    """Write one row for each lane, from `offset` on and `stride` apart; the inverse of `gather_rows`.
 
-    `columns` is a tuple of 4, 8, ... lanes, whose bits are copied whatever their type. To avoid branches the other
-    lanes are written too, each where the next row will go, so the row after the last one is overwritten.
+    `columns` is a tuple of 4, 8, ... lanes, whose bits are copied whatever their type.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = context.get_value_type(Lanes(array.dtype))
-        values = [builder.bitcast(column, vector) for column in cgutils.unpack_tuple(builder, args[4])]
+        values = [builder.bitcast(column, vector) for column in cgutils.unpack_tuple(builder, args[3])]
         groups = {i: _transpose(builder, values[i : i + 4]) for i in range(0, len(values), 4)}
-        bits, start = builder.zext(builder.bitcast(args[3], ir.IntType(WIDTH)), _INT64), args[1]
         for index in range(WIDTH):
+            start = builder.add(args[1], builder.mul(args[2], _INT64(index)))
             for column, rows in groups.items():
                 pointer = pointer_to(context, builder, array, args[0], builder.add(start, _INT64(column)), 4)
                 builder.store(_quad(builder, rows[index % 4], index // 4), pointer, align=4)
-            kept = builder.and_(builder.lshr(bits, _INT64(index)), _INT64(1))
-            start = builder.add(start, builder.mul(kept, args[2]))
 
     if len(columns) % 4 or not all(column in (FLOATS, INTS) for column in columns):
         return None
-    return types.void(array, types.intp, types.intp, MASK, columns), emit
+    return types.void(array, types.intp, types.intp, columns), emit
 
 
 @intrinsic
@@ -184,7 +234,9 @@ def load_quads(_: Any, array: Any, offset: Any, stride: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         places = (builder.add(args[1], builder.mul(args[2], _INT64(i))) for i in range(4))
-        return _join(builder, [builder.load(pointer_to(context, builder, array, args[0], at, 4), align=4) for at in places])
+        return _join(
+            builder, [builder.load(pointer_to(context, builder, array, args[0], at, 4), align=4) for at in places]
+        )
 
     return Lanes(array.dtype)(array, types.intp, types.intp), emit
 
@@ -202,18 +254,3 @@ def store_bytes(_: Any, array: Any, offset: Any, values: Any, first: Any, count:
         builder.store(shuffle(builder, every, every, order), pointer, align=1)
 
     return types.void(array, types.intp, INTS, first, count), emit
-
-
-@intrinsic
-def array_at(_: Any, address: Any, size: Any, dtype: Any) -> Any:
-    """The flat array of `size` elements at `address`. Python must keep its owner alive."""
-    kind = types.Array(dtype.instance_type, 1, "C")
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(kind)(context, builder)
-        item = _INT64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-        data = builder.inttoptr(args[0], array.data.type)
-        context.populate_array(array, data=data, shape=[args[1]], strides=[item], itemsize=item, meminfo=None)
-        return array._getvalue()
-
-    return kind(types.intp, types.intp, dtype), emit

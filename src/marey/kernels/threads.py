@@ -6,7 +6,6 @@ Numba's `parallel=True` is avoided on purpose: it kills forked workers, or abort
 import math
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -28,20 +27,6 @@ def usable_cores() -> int:
     return min(cores, _container_cores(_CGROUP) or cores)
 
 
-def run_on(threads: int, job: Callable[[int], object]) -> None:
-    """Call `job(worker)` for each worker in `range(threads)`, side by side, and wait for them all."""
-    others = {worker: _pool().submit(job, worker) for worker in range(1, threads)}
-    try:
-        job(0)
-        for worker, other in others.items():
-            if other.cancel():  # not yet started: doing it here is quicker than waiting
-                job(worker)
-    finally:
-        for other in others.values():
-            if not other.cancel():
-                other.result()
-
-
 @cache
 def _container_cores(cgroup: Path) -> int | None:
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups v2, then v1
@@ -53,11 +38,12 @@ def _container_cores(cgroup: Path) -> int | None:
 
 
 @cache
-def _pool() -> "ThreadPoolExecutor":
+def pool() -> "ThreadPoolExecutor":
+    """Threads start when they are first needed, and then sleep between jobs."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="marey")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(after_in_child=pool.cache_clear)  # threads do not survive a fork

@@ -1,0 +1,81 @@
+"""The lights of a frame, in world space and linear light."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from marey.scene.color import BLACK, Color
+from marey.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight
+
+Triple = tuple[float, ...]
+
+
+class Lamp(NamedTuple):
+    """A directional, point or spot light."""
+
+    radiance: Color
+    direction: Triple
+    """The unit vector along which the light travels, or the axis of its cone."""
+    shadows: bool
+    position: Triple | None = None
+    """None for a directional light."""
+    range: float = math.inf
+    outer_angle: float | None = None
+    inner_angle: float = 0.0
+
+    @property
+    def cone(self) -> tuple[float, float]:
+        """The light is dimmed by (scale * cosine + offset)^2, clamped to 0..1, as in KHR_lights_punctual."""
+        if self.outer_angle is None:
+            return 0.0, 1.0
+        scale = 1 / max(math.cos(self.inner_angle) - math.cos(self.outer_angle), 1e-4)
+        return scale, -scale * math.cos(self.outer_angle)
+
+
+class Lighting(NamedTuple):
+    sky: Color
+    ground: Color
+    lamps: tuple[Lamp, ...]
+
+
+def _unit(*vector: float) -> Triple:
+    length = math.hypot(*vector)
+    return tuple(part / length for part in vector) if length else (0.0, 0.0, -1.0)
+
+
+STUDIO_LIGHTING = Lighting(
+    (0.40, 0.42, 0.46),
+    (0.22, 0.21, 0.20),
+    (
+        Lamp((0.70, 0.67, 0.62), _unit(-0.60, -0.05, -0.80), shadows=True),
+        Lamp((0.19, 0.20, 0.22), _unit(0.40, 0.88, -0.25), shadows=False),
+    ),
+)
+"""For a subject with no lights: a warm key from the front, a cool fill from the side, and the sky."""
+
+
+def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -> Lighting:
+    """From lights and their world matrices. Unless they are `complete`, as a `Scene`'s are, a missing sky is supplied."""
+    if not lights:
+        return STUDIO_LIGHTING
+    ambient = [light for light in lights if isinstance(light, AmbientLight)]
+    lamps = []
+    for light, (_, _, back, place) in zip(lights, matrices[:, :3].transpose(0, 2, 1).tolist(), strict=True):
+        direction = _unit(*(-part for part in back))
+        if isinstance(light, DirectionalLight):
+            lamps.append(Lamp(light.radiance, direction, light.shadows))
+        elif isinstance(light, PointLight):
+            lamps.append(Lamp(light.radiance, direction, False, tuple(place), light.range))
+        elif isinstance(light, SpotLight):
+            angles = light.outer_angle, light.inner_angle
+            lamps.append(Lamp(light.radiance, direction, light.shadows, tuple(place), light.range, *angles))
+    sky, ground = _sum([light.radiance for light in ambient]), _sum([light.ground_radiance for light in ambient])
+    if not ambient and not complete:
+        sky, ground, _ = STUDIO_LIGHTING
+    return Lighting(sky, ground, tuple(lamp for lamp in lamps if any(lamp.radiance)))
+
+
+def _sum(colors: list[Color]) -> Color:
+    return tuple(map(sum, zip(BLACK, *colors, strict=True)))

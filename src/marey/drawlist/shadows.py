@@ -1,0 +1,115 @@
+"""Where to point a shadow map, and how fine to make it."""
+
+import math
+
+import numpy as np
+
+from marey.drawlist.lighting import Lamp
+from marey.drawlist.parts import CASTS, PAINTED
+from marey.drawlist.snapshot import CUBE, Snapshot
+from marey.drawlist.view import View
+from marey.maths.arrays import Floats
+from marey.scene.intrinsics import Intrinsics
+
+MARGIN = 4
+"""Texels left empty around the casters, so that the filter can fade out."""
+
+NORMAL_OFFSET, DEPTH_OFFSET, STEEPEST = 0.8, 0.4, 4.0
+"""In texels: how far a receiver moves out along its normal and toward the light, and the most that it may slope."""
+
+_TEXELS_PER_PICTURE = 360
+"""Across a picture's height, so that shadows are as soft at any size. A texel is never under `_FINEST` pixels."""
+_FINEST = 1.25
+_WIDEST_CONE = math.radians(80)
+
+
+def shadow_views(snapshot: Snapshot, view: View) -> list[View | None]:
+    """For each lamp, the view from which to draw the casters' depth. None if it casts nothing that can be seen."""
+    lamps = snapshot.lighting.lamps
+    if not any(lamp.shadows for lamp in lamps) or not len(boxes := snapshot.boxes(CASTS)):
+        return [None] * len(lamps)
+    boxes = _without_ground(boxes)
+    return [
+        ((_parallel if lamp.position is None else _cone)(lamp, boxes, snapshot, view)) if lamp.shadows else None
+        for lamp in lamps
+    ]
+
+
+def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View | None:
+    light_from_world = _facing(lamp.direction)
+    low, high = _extent(light_from_world[:3] @ boxes)
+    diagonal, camera = math.dist(low, high), view.intrinsics
+    pixel = 1 / camera.fy
+    if not camera.orthographic:
+        pixel *= max((light_from_world[:3, :3].T @ (low + high) / 2 - view.eye) @ view.forward, 0)
+
+    # Shadows outside the picture need no texels.
+    if camera.lens is None:
+        farthest = _extent(view.camera_from_world[2:3] @ snapshot.boxes(PAINTED))[1][0] + 4 * diagonal
+        seen = _frustum(view, max(min(farthest, view.far), view.near)) @ light_from_world[:2, :3].T
+        low[:2], high[:2] = np.maximum(low[:2], seen.min(axis=0)), np.minimum(high[:2], seen.max(axis=0))
+    (left, top, nearest), (right, bottom, _) = low.tolist(), high.tolist()
+    side = max(right - left, bottom - top)
+    if not (left <= right and top <= bottom and 0 < side < math.inf):
+        return None
+
+    # A texel size that seldom changes, on a grid fixed in the world, keeps the edges of still shadows still.
+    wanted = pixel * max(camera.size[1] / _TEXELS_PER_PICTURE, _FINEST)
+    texel = 2 ** (round(3 * math.log2(max(min(wanted, side / 32), side / _most_texels(view)))) / 3)
+    left, top = math.floor(left / texel) - MARGIN, math.floor(top / texel) - MARGIN
+    size = math.ceil(right / texel) + MARGIN - left, math.ceil(bottom / texel) + MARGIN - top
+    light_from_world[:3, 3] = -left * texel, -top * texel, diagonal - nearest
+    return View(Intrinsics(size, 1 / texel, 1 / texel, 0.0, 0.0, orthographic=True), light_from_world)
+
+
+def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View | None:
+    light_from_world = _facing(lamp.direction)
+    light_from_world[:3, 3] = -light_from_world[:3, :3] @ lamp.position
+    reach = math.tan(min(lamp.outer_angle or 0.0, _WIDEST_CONE))
+    low, high = np.full(2, -reach), np.full(2, reach)
+    corners = (CUBE @ (light_from_world[:3] @ boxes).transpose(0, 2, 1)).reshape(-1, 3)
+    if corners[:, 2].min() > 0:
+        tangents = corners[:, :2] / corners[:, 2:]
+        low, high = np.maximum(low, tangents.min(axis=0)), np.minimum(high, tangents.max(axis=0))
+    if not (high > low).all():
+        return None
+    focal = float(_most_texels(view) / 3 / (high - low).max())
+    width, height = (np.ceil((high - low) * focal).astype(int) + 2 * MARGIN).tolist()
+    return View(Intrinsics((width, height), focal, focal, *(MARGIN - low * focal).tolist()), light_from_world)
+
+
+def _most_texels(view: View) -> int:
+    return min(max(2 * max(view.intrinsics.size), 256), 2560)
+
+
+def _without_ground(boxes: Floats) -> Floats:
+    """Leave out a wide, flat thing under all the rest. It shades nothing, and would spread the texels thin."""
+    halves = abs(boxes[:, :3, :3]).sum(axis=2)
+    widest = halves[:, :2].max(axis=1).argmax()
+    width, height = halves[widest, :2].max(), halves[widest, 2]
+    if len(boxes) == 1 or height > width / 10 or boxes[:, 2, 3].min() < boxes[widest, 2, 3] - height:
+        return boxes
+    return np.delete(boxes, widest, axis=0)
+
+
+def _extent(boxes: Floats) -> tuple[Floats, Floats]:
+    """The lowest and highest coordinates of (N, rows, 4) boxes."""
+    centres, halves = boxes[..., 3], abs(boxes[..., :3]).sum(axis=2)
+    return (centres - halves).min(axis=0), (centres + halves).max(axis=0)
+
+
+def _facing(direction: tuple[float, ...]) -> Floats:
+    """A 4x4 rotation whose third row is the unit vector `direction` (Duff et al. 2017)."""
+    x, y, z = direction
+    sign = math.copysign(1, z)
+    a = -1 / (sign + z)
+    right, down = (1 + sign * x * x * a, sign * x * y * a, -sign * x), (x * y * a, sign + y * y * a, -y)
+    return np.array([(*right, 0), (*down, 0), (x, y, z, 0), (0, 0, 0, 1)], float)
+
+
+def _frustum(view: View, far: float) -> Floats:
+    """The world corners (8, 3) of what a view sees up to a depth."""
+    right, bottom = view.intrinsics.size
+    rays = np.array([(-1, -1, 1), (right, -1, 1), (-1, bottom, 1), (right, bottom, 1)]) @ view.rays.T
+    depths = np.array([view.near, far])[:, None, None]
+    return (rays + depths * view.forward if view.intrinsics.orthographic else depths * rays).reshape(-1, 3) + view.eye

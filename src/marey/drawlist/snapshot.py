@@ -1,0 +1,105 @@
+"""The seam: all that a back end is told about a scene, and what it must give back. It never sees a node."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from marey.drawlist.lighting import Lighting
+from marey.drawlist.parts import SENSED, Parts
+from marey.drawlist.view import View
+from marey.maths.arrays import Floats
+from marey.scene.background import Background
+from marey.scene.color import Color, linear_rgb
+from marey.scene.helpers import Floor, Lettering
+
+OUTPUTS = {
+    "color": (np.uint8, (3,)),
+    "depth": (np.float32, ()),
+    "ids": (np.int32, ()),
+    "normals": (np.float32, (3,)),
+    "faces": (np.int32, ()),
+    "barycentrics": (np.float32, (3,)),
+}
+"""Each output's type, and its shape for one pixel. Where nothing is, faces are -1 and the other sensors are 0."""
+
+_SIXTEENTHS = {
+    1: [(0, 0)],
+    4: [(-2, -6), (6, -2), (-6, 2), (2, 6)],
+    8: [(1, -3), (-1, 3), (5, 1), (-3, -5), (-5, 5), (-7, -1), (3, 7), (7, -7)],
+}
+SAMPLE_PATTERNS = {count: np.array(pattern) / 16 for count, pattern in _SIXTEENTHS.items()}
+"""Where samples lie, from a pixel's centre: the standard patterns of Vulkan and Direct3D."""
+
+CHEQUER_CONTRAST = 0.05
+CUBE = np.array([(*corner, 1.0) for corner in product((-1, 1), repeat=3)])
+
+
+class Ground(NamedTuple):
+    """A helper floor: a plane behind everything else, which is lit and shadowed like a matte surface."""
+
+    world_from_squares: tuple[float, ...]
+    """A 4x4 matrix, row by row. The floor is its XY plane, with a square to each unit."""
+    radius: float
+    """In squares. The floor's alpha is (1 - (distance / radius)^2)^3."""
+    color: Color
+    """Linear. The squares are lighter and darker than this by `CHEQUER_CONTRAST`."""
+
+    @staticmethod
+    def of(floor: Floor, world_matrix: Floats) -> "Ground":
+        matrix = world_matrix * (floor.tile, floor.tile, 1, 1)
+        return Ground(tuple(matrix.ravel().tolist()), floor.radius / floor.tile, linear_rgb(floor.color))
+
+    def squares_from_pixels(self, view: View) -> Floats | None:
+        """(4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1). None unless seen from above."""
+        screen_from_squares = (view.screen_from_world @ np.reshape(self.world_from_squares, (4, 4)))[:, (0, 1, 3)]
+        depth = screen_from_squares[2].copy()
+        if view.intrinsics.orthographic:
+            screen_from_squares[2] = 0, 0, 1
+        (a, b, _), (c, d, _), _ = rows = screen_from_squares.tolist()
+        edge_on = 1e-9 * (a * a + b * b + c * c + d * d) * abs(rows[2][2])
+        if not np.linalg.det(screen_from_squares) < -edge_on:
+            return None
+        inverse = np.linalg.inv(screen_from_squares)
+        return np.vstack([inverse, -depth @ inverse if view.intrinsics.orthographic else inverse[2]])
+
+    @property
+    def normal(self) -> Floats:
+        return np.array(self.world_from_squares[2:12:4])
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A scene at one instant. From frame to frame, all but `matrices` are the same objects until they are edited."""
+
+    parts: Parts
+    matrices: Floats
+    """(N, 4, 4): the world matrices of the nodes that draws and letterings name."""
+    lighting: Lighting
+    background: Background
+    ground: Ground | None
+    letterings: tuple[tuple[Lettering, int], ...]
+    """Labels and captions, each with its row of `matrices`."""
+    bare: bool
+    """Whether it wants a helper floor: it is not a `Scene`, has no floor, and has a background to stand before."""
+
+    def boxes(self, flag: int = SENSED) -> Floats:
+        """(D, 4, 4): the matrices that take `CUBE` onto a world box around each draw that has `flag`."""
+        chosen = self.parts.having(flag)
+        return self.matrices[self.parts.draws["node"][chosen]] @ self.parts.boxes[chosen]
+
+    def corners(self, flag: int = SENSED) -> Floats:
+        """(8 D, 3): world points whose hull holds all that is drawn, apart from helpers."""
+        return (CUBE @ self.boxes(flag)[:, :3].transpose(0, 2, 1)).reshape(-1, 3)
+
+
+class Backend(Protocol):
+    """One thread at a time uses a back end."""
+
+    def draw(
+        self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
+    ) -> dict[str, np.ndarray]:
+        """New arrays for some of `OUTPUTS`. With "color" comes "alpha", unless the background is opaque."""
+        ...

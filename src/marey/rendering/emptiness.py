@@ -1,0 +1,36 @@
+"""Why a picture shows nothing of its subject."""
+
+import numpy as np
+
+from marey.drawlist.parts import DOUBLE_SIDED, SENSED
+from marey.drawlist.snapshot import Snapshot
+from marey.drawlist.view import View
+from marey.maths.arrays import brief
+
+
+def explain_emptiness(snapshot: Snapshot, view: View) -> str:
+    """The first cause that holds for the box of every draw, with what to do about it."""
+    if not len(corners := snapshot.corners()):
+        return "the subject has nothing to draw: it is empty, hidden or fully transparent, or holds only helpers"
+    seen = (corners - view.eye) @ view.camera_from_world[:3, :3].T
+    depth, middle = seen[:, 2], brief((corners.min(axis=0) + corners.max(axis=0)) / 2)
+    places = f"it is around {middle}, and the camera is at {brief(view.eye)} looking along {brief(view.forward)}"
+    if depth.max() <= 0:
+        return f"the subject is behind the camera: {places}. A camera looks along its -Z; try camera.look_at"
+    if depth.max() < view.near:
+        return f"the subject ends at a depth of {depth.max():.4g}, nearer than the camera's near of {view.near:g}"
+    if depth.min() > view.far:
+        return f"the subject starts at a depth of {depth.min():.4g}, past the camera's far of {view.far:g}"
+
+    straddles = (depth.reshape(-1, 8).min(axis=1) <= 0) & (depth.reshape(-1, 8).max(axis=1) > 0)
+    pixels = view.intrinsics.project(seen).reshape(-1, 8, 2)
+    low, high = np.fmin.reduce(pixels, axis=1), np.fmax.reduce(pixels, axis=1)
+    in_view = ((high > -0.5) & (low < np.subtract(view.intrinsics.size, 0.5))).all(axis=1)
+    if not in_view.any() and not straddles.any():
+        return f"the subject is outside the picture: {places}. Try camera.frame(subject)"
+    if not straddles.any() and (across := (high - low)[in_view].max()) < 2:
+        return f"the subject is too small to cover a pixel's centre: {across:.2g} pixels across. Check its units"
+    if (snapshot.parts.having(SENSED) & ~snapshot.parts.having(DOUBLE_SIDED)).any():
+        inside = "the camera may be inside the subject, or " if straddles.any() else ""
+        return f"{inside}all faces in view may point away from the camera. Try Material(double_sided=True)"
+    return f"the subject's faces miss the picture, or are seen edge on: {places}"

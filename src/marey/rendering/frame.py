@@ -1,0 +1,219 @@
+"""A finished picture, with what the sensors saw."""
+
+import operator
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from marey.drawlist.snapshot import Snapshot
+from marey.drawlist.view import View
+from marey.files import StrPath
+from marey.maths.arrays import Floats, Size
+from marey.maths.bulk import moved
+from marey.rendering import saving
+from marey.rendering.emptiness import explain_emptiness
+from marey.scene.node import Node
+
+Redraw = Callable[[View, Collection[str]], dict[str, np.ndarray]]
+
+
+class Pick(NamedTuple):
+    """What lies at a pixel. `face` numbers a mesh's triangle, a segment or a point; the last two have no normal."""
+
+    node: Node
+    face: int
+    point: Floats
+    normal: Floats
+
+
+class Outputs:
+    """The arrays of a `Frame`, or of a stack of `Frames`. They are indexed [y, x], and belong to the caller."""
+
+    def __init__(self, images: dict[str, np.ndarray], nodes: Mapping[int, Node]) -> None:
+        self._images, self._nodes = images, nodes
+
+    @property
+    def rgb(self) -> NDArray[np.uint8]:
+        """(H, W, 3) sRGB."""
+        return self._output("color")
+
+    @property
+    def alpha(self) -> NDArray[np.uint8] | None:
+        """(H, W) straight alpha, or None if the background is opaque."""
+        return self._images.get("alpha")
+
+    @cached_property
+    def rgba(self) -> NDArray[np.uint8]:
+        """(H, W, 4) sRGB with straight alpha."""
+        rgba = np.empty((*self.rgb.shape[:-1], 4), np.uint8)
+        for channel in range(3):
+            rgba[..., channel] = self.rgb[..., channel]
+        rgba[..., 3] = 255 if self.alpha is None else self.alpha
+        return rgba
+
+    @property
+    def depth(self) -> NDArray[np.float32]:
+        """(H, W) distance along the optical axis, or 0."""
+        return self._output("depth")
+
+    @property
+    def ids(self) -> NDArray[np.int32]:
+        """(H, W) the id of the node that is seen, or 0."""
+        return self._output("ids")
+
+    @property
+    def normals(self) -> NDArray[np.float32]:
+        """(H, W, 3) unit vectors in the world, on the side that is seen, without normal maps. 0 off any surface."""
+        return self._output("normals")
+
+    @property
+    def faces(self) -> NDArray[np.int32]:
+        """(H, W) the number of the triangle, segment or point within its node, or -1."""
+        return self._output("faces")
+
+    @property
+    def barycentrics(self) -> NDArray[np.float32]:
+        """(H, W, 3) the weights of that triangle's corners, or 0."""
+        return self._output("barycentrics")
+
+    def node(self, id: int) -> Node | None:
+        """The node that an id stands for. None for 0."""
+        if id == 0:
+            return None
+        if id not in self._nodes:
+            raise KeyError(f"no node in this frame has the id {id}")
+        return self._nodes[id]
+
+    def mask(self, node: Node) -> NDArray[np.bool_]:
+        """(H, W) where a node, or anything below it, is seen."""
+        if not isinstance(node, Node):
+            raise TypeError(f"mask takes a Node, such as model.find(name), not {type(node).__name__}")
+        wanted = [id for below in node.walk() if self._nodes.get(id := getattr(below, "id", 0)) is below]
+        if len(wanted) == 1:
+            return self.ids == wanted[0]
+        chosen = np.zeros(max(self._nodes, default=0) + 1, bool)
+        chosen[wanted] = True
+        return chosen.take(self.ids)
+
+    def _output(self, name: str) -> Any:
+        if name not in self._images:
+            outputs = (*(known for known in self._images if known != "alpha"), name)
+            raise ValueError(f"this frame has no {name}: render it with outputs={outputs}")
+        return self._images[name]
+
+
+class Frame(Outputs):
+    """One picture. A pickled frame keeps its arrays and its camera, but no longer knows any node."""
+
+    def __init__(
+        self,
+        images: dict[str, np.ndarray],
+        view: View,
+        nodes: Mapping[int, Node],
+        snapshot: Snapshot | None = None,
+        redraw: Redraw | None = None,
+    ) -> None:
+        super().__init__(images, nodes)
+        self._view, self._snapshot, self._redraw = view, snapshot, redraw
+
+    @property
+    def size(self) -> Size:
+        return self._view.intrinsics.size
+
+    @property
+    def K(self) -> Floats:
+        """The camera matrix that it was drawn with, as OpenCV has it."""
+        return self._view.intrinsics.matrix
+
+    @property
+    def camera_from_world(self) -> Floats:
+        """The extrinsics that it was drawn with, in OpenCV's axes."""
+        return self._view.camera_from_world
+
+    def pick(self, x: float, y: float) -> Pick | None:
+        """What lies at the nearest pixel's centre, whichever outputs were rendered. None for the background."""
+        x, y = (operator.index(round(part)) for part in (x, y))
+        if not (0 <= x < self.size[0] and 0 <= y < self.size[1]):
+            raise IndexError(f"the pixel ({x}, {y}) is outside this {self.size[0]}x{self.size[1]} frame")
+        seen = {name: image[0, 0] for name, image in self._again(self._view.around(x, y), _PICKED).items()}
+        if (node := self.node(seen["ids"])) is None:
+            return None
+        return Pick(node, int(seen["faces"]), self._points((x, y), seen["depth"]), seen["normals"].astype(float))
+
+    def point_cloud(self) -> Floats:
+        """(N, 3) world points, one for each pixel that has a depth, in the order of `rgb[depth > 0]`."""
+        rows, columns = np.nonzero(self.depth)
+        return self._points(np.column_stack([columns, rows]), self.depth[rows, columns])
+
+    def box(self, node: Node) -> tuple[int, int, int, int] | None:
+        """The first and last column and row in which a node or its descendants are seen: (left, top, right, bottom)."""
+        mask = self.mask(node)
+        columns, rows = np.flatnonzero(mask.any(axis=0)).tolist(), np.flatnonzero(mask.any(axis=1)).tolist()
+        return (columns[0], rows[0], columns[-1], rows[-1]) if rows else None
+
+    def boxes(self) -> dict[Node, tuple[int, int, int, int]]:
+        """The `box` of each mesh, set of lines or set of points that is seen, without its descendants."""
+        return {self._nodes[id]: tuple(box) for id, *box in saving.boxes_of(self.ids).tolist()}
+
+    def why_empty(self) -> str | None:
+        """Why nothing of the subject is in the picture, or None if something is."""
+        drawn = next((self._images[name] for name in ("ids", "depth") if name in self._images), None)
+        if (self._again(self._view, ["ids"])["ids"] if drawn is None else drawn).any() or self._snapshot is None:
+            return None
+        return explain_emptiness(self._snapshot, self._view)
+
+    def save(self, path: StrPath) -> None:
+        """Write the colours as a picture (.png, .jpg, .webp...), every output as .npz, or the point cloud as .ply."""
+        if (suffix := saving.suffix_of(path)) == ".npz":
+            saving.save_arrays(path, self._images, self._view, self._nodes)
+        elif suffix == ".ply":
+            extras = {name: self._images[name][self.depth > 0] for name in ("color", "normals") if name in self._images}
+            saving.save_points(path, self.point_cloud(), **extras)
+        else:
+            saving.save_picture(path, self._picture())
+
+    def save_depth(self, path: StrPath, *, unit: float = 0.001) -> None:
+        """Write a 16-bit PNG that counts in `unit`: millimetres by default. Depth that does not fit is an error."""
+        saving.save_depth(path, self.depth, unit)
+
+    def save_ids(self, path: StrPath) -> None:
+        """Write a 16-bit PNG. An id that does not fit is an error."""
+        saving.save_ids(path, self.ids)
+
+    def with_color(self, rgb: NDArray[np.uint8], alpha: NDArray[np.uint8] | None = None) -> "Frame":
+        """A frame with other colours, and the same sensor outputs."""
+        images = self._images | {"color": rgb, "alpha": alpha}
+        images = {name: image for name, image in images.items() if image is not None}
+        return Frame(images, self._view, self._nodes, self._snapshot, self._redraw)  # type: ignore[arg-type]
+
+    def _picture(self) -> NDArray[np.uint8]:
+        return self.rgb if self.alpha is None else self.rgba
+
+    def _points(self, pixels: Any, depth: Any) -> Floats:
+        view = self._view
+        return moved(
+            view.intrinsics.unproject(pixels, depth), view.camera_from_world[:3, :3].T, after=view.eye.tolist()
+        )
+
+    def _again(self, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
+        if self._redraw is None:
+            raise ValueError("this frame has been parted from its scene, by pickling or stacking: use its arrays")
+        return self._redraw(view, outputs)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._picture(), dtype) if copy else np.asarray(self._picture(), dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Frame, (self._images, self._view, {})
+
+    def _repr_png_(self) -> bytes | None:
+        return saving.png_bytes(self._picture()) if "color" in self._images else None
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.size[0]}x{self.size[1]} of {', '.join(self._images)}>"
+
+
+_PICKED = ("depth", "ids", "faces", "normals")

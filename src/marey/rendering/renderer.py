@@ -1,0 +1,222 @@
+"""From a subject and a camera to a `Frame`."""
+
+import os
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey import limits
+from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
+from marey.drawlist.parts import PAINTED
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot
+from marey.drawlist.view import View
+from marey.kernels.threads import usable_cores
+from marey.maths.arrays import Size, as_size
+from marey.rendering.frame import Frame
+from marey.scene.background import as_background
+from marey.scene.camera import Camera
+from marey.scene.edits import flag, one_of
+from marey.scene.helpers import Floor
+from marey.scene.mesh import STYLES
+from marey.scene.node import Node
+
+if TYPE_CHECKING:
+    from marey.rendering.stacks import Frames
+
+DEFAULT_SIZE = (1280, 720)
+BACKENDS = ("software", "opengl", "auto")
+_MOST_THREADS = 1024
+
+
+class Renderer:
+    """Draws pictures of one size. It remembers its last subject, so drawing that again in a new pose is quickest.
+
+    `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
+    color, depth, ids, normals, faces and barycentrics. `threads=None` takes the cores that this process may use, or 1
+    in a worker process. `background` replaces the subject's own. `floor` is for subjects that are not a `Scene`: True
+    puts one under each frame's lowest point, and a `Floor` stays where it is.
+
+    `shadows`, `style` and `floor` can be assigned between frames. Threads that share a renderer take turns.
+    """
+
+    def __init__(
+        self,
+        size: Size,
+        *,
+        samples: int = 4,
+        shadows: bool = True,
+        style: str = "solid",
+        outputs: Iterable[str] = ("color", "depth", "ids"),
+        backend: str = "software",
+        threads: int | None = None,
+        background: Any = SUBJECTS_OWN,
+        floor: bool | Floor = True,
+    ) -> None:
+        self._size = as_size(size)
+        limits.check("pixels along a side of the picture", max(self._size), limits.IMAGE_SIDE)
+        self._samples = int(one_of(*SAMPLE_PATTERNS)(samples, "samples"))
+        self._outputs = _as_outputs(outputs)
+        if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
+            raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
+        self._threads = threads
+        self._background = background if background is SUBJECTS_OWN else as_background(background)
+        self._backend_name = one_of(*BACKENDS)(backend, "backend")
+        self.shadows, self.style, self.floor = shadows, style, floor
+        self._start_afresh()
+        if backend != "software":
+            self._open()  # A missing driver is reported here, and not at the first frame.
+
+    @property
+    def size(self) -> Size:
+        return self._size
+
+    @property
+    def samples(self) -> int:
+        return self._samples
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self._outputs
+
+    @property
+    def backend(self) -> str:
+        """Either "software" or "opengl": what "auto" chose, if that was asked for."""
+        return self._backend_name
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "style":
+            value = one_of(*STYLES)(value, name)
+        elif name == "shadows" or (name == "floor" and not isinstance(value, Floor)):
+            value = flag(value, name)
+        super().__setattr__(name, value)
+
+    def render(self, subject: Node, camera: Camera | None = None) -> Frame:
+        """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
+        with self._turn():
+            snapshot = self.capture(subject)
+            drawn = len(snapshot.parts.draws) and self._inventory and self._inventory.nodes
+            if drawn and snapshot.bare and self.floor is True:
+                snapshot = _standing_on(Floor.under(subject.bounds()), snapshot)
+            if camera is None:
+                camera = Camera.looking_at(subject if drawn else _corners_or_origin(snapshot), size=self._size)
+            return self.draw(snapshot, camera)
+
+    def render_batch(
+        self,
+        subject: Node,
+        *,
+        cameras: Camera | Sequence[Camera] | None = None,
+        joint_values: ArrayLike | None = None,
+    ) -> "Frames":
+        """Draw a subject from each of N cameras, in each of N poses (N, joints), or both, into stacked arrays.
+
+        One camera serves every pose, and with none all poses are framed together. The model's pose is left as it was.
+        """
+        from marey.rendering.stacks import render_stack
+
+        with self._turn():
+            return render_stack(self, subject, cameras, joint_values)
+
+    def capture(self, subject: Node) -> Snapshot:
+        """Freeze a subject as it is now, to `draw` later."""
+        if not isinstance(subject, Node):
+            advice = _ADVICE.get(type(subject).__name__, "")
+            raise TypeError(
+                f"can only render a Node, such as a Mesh, Model or Scene, not {type(subject).__name__}{advice}"
+            )
+        with self._turn():
+            if self._inventory is None or self._inventory.subject is not subject:
+                self._inventory = Inventory(subject)
+            return self._inventory.snapshot(self.style, self._background)
+
+    def draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
+        """Draw what `capture` gave. It stands on the renderer's `floor` if that is a `Floor`."""
+        if not isinstance(camera, Camera):
+            raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
+        if snapshot.bare and isinstance(self.floor, Floor):
+            snapshot = _standing_on(self.floor, snapshot)
+        view = View.of(camera, self._size)
+        images = self._images(snapshot, view, self._outputs)
+        if snapshot.letterings and "color" in images:
+            from marey.rendering.lettering import write_over
+
+            letterings, rows = zip(*snapshot.letterings, strict=True)
+            pixels = camera.project(snapshot.matrices[rows, :3, 3], self._size)
+            write_over(images["color"], images.get("alpha"), letterings, pixels)
+        nodes = self._inventory.nodes if self._inventory else {}
+        return Frame(images, view, nodes, snapshot, partial(self._images, snapshot))
+
+    def _images(self, snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
+        with self._turn():
+            backend = self._backend or self._open()
+            return backend.draw(snapshot, view, outputs, samples=self._samples, shadows=self.shadows)
+
+    def _open(self) -> Backend:
+        if self._backend_name != "software":
+            from marey.opengl import open_backend
+
+            self._backend = open_backend(hardware_only=self._backend_name == "auto")
+            self._backend_name = "software" if self._backend is None else "opengl"
+        if self._backend is None:
+            from marey.software.backend import SoftwareBackend
+
+            self._backend = SoftwareBackend(self._threads or usable_cores())
+        return self._backend
+
+    def _turn(self) -> "threading.RLock":
+        """The lock. After a fork it is a new one, since the thread that held it and the back end's helpers are gone."""
+        if self._process != os.getpid():
+            self._start_afresh()
+        return self._lock
+
+    def _start_afresh(self) -> None:
+        self._process, self._lock = os.getpid(), threading.RLock()
+        self._inventory: Inventory | None = None
+        self._backend: Backend | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only its settings travel to another process."""
+        state = {name: value for name, value in vars(self).items() if value is not SUBJECTS_OWN}
+        return state | dict.fromkeys(("_process", "_lock", "_inventory", "_backend"))
+
+    _background: Any = SUBJECTS_OWN
+
+    def __repr__(self) -> str:
+        return f"<Renderer {self._size[0]}x{self._size[1]} of {', '.join(self._outputs)}>"
+
+
+def render(subject: Node, camera: Camera | None = None, *, size: Size | None = None, **options: Any) -> Frame:
+    """Draw one picture: at the size of an OpenCV camera, or else at 1280x720. `options` are those of `Renderer`."""
+    if size is None:
+        size = getattr(camera, "size", None) or DEFAULT_SIZE
+    return Renderer(size, **options).render(subject, camera)
+
+
+_ADVICE = {
+    "str": ": open a file with marey.load",
+    "PosixPath": ": open a file with marey.load",
+    "Geometry": ": wrap it in marey.Mesh",
+    "Trimesh": ": convert it with marey.load",
+    "list": ": put several nodes in a marey.Scene",
+}
+
+
+def _as_outputs(outputs: Iterable[str]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))
+    if not names:
+        raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
+    return tuple(one_of(*OUTPUTS)(name, "each output") for name in names)
+
+
+def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:
+    return replace(snapshot, ground=Ground.of(floor, floor.world_matrix), bare=False)
+
+
+def _corners_or_origin(snapshot: Snapshot) -> np.ndarray:
+    """What to frame when there are only helpers, or nothing at all."""
+    return snapshot.corners(PAINTED) if len(snapshot.parts.draws) else np.zeros((1, 3))

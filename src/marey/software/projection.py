@@ -1,0 +1,60 @@
+"""From a packet's corners in model space to screen space: (x w, y w, depth), as `drawlist.view.View` defines it."""
+
+from marey.kernels.compiler import inline
+from marey.kernels.lanes import WIDTH, Floats, fma, to_float, where
+from marey.kernels.memory import load_many, read, repeat_row
+from marey.kernels.vectors import Vector, cross, dot, minus
+from marey.software.layout import PACKET, PLACEMENT, Job, Tile
+
+DECAL = 2e-6
+"""See-through things come nearer by this share, so that one which lies exactly on a surface shows."""
+
+
+@inline
+def project(job: Job, number: int, packet: int) -> tuple[Vector, Vector, Vector]:
+    """The three corners of each primitive in a packet of draw `number`."""
+    matrix = repeat_row(job.placements, number * PLACEMENT, 12)
+    corners, at = job.packs[job.draws[number].batch].corners, packet * PACKET
+    return (
+        _moved(matrix, load_many(corners, at, 3)),
+        _moved(matrix, load_many(corners, at + 3 * WIDTH, 3)),
+        _moved(matrix, load_many(corners, at + 6 * WIDTH, 3)),
+    )
+
+
+@inline
+def _moved(m: Vector, point: Vector) -> Vector:
+    """Triangles that share a vertex must get the very same bits for it, so the rounding is spelt out."""
+    x, y, z = point
+    return (
+        fma(m[0], x, fma(m[1], y, fma(m[2], z, m[3]))),
+        fma(m[4], x, fma(m[5], y, fma(m[6], z, m[7]))),
+        fma(m[8], x, fma(m[9], y, fma(m[10], z, m[11]))),
+    )
+
+
+@inline
+def w_of(job: Job, corner: Vector) -> Floats:
+    return to_float(1) if job.orthographic else corner[2]
+
+
+@inline
+def nearness_of(job: Job, depth: Floats) -> Floats:
+    """It is its own inverse."""
+    return -depth if job.orthographic else 1 / depth
+
+
+@inline
+def from_origin(tile: Tile, corner: Vector) -> Vector:
+    """A corner measured from the tile's origin, where float32 has digits to spare."""
+    w = w_of(tile.job, corner)
+    return fma(w, -read(tile.window, 0), corner[0]), fma(w, -read(tile.window, 1), corner[1]), corner[2]
+
+
+@inline
+def nearness_plane(job: Job, a: Vector, b: Vector, c: Vector) -> Vector:
+    """The coefficients of a triangle's nearness across the screen: slope in x, slope in y, constant."""
+    normal = cross(minus(b, a), minus(c, a))
+    volume = dot(normal, a)
+    scale = 1 / where(job.orthographic != 0, normal[2], volume)
+    return normal[0] * scale, normal[1] * scale, where(job.orthographic != 0, -volume, normal[2]) * scale

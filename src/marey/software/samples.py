@@ -1,0 +1,50 @@
+"""The samples of a tile: where they lie, and the depth test by which a primitive claims them."""
+
+from marey.kernels.compiler import inline
+from marey.kernels.lanes import WIDTH, Floats, Ints, Mask, absolute, lane_bits, minimum, where
+from marey.kernels.memory import load, load_many, repeat_row, store
+from marey.kernels.vectors import Vector
+from marey.software.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.software.projection import DECAL
+
+
+@inline
+def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int, peeled: bool) -> int:
+    """Give `owner` the samples of one block where it is inside and nearest. Returns their bits."""
+    if peeled:
+        nearness += absolute(nearness) * DECAL
+        if tile.layer:
+            inside &= nearness < load(tile.ceilings, at)
+    before = load(tile.nearness, at)
+    wins = inside & (nearness > before) & (nearness <= tile.job.nearest)
+    store(tile.nearness, at, where(wins, nearness, before))
+    store(tile.owners, at, where(wins, owner, load(tile.owners, at)))
+    return lane_bits(wins)
+
+
+@inline
+def overlapping(tile: Tile, row: int, box: Vector) -> int:
+    """A bit for each block of a row that a box touches, or for each row if `row` is `ROWS`."""
+    left, top, right, bottom = load_many(tile.job.grid.boxes, tile.entry * BOXES + 4 * WIDTH * row, 4)
+    return lane_bits((left <= box[2]) & (top <= box[3]) & (right >= box[0]) & (bottom >= box[1]))
+
+
+@inline
+def place_in(tile: Tile, block: int, dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
+    """The pinhole place, from the tile's origin, of the point (dx, dy) from the centre of each pixel of a block."""
+    grid, entry = tile.job.grid, tile.entry * BLOCKS + block
+    x, y = load_many(grid.centres, 2 * WIDTH * entry, 2)
+    steps = repeat_row(grid.steps, 4 * entry, 4)
+    return x + steps[0] * dx + steps[2] * dy, y + steps[1] * dx + steps[3] * dy
+
+
+@inline
+def offset_of(x: Ints, y: Ints) -> Ints:
+    """Where a pixel of the tile lies in its scratch arrays."""
+    return ((y & -BLOCK) << 6) + ((y & 3) << 2) + ((x & -BLOCK) << 2) + (x & 3)
+
+
+@inline
+def extent(tile: Tile) -> tuple[int, int]:
+    """The width and height of the part of the tile that is in the picture."""
+    return minimum(tile.job.grid.width - tile.x, TILE_WIDTH), minimum(tile.job.grid.height - tile.y, TILE_HEIGHT)
