@@ -14,7 +14,7 @@ from marey.scene.geometry import Geometry
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 from marey.scene.node import Node
-from marey.scene.primitives import cylinder, sphere
+from marey.scene.primitives import capsule, cylinder, sphere
 
 Triple = tuple[float, float, float]
 
@@ -75,8 +75,7 @@ class _Assembly:
         for sign in (1, -1):
             _block(eyes, self.glow, (0.04, 0.04, 0.068), (0, sign * 0.066, 0), 0.02).scale = (0.25, 1, 1)
             _disc(head, self.orange, 0.058, 0.04, (0, sign * 0.195, 0.135), _Y)
-        for angle in np.linspace(-0.75, 0.75, 13):  # a smile
-            _ball(head, self.glow, 0.0058, (0.162, 0.044 * np.sin(angle), 0.128 - 0.044 * np.cos(angle)))
+        head.add(Mesh(_smile(), self.glow, position=(0.163, 0, 0.128)))
         antenna = self._link(head, "antenna", (0, 0, 0.275), "antenna", _Y, (-30, 30))
         _ball(head, self.slate, 0.022, (0, 0, 0.272))
         _disc(antenna, self.slate, 0.007, 0.07, (0, 0, 0.035), _Z)
@@ -138,13 +137,23 @@ def _ball(link: Node, material: Material, radius: float, centre: Triple) -> None
     link.add(Mesh(copy(_SPHERE), material, position=centre, scale=radius))
 
 
-_CYLINDER, _SPHERE = cylinder(1.0, 1.0, segments=24), sphere(1.0, segments=20)
+def _smile() -> Geometry:
+    """Short capsules laid end to end round the bottom of a circle."""
+    dash = capsule(0.0055, 0.009, segments=8)
+    level = Quaternion.between(_Z, _Y).apply(dash.positions) - (0, 0, 0.044)
+    turns = [Quaternion.from_axis_angle(_X, angle) for angle in np.linspace(-0.7, 0.7, 8)]
+    faces = [dash.faces + index * len(level) for index in range(len(turns))]
+    positions = np.vstack([turn.apply(level) for turn in turns])
+    return Geometry(positions, np.vstack(faces), normals=np.tile(_X, (len(positions), 1)))
+
+
+_CYLINDER, _SPHERE = cylinder(1.0, 1.0, segments=32), sphere(1.0, segments=24)
 
 
 @cache
 def _rounded_box(size: Triple, radius: float) -> Geometry:
     """A sphere, cut along its three planes, with its eighths drawn apart to the corners of a box."""
-    ticks = np.tan(np.radians([45, 22.5, 0]))
+    ticks = np.tan(np.radians([45, 30, 15, 0]))
     slopes, sides = np.concatenate([-ticks, ticks[::-1]]), np.repeat([-1.0, 1.0], len(ticks))
     count = len(slopes)
 

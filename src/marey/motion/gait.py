@@ -58,10 +58,10 @@ def _stride(name: str, *, travel: bool) -> Clip:
         feet[side] = _stepping_foot(phase + (1 - sign) / 4, sign)
         feet[side][0][:, 0] -= (1 - sign) / 4 * WALK_SPEED * _STRIDE_TIME
         # An arm swings against its own leg, and each part trails the one that carries it.
-        joints[f"{side}_shoulder_pitch"] = radians(-2 - 26 * sign * swing(0.02))
+        joints[f"{side}_shoulder_pitch"] = radians(-6 - 26 * sign * swing(0.02))
         joints[f"{side}_shoulder_roll"] = radians(7 + 1.5 * swing(0.1, 2))
         joints[f"{side}_shoulder_yaw"] = radians(-4 + 5 * sign * swing(0.05))
-        joints[f"{side}_elbow"] = radians(30 - 17 * sign * swing(0.08))
+        joints[f"{side}_elbow"] = radians(28 - 17 * sign * swing(0.08))
 
     # Carry the waist as high as the legs allow.
     gaps = [_hip(waist, torso, joints["waist"], sign)[0] - feet[side][0] for side, sign in SIDES.items()]
