@@ -47,7 +47,6 @@ def read_light(document: Document, reference: Element) -> Light:
     return light
 
 
-@np.errstate(all="ignore")
 def expose(roots: Sequence[Node]) -> None:
     """Dim the lights under `roots` until no more than a tenth of the model would burn out, were it white."""
     nodes = [node for root in roots for node in root.walk(visible_only=True)]

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from marey.formats.contents import Contents
 from marey.formats.gltf.animations import Animations
 from marey.formats.gltf.claims import check_claims
@@ -16,6 +18,7 @@ from marey.motion.skeleton import add_bones
 from marey.scene.node import Node
 
 
+@np.errstate(all="ignore")  # Numbers that are not finite are refused where they matter, with their place.
 def read(path: Path) -> Contents:
     document = Document(path)
     check_extensions(document)
