@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from marey import limits
 from marey.files import StrPath
 from marey.formats.contents import UPRIGHT_FROM_FILE, Contents
 from marey.formats.errors import reading
@@ -65,12 +66,16 @@ def load(
             contents = urdf.read(file, read, packages or {}, arguments or {}, collision)
         else:
             contents = read(file)
-        return Model(*contents.upright(up, scale), name=file.stem, joints=contents.joints, clips=contents.clips)
+        model = Model(*contents.upright(up, scale), name=file.stem, joints=contents.joints, clips=contents.clips)
+        limits.check("triangles", model.triangle_count, limits.TRIANGLES)  # instances multiply them
+        return model
 
 
 def read(path: Path) -> Contents:
     """Read any file but a robot's, with the reader that its suffix names."""
     reader = _READERS.get(path.suffix.lower())
+    if path.suffix.lower() in _ROBOT_SUFFIXES:
+        raise ValueError("a robot cannot be a part of another; join them with <xacro:include>")
     if reader is None:
         raise ValueError(f"marey reads {', '.join(SUFFIXES)} files, not {path.suffix or 'one without a suffix'}")
     contents: Contents = import_module(f"marey.formats.{reader}").read(path)

@@ -8,14 +8,17 @@ from xml.parsers import expat
 
 from marey import limits
 from marey.formats.errors import reading
-from marey.formats.text import read_text
+from marey.formats.resources import read_bytes
+from marey.formats.text import decode
 
 # The parsers of ROS and Assimp allow anything in a comment, and a declaration after one, so real files have both.
 _IGNORED = re.compile(r"<(?:!--.*?(?:-->|\Z)|\?xml.*?(?:\?>|\Z))", re.DOTALL)
 
+_LEGACY_ENCODING = re.compile(rb"<\?xml[^>]*encoding=.(iso-8859-\d+|windows-125\d|gb\w+|shift_jis)", re.IGNORECASE)
+
 
 class Element(ElementTree.Element):
-    """An element whose `tag` has lost its namespace's prefix, which it keeps in `prefix`."""
+    """An element whose `tag` has lost its namespace's prefix, which it keeps in `prefix`. Only a leaf has `text`."""
 
     prefix = ""
     line = 0
@@ -51,32 +54,37 @@ class Element(ElementTree.Element):
 
 def read_markup(path: Path) -> str:
     """An XML file's text without its comments and its declaration. Every line keeps its number."""
-    return _IGNORED.sub(lambda ignored: "\n" * ignored[0].count("\n"), read_text(path)).rstrip("\0")
+    data = read_bytes(path)
+    declared = _LEGACY_ENCODING.match(data)
+    text = decode(data.decode(declared[1].decode(), "replace").encode() if declared else data)
+    return _IGNORED.sub(lambda ignored: "\n" * ignored[0].count("\n"), text).rstrip("\0")
 
 
 def parse(text: str, *, numbered: bool = True) -> Element:
     """The root element. Text that a program generated is not `numbered`, since its lines mean nothing to the user."""
-    builder = ElementTree.TreeBuilder(element_factory=Element)
     parser = expat.ParserCreate()  # without namespaces, since prefixes such as "gazebo:" often go undeclared
-    depth = 0
+    path = [Element("document")]
+    pieces: list[str] = []
 
+    # ElementTree's own builder is five times slower with a subclass of its Element.
     def start(name: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
-        depth += 1
-        limits.check("levels of nesting", depth, limits.NESTING)
+        limits.check("levels of nesting", len(path), limits.NESTING)
         prefix, _, tag = name.rpartition(":")
-        vars(builder.start(tag, attributes)).update(prefix=prefix, line=parser.CurrentLineNumber * numbered)
+        element = Element(tag, attributes)
+        element.prefix, element.line = prefix, parser.CurrentLineNumber * numbered
+        path[-1].append(element)
+        path.append(element)
+        pieces.clear()
 
-    def end(name: str) -> None:
-        nonlocal depth
-        depth -= 1
-        builder.end(name)
+    def end(_: str) -> None:
+        path.pop().text = "".join(pieces)
+        pieces.clear()
 
     def refuse(name: str, *_: object) -> None:
         raise ValueError(f"line {parser.CurrentLineNumber}: <!DOCTYPE> declares {name!r}; XML entities are refused")
 
     parser.buffer_text, parser.buffer_size = True, 2**16
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, builder.data
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, pieces.append
     parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
     try:
         parser.Parse(text, True)
@@ -85,4 +93,4 @@ def parse(text: str, *, numbered: bool = True) -> Element:
     finally:
         # These refer to the parser, and that cycle would keep the whole document in memory.
         parser.StartElementHandler = parser.EntityDeclHandler = parser.AttlistDeclHandler = None
-    return builder.close()  # type: ignore[return-value]
+    return path[0].all()[0]

@@ -24,7 +24,10 @@ def numbers(text: str | None, dtype: type = np.float64) -> np.ndarray:
     for piece in _PIECE.finditer(text or ""):
         line = piece[0].replace("\n", " ")
         try:
-            parts.append(np.loadtxt([line], dtype, comments=None, ndmin=1))
+            if dtype is np.int64 and not line.encode().translate(None, b"0123456789 "):
+                parts.append(np.fromstring(line, dtype, sep=" "))  # thrice as fast, but lax about anything else
+            else:
+                parts.append(np.loadtxt([line], dtype, comments=None, ndmin=1))
         except ValueError:
             words = enumerate(line.split(), sum(map(len, parts)))
             parts.append(np.array([_number(word, index, dtype is np.int64) for index, word in words], dtype))

@@ -24,19 +24,22 @@ class Sources:
         self.mesh = mesh
         self._document = document
         self._own = {f"#{source.get('id')}": source for source in mesh.all("source")}
-        self._tables: dict[str, np.ndarray] = {}
+        self._tables: dict[tuple[str, str | None], np.ndarray] = {}
 
     def table(self, given: Element, width: int) -> np.ndarray:
         """The first `width` columns of what an <input> refers to."""
-        url = given.attribute("source")
-        if url not in self._tables:
+        url, semantic = key = given.attribute("source"), given.get("semantic")
+        if key not in self._tables:
             source = self._own[url] if url in self._own else self._document.require("source", url)
             with source.place():
-                self._tables[url] = self._read(source, width)
-        table = self._tables[url]
-        if table.shape[1] < width:
-            raise ValueError(f"{given.get('semantic')} needs {width} numbers a row, but {url!r} has {table.shape[1]}")
-        return table[:, :width]
+                table = self._read(source, width)
+                if table.shape[1] < width:
+                    raise ValueError(f"{semantic} needs {width} numbers a row, not {table.shape[1]}")
+            table = np.ascontiguousarray(table[:, :width])
+            if semantic == "COLOR":  # one colour all over is an editor's unused layer
+                table = unit_colors(table) if (table != table[:1]).any() else table[:0]
+            self._tables[key] = table
+        return self._tables[key]
 
     def _read(self, source: Element, width: int) -> np.ndarray:
         accessor = source.child("technique_common/accessor")
@@ -76,8 +79,8 @@ class Primitive:
         if not len(places):
             return None
         wanted = {"normals": self._read("NORMAL", 3), "uvs": self._read("TEXCOORD", 2, uv_set)}
-        if colors and (found := self._read("COLOR", 3)) and np.ptp(found[0], axis=0).any():
-            wanted["colors"] = unit_colors(found[0]), found[1]  # one colour all over is an editor's unused layer
+        if colors:
+            wanted["colors"] = self._read("COLOR", 3)
         attributes = {name: Attribute(found[0], found[1][places]) for name, found in wanted.items() if found}
         return build_geometry(positions, corners[places], attributes, whole=whole)
 

@@ -28,26 +28,26 @@ _INSTANCES = ("instance_geometry", "instance_controller")
 def read(path: Path) -> Contents:
     document = Document(path)
     root = document.root
-    unit, scenes, chosen = (
-        root.first("asset/unit"),
-        root.all(".//visual_scene"),
-        root.first("scene/instance_visual_scene"),
-    )
+    unit = root.first("asset/unit")
     metres = 1.0 if unit is None else vector(unit.get("meter", "1"), 1, "the meter of <unit>")[0]
     if metres <= 0:
         raise ValueError(f"the meter of <unit> must be positive, not {metres:g}")
-    if not scenes:
-        raise ValueError("it has no <visual_scene>")
-    scene = (
-        scenes[0] if chosen is None or len(scenes) == 1 else document.require("visual_scene", chosen.attribute("url"))
-    )
     if root.first("library_animations//channel") is not None:
         warn(path, "its animation is left out; export it as glTF to keep that")
     builder = _Builder(document)
-    top = builder.build(scene)
+    top = builder.build(_scene(document))
     top.scale = metres
     up = _UP_AXES.get(root.findtext("asset/up_axis", "").strip().upper(), "y")
     return Contents([top], up=up, plain=builder.plain)
+
+
+def _scene(document: Document) -> Element:
+    scenes, chosen = document.root.all(".//visual_scene"), document.root.first("scene/instance_visual_scene")
+    if not scenes:
+        raise ValueError("it has no <visual_scene>")
+    if chosen is None or len(scenes) == 1:
+        return scenes[0]
+    return document.require("visual_scene", chosen.attribute("url"))
 
 
 class _Builder:
@@ -76,17 +76,15 @@ class _Builder:
         return top
 
     def _graph(self, scene: Element) -> dict[Element, list[Element]]:
-        """Each node's children, once it is known that its instances neither form a cycle nor multiply past the limit."""
+        """Each node's children, once it is known that instances neither form a cycle nor multiply past the limit."""
         children: dict[Element, list[Element]] = {}
         pending = [scene]
         while pending:
             element = pending.pop()
             if element not in children:
                 with element.place():
-                    instanced = [
-                        self._document.require("node", each.attribute("url")) for each in element.all("instance_node")
-                    ]
-                children[element] = element.all("node") + instanced
+                    urls = [each.attribute("url") for each in element.all("instance_node")]
+                    children[element] = element.all("node") + [self._document.require("node", url) for url in urls]
                 pending += children[element]
         counts: dict[Element, int] = {}
         try:
@@ -106,15 +104,16 @@ class _Builder:
         if mesh is None:
             warn(self._document.path, f"geometry {geometry.get('id')!r} is not a mesh, and is left out")
             return []
-        sources = self._sources.setdefault(mesh, Sources(self._document, mesh))
+        if mesh not in self._sources:
+            self._sources[mesh] = Sources(self._document, mesh)
+        sources, double_sided = self._sources[mesh], says_double_sided(geometry)
         primitives = [each for each in mesh.all() if each.tag in (SURFACES if self._has_surfaces else LINES)]
         nodes: list[Node] = []
+        node: Node | None
         for element in primitives:
             with element.place():
                 if self._has_surfaces:
-                    node: Node | None = self._mesh(
-                        element, sources, bindings, says_double_sided(geometry), len(primitives) == 1
-                    )
+                    node = self._mesh(element, sources, bindings, double_sided, len(primitives) == 1)
                 else:
                     node = Primitive(element, sources).lines()
             if node is not None:
@@ -126,11 +125,10 @@ class _Builder:
         """The <geometry> that is shown, and its matrix. A skin stands in its bind pose, and a morph as its base."""
         url, matrix = instance.attribute("url"), np.eye(4)
         passed = set()
-        while (
-            instance.tag == "instance_controller" and (controller := self._document.find("controller", url)) is not None
-        ):
-            if url in passed:
-                break  # the geometry has its controller's id
+        while instance.tag == "instance_controller" and url not in passed:  # a geometry may have its controller's id
+            controller = self._document.find("controller", url)
+            if controller is None:
+                break
             passed.add(url)
             if (bind_shape := controller.first("skin/bind_shape_matrix")) is not None:
                 matrix = matrix @ _transform("matrix", bind_shape.text)
@@ -144,14 +142,15 @@ class _Builder:
         binding = next(iter(bindings.values())) if len(bindings) == 1 and symbol else bindings.get(symbol)
         look = self._materials.get((symbol if binding is None else binding.get("target")) or "", double_sided)
         sets = {} if binding is None else {each.get("semantic"): each.get("input_set") for each in binding.all()}
-        uv_set, textured = (
-            (None, False) if look is None else (sets.get(look.texcoord), look.material.texture is not None)
-        )
+        uv_set = None if look is None else sets.get(look.texcoord)
+        textured = look is not None and look.material.texture is not None
         key = (element, uv_set, textured)
         if key not in self._geometries:
             self._geometries[key] = Primitive(element, sources).geometry(uv_set, colors=not textured, whole=whole)
         geometry = self._geometries[key]
-        return None if geometry is None else Mesh(geometry, dress(geometry, look and look.material, self.plain))
+        return (
+            None if geometry is None else Mesh(geometry, dress(geometry, look.material if look else None, self.plain))
+        )
 
 
 def _local_matrix(node: Element) -> np.ndarray:
@@ -175,7 +174,8 @@ def _transform(kind: str, text: str | None) -> np.ndarray:
         matrix[:3, :3] = Quaternion.from_axis_angle(values[:3], math.radians(values[3])).as_matrix()
     elif kind == "lookat":
         eye, target, up = values.reshape(3, 3)
-        axes = np.column_stack([right := np.cross(up, eye - target), np.cross(eye - target, right), eye - target])
+        right = np.cross(up, eye - target)
+        axes = np.column_stack([right, np.cross(eye - target, right), eye - target])
         if right.any():
             matrix[:3] = np.column_stack([axes / np.linalg.norm(axes, axis=0), eye])
     elif kind == "skew" and values[0]:

@@ -27,7 +27,11 @@ def build_geometry(
     corners = corners.ravel()
     if whole:
         kept, faces = np.arange(len(positions)), corners.astype(np.intp)
-    else:
+    elif len(positions) < 16 * len(corners):
+        used = np.zeros(len(positions), bool)
+        used[corners] = True
+        kept, faces = np.flatnonzero(used), (np.cumsum(used) - 1)[corners]
+    else:  # a small part of a large file must not cost a pass over all of it
         kept, faces = np.unique(corners, return_inverse=True)
 
     # Each vertex takes its attributes from the first corner that uses it.

@@ -18,6 +18,7 @@ from marey.scene.mesh import Mesh
 _HEADER_BYTES = 84
 _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _VERTEX = re.compile(r"vertex\s+(\S+\s+\S+\s+\S+)")
+_LOOP = re.compile(r"outer\s+loop\s+" + 3 * rf"{_VERTEX.pattern}\s+" + "endloop")
 _NAME = re.compile(r"solid.*?(?=\sfacet\s+normal|$)", re.MULTILINE)
 
 
@@ -50,8 +51,8 @@ def _read_text(text: str) -> np.ndarray:
     if "endsolid" not in text[text.rfind("facet") + 1 :].replace(" ", ""):
         raise ValueError(f"line {len(text.splitlines())}: it ends without 'endsolid', so it is cut short")
     with suppress(BadNumber):
-        positions = numbers(" ".join(_VERTEX.findall(text))).reshape(-1, 3)
-        if len(positions) == 3 * text.count("endloop") == 3 * text.count("outer") and np.isfinite(positions).all():
+        positions = numbers(" ".join(map(" ".join, _LOOP.findall(text)))).reshape(-1, 3)
+        if len(positions) == 3 * text.count("endloop") == text.count("vertex") and np.isfinite(positions).all():
             return positions
 
     # Something is wrong. Go through the facets one by one to say where.
@@ -61,7 +62,7 @@ def _read_text(text: str) -> np.ndarray:
         vertices = _VERTEX.findall(facet)
         for vertex in vertices:
             vector(vertex, 3, f"{place}: each vertex of the facet")
-        if len(vertices) != 3 or facet.count("outer") != 1:
+        if facet.count("vertex") != 3 or not _LOOP.search(facet + "endloop"):
             break
         line += facet.count("\n")
     raise ValueError(f"{place}: a facet needs three vertices between 'outer loop' and 'endloop'")

@@ -11,7 +11,7 @@ import math
 import operator
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from functools import partial
 from typing import Any
 
@@ -22,18 +22,16 @@ LENGTH = 100_000
 _INTEGER_BITS = 1024
 
 _METHODS = {
-    str: "capitalize count endswith find format index isalpha isdigit isnumeric join lower lstrip partition removeprefix "
-    "removesuffix replace rfind rpartition rsplit rstrip split splitlines startswith strip title upper zfill",
+    str: "capitalize count endswith find format index isalpha isdigit isnumeric join lower lstrip partition "
+    "removeprefix removesuffix replace rfind rpartition rsplit rstrip split startswith strip title upper zfill",
     dict: "copy get items keys pop setdefault update values",
     list: "append copy count extend index insert pop remove reverse",
     tuple: "count index",
     float: "is_integer",
 }
-_TYPES = "bool dict float int list str"
-_BUILTINS = (
-    "abs all any divmod enumerate filter isinstance len map max min ord range repr reversed round set slice sorted"
-)
-_BUILTINS += " sum tuple zip"
+_GLOBAL_BUILTINS = "abs bool dict float int len list map max min range round sorted str"
+_OTHER_BUILTINS = "all any divmod enumerate filter isinstance ord repr reversed set slice sum tuple zip"
+"""These are only in `python`, as in ROS, since a global name would count as a property that is already defined."""
 _COSTLY_MATHS = {"factorial", "comb", "perm", "prod", "lcm"}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -60,7 +58,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.In: lambda item, container: item in container,
     ast.NotIn: lambda item, container: item not in container,
 }
-_WIDE_FORMAT = re.compile(r"%(\([^)]*\))?[-+ #0.\d]*(\d{3}|\*)")
+_WIDE_FORMAT = re.compile(r"[%)][-+ #.\d]*(\d{3}|\*)")
 _PLAIN_FORMAT = re.compile(r"(?:[^{}]|\{\{|\}\}|\{\w*(?:![rs])?(?::(?:[^{}\d]|\d{1,2}(?!\d))*)?\})*")
 
 
@@ -71,13 +69,14 @@ class Interpreter:
         self._steps = 0
         self._trees: dict[str, ast.expr] = {}
         maths = {name: value for name, value in vars(math).items() if name[0] != "_" and name not in _COSTLY_MATHS}
-        python = {name: getattr(builtins, name) for name in (_TYPES + " " + _BUILTINS).split()} | {"type": _type_of}
-        self.symbols: dict[str, Any] = maths | python | {"math": maths, "python": python}
+        common = {name: getattr(builtins, name) for name in _GLOBAL_BUILTINS.split()}
+        python = common | {name: getattr(builtins, name) for name in _OTHER_BUILTINS.split()} | {"type": _type_of}
+        self.symbols: dict[str, Any] = maths | common | {"math": maths, "python": python}
 
     def evaluate(self, text: str, names: Mapping[str, Any]) -> Any:
         if text not in self._trees:
             self._trees[text] = ast.parse(self.checked(text).strip(), mode="eval").body
-        return self._value(self._trees[text], names)
+        return self.checked(self._value(self._trees[text], names))
 
     def spend(self, steps: int) -> None:
         self._steps += steps
@@ -106,7 +105,7 @@ class Interpreter:
         match node:
             case None:
                 return None
-            case ast.Constant(constant) if not isinstance(constant, bytes):
+            case ast.Constant(constant):
                 return constant
             case ast.Name(name):
                 try:
@@ -122,7 +121,7 @@ class Interpreter:
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](value(operand))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                return self.checked(_operate(op, value(left), value(right)))
+                return self.checked(_operate(op, *self._items([left, right], names)))
             case ast.BoolOp(op, operands):
                 for operand in operands:
                     if bool(result := value(operand)) == isinstance(op, ast.Or):
@@ -154,7 +153,7 @@ class Interpreter:
             case ast.Call(function, arguments, keywords):
                 options = [{each.arg: value(each.value)} if each.arg else value(each.value) for each in keywords]
                 return self._call(
-                    value(function), *self._items(arguments, names), **self.checked(dict(ChainMap(*options)))
+                    value(function), *self._items(arguments, names), **self.checked(dict(ChainMap(*reversed(options))))
                 )
         raise ValueError(f"{ast.unparse(node)[:80]!r} is not allowed in a xacro expression")
 
@@ -178,18 +177,12 @@ class Interpreter:
     def _attribute(self, owner: Any, name: str) -> Any:
         methods = next((methods.split() for kind, methods in _METHODS.items() if isinstance(owner, kind)), [])
         if name in methods:
-            return partial(_call_text, owner, name) if isinstance(owner, str) else partial(self._change, owner, name)
+            return partial(_call_text, owner, name) if isinstance(owner, str) else partial(_call_container, owner, name)
         if isinstance(owner, dict) and name in owner:
             return owner[name]
         if isinstance(owner, dict):
             raise ValueError(f"there is no {name!r} among {', '.join(map(str, list(owner)[:12]))}")
         raise ValueError(f"the attribute {name!r} is not allowed in a xacro expression")
-
-    def _change(self, owner: Any, method: str, /, *arguments: Any, **options: Any) -> Any:
-        """Call a container's method, which may make it larger."""
-        result = getattr(owner, method)(*arguments, **options)
-        self.checked(owner)
-        return list(result) if method in ("items", "keys", "values") else result
 
     def _call(self, function: Any, /, *arguments: Any, **options: Any) -> Any:
         # A function that a function calls has to pass through here too.
@@ -202,11 +195,7 @@ class Interpreter:
         if function is sum:
             _require(all(isinstance(start, int | float) for start in (*arguments[1:], *options.values())))
         result = function(*arguments, **options)
-        return self.checked(list(result) if isinstance(result, Iterator | range) and _short(result) else result)
-
-
-def _short(values: Iterator[Any] | range) -> bool:
-    return not isinstance(values, range) or not values[LENGTH:]
+        return self.checked(list(result) if isinstance(result, Iterator) else result)
 
 
 def _type_of(value: Any) -> type | None:
@@ -219,10 +208,20 @@ def _operate(op: ast.operator, left: Any, right: Any) -> Any:
         _require((left.bit_length() - 1) * right <= _INTEGER_BITS)
     elif isinstance(op, ast.Mult):
         for items, times in ((left, right), (right, left)):
-            _require(not isinstance(items, str | list | tuple) or len(items) * operator.index(times) <= LENGTH)
-    elif isinstance(op, ast.Mod) and isinstance(left, str):
-        _require(not _WIDE_FORMAT.search(left) and left.count("%") * len(str(right)) <= 100 * LENGTH)
+            _require(not isinstance(items, Sized) or len(items) * operator.index(times) <= LENGTH)
+    elif isinstance(op, ast.Mod) and isinstance(left, Sized):
+        _require(
+            isinstance(left, str)
+            and not _WIDE_FORMAT.search(left)
+            and left.count("%") * len(str(right)) <= 100 * LENGTH
+        )
     return _OPERATORS[type(op)](left, right)
+
+
+def _call_container(owner: Any, method: str, /, *arguments: Any, **options: Any) -> Any:
+    result = getattr(owner, method)(*arguments, **options)
+    _require(len(owner) <= LENGTH)
+    return list(result) if method in ("items", "keys", "values") else result
 
 
 def _call_text(text: str, method: str, /, *arguments: Any, **options: Any) -> Any:

@@ -7,10 +7,12 @@ the library, and other threads, see none of this.
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from functools import partial
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from xml.dom import expatbuilder, minidom
 
@@ -33,6 +35,11 @@ _YAML_UNITS = {
     "foot": 0.3048,
     "inches": 0.0254,
 }
+
+_PARAMETER = re.compile(
+    r"""\s*+([^\s:=]++)\s*+:?=\s*+(\^\|?)?(\$\{.*?\}|\$\(.*?\)|(?:'[^']*'|"[^"]*"|[^\s'"])*+)(?:\s+|$)(.*)"""
+)
+"""name:=^|default and the rest. The library's own pattern takes exponential time over a quote that is left open."""
 
 
 def expand(path: Path, packages: Packages, arguments: Mapping[str, object]) -> str:
@@ -78,11 +85,13 @@ class _Expansion:
         eval_all, eval_text, abs_filename_spec = xacro.eval_all, xacro.eval_text, xacro.abs_filename_spec
 
         def eval_element(node: minidom.Element, macros: Any, symbols: Any) -> None:
-            interpreter.spend(_ELEMENT_STEPS + len(node.childNodes))
+            # A macro's body has been copied whole, the branches that will not be taken too.
+            copied = node.getElementsByTagName("*") if node.tagName == "xacro:macro" else node.childNodes
+            interpreter.spend(_ELEMENT_STEPS + 4 * len(copied))
             eval_all(node, macros, symbols)
 
         def eval_limited(text: str, symbols: Any) -> Any:
-            return interpreter.checked(eval_text(text, symbols) if "$" in text else text)
+            return interpreter.checked(eval_text(interpreter.checked(text), symbols) if "$" in text else text)
 
         replacements = {
             "safe_eval": lambda text, names, _=None: interpreter.evaluate(text, names),
@@ -92,6 +101,8 @@ class _Expansion:
             "eval_text": eval_limited,
             "abs_filename_spec": lambda name: name if "://" in name else abs_filename_spec(local_name(name)),
             "parse": self._parse,
+            "glob": SimpleNamespace(glob=_glob),
+            "re_macro_arg": _PARAMETER,
             "warning": _quiet,
             "print_location": _quiet,
         }
@@ -147,6 +158,7 @@ class _Expansion:
             Loader.add_constructor(f"!{tag}", partial(measure, unit))
         with reading(name):
             text = read_text(self._locate(self._xacro.abs_filename_spec(name)))
+            spend(len(text))
             return self._interpreter.checked(yaml.load(text, Loader))
 
     def _argument(self, name: str) -> str:
@@ -183,6 +195,12 @@ class _Expansion:
                 names |= {"arg": lambda name: typed(self._argument(name)), "find": self._find}
                 return str(self._interpreter.evaluate(text[2:-1].strip().removeprefix("eval"), names | self._symbols))
         raise ValueError(f"{text} is not one of $(arg), $(find), $(env), $(optenv), $(dirname), $(cwd) and $(eval)")
+
+
+def _glob(pattern: str) -> list[str]:
+    """Wildcards count only in the file's name, so a folder may be called "robot [2]" and no include walks the disk."""
+    path = Path(pattern)
+    return [pattern] if path.exists() else [str(each) for each in path.parent.glob(path.name.replace("**", "*"))]
 
 
 def _quiet(*_: object, **__: object) -> str:

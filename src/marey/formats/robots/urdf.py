@@ -27,7 +27,7 @@ def read(
     """Read a URDF file, or a xacro file that gives one. `folders` are those of packages, by name."""
     packages = Packages(path, folders)
     robot = markup.parse(markup.read_markup(path))
-    if path.suffix.lower() == ".xacro" or any(each.prefix == "xacro" for each in robot.all(".//*")):
+    if path.suffix.lower() == ".xacro" or _needs_xacro(robot):
         from marey.formats.robots.macros import expand
 
         robot = markup.parse(expand(path, packages, arguments), numbered=False)
@@ -50,6 +50,12 @@ def read(
             for shape in link_elements[name].all("collision" if collision else "visual"):
                 links[name].add(*visuals.build(shape, link_elements.keys()))
     return Contents([links[order[0][0]]], [joint for name in joint_elements for joint in joints[name]])
+
+
+def _needs_xacro(robot: Element) -> bool:
+    """Files called .urdf sometimes hold macros, or a substitution such as $(find name)."""
+    values = (value for each in robot.all("link//*") + robot.all("joint/*") for _, value in each.items())
+    return any(each.prefix == "xacro" for each in robot.all(".//*")) or any("$(" in value for value in values)
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from marey import limits
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warn
 from marey.formats.markup import Element
@@ -31,6 +32,7 @@ class Visuals:
         self._path, self._packages, self._read_mesh = path, packages, read_mesh
         self._pictures = Pictures(path, packages.locate)
         self._files: dict[str, tuple[Node, Material | None]] = {}
+        self._node_count = 0
         self._materials: dict[tuple[Element | None, bool], Material] = {}
         self._primitive: Callable[..., Geometry] = cache(lambda make, *sizes: make(*sizes))
         # A name may be defined at the top or in any visual, before or after its use. The first at the top wins.
@@ -73,6 +75,8 @@ class Visuals:
             with reading(f"mesh {reference!r}"):
                 self._files[reference] = self._read(self._packages.locate(reference))
         original, plain = self._files[reference]
+        self._node_count += sum(1 for _ in original.walk())
+        limits.check("nodes", self._node_count, limits.NODES)
         node = original.copy()
         for part in node.walk():
             if isinstance(part, Mesh) and part.material is plain and material is not None:
