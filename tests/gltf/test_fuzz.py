@@ -1,4 +1,4 @@
-"""Damaged files give a model that can be posed, or a `LoadError` with a cause.
+"""Damaged files give a model that can be posed and drawn, or a `LoadError` with a cause.
 
 MAREY_FUZZ_CASES and MAREY_FUZZ_SEED make a longer or another run. MAREY_CHECKED=1 checks the kernels' bounds.
 """
@@ -72,7 +72,7 @@ def test_damaged_files(tmp_path, damage):
             for clip in model.clips:
                 model.pose(clip, 0.4)
             with np.errstate(over="ignore", invalid="ignore"):
-                assert model.bounds().shape == (2, 3)
+                assert marey.render(model, size=(24, 16)).rgb.shape == (16, 24, 3)
         except ValueError as error:
             assert "finite" in str(error), f"case {case}"
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from gltf.building import data_uri, encoded
+from gltf.building import SQUARE, data_uri, encoded
 from numpy.testing import assert_allclose, assert_array_equal
 
 import marey
@@ -128,6 +128,17 @@ def test_images_that_are_not_drawn_are_not_read(file):
     file.add("materials", **colored(texture))
     coat = {"KHR_materials_clearcoat": {"clearcoatTexture": {"index": texture}}}
     assert material_of(file, extensions=coat).finish.textures == (None,) * 5
+
+
+def test_an_unlit_texture_is_drawn_the_right_way_up_in_its_own_colours(file):
+    pixels = [[[200, 0, 0], [0, 150, 0]], [[0, 0, 100], [50, 50, 50]]]
+    texture = file.texture(pixels, sampler=file.add("samplers", magFilter=9728))
+    material = file.add("materials", **colored(texture), extensions={"KHR_materials_unlit": {}})
+    file.part(SQUARE, [0, 1, 2, 0, 2, 3], material=material, TEXCOORD_0=[[0, 1], [1, 1], [1, 0], [0, 0]])
+    camera = file.add("cameras", type="orthographic", orthographic={"xmag": 1, "ymag": 1, "znear": 1, "zfar": 3})
+    file.add("nodes", camera=camera, translation=[0, 0, 2])
+    model = file.load(up=None)
+    assert_allclose(marey.render(model, model.find("camera0"), size=(8, 8)).rgb[2::4, 2::4], pixels, atol=1)
 
 
 def glossy(color, metallic):

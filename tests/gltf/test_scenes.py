@@ -170,16 +170,16 @@ def test_a_spot_light(file):
     assert_allclose(lamp.direction, (0, 1, 0), atol=1e-12)
 
 
-def test_daylight_is_dimmed_to_white_and_keeps_its_ratios(file):
+def test_daylight_is_dimmed_and_keeps_its_ratios(file):
     for name, lux in (("sun", 60_000), ("sky", 20_000)):
         file.add("nodes", name=name, extensions=file.light(type="directional", intensity=lux))
     file.part()
     model = file.load()
-    assert_allclose([model.find(name).intensity for name in ("sun", "sky")], [0.75, 0.25])
+    assert_allclose([model.find(name).intensity for name in ("sun", "sky")], [0.75 * 0.7, 0.25 * 0.7])
 
 
 @pytest.mark.parametrize("distance", [10, 1000])
 def test_a_strong_bulb_lights_the_model_without_burning_it_out(file, distance):
     file.add("nodes", name="bulb", extensions=file.light(type="point", intensity=1e9), translation=[0, 0, distance])
     file.part(SQUARE, [0, 1, 2, 0, 2, 3])
-    assert file.load().find("bulb").intensity / distance**2 == pytest.approx(1, rel=0.01)
+    assert file.load().find("bulb").intensity / distance**2 == pytest.approx(0.7, rel=0.01)

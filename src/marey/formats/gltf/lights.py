@@ -24,6 +24,8 @@ _KINDS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLigh
 _SAMPLES = 32
 """The light is metered at this many triangles on each of this many meshes."""
 _BRIGHT_QUANTILE = 0.9
+_BRIGHTEST = 0.7
+"""The most light that the model may get. It leaves room for the ambient light that glTF expects a viewer to add."""
 
 
 def read_light(document: Document, reference: Element) -> Light:
@@ -48,7 +50,7 @@ def read_light(document: Document, reference: Element) -> Light:
 
 
 def expose(roots: Sequence[Node]) -> None:
-    """Dim the lights under `roots` until no more than a tenth of the model would burn out, were it white."""
+    """Dim the lights under `roots` until no more than a tenth of the model is over `_BRIGHTEST`."""
     nodes = [node for root in roots for node in root.walk(visible_only=True)]
     lights = [node for node in nodes if isinstance(node, Light)]
     meshes = [node for node in nodes if isinstance(node, Mesh) and len(node.geometry.faces)]
@@ -56,7 +58,7 @@ def expose(roots: Sequence[Node]) -> None:
     brightness = np.zeros((len(points), 3))
     for light, position in zip(lights, NodeGroup(lights).world_positions, strict=True):
         brightness += np.outer(_reach(light, points - position), light.radiance)
-    excess = np.quantile(brightness.max(axis=1), _BRIGHT_QUANTILE)
+    excess = np.quantile(brightness.max(axis=1), _BRIGHT_QUANTILE) / _BRIGHTEST
     if excess > 1:
         for node in (node for root in roots for node in root.walk()):
             if isinstance(node, Light):

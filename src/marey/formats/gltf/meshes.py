@@ -41,7 +41,7 @@ class Meshes:
         parts: list[Node] = []
         for primitive, material in self._primitives[mesh]:
             if primitive.geometry is None:
-                parts.append(primitive.strokes(material))
+                parts.append(primitive.strokes(None if material is self._materials.plain else material))
                 continue
             part = Mesh(primitive.geometry, material, morphs=primitive.morphs)
             if primitive.morphs is not None:
@@ -130,12 +130,17 @@ class _Primitive:
                 turns = None if normals is None or turns is None else self._mended(turns)
                 self.morphs = Morphs(offsets, turns, names=names if len(set(names)) == len(targets) else ())
 
-    def strokes(self, material: Material) -> Node:
-        """Lines and points are not lit, so they show the sum of their material's base colour and its glow."""
-        finish, elements = material.finish, self._vertices.elements
-        opacity = 1.0 if finish.alpha_mode == "opaque" else finish.opacity
-        color = srgb_colors(np.array([[*np.add(finish.color, finish.emissive), opacity]]))[0]
-        colors = self._colors if self._colors is None or finish.alpha_mode != "opaque" else self._colors[:, :3]
+    def strokes(self, material: Material | None) -> Node:
+        """Lines and points are not lit, so they show the sum of their material's base colour and its glow.
+
+        Without a material they keep their own default, since glTF's white is lost against a pale background.
+        """
+        elements, color = self._vertices.elements, None
+        channels = 3 if material is None or material.alpha_mode == "opaque" else 4
+        if material is not None:
+            finish = material.finish
+            color = srgb_colors(np.array([[*np.add(finish.color, finish.emissive), finish.opacity]]))[0, :channels]
+        colors = None if self._colors is None else self._colors[:, :channels]
         with reading(self._place):
             if elements.shape[1] == 1:
                 return Points(self._positions, color=color, colors=colors)
