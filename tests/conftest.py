@@ -1,0 +1,23 @@
+"""Fixtures for tests that need a back end. MAREY_REQUIRE_ALL=1 makes a missing OpenGL driver a failure, not a skip."""
+
+import os
+
+import pytest
+
+import marey
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    """The name of the OpenGL back end, where it works."""
+    try:
+        marey.Renderer((1, 1), backend="opengl")
+    except (ImportError, RuntimeError) as error:
+        (pytest.fail if os.environ.get("MAREY_REQUIRE_ALL") == "1" else pytest.skip)(str(error))
+    return "opengl"
+
+
+@pytest.fixture(scope="session", params=["software", "opengl"])
+def backend(request):
+    """The name of each back end in turn."""
+    return request.getfixturevalue("opengl") if request.param == "opengl" else request.param
