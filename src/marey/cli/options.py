@@ -61,13 +61,9 @@ class Looks:
     background: str | None = flag(
         "--background", metavar="WHAT", help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph."
     )
-    floor: bool | None = flag(
-        "--floor/--no-floor",
-        default=None,
-        help="Default: a floor, unless the background is transparent or a photograph.",
-    )
-    shadows: bool = flag("--shadows/--no-shadows", default=True, help="Default: shadows.")
-    samples: int | None = flag("--samples", type=int, metavar="N", help="Anti-aliasing: 4, or 1 for none.")
+    no_floor: bool = flag("--no-floor", is_flag=True, help="Leave out the floor.")
+    no_shadows: bool = flag("--no-shadows", is_flag=True, help="Leave out shadows.")
+    samples: int | None = flag("--samples", type=int, metavar="N", help="Anti-aliasing: 1, 4 or 8. Default: 4.")
     axes: tuple[str, ...] = flag("--axes", multiple=True, metavar="NODE", help="Show a node's axes. Takes * and ?.")
     caption: str | None = flag("--caption", metavar="TEXT", help="Text for the top left corner.")
     threads: int | None = flag("--threads", type=click.IntRange(1), metavar="N", help="Default: every usable core.")

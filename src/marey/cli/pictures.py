@@ -13,9 +13,9 @@ from marey.cli.cameras import camera_options
 from marey.cli.console import say
 from marey.cli.options import Looks, Picture, Sensors, Viewpoint
 from marey.cli.staging import Stage, dress
-from marey.drawlist.frame import Frame
 from marey.files import replacing
 from marey.rendering.aiming import Aim
+from marey.rendering.frame import Frame
 from marey.rendering.renderer import Renderer
 
 

@@ -7,8 +7,6 @@ import click
 from marey.cli import flags
 from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, Video, Viewpoint
 
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".npz", ".ply")
-
 
 @click.command(cls=flags.Command)
 @click.argument("files", metavar="MODEL...", nargs=-1, required=True)
@@ -69,7 +67,10 @@ def render(
 
 
 def _is_video(outputs: tuple[str, ...]) -> bool:
-    others = [output for output in outputs if Path(output).suffix.lower() not in _PICTURE_SUFFIXES]
+    from marey.rendering.saving import PICTURES, suffix_of
+
+    stills = (*PICTURES, ".npz", ".ply")
+    others = [output for output in outputs if suffix_of(output) not in stills]
     if not others:
         return False
     from marey.video.writer import is_video_path
@@ -77,7 +78,7 @@ def _is_video(outputs: tuple[str, ...]) -> bool:
     for output in others:
         if not (output and is_video_path(output)):
             raise click.UsageError(
-                f"cannot write {output!r}: name a {', '.join(_PICTURE_SUFFIXES)}, .mp4, .webm, .gif or .mov file, "
+                f"cannot write {output!r}: name a {', '.join(stills)}, .mp4, .webm, .gif or .mov file, "
                 "or a folder for frames"
             )
     if len(outputs) > 1:

@@ -12,6 +12,8 @@ from marey.cli.options import Loading, Looks, Motion, Viewpoint
 from marey.formats.loading import load
 from marey.motion.clip import Clip
 from marey.motion.model import Model
+from marey.scene import helpers
+from marey.scene.background import as_background
 from marey.scene.node import Node
 
 Value = TypeVar("Value")
@@ -68,23 +70,17 @@ def read_motion(file: str, model: Model, motion: Motion, fps: float | None) -> C
 
 def dress(subject: Node, looks: Looks) -> dict[str, Any]:
     """Add the helpers that `looks` asks for to `subject`, and give the rest as options for a `Renderer`."""
-    from marey.scene import helpers
-    from marey.scene.background import Gradient, as_background
-
     for pattern in looks.axes:
         length = 0.12 * (np.ptp(subject.bounds(), axis=0).max() or 1.0)
         for node in subject.find_all(pattern) or [subject.find(pattern)]:
             node.add(helpers.Axes(length / (np.abs(node.world_scale).max() or 1.0)))
     if looks.caption:
         subject.add(helpers.Caption(looks.caption))
-    options: dict[str, Any] = {
-        name: getattr(looks, name) for name in ("style", "samples", "shadows", "threads", "floor")
-    }
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {name: value for name in ("style", "samples", "threads") if (value := getattr(looks, name)) is not None}
+    options |= {"floor": not looks.no_floor, "shadows": not looks.no_shadows}
     if (text := looks.background) is not None:
         is_gradient = text.count(":") == 1 and not Path(text).suffix
         options["background"] = as_background(text.split(":") if is_gradient else text, "--background")
-        options.setdefault("floor", isinstance(options["background"], Gradient))
     return options
 
 

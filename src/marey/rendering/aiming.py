@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.maths.quaternion import Quaternion
+from marey.rendering.renderer import DEFAULT_SIZE
 from marey.scene import framing
 from marey.scene.camera import Camera
 from marey.scene.node import Node
@@ -53,7 +54,7 @@ class Aim:
 
     def size(self, size: Size | None) -> Size:
         """The size that is asked for, or else a calibrated camera's own, or else the default."""
-        return size or (self.camera and self.camera.size) or (1280, 720)
+        return size or (self.camera and self.camera.size) or DEFAULT_SIZE
 
     def camera_for(self, subject: Node | Floats, size: Size) -> Camera:
         if self.camera is None:

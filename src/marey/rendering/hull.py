@@ -10,7 +10,7 @@ from marey.scene.node import Node
 # 49 axes: one of each opposite pair, through the points of a 5 x 5 x 5 grid. They find a ball to within 4%.
 _GRID = np.indices((5, 5, 5)).reshape(3, -1).T[:62] - 2
 _AXES = _GRID[np.gcd.reduce(_GRID, axis=1) == 1].astype(np.float32)
-_BLOCK = 4096  # the products of this many points stay in the processor's cache
+_BLOCK = 1536  # more points at once would wake the threads of OpenBLAS, which then spin
 
 NOTHING = np.zeros((0, 3))
 

@@ -21,6 +21,8 @@ class Video:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    __str__ = __fspath__  # PyAV and others call str() on a path
+
     def _repr_html_(self) -> str:
         from urllib.parse import quote
 

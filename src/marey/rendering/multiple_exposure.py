@@ -1,0 +1,209 @@
+"""`chronophotograph`: a whole motion in one picture, as Étienne-Jules Marey exposed it on one plate.
+
+The picture is a weighted sum of ordinary ones. The first shows every pose, and each later one leaves out the oldest
+that remain, so a pose is as solid as the sum of the exposures that it takes part in. Unlike see-through materials, that
+shows only a pose's outer surface, and fades its shadow with it.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from marey import limits
+from marey.drawlist.lighting import STUDIO_LIGHTING
+from marey.maths.arrays import Floats, Size
+from marey.maths.quaternion import Quaternion
+from marey.rendering.aiming import Aim
+from marey.rendering.frame import Frame
+from marey.rendering.hull import Hull, bounds_of, centre_of, outermost
+from marey.rendering.playback import ClipChoice, Playback
+from marey.rendering.renderer import Renderer
+from marey.scene.camera import Camera
+from marey.scene.framing import DEFAULT_VIEW
+from marey.scene.helpers import ACCENT, Floor, Text, Trail
+from marey.scene.lights import Light
+from marey.scene.node import Node
+
+_MOST_POSES = 1000
+_MOST_EXPOSURES = 12
+_FAINTEST, _BOLDEST = 0.36, 0.8
+_TRAIL_STEPS = 400
+_WIDTH, _HEIGHTS = 1920, (400, 1080)
+_FIELD_OF_VIEW = math.radians(20)
+"""Along the longer side. A long lens sees every pose from nearly the same angle."""
+_ELEVATION = 7
+_OFF_SQUARE = 12
+"""Degrees by which the camera stands ahead of the side view, so that a figure's two halves do not hide each other."""
+
+
+def chronophotograph(
+    subject: Node,
+    clip: ClipChoice = None,
+    poses: int = 8,
+    *,
+    trail: Node | str | Iterable[Node | str] = (),
+    spread: bool | None = None,
+    camera: Camera | None = None,
+    size: Size | None = None,
+    **options: Any,
+) -> Frame:
+    """Draw a motion as a row of poses, evenly spaced in time, from a faint first one to a solid last one.
+
+    Args:
+        subject: A model, or any node that holds models. It is left as it was.
+        clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's first.
+        poses: How many to draw, the first and the last included.
+        trail: Nodes, or their names, whose paths are drawn.
+        spread: Whether to move the poses apart, from left to right. The default does if the motion stays in place.
+        camera: The default frames every pose, and sees a motion that travels from the side.
+        size: The default is 1920 wide, and as high as the row needs.
+        **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`.
+    """
+    playback = Playback(subject, clip)
+    if not playback.duration:
+        raise ValueError(f"a chronophotograph needs a motion, but {subject!r} has no clip that lasts any time")
+    if not (isinstance(poses, int | np.integer) and 1 <= poses <= _MOST_POSES):
+        raise ValueError(f"poses must be a whole number from 1 to {_MOST_POSES}, not {poses!r}")
+    limits.check("nodes", poses * sum(1 for mover in playback.movers for _ in mover.walk()), limits.NODES)
+    aim = Aim.taken_from(options, camera)
+    names = [trail] if isinstance(trail, Node | str) else trail
+    traced = [subject.find(name) if isinstance(name, str) else name for name in names]
+
+    shares = np.linspace(0, 1, poses) if poses > 1 else np.ones(1)
+    trail_shares = np.linspace(0, 1, _TRAIL_STEPS if traced else 0)
+    movers = [mover for mover in playback.movers if all(node.visible for node in (mover, *mover.ancestors()))]
+    if not movers:
+        raise ValueError("a chronophotograph needs a motion, but all that the clip moves is hidden")
+    outlines, ghosts, hulls = [Hull(mover) for mover in movers], [], []
+    with playback.keeping_poses():
+        for share in shares:
+            playback.pose(share * playback.duration)
+            ghosts.append(_ghost(movers, is_last=share == 1))
+            hulls.append(outermost(*(outline.points() for outline in outlines)))
+        paths = np.array([_places(playback, share, traced) for share in trail_shares])
+        stage = _stage(subject, movers)
+
+    spread = _stays_in_place(hulls) if spread is None else spread
+    aim = _facing(aim, hulls, spread)
+    right = aim.rotation().apply((1, 0, 0))
+    sweep = right * _room(hulls, right) * (poses - 1) * spread
+    for ghost, share in zip(ghosts, shares, strict=True):
+        ghost.position = share * sweep
+    extras = [_trail(paths[:, index] + trail_shares[:, None] * sweep) for index in range(len(traced))]
+    seen = [hull + share * sweep for hull, share in zip(hulls, shares, strict=True)]
+    seen += [Hull(stage).points()] if np.ptp(stage.bounds(), axis=0).any() else []
+    points = np.concatenate([*seen, *(extra.positions for extra in extras)])
+    for node in (*ghosts, *extras):
+        node.set_parent(stage)
+
+    size = aim.size(size) if size or camera else _strip(points, aim)
+    if not (camera or aim.orthographic):
+        aim = replace(aim, camera=Camera.perspective(_FIELD_OF_VIEW * size[1] / max(size)))
+    renderer = Renderer(size, **options)
+    if renderer.floor is True:
+        renderer.floor = floor = Floor.under(bounds_of(points))
+        floor.radius *= 0.4  # it fades out behind the row, and leaves a plain backdrop
+    return _expose(stage, ghosts, aim.camera_for(points, size), renderer)
+
+
+def _ghost(movers: list[Node], is_last: bool) -> Node:
+    """A copy of all that moves, where it now is in the world. Only the last keeps its lights and text."""
+    ghost = Node()
+    ghost.add(*map(_copied_in_place, movers))
+    for node in ghost.walk():
+        node.visible &= is_last or not isinstance(node, Light | Text)
+    return ghost
+
+
+def _stage(subject: Node, movers: list[Node]) -> Node:
+    """A copy of all that does not move."""
+    if subject in movers:
+        return Node()
+    stage = _copied_in_place(subject)
+    for node, twin in zip(subject.walk(), stage.walk(), strict=True):
+        twin.visible &= node not in movers
+    return stage
+
+
+def _copied_in_place(node: Node) -> Node:
+    twin = node.copy()
+    twin.matrix = node.world_matrix
+    return twin
+
+
+def _places(playback: Playback, share: float, nodes: list[Node]) -> list[Floats]:
+    playback.pose(share * playback.duration)
+    return [node.world_position for node in nodes]
+
+
+def _trail(points: Floats) -> Trail:
+    trail = Trail(points, color="white", width=3)
+    trail.colors = np.column_stack([np.tile(ACCENT, (len(points), 1)), np.linspace(0.45, 1, len(points))])
+    return trail
+
+
+def _stays_in_place(hulls: list[Floats]) -> bool:
+    """Whether some spot lies within every pose's box."""
+    low, high = np.transpose([bounds_of(hull) for hull in hulls], (1, 0, 2))
+    return bool((low.max(axis=0) <= high.min(axis=0)).all())
+
+
+def _facing(aim: Aim, hulls: list[Floats], spread: bool) -> Aim:
+    """Fill in the angles that are not given: low, and from where the subject travels to the right."""
+    if aim.is_fixed or aim.view is not None:
+        return aim
+    if aim.elevation_degrees is None:
+        aim = replace(aim, elevation_degrees=_ELEVATION)
+    if aim.azimuth_degrees is None and not spread:
+        ground = np.array([centre_of(hull)[:2] for hull in hulls])
+        x, y = max(ground - ground[0], key=lambda step: step @ step)
+        if math.hypot(x, y) > np.ptp(hulls[0][:, :2], axis=0).max() / 2:
+            aim = replace(aim, azimuth_degrees=math.degrees(math.atan2(y, x)) - 90 + _OFF_SQUARE)
+    return aim
+
+
+def _room(hulls: list[Floats], right: Floats) -> float:
+    """The even step along `right` that keeps most poses clear of the next. The widest may overlap a little."""
+    left_edges, right_edges = np.transpose([bounds_of(hull @ right) for hull in hulls])
+    clearances = right_edges[:-1] - left_edges[1:]
+    return 1.08 * max(np.quantile(clearances, 0.75), 0) if len(clearances) else 0.0
+
+
+def _strip(points: Floats, aim: Aim) -> Size:
+    """A size whose shape suits `points`, with some air above and below."""
+    width, height, _ = np.ptp(points @ aim.rotation().as_matrix(), axis=0)
+    wanted = _WIDTH * 1.3 * height / width if width else math.inf
+    return _WIDTH, 8 * round(min(max(wanted, _HEIGHTS[0]), _HEIGHTS[1]) / 8)
+
+
+def _lit_from_the_front(stage: Node, camera: Camera, renderer: Renderer) -> Frame:
+    """Draw, with the default lights carried round from the default view to this camera's."""
+    snapshot = renderer.capture(stage)
+    if snapshot.lighting is STUDIO_LIGHTING:
+        x, y, _ = camera.right
+        turn = Quaternion.from_axis_angle((0, 0, 1), math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90))
+        lamps = [lamp._replace(direction=tuple(turn.apply(lamp.direction).tolist())) for lamp in STUDIO_LIGHTING.lamps]
+        snapshot = replace(snapshot, lighting=STUDIO_LIGHTING._replace(lamps=tuple(lamps)))
+    return renderer.draw(snapshot, camera)
+
+
+def _expose(stage: Node, ghosts: list[Node], camera: Camera, renderer: Renderer) -> Frame:
+    """Sum the exposures. Depth and ids are those of the first, which holds every pose."""
+    first = frame = _lit_from_the_front(stage, camera, renderer)
+    faded = min(len(ghosts), _MOST_EXPOSURES) - 1
+    # The last pose stands a clear step above the rest, so that the eye knows where the motion ends.
+    opacities = [*np.geomspace(_FAINTEST, _BOLDEST, faded), 1.0]
+    color, cover = np.zeros(first.rgb.shape, np.float32), np.zeros((*first.rgb.shape[:2], 1), np.float32)
+    for number, weight in enumerate(np.diff(opacities, prepend=0).astype(np.float32)):
+        if number:
+            for ghost in ghosts[: number * (len(ghosts) - 1) // faded]:
+                ghost.visible = False
+            frame = _lit_from_the_front(stage, camera, renderer)
+        share = weight if frame.alpha is None else frame.alpha[..., None] * (weight / 255)
+        color += frame.rgb * share
+        cover += share
+    rgb = np.rint(color / np.maximum(cover, 1e-9)).astype(np.uint8)
+    return first.with_color(rgb, None if first.alpha is None else np.rint(255 * cover[..., 0]).astype(np.uint8))

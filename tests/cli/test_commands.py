@@ -1,0 +1,261 @@
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import marey
+from marey.cli.main import commands
+from marey.scene.framing import VIEWS
+from marey.scene.mesh import STYLES
+
+ROBOT = """<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <link name="base">
+    <visual><geometry><box size="1 1 1"/></geometry></visual>
+    <collision><geometry><box size="3 2 1"/></geometry></collision>
+  </link>
+  <link name="arm"><visual><origin xyz="0.5 0 0"/><geometry><box size="1 0.2 0.2"/></geometry></visual></link>
+  <link name="eye"/><link name="eye_optical_frame"/>
+  <joint name="elbow" type="revolute">
+    <parent link="base"/><child link="arm"/><origin xyz="0 0 1"/><axis xyz="0 0 1"/><limit lower="-2" upper="2"/>
+  </joint>
+  <joint name="post" type="fixed"><parent link="base"/><child link="eye"/><origin xyz="-3 0 0"/></joint>
+  <joint name="optics" type="fixed">
+    <parent link="eye"/><child link="eye_optical_frame"/><origin rpy="-1.5707963268 0 -1.5707963268"/>
+  </joint>
+</robot>"""
+K = [[50, 0, 31.5], [0, 50, 23.5], [0, 0, 1]]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("arm.urdf").write_text(ROBOT)
+    Path("reach.csv").write_text("elbow\n0\n0.5\n1\n1.5\n")
+    Path("lens.json").write_text(json.dumps({"K": K, "size": [64, 48]}))
+
+
+def run(line, code=0):
+    small = " --size 64x48" if line.startswith(("render", "demo")) and "--size" not in line else ""
+    result = CliRunner().invoke(commands, shlex.split(line + small), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def pixels(path):
+    return np.array(Image.open(path))
+
+
+def rendered(flags):
+    run(f"render arm.urdf -o out.png {flags}")
+    return pixels("out.png")
+
+
+def frames_and_rate(path):
+    with av.open(path) as container:
+        return sum(1 for _ in container.decode(video=0)), container.streams.video[0].average_rate
+
+
+def test_a_picture_is_the_library_s():
+    np.testing.assert_array_equal(rendered("")[..., :3], marey.render(marey.load("arm.urdf"), size=(64, 48)).rgb)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--motion reach.csv", (4, 30)),
+        ("--motion reach.csv --fps 10", (4, 10)),
+        ("--motion reach.csv --fps 10 --motion-fps 5", (7, 10)),
+        ("--motion reach.csv --duration 0.2 --turntable --follow arm", (6, 30)),
+        ("--fps 1", (6, 1)),
+        ("--motion reach.csv --calibration lens.json", (4, 30)),
+    ],
+)
+def test_videos_have_the_frames_that_are_promised(flags, expected):
+    assert f"{expected[0]} frames" in run(f"render arm.urdf -o new/out.mp4 {flags}")
+    assert frames_and_rate("new/out.mp4") == expected
+
+
+def test_demo():
+    run("demo --fps 2")
+    assert frames_and_rate("marey-demo.mp4") == (14, 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("--motion reach.csv --time 0.1", "--joint elbow=1.5"),
+        ("--joint elbow=90 --degrees", "--joint elbow:=1.5707963267948966"),
+        ("--view right", "--azimuth -90 --elevation 0"),
+        ("--camera eye", "--eye -3,0,0 --target 0,0,0 --fov 45"),
+        ("--camera eye --calibration lens.json", "--camera eye_optical_frame --calibration lens.json"),
+        ("--background white", "--background '#fff:#fff'"),
+    ],
+)
+def test_two_ways_to_say_the_same(first, second):
+    assert np.abs(rendered(first).astype(int) - rendered(second)).mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--style WIREFRAME",
+        "--zoom 2",
+        "--orthographic",
+        "--no-floor",
+        "--no-shadows",
+        "--samples 1",
+        "--axes 'e*'",
+        "--caption Hi",
+        "--collision",
+        "--up -y",
+        "--fov 90",
+        "--eye 4,4,4 --view-height 3",
+        "arm.urdf",
+    ],
+)
+def test_a_flag_changes_the_picture(flags):
+    assert (rendered(flags) != rendered("")).any()
+
+
+def test_backgrounds():
+    Image.new("RGB", (64, 48), "teal").save("photo.png")
+    assert rendered("--background transparent")[-1, 0, 3] == 0
+    assert rendered("--background photo.png")[-1, 0, :3].tolist() == [0, 128, 128]
+    column = rendered("--background red:blue --no-floor")[:, 0]
+    assert column[0, 0] > 240 < column[-1, 2]
+
+
+def test_poses_and_several_motions_stand_in_a_row():
+    for flags, count in ("--motion reach.csv --poses 3 --trail arm", 3), ("--motion reach.csv --motion reach.csv", 2):
+        run(f"render arm.urdf {flags} --view front --orthographic --size 300x80 --ids ids.png")
+        assert np.diff((pixels("ids.png")[40:] > 0).any(axis=0)).sum() == 2 * count
+
+
+def test_sensor_outputs_of_a_calibrated_camera():
+    placed = {"K": K, "size": [64, 48], "rvec": [0, 0, 0], "tvec": [0, 0, 3]}  # it looks up at the base
+    Path("placed.json").write_text(json.dumps(placed))
+    run("render arm.urdf --calibration placed.json -o a.npz -o a.ply --with normals --depth d.png --ids i.png")
+    saved, depth = np.load("a.npz"), pixels("d.png")
+    assert (depth.dtype, depth[24, 32], (depth == 2500).sum()) == (np.uint16, 2500, 20 * 20)
+    np.testing.assert_array_equal(pixels("i.png"), saved["ids"])
+    np.testing.assert_allclose(saved["normals"][24, 32], (0, 0, -1), atol=1e-3)
+    assert f"element vertex {(depth > 0).sum()}".encode() in Path("a.ply").read_bytes()
+
+
+def test_a_depth_that_does_not_fit_leaves_every_output_as_it_was():
+    Path("a.png").write_bytes(b"old")
+    before = sorted(Path().iterdir())
+    assert ".marey" not in run("render arm.urdf --scale 100 -o a.png --depth d.png", code=1)
+    assert (sorted(Path().iterdir()), Path("a.png").read_bytes()) == (before, b"old")
+    run("render arm.urdf --scale 100 --depth d.png --depth-unit 0.1")
+
+
+@pytest.mark.parametrize("output", ["a.png", "a.gif --motion reach.csv"])
+def test_an_empty_result_says_why(output):
+    assert "behind" in run(f"render arm.urdf --eye 5,0,0 --target 9,0,0 -o {output}")
+
+
+def test_unnamed_columns_print_the_joint_order():
+    np.save("bare.npy", np.zeros((3, 1)))
+    assert "read as: elbow" in run("render arm.urdf --motion bare.npy -o a.png")
+
+
+def test_info_with_a_xacro_argument_a_package_and_a_scale():
+    Path("parts").mkdir()
+    Path("parts/a.obj").write_text("v 0 0 0\nv 7 0 0\nv 0 0 -1\nf 1 2 3\n")
+    mesh = '<mesh filename="package://far_away/$(arg part).obj"/>'
+    Path("arm.xacro").write_text(ROBOT.replace('<box size="1 1 1"/>', mesh))
+    words = " ".join(run("info arm.xacro --arg part:=a --package far_away=parts --scale 2").split())
+    for fact in "arm [elbow]", "elbow revolute -2 to 2 rad", "post fixed", "14 x 0.4 x 4.2 m", "13 triangles":
+        assert fact in words
+
+
+def test_a_name_cannot_command_the_terminal():
+    Path("a.gltf").write_text(json.dumps({"asset": {"version": "2.0"}, "nodes": [{"name": "a\x1b]0;b\x07"}]}))
+    assert r"a\x1b]0;b\x07" in run("info a.gltf")
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "cause"),
+    [
+        ("missing.urdf -o a.png", 1, "missing.urdf: No such file"),
+        ("reach.csv -o a.png", 1, "reach.csv"),
+        ("arm.urdf -o a.png --joint elbw=1", 1, "did you mean 'elbow'"),
+        ("arm.urdf -o a.mp4 --motion reach.csv --follow amr", 1, "did you mean 'arm'"),
+        ("arm.urdf -o a.png --clip 0", 1, "no clip 0"),
+        ("arm.urdf -o a.png --view side", 1, "front, back"),
+        ("arm.urdf -o a.png --style toon", 1, "wireframe"),
+        ("arm.urdf -o a.png --background nope.jpg", 1, "nope.jpg"),
+        ("arm.urdf -o reach.csv/a.png", 1, "reach.csv"),
+        ("arm.urdf", 2, "-o out.png"),
+        ("arm.urdf -o a.avi", 2, ".mp4"),
+        ("arm.urdf -o a.png --size 640", 2, "1280x720"),
+        ("arm.urdf -o a.png --size 9000x9", 2, "8192"),
+        ("arm.urdf -o a.mp4 --fps nan", 2, "not a number"),
+        ("arm.urdf -o a.png --turntable", 2, "--turntable is for a video"),
+        ("arm.urdf -o a.mp4 --depth d.png", 2, "--depth is for a picture"),
+        ("arm.urdf -o a.png --poses 4", 2, "--motion"),
+        ("arm.urdf -o a.png --depth a.png", 2, "already an output"),
+        ("arm.urdf -o a.png --view top --eye 1,1,1", 2, "only one"),
+        ("arm.urdf -o a.png --fov 40 --calibration lens.json", 2, "only one"),
+        ("arm.urdf -o a.png --scale 1 --scale 2", 2, "once for each model"),
+    ],
+)
+def test_a_mistake_gets_its_cause_and_writes_nothing(line, code, cause):
+    before = sorted(Path().iterdir())
+    assert cause in run(f"render {line}", code)
+    assert sorted(Path().iterdir()) == before
+
+
+def test_an_input_is_never_overwritten():
+    np.savez("run.npz", elbow=[0, 1])
+    assert "already an input" in run("render arm.urdf --motion run.npz -o ./run.npz", code=2)
+
+
+def test_help_lists_every_style_and_view():
+    text = run("render --help")
+    assert all(name in text for name in (*STYLES, *VIEWS))
+
+
+def imports_of(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "marey", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_commands_import_only_what_they_need():
+    assert not imports_of("--help") & {"numpy", "rich"}
+    assert not imports_of("render", "arm.urdf", "-o", "a.png", "--size", "64x48") & {"av", "rich", "marey.video"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_video_leaves_the_old_file_and_no_draft(stop):
+    Path("out").mkdir()
+    Path("out/a.mp4").write_bytes(b"old")
+    command = [
+        sys.executable,
+        "-m",
+        "marey",
+        *["render", "arm.urdf", "-o", "out/a.mp4", "--size", "64x48", "--duration", "9000"],
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while len(list(Path("out").iterdir())) < 2 and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(stop)
+        try:
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 128 + stop
+    assert [file.read_bytes() for file in Path("out").iterdir()] == [b"old"]

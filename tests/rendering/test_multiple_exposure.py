@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import marey
+from marey.motion.track import Track
+
+SIZE = (400, 120)
+PLAIN = {"size": SIZE, "view": "right", "orthographic": True, "floor": False, "background": "white"}
+
+
+def moving_cube(channel, values):
+    cube = marey.Mesh(marey.box(1), marey.Material(color="black", unlit=True), name="cube")
+    return marey.Model(cube, clips=[marey.Clip([Track(cube, channel, [0, 1], values)])])
+
+
+def traveller():
+    return moving_cube("position", [(0, 0, 0), (8, 0, 0)])
+
+
+def middles(frame):
+    """The middle column of each separate pose."""
+    edges = np.flatnonzero(np.diff((frame.ids > 0).any(axis=0)))
+    return (edges[::2] + edges[1::2] + 1) // 2
+
+
+def test_poses_are_evenly_spaced_and_fade_in_to_a_solid_last_one():
+    model = traveller()
+    frame = marey.chronophotograph(model, model.clips[0], poses=5, **PLAIN)
+    greys = frame.rgb[60, middles(frame), 0].astype(int)
+    np.testing.assert_allclose(middles(frame), 199.5 + np.arange(-2, 3) * 2 * 400 * 0.86 / 9, atol=1)
+    assert (np.diff(greys) < -15).all()
+    assert (greys[0] < 220, greys[-1], frame.rgb[0, 0].tolist()) == (True, 0, [255, 255, 255])
+    assert model.find("cube").position.tolist() == [0, 0, 0]
+    assert len(list(model.walk())) == 2
+
+
+def test_a_transparent_background_gives_alpha_and_true_colour():
+    model = traveller()
+    model.find("cube").material.color = "#ff8000"
+    frame = marey.chronophotograph(model, poses=3, **PLAIN | {"background": None})
+    pixels = frame.rgba[60, middles(frame)].astype(int)
+    assert pixels[:, :3].tolist() == [[255, 128, 0]] * 3
+    assert 0 == frame.rgba[0, 0, 3] < pixels[0, 3] < pixels[1, 3] < pixels[2, 3] == 255
+
+
+@pytest.mark.parametrize(("spread", "groups"), [(None, 4), (False, 1)])
+def test_a_motion_in_place_is_spread(spread, groups):
+    model = moving_cube("scale", [(1, 1, 1), (1, 1, 2)])
+    assert len(middles(marey.chronophotograph(model, poses=4, spread=spread, **PLAIN))) == groups
+
+
+@pytest.mark.parametrize("end", [(8, 0, 0), (0, -8, 0), (-6, 6, 0)])
+def test_travel_in_any_direction_runs_from_left_to_right(end):
+    model = moving_cube("position", [(0, 0, 0), end])
+    frame = marey.chronophotograph(model, poses=3, size=SIZE, floor=False, background="white")
+    greys = frame.rgb[60, middles(frame), 0]
+    assert greys[0] > greys[1] > greys[2] == 0
+
+
+def test_a_trail_joins_the_poses_in_colour_only():
+    frame = marey.chronophotograph(traveller(), poses=2, trail="cube", **PLAIN)
+    red, _, blue = frame.rgb[60, 200].astype(int)
+    assert (red - blue > 80, len(middles(frame))) == (True, 2)
+
+
+def test_what_stands_still_in_a_scene_is_drawn_once_and_solid():
+    wall = marey.Mesh(marey.box(1), marey.Material(color="blue", unlit=True), position=(4, 0, 0))
+    frame = marey.chronophotograph(marey.Scene(traveller(), wall), poses=2, **PLAIN)
+    assert frame.rgb[60, middles(frame)[1:]].tolist() == [[0, 0, 255], [0, 0, 0]]
+
+
+def test_each_pose_of_a_vertex_sequence_has_its_own_vertices():
+    cube = marey.box(1)
+    model = marey.Model.from_vertices([cube.positions, cube.positions + np.array((8, 0, 0))], cube.faces, fps=1)
+    assert len(middles(marey.chronophotograph(model, poses=4, **PLAIN))) == 4
+
+
+def test_bad_arguments():
+    with pytest.raises(ValueError, match="needs a motion"):
+        marey.chronophotograph(marey.Mesh(marey.box(1)))
+    with pytest.raises(ValueError, match="poses"):
+        marey.chronophotograph(traveller(), poses=0)
