@@ -264,13 +264,14 @@ def _reduction(on_floats: str, on_ints: str) -> Any:
     @intrinsic
     def reduce(_: Any, x: Any) -> Any:
         name = f"vector.reduce.{on_floats if x == FLOATS else on_ints}"
-        return x.dtype(x), lambda context, builder, _, args: _call(builder, name, args[0].type.element, args[0])
+        flags = ("nnan", "nsz") if x == FLOATS else ()  # Four times as fast.
+        return x.dtype(x), lambda _, builder, __, args: _call(builder, name, args[0].type.element, args[0], flags=flags)
 
     return reduce
 
 
 lowest_lane, highest_lane = _reduction("fmin", "smin"), _reduction("fmax", "smax")
-"""The least and the greatest value among the lanes."""
+"""The least and the greatest value among the lanes, none of which may be NaN."""
 
 
 @intrinsic
