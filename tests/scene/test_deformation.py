@@ -124,3 +124,21 @@ def test_a_model_scaled_to_nothing_is_a_point():
 def test_parts_that_do_not_fit_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_deformed_mesh_is_drawn_shadowed_and_picked_like_a_still_one():
+    ball, joint = marey.sphere(segments=24), marey.Node()
+    weights = np.ones((len(ball.positions), 1))
+    mesh = marey.Mesh(ball, skin=Skin([joint], 0 * weights, weights), morphs=Morphs([ball.positions * (0, 1, 0)]))
+    camera = marey.Camera.perspective(0.8, position=(4, 0, 1))
+    camera.look_at((0, 0, 1))
+    renderer, scene = marey.Renderer((81, 61)), marey.Scene(mesh, joint, marey.Floor())
+    renderer.render(scene, camera)
+    joint.position, mesh.weights = (0, 0, 1), [1]
+    frame = renderer.render(scene, camera)
+
+    still = marey.Mesh(ball, position=(0, 0, 1), scale=(1, 2, 1))
+    expected = renderer.render(marey.Scene(still, marey.Floor()), camera)
+    assert abs(frame.rgb.astype(int) - expected.rgb).mean() < 0.3
+    assert frame.pick(40, 30).node is mesh
+    np.testing.assert_allclose(frame.pick(40, 30).point, (0.5, 0, 1), atol=1e-3)

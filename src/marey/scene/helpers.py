@@ -116,9 +116,12 @@ class Frustum(Lines):
         steps = 1 if intrinsics.lens is None else 16
         corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * intrinsics.size - 0.5
         border = np.linspace(corners[:-1], corners[1:], steps, endpoint=False, axis=1).reshape(-1, 2)
-        rim = intrinsics.unproject(border, positive(depth, "depth"))
+        base = np.outer((0.35, 0.5, 0.65), corners[1] - corners[0]) + corners[0]
+        points = intrinsics.unproject(np.vstack([border, base]), positive(depth, "depth"))
+        if intrinsics.lens is not None and intrinsics.lens.fisheye:  # On a plane, its corners would be far out.
+            points *= depth / np.linalg.norm(points, axis=1, keepdims=True)
+        rim, tab = points[:-3], points[-3:]
         back = rim[::steps] * ((1, 1, 0) if intrinsics.orthographic else 0)
-        tab = intrinsics.unproject(corners[0] + np.outer((0.35, 0.5, 0.65), corners[1] - corners[0]), depth)
         tab[1, 1] -= 0.6 * math.dist(tab[0], tab[2])
         lines = [(rim, np.roll(rim, -1, 0)), (rim[::steps], back), (tab[:-1], tab[1:])]
         if intrinsics.orthographic:

@@ -124,7 +124,7 @@ class Material:
 
         # Only metals tint their highlights. Exporters pair a white highlight with anything, so that is no sign of one.
         tint = np.ptp(highlight) / (strength or 1)
-        metallic = np.interp(tint, (0.1, 0.3), (0, 1)) * np.interp(strength / (body.max() or 1e-9), (0.4, 0.8), (0, 1))
+        metallic = np.interp(tint, (0.1, 0.3), (0, 1)) * np.interp(strength / max(body.max(), 1e-9), (0.4, 0.8), (0, 1))
         metallic *= np.interp(strength, (0.2, 0.4), (0, 1))
         body = body + metallic * np.maximum(highlight - body, 0) if body.any() or strength else np.array(fallback[:3])
         converted = {"color": (*body, *color[3:]), "metallic": metallic, "roughness": roughness, "emissive": emission}
