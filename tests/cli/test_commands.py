@@ -85,6 +85,12 @@ def test_videos_have_the_frames_that_are_promised(flags, expected):
     assert frames_and_rate("new/out.mp4") == expected
 
 
+def test_a_loop_starts_the_motion_again():
+    run("render arm.urdf --motion reach.csv --fps 2 --duration 3 --loop -o frames")
+    frames = [pixels(file) for file in sorted(Path("frames").iterdir())]
+    assert [np.array_equal(frame, frames[1]) for frame in frames] == [False, True, False, False, True, False]
+
+
 def test_demo():
     run("demo --fps 2")
     assert frames_and_rate("marey-demo.mp4") == (14, 2)

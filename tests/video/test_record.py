@@ -120,6 +120,11 @@ def test_a_turntable_goes_once_round_and_keeps_a_long_model_in_view():
     assert covered[3].sum() > 2 * covered[0].sum()
 
 
+def test_a_turntable_is_lit_alike_from_every_side():
+    frames = Recording(marey.Mesh(marey.box(1)), turntable=True, duration=4, fps=1, size=SIZE, floor=False).frames()
+    assert np.ptp([frame.rgb for frame in frames], axis=0).mean() < 0.1
+
+
 def test_any_range_of_frames_is_the_same_as_in_the_whole(tmp_path):
     options = {"size": SIZE, "fps": 3, "follow": True, "turntable": True}
     marey.record(marey.figure(), tmp_path / "whole", **options)

@@ -45,6 +45,7 @@ class _Entries:
     """A file's top-level entries, by their keys in lower case and without separators."""
 
     def __init__(self, path: Path) -> None:
+        found: object
         if path.suffix.lower() == ".npz":
             with np.load(path) as archive:
                 found = dict(archive)

@@ -103,6 +103,7 @@ class Video:
         "--fps", type=flags.positive, metavar="N", help="Default: the motion's own rate if it is 20 to 60, or else 30."
     )
     duration: float | None = flag("--duration", type=flags.positive, metavar="SECONDS", help="Default: the motion's.")
+    loop: bool = flag("--loop", is_flag=True, help="Repeat a motion that ends before the video does.")
     turntable: bool = flag("--turntable", is_flag=True, help="Go once round the model. The default if nothing moves.")
     follow: str | None = flag("--follow", metavar="NODE", help="Travel with a node, or with a model by its name.")
 

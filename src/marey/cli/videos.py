@@ -10,14 +10,17 @@ from marey.video.recording import Recording
 
 
 def plan_video(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video) -> Recording:
-    moves = any(clip.duration for clip in stage.clips.values())
+    clips = stage.clips
+    longest = max((clip.duration for clip in clips.values()), default=0.0)
+    if video.loop and longest:
+        clips = {model: clip.loop(duration=video.duration or longest) for model, clip in clips.items()}
     return Recording(
         stage.subject,
-        clip=stage.clips,
+        clip=clips,
         duration=video.duration,
         fps=video.fps,
         follow=video.follow,
-        turntable=video.turntable or not (moves or (stage.clips and video.duration is None)),
+        turntable=video.turntable or not clips,
         size=looks.size,
         **camera_options(viewpoint, stage.subject, looks.size),
         **dress(stage.subject, looks),

@@ -1,8 +1,10 @@
 """The camera options that `record` and `chronophotograph` share."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+from marey.drawlist.lighting import STUDIO_LIGHTING
+from marey.drawlist.snapshot import Snapshot
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.maths.quaternion import Quaternion
 from marey.rendering.renderer import DEFAULT_SIZE
@@ -66,6 +68,15 @@ class Aim:
         camera.rotation = self.rotation()
         camera.frame(subject, size, fill=framing.FILL * self.zoom)
         return camera
+
+
+def with_lights_turned(snapshot: Snapshot, angle: float) -> Snapshot:
+    """Carry the default lights round the vertical, with a camera. A subject's own lights stay where they are."""
+    if not angle or snapshot.lighting != STUDIO_LIGHTING:
+        return snapshot
+    turn = Quaternion.from_axis_angle((0, 0, 1), angle)
+    lamps = tuple(lamp._replace(direction=tuple(turn.apply(lamp.direction).tolist())) for lamp in STUDIO_LIGHTING.lamps)
+    return replace(snapshot, lighting=STUDIO_LIGHTING._replace(lamps=lamps))
 
 
 def detached(camera: Camera) -> Camera:

@@ -42,6 +42,7 @@ class Hull:
     def __init__(self, top: Node) -> None:
         self._top = top
         self._revision: int | None = None
+        self._arrays: list[np.ndarray | None] | None = None
         self._known: dict[int, tuple[np.ndarray, Floats]] = {}
 
     def points(self) -> Floats:
@@ -63,4 +64,4 @@ class Hull:
         parts = [NOTHING if array is None else self._known[id(array)][1] for array in arrays]
         self._owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         self._local = np.column_stack([np.concatenate(parts), np.ones(len(self._owners))])
-        self._arrays: list[np.ndarray | None] | None = arrays
+        self._arrays = arrays

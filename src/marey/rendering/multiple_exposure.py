@@ -13,10 +13,8 @@ from typing import Any
 import numpy as np
 
 from marey import limits
-from marey.drawlist.lighting import STUDIO_LIGHTING
 from marey.maths.arrays import Floats, Size
-from marey.maths.quaternion import Quaternion
-from marey.rendering.aiming import Aim
+from marey.rendering.aiming import Aim, with_lights_turned
 from marey.rendering.frame import Frame
 from marey.rendering.hull import Hull, bounds_of, centre_of, outermost
 from marey.rendering.playback import ClipChoice, Playback
@@ -95,7 +93,7 @@ def chronophotograph(
     extras = [_trail(paths[:, index] + trail_shares[:, None] * sweep) for index in range(len(traced))]
     seen = [hull + share * sweep for hull, share in zip(hulls, shares, strict=True)]
     seen += [Hull(stage).points()] if np.ptp(stage.bounds(), axis=0).any() else []
-    points = np.concatenate([*seen, *(extra.positions for extra in extras)])
+    points = np.concatenate([*seen, *(extra.positions for extra in extras)], dtype=np.float64)
     for node in (*ghosts, *extras):
         node.set_parent(stage)
 
@@ -181,13 +179,9 @@ def _strip(points: Floats, aim: Aim) -> Size:
 
 def _lit_from_the_front(stage: Node, camera: Camera, renderer: Renderer) -> Frame:
     """Draw, with the default lights carried round from the default view to this camera's."""
-    snapshot = renderer.capture(stage)
-    if snapshot.lighting is STUDIO_LIGHTING:
-        x, y, _ = camera.right
-        turn = Quaternion.from_axis_angle((0, 0, 1), math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90))
-        lamps = [lamp._replace(direction=tuple(turn.apply(lamp.direction).tolist())) for lamp in STUDIO_LIGHTING.lamps]
-        snapshot = replace(snapshot, lighting=STUDIO_LIGHTING._replace(lamps=tuple(lamps)))
-    return renderer.draw(snapshot, camera)
+    x, y, _ = camera.right
+    angle = math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90)
+    return renderer.draw(with_lights_turned(renderer.capture(stage), angle), camera)
 
 
 def _expose(stage: Node, ghosts: list[Node], camera: Camera, renderer: Renderer) -> Frame:

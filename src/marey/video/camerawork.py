@@ -65,12 +65,16 @@ class Camerawork:
             points = (points @ turns.as_matrix()).reshape(-1, 3)
         self._start = detached(aim.camera_for(points + self._pivots[0], size))
 
+    def angle(self, number: int) -> float:
+        """How far round the camera has gone. The last frame stops one step short, so that the video loops."""
+        return math.tau * number / self._frames_in_turn if self._frames_in_turn else 0.0
+
     def camera(self, number: int) -> Camera:
         if len(self._pivots) == 1 and not self._frames_in_turn:
             return self._start
         camera = self._start.copy()
-        if self._frames_in_turn:  # the last frame stops one step short, so that the video loops
-            camera.orbit(self._pivots[0], _UP, math.tau * number / self._frames_in_turn)
+        if self._frames_in_turn:
+            camera.orbit(self._pivots[0], _UP, self.angle(number))
         if len(self._pivots) > 1:
             camera.position += self._pivots[number] - self._pivots[0]
         return camera

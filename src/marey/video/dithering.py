@@ -29,7 +29,7 @@ def dither(pixels: Colors, shown: Colors, palette: NDArray[np.float32], mixes: N
 
     `mixes` remembers the mix of each of the 2**24 colours. It starts as zeros.
     """
-    total = 0
+    total = np.int64(0)
     for y in range(pixels.shape[0]):
         for x in range(pixels.shape[1]):
             color = pixels[y, x]
@@ -42,7 +42,7 @@ def dither(pixels: Colors, shown: Colors, palette: NDArray[np.float32], mixes: N
             squared = ((mix >> 24) - 1) ** 2
             total += squared + (squared * squared >> 8)  # so that a few very wrong pixels count
             out[y, x] = mix >> 8 if _BAYER[y & 7, x & 7] < mix >> 16 & 255 else mix
-    return total
+    return int(total)
 
 
 @kernel

@@ -1,19 +1,22 @@
 """H.264 and VP9 video, through PyAV."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
+from av.container import OutputContainer
 
 from marey.files import replacing
 from marey.maths.arrays import frozen
 from marey.video.encoder import Pixels
 from marey.video.yuv import fill_planes
 
-_H264 = {"preset": "superfast", "crf": "20", "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8"}
+_H264 = {"preset": "superfast", "crf": "21", "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8:subme=2"}
+"""Encoding bounds a video's speed. These are the quickest settings found that keep the file small."""
 _VP9 = {"deadline": "realtime", "cpu-used": "6", "row-mt": "1", "crf": "24", "b": "0"}
 _COLOR_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1", "color_range": "tv"}
 
@@ -33,7 +36,7 @@ def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int
             stream.pix_fmt = "yuva420p" if webm and shape[2] == 4 else "yuv420p"
             stream.codec_context.thread_type = "FRAME"
             stream.codec_context.thread_count = threads
-            yield MovieEncoder(stream)
+            yield MovieEncoder(container, stream)
             container.mux(stream.encode())
             container.close()
         finally:
@@ -46,8 +49,8 @@ class MovieEncoder:
 
     threads = 1
 
-    def __init__(self, stream: av.VideoStream) -> None:
-        self._stream = stream
+    def __init__(self, container: OutputContainer, stream: av.VideoStream) -> None:
+        self._container, self._stream = container, stream
         self._layout = stream.width, stream.height, stream.format.name
         self._count = 0
 
@@ -55,7 +58,8 @@ class MovieEncoder:
         frame = av.VideoFrame(*self._layout)
         frame.pts = self._count
         self._count += 1
-        y, u, v, *alpha = (np.ndarray((plane.height, plane.line_size), np.uint8, plane) for plane in frame.planes)
+        planes: Sequence[Any] = frame.planes
+        y, u, v, *alpha = (np.ndarray((plane.height, plane.line_size), np.uint8, plane) for plane in planes)
         height, width = pixels.shape[:2]
         if height % 2 or width % 2:
             pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
@@ -64,7 +68,7 @@ class MovieEncoder:
         elif pixels.shape[2] == 4:
             pixels = _over_white(pixels)
         fill_planes(frozen(np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)), y, u, v)
-        return lambda: self._stream.container.mux(self._stream.encode(frame))
+        return lambda: self._container.mux(self._stream.encode(frame))
 
 
 def _over_white(rgba: Pixels) -> Pixels:

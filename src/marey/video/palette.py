@@ -9,6 +9,8 @@ from marey.maths.arrays import Floats
 from marey.video.dithering import CLEAR, Colors, dither
 from marey.video.encoder import Pixels
 
+Counts = NDArray[np.number]
+
 _DISTINCT = 16**3  # colours that are clustered, at most
 _MEMORY = 8  # frames whose colours a new palette still serves, so that returning colours force no change
 _UNSEEN = 0.5  # a rise in the mean squared error, in levels, that nobody sees
@@ -19,7 +21,7 @@ class Palette:
 
     def __init__(self) -> None:
         self.colors = np.zeros((0, 3), np.float32)
-        self._histograms: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+        self._histograms: deque[tuple[Floats, Counts]] = deque(maxlen=_MEMORY)
         self._tolerance = 0.0
 
     def index(self, pixels: Colors, shown: Colors) -> Pixels:
@@ -35,10 +37,10 @@ class Palette:
         return indices
 
 
-def _merged(colors: Floats, counts: Floats) -> tuple[Floats, Floats]:
+def _merged(colors: Floats, counts: Counts) -> tuple[Floats, Counts]:
     """Merge the colours in each cell of the finest grid that leaves few enough. No rare colour is lost."""
     for cell in (1, 2, 4, 8, 16):
-        keys = (colors.astype(np.int32) // cell) @ np.int32([1 << 16, 1 << 8, 1])
+        keys = (colors.astype(np.int32) // cell) @ np.array([1 << 16, 1 << 8, 1], np.int32)
         ordered = np.sort(keys)
         cells = ordered[np.diff(ordered, prepend=-1) > 0]
         if len(cells) <= _DISTINCT:
@@ -46,7 +48,7 @@ def _merged(colors: Floats, counts: Floats) -> tuple[Floats, Floats]:
     return _means(colors, counts, np.searchsorted(cells, keys))
 
 
-def _clustered(colors: Floats, counts: Floats, size: int) -> Floats:
+def _clustered(colors: Floats, counts: Counts, size: int) -> Floats:
     """Choose up to `size` colours by k-means."""
     if len(colors) <= size:
         return colors
@@ -64,7 +66,7 @@ def _clustered(colors: Floats, counts: Floats, size: int) -> Floats:
     return centres
 
 
-def _means(colors: Floats, counts: Floats, groups: NDArray[np.intp]) -> tuple[Floats, Floats]:
+def _means(colors: Floats, counts: Counts, groups: NDArray[np.intp]) -> tuple[Floats, Counts]:
     """The mean colour, in whole levels, and the count of each group that has members."""
     totals = np.bincount(groups, counts)
     sums = np.stack([np.bincount(groups, counts * channel) for channel in colors.T], 1)

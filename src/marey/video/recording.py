@@ -1,17 +1,18 @@
 """`record`: from a subject in motion to a video."""
 
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from marey import limits
+from marey.drawlist.snapshot import Snapshot
 from marey.files import StrPath
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.clip import DEFAULT_FPS
-from marey.rendering.aiming import Aim, detached
+from marey.rendering.aiming import Aim, detached, with_lights_turned
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
@@ -104,7 +105,8 @@ class Recording:
 
         self._aim = Aim.taken_from(options, camera)
         self.size = self._aim.size(size)
-        self._renderer = Renderer(self.size, **{"outputs": ("color",)} | options)
+        options.setdefault("outputs", ("color",))
+        self._renderer = Renderer(self.size, **options)
         self._threads = options.get("threads")
         self._camerawork: Camerawork | None = None
         self._spool: Spool | None = None
@@ -126,12 +128,15 @@ class Recording:
         """Draw the frames of these numbers, or all of them."""
         if self._update and numbers is not None:
             raise ValueError("the frames of a recording that has an update cannot be drawn apart")
-        takes = self._spool or (
+        takes: Iterable[tuple[int, Snapshot, Any]] = self._spool or (
             (number, self._renderer.capture(self._subject), self._aim.camera)
             for number in self._enact(range(len(self)) if numbers is None else numbers)
         )
         for number, snapshot, camera in takes:
-            yield self._renderer.draw(snapshot, self._camerawork.camera(number) if self._camerawork else camera)
+            if work := self._camerawork:
+                yield self._renderer.draw(with_lights_turned(snapshot, work.angle(number)), work.camera(number))
+            else:
+                yield self._renderer.draw(snapshot, camera)
 
     def write(self, path: StrPath, numbers: range | None = None, *, progress: Progress | None = None) -> Video:
         """Encode the frames of these numbers, or all of them."""

@@ -7,10 +7,10 @@ from marey.video.encoder import Pixels
 
 _RED, _BLUE = 0.2126, 0.0722  # their shares of luma in ITU-R BT.709
 _LUMA = np.array([_RED, 1 - _RED - _BLUE, _BLUE])
-_TO_Y = tuple(np.float32(_LUMA * 219 / 255))
+_TO_Y = tuple(map(np.float32, _LUMA * 219 / 255))
 # The chroma weights apply to the sum of four pixels.
-_TO_U = tuple(np.float32(([0, 0, 1] - _LUMA) / (1 - _BLUE) * 112 / 255 / 4))
-_TO_V = tuple(np.float32(([1, 0, 0] - _LUMA) / (1 - _RED) * 112 / 255 / 4))
+_TO_U = tuple(map(np.float32, ([0, 0, 1] - _LUMA) / (1 - _BLUE) * 112 / 255 / 4))
+_TO_V = tuple(map(np.float32, ([1, 0, 0] - _LUMA) / (1 - _RED) * 112 / 255 / 4))
 
 
 @kernel
@@ -35,6 +35,6 @@ def _block_sum(rgb: Pixels, row: int, at: int) -> np.int32:
 
 
 @inline
-def _weigh(weights: tuple[np.float32, ...], red: float, green: float, blue: float, offset: float) -> np.int32:
+def _weigh(weights: tuple[np.float32, ...], red: np.int32, green: np.int32, blue: np.int32, offset: float) -> np.int32:
     total = weights[0] * np.float32(red) + weights[1] * np.float32(green) + weights[2] * np.float32(blue)
     return np.int32(total + np.float32(offset))
