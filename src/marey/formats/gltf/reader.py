@@ -26,14 +26,14 @@ def read(path: Path) -> Contents:
     check_claims(document, tree.shown)
     materials = Materials(document)
     nodes = Nodes(document, tree, materials)
-    if document.all("lights"):
-        expose(nodes.roots)
 
     animations = document.all("animations")
     motions = list(map(Animations(document, nodes).tracks, animations))
     if motions and not any("mesh" in node for node in tree.shown) and (joints := _joints(document, nodes)):
         motions[0] += add_bones(joints, motions[0])
     clips = [Clip(tracks, name=animation.name) for animation, tracks in zip(animations, motions, strict=True)]
+    if document.all("lights"):  # Last, so that no error waits for the skinning kernel to compile.
+        expose(nodes.roots)
     return Contents(nodes.roots, clips=clips, up="y", plain=materials.plain)
 
 
