@@ -9,13 +9,18 @@ from pathlib import Path
 StrPath = str | os.PathLike[str]
 
 
+def expanded(path: StrPath) -> Path:
+    """`path` with "~" as the home folder. Unlike `Path.expanduser`, this leaves a name such as "~arm.stl" as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Give a hidden path beside `path`, with the same suffix, to write to.
 
     The file written there replaces `path` when the block ends, and is deleted if the block fails.
     """
-    target = Path(path).resolve()
+    target = expanded(path).resolve()
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     target.parent.mkdir(parents=True, exist_ok=True)

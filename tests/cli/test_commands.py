@@ -228,6 +228,14 @@ def test_an_input_is_never_overwritten():
     assert "already an input" in run("render arm.urdf --motion run.npz -o ./run.npz", code=2)
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.mp4", "frames"])
+def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch, name):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    run(f"render arm.urdf --motion reach.csv --output=~/{name}")
+    assert (Path("home", name).exists(), Path("~").exists()) == (True, False)
+
+
 def test_help_lists_every_style_and_view():
     text = run("render --help")
     assert all(name in text for name in (*STYLES, *VIEWS))

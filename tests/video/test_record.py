@@ -135,6 +135,11 @@ def test_any_range_of_frames_is_the_same_as_in_the_whole(tmp_path):
     np.testing.assert_array_equal(part, whole[9:4:-2])
 
 
+def test_a_video_of_nothing_says_why(tmp_path):
+    with pytest.warns(UserWarning, match="nothing to draw"):
+        marey.record(marey.Node(), tmp_path / "a.mp4", turntable=True, fps=1, size=SIZE)
+
+
 def test_a_failure_keeps_the_old_file_and_the_pose(tmp_path):
     (tmp_path / "a.mp4").write_bytes(b"old")
     model = slider([1, 2], times=[0, 1])

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import yaml
 
+from marey.files import expanded
 from marey.formats.errors import reading
+from marey.formats.recordings.archives import Archive
 from marey.formats.text import read_text
 from marey.maths.arrays import Floats, Size, as_size
 from marey.scene.camera import Camera
@@ -21,7 +23,7 @@ _MODELS = {"plumb_bob": False, "rational_polynomial": False, "radtan": False, "e
 def load_camera(path: str, size: Size | None) -> tuple[Camera, bool]:
     """Give the camera, and whether the file says where it is. `size` is for a file that does not give its own."""
     with reading(path):
-        entries = _Entries(Path(path))
+        entries = _Entries(expanded(path))
         if (matrix := entries.numbers(*_K)) is None or matrix.size != 9:
             raise ValueError("it needs K (or camera_matrix): 3 rows of 3 numbers")
         size = _size(entries) or size
@@ -47,8 +49,8 @@ class _Entries:
     def __init__(self, path: Path) -> None:
         found: object
         if path.suffix.lower() == ".npz":
-            with np.load(path) as archive:
-                found = dict(archive)
+            archive = Archive(path)
+            found = {key: archive.array(key) for key in archive.keys}
         else:
             # YAML includes JSON, apart from tabs. OpenCV's first line, "%YAML:1.0", is not YAML.
             text = re.sub(r"\A%YAML.*", "", read_text(path)).replace("\t", " ")

@@ -1,11 +1,10 @@
 """`marey render`."""
 
-from pathlib import Path
-
 import click
 
 from marey.cli import flags
 from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, Video, Viewpoint
+from marey.files import expanded
 
 
 @click.command(cls=flags.Command)
@@ -87,8 +86,8 @@ def _is_video(outputs: tuple[str, ...]) -> bool:
 
 
 def _check_apart(written: list[str], read: list[str | None]) -> None:
-    taken = {Path(name).resolve(): "an input" for name in read if name and Path(name).is_file()}
+    taken = {expanded(name).resolve(): "an input" for name in read if name and expanded(name).is_file()}
     for name in written:
-        if (path := Path(name).resolve()) in taken:
+        if (path := expanded(name).resolve()) in taken:
             raise click.UsageError(f"cannot write {name}: it is already {taken[path]}")
         taken[path] = "an output"

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,8 @@ class Recording:
         followed = subject if follow is True else subject.find(follow) if isinstance(follow, str) else follow or None
         needs_floor = options.get("floor", True) is True and not isinstance(subject, Scene)
         needs_camera = bool(followed or turntable) or not self._aim.is_fixed
+        if needs_camera and camera:  # it starts from where it stands now, wherever an update takes it
+            self._aim = replace(self._aim, camera=detached(camera))
         if needs_floor or needs_camera:
             survey = self._rehearse(followed, keep_camera=not needs_camera)
             if needs_floor:

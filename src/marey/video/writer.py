@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from marey import limits
-from marey.files import StrPath
+from marey.files import StrPath, expanded
 from marey.kernels.threads import usable_cores
 from marey.maths.arrays import frozen
 from marey.video.encoder import Encoder, Pixels
@@ -34,7 +34,7 @@ def check_video_path(path: StrPath) -> None:
     module = _module_for(path)
     if module is None:
         raise ValueError(f"cannot write a video to {path}: name a {', '.join(_MODULES)} file, or a folder for PNGs")
-    if module == "png_folder" and Path(path).is_file():
+    if module == "png_folder" and expanded(path).is_file():
         raise FileExistsError(f"cannot write frames to {path}: it is a file, not a folder")
 
 
@@ -55,7 +55,7 @@ class VideoWriter:
         self._session: AbstractContextManager[Encoder] | None = None
         check_video_path(path)
         self._module = _module_for(path)
-        self.path = Path(path).absolute()
+        self.path = expanded(path).absolute()
         self.fps = checked_fps(fps)
         self.frame_count = 0
         self.video: Video | None = None
@@ -147,7 +147,7 @@ def _module_for(path: StrPath) -> str | None:
     suffix = Path(path).suffix.lower()
     if os.fspath(path).endswith(("/", os.sep)) or not suffix:
         return "png_folder"
-    return _MODULES.get(suffix, "png_folder" if Path(path).is_dir() else None)
+    return _MODULES.get(suffix, "png_folder" if expanded(path).is_dir() else None)
 
 
 def _as_pixels(image: Any) -> Pixels:
