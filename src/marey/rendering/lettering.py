@@ -54,7 +54,7 @@ def _plate(item: Lettering, most_width: int, most_height: int) -> Any:
     from PIL import Image, ImageDraw
 
     size = max(1.0, item.size or 0)
-    font = _font(size, item.text)
+    font = font_for(size, item.text)
     pad_x, pad_y, line_height = round(0.45 * size), round(0.2 * size), round(1.25 * size)
     lines = _wrapped(item.text, font, most_width - 2 * pad_x)[: most_height // line_height + 1]
     lengths = [min(font.getlength(line), max(most_width, size)) for line in lines]
@@ -86,7 +86,7 @@ def _wrapped(text: str, font: Any, width: int) -> list[str]:
     return lines
 
 
-def _font(size: float, text: str) -> Any:
+def font_for(size: float, text: str) -> Any:
     built_in = _built_in_font(size)
     if text.isascii():
         return built_in

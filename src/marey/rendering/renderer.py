@@ -34,14 +34,14 @@ _MOST_THREADS = 1024
 
 
 class Renderer:
-    """Draws pictures of one size. It remembers its last subject, so drawing that again in a new pose is quickest.
+    """Draws pictures. It remembers its last subject, so drawing that again in a new pose is quickest.
 
     `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
     color, depth, ids, normals, faces and barycentrics. `threads=None` takes the cores that this process may use, or 1
     in a worker process. `background` replaces the subject's own. `floor` is for subjects that are not a `Scene`: True
     puts one under each frame's lowest point, and a `Floor` stays where it is.
 
-    `shadows`, `style` and `floor` can be assigned between frames. Threads that share a renderer take turns.
+    `size`, `outputs`, `shadows`, `style` and `floor` can be assigned between frames. Threads that share one take turns.
     """
 
     def __init__(
@@ -57,10 +57,9 @@ class Renderer:
         background: Any = SUBJECTS_OWN,
         floor: bool | Floor = True,
     ) -> None:
-        self._size = as_size(size)
-        limits.check("pixels along a side of the picture", max(self._size), limits.IMAGE_SIDE)
+        self.size = size
         self._samples = int(one_of(*SAMPLE_PATTERNS)(samples, "samples"))
-        self._outputs = _as_outputs(outputs)
+        self.outputs = outputs
         if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
             raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
         self._threads = threads
@@ -75,6 +74,12 @@ class Renderer:
     def size(self) -> Size:
         return self._size
 
+    @size.setter
+    def size(self, size: Size) -> None:
+        size = as_size(size)
+        limits.check("pixels along a side of the picture", max(size), limits.IMAGE_SIDE)
+        self._size = size
+
     @property
     def samples(self) -> int:
         return self._samples
@@ -82,6 +87,10 @@ class Renderer:
     @property
     def outputs(self) -> tuple[str, ...]:
         return self._outputs
+
+    @outputs.setter
+    def outputs(self, outputs: Iterable[str]) -> None:
+        self._outputs = _as_outputs(outputs)
 
     @property
     def backend(self) -> str:
