@@ -29,7 +29,7 @@ _NAMES = {
     "motion.clip": "Clip",
     "motion.follow": "Follow",
     "motion.box_robot": "figure",
-    "formats.errors": "LoadError",
+    "formats.errors": "LoadError LoadWarning",
     "formats.loading": "load",
     "formats.motion_files": "load_motion",
     "rendering.renderer": "Renderer render",
@@ -39,6 +39,8 @@ _NAMES = {
     "rendering.multiple_exposure": "chronophotograph",
     "video.writer": "VideoWriter",
     "video.recording": "record",
+    "viewer.opening": "view",
+    "viewer.controller": "Viewer",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

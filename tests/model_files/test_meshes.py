@@ -249,6 +249,7 @@ class TestPly:
         ("m.stl", b"", "0 bytes"),
         ("m.stl", binary_stl(CUBE[CUBE_FACES], b"solid")[:-1], "claims 12 triangles, but it holds 11"),
         ("m.stl", binary_stl()[:80] + b"\xff" * 54, "claims 4,294,967,295"),
+        ("m.stl", binary_stl() + binary_stl()[84:], "claims 1 triangles, but it holds 2"),
         ("m.stl", binary_stl([TRIANGLE + np.inf]), "finite"),
         ("m.stl", text_stl([TRIANGLE] * 2).partition("endsolid")[0], "line 15.*cut short"),
         ("m.stl", text_stl([TRIANGLE, TRIANGLE[:2]]), "line 10: a facet needs three vertices"),

@@ -74,10 +74,10 @@ def test_a_mimic_joint_follows_its_leader(load):
 
 
 def test_a_joint_with_no_axis_moves_along_x(load):
-    model = load("r.urdf", pair("prismatic", '<limit lower="-1" upper="0.25"/>'))
+    model = load("r.urdf", pair("prismatic", '<limit lower="-1.79e308" upper="0.25"/>'))
     model.set_joints({"j": 0.5})
     assert_allclose(model.find("b").world_position, (0.5, 0, 0))
-    assert model.joint_limits.tolist() == [[-1, 0.25]]
+    assert model.joint_limits.tolist() == [[-1.79e308, 0.25]]
 
 
 def test_a_continuous_joint_turns_freely_whatever_its_limit(load):
@@ -156,6 +156,13 @@ def test_a_robots_material_covers_only_surfaces_that_have_none(load, write):
         "green.dae": (0, 1, 0),
     }.items():
         assert meshes(load("r.urdf", showing(name, more=RED)))[0].material.color[:3] == color
+
+
+def test_a_texture_colours_a_mesh_that_has_no_texture_coordinates(load, write):
+    write("m.stl", binary_stl())
+    write("paint.png", png((51, 0, 255)))
+    (mesh,) = meshes(load("r.urdf", showing("m.stl", more='<material><texture filename="paint.png"/></material>')))
+    assert mesh.material.color == (0.2, 0, 1)
 
 
 def test_a_dae_visual_keeps_its_unit_but_not_its_up_axis(load, write):

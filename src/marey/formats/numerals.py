@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from marey.scene.edits import FLOAT32_MAX
+
 _PIECE = re.compile(r"\S.{0,262144}\S*", re.DOTALL)
 _MICROSOFT_NAN = re.compile(r"[-+]?(1\.#\w+|nan\(\w*\))", re.IGNORECASE)
 
@@ -45,12 +47,12 @@ def _number(word: str, index: int, whole: bool) -> float:
 
 
 def vector(text: str | None, count: int, what: str) -> NDArray[np.float64]:
-    """Exactly `count` finite numbers. An error calls them `what`."""
+    """Exactly `count` numbers that are finite even as float32. An error calls them `what`."""
     try:
         values = np.array([_number(word, 0, False) for word in (text or "").split()])
     except BadNumber:
         values = np.empty(0)
-    if len(values) != count or not np.isfinite(values).all():
+    if len(values) != count or not (np.abs(values) <= FLOAT32_MAX).all():
         wanted = "a finite number" if count == 1 else f"{count} finite numbers"
         raise ValueError(f"{what} needs {wanted}, not {(text or '').strip()[:80]!r}")
     return values

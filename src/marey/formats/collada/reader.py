@@ -148,9 +148,7 @@ class _Builder:
         if key not in self._geometries:
             self._geometries[key] = Primitive(element, sources).geometry(uv_set, colors=not textured, whole=whole)
         geometry = self._geometries[key]
-        return (
-            None if geometry is None else Mesh(geometry, dress(geometry, look.material if look else None, self.plain))
-        )
+        return None if geometry is None else Mesh(geometry, dress(geometry, look.material if look else self.plain))
 
 
 def _local_matrix(node: Element) -> np.ndarray:

@@ -1,7 +1,7 @@
 """From faces whose corners index each attribute separately, as in OBJ and COLLADA, to vertices in the file's order."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +54,7 @@ def build_geometry(
         source = np.concatenate([source, on_seam[first]])
         kept = np.concatenate([kept, corners[on_seam[first]]])
 
-    arrays = {
+    arrays: dict[str, Any] = {
         name: _tidy(name, values.take(kept if rows is None else rows.ravel()[source], axis=0))
         for name, (values, rows) in attributes.items()
     }

@@ -40,7 +40,7 @@ def _drawable(source: Any) -> Node:
     if hasattr(source, "faces"):
         geometry = Geometry.from_trimesh(source)
         material = _material(getattr(source.visual, "material", None))
-        return Mesh(geometry, dress(geometry, material, Material(double_sided=True)))
+        return Mesh(geometry, dress(geometry, material or Material(double_sided=True)))
     if hasattr(source, "entities"):
         points = np.asarray(source.vertices)
         curves = [np.asarray(each.discrete(points)) for each in source.entities]

@@ -130,7 +130,7 @@ def read(path: Path) -> Contents:
             if indices.max() >= 0:
                 attributes[attribute] = Attribute(values, indices % len(values))
         geometry = build_geometry(positions, corners[places], attributes, whole=len(parts) == 1)
-        meshes.append(Mesh(geometry, dress(geometry, materials.get(material), plain), name=name or None))
+        meshes.append(Mesh(geometry, dress(geometry, materials.get(material, plain)), name=name or None))
     return Contents(meshes, plain=plain)
 
 

@@ -22,14 +22,16 @@ def visible_opacity(opacity: float) -> float:
     return opacity if 0 < opacity < 1 else 1.0
 
 
-def dress(geometry: Geometry, material: Material | None, plain: Material) -> Material:
-    """What `geometry` wears: the `material` that the file gives it, or else `plain`.
-
-    Vertex colours multiply a material's, so they replace the grey that exporters write beside them.
-    """
-    material = material or plain
-    if geometry.shape.topology.colors is None or material.texture is not None or np.ptp(material.color[:3]):
-        return material
-    painted = material.copy()
-    painted.color = WHITE
-    return painted
+def dress(geometry: Geometry, material: Material) -> Material:
+    """`material`, or a copy of it that suits `geometry`."""
+    texture = material.texture
+    if texture is not None and geometry.uvs is None:  # some robots colour their STL meshes with a plain picture
+        pixels = texture.image.pixels
+        sample = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1, :3]
+        color = material.color[:3] * sample.mean(axis=(0, 1)) / 255
+        material = material.copy()
+        material.texture, material.color = None, (*color, *material.color[3:])
+    elif texture is None and geometry.shape.topology.colors is not None and not np.ptp(material.color[:3]):
+        material = material.copy()
+        material.color = (*WHITE, *material.color[3:])  # it would dim the vertex colours with an exporter's grey
+    return material

@@ -65,8 +65,8 @@ def read(path: Path) -> Contents:
             if name != "colors" or texture is None  # beside a texture they repeat it, and would darken it
         }
         geometry = build_geometry(positions, corners[places[chosen]], own, whole=len(parts) == 1)
-        material = None if texture is None else Material(texture=texture, double_sided=True, alpha_mode="opaque")
-        meshes.append(Mesh(geometry, dress(geometry, material, plain)))
+        material = plain if texture is None else Material(texture=texture, double_sided=True, alpha_mode="opaque")
+        meshes.append(Mesh(geometry, dress(geometry, material)))
     return Contents(meshes, plain=plain)
 
 

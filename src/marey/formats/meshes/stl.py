@@ -39,8 +39,8 @@ def read(path: Path) -> Contents:
 def _read_binary(data: bytes, count: int) -> np.ndarray:
     if len(data) < _HEADER_BYTES:
         raise ValueError(f"it has {len(data)} bytes, too few for a binary STL, and does not begin with 'solid'")
-    held = (len(data) - _HEADER_BYTES) // _TRIANGLE.itemsize
-    if count > held or (held and not count):
+    held, spare = divmod(len(data) - _HEADER_BYTES, _TRIANGLE.itemsize)
+    if count > held or (count < held and not (count and spare)):  # padding at the end does no harm
         raise ValueError(f"its header claims {count:,} triangles, but it holds {held:,}")
     limits.check("triangles", count, limits.TRIANGLES)
     return np.frombuffer(data, _TRIANGLE, count, _HEADER_BYTES)["corners"].reshape(-1, 3)

@@ -158,7 +158,7 @@ class Interpreter:
         raise ValueError(f"{ast.unparse(node)[:80]!r} is not allowed in a xacro expression")
 
     def _items(self, nodes: list[ast.expr], names: Mapping[str, Any]) -> list[Any]:
-        items = []
+        items: list[Any] = []
         for node in nodes:
             items += self._value(node.value, names) if isinstance(node, ast.Starred) else [self._value(node, names)]
             _require(len(items) <= LENGTH)

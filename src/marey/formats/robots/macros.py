@@ -25,8 +25,8 @@ from marey.formats.robots.expressions import Interpreter
 from marey.formats.robots.packages import Packages
 from marey.formats.text import read_text
 
-_ELEMENT_STEPS = 20
-"""What an element costs of the interpreter's budget, which thus holds a file to 100,000 of them."""
+_ELEMENT_STEPS = 50
+"""What an element costs of the interpreter's budget, which thus holds a file to some 30,000 of them."""
 _YAML_UNITS = {
     "radians": 1,
     "degrees": math.pi / 180,
@@ -65,7 +65,7 @@ class _Expansion:
         xacro = self._xacro
         xacro.init_stacks(str(self._path))
         try:
-            document = self._parse(None, str(self._path))
+            document: Any = self._parse(None, str(self._path))
             xacro.process_doc(document, mappings=self._arguments, verbosity=0)
         except Warning:
             raise

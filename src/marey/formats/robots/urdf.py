@@ -9,6 +9,7 @@ from marey.files import StrPath
 from marey.formats import markup
 from marey.formats.contents import Contents
 from marey.formats.markup import Element
+from marey.formats.numerals import numbers
 from marey.formats.robots.packages import Packages
 from marey.formats.robots.values import number, origin, triple
 from marey.formats.robots.visuals import Visuals
@@ -132,5 +133,8 @@ def _attach_ball(name: str, joint: Element, parent: Node, child: Node) -> list[J
 
 
 def _bound(limit: Element, name: str) -> float:
-    text = limit.get(name, "").strip().lower()
-    return float(text) if text.lstrip("+-") in ("inf", "infinity") else number(limit, name, 0)
+    """Unlike other numbers, a limit may be huge or infinite."""
+    values = numbers(limit.get(name, "").strip() or "0")
+    if len(values) != 1 or math.isnan(values[0]):
+        raise ValueError(f"the {name} of <limit> needs a number, not {limit.get(name)!r}")
+    return float(values[0])

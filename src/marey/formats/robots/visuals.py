@@ -10,7 +10,7 @@ from marey import limits
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warn
 from marey.formats.markup import Element
-from marey.formats.meshes.paint import unit_colors
+from marey.formats.meshes.paint import dress, unit_colors
 from marey.formats.meshes.pictures import Pictures
 from marey.formats.numerals import vector
 from marey.formats.robots.packages import Packages
@@ -80,7 +80,7 @@ class Visuals:
         node = original.copy()
         for part in node.walk():
             if isinstance(part, Mesh) and part.material is plain and material is not None:
-                part.material = self._material(material, plain.double_sided)
+                part.material = dress(part.geometry, self._material(material, plain.double_sided))
         return node
 
     def _read(self, path: Path) -> tuple[Node, Material | None]:
