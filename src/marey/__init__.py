@@ -18,6 +18,7 @@ _NAMES = {
     "scene.material": "Material",
     "scene.texture": "Texture",
     "scene.mesh": "Mesh",
+    "scene.deformation": "Skin Morphs",
     "scene.strokes": "Lines Points",
     "scene.lights": "DirectionalLight PointLight SpotLight AmbientLight",
     "scene.root": "Scene",
