@@ -16,7 +16,7 @@ from marey.kernels.lanes import (
 from marey.kernels.memory import load_many, read, store
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, minus, plus_scaled, saturate
-from marey.software.layout import BOXES, COLUMNS, PIXELS, ROWS, Tile
+from marey.software.layout import BOXES, COLUMNS, PIXELS, ROWS, Job, Tile
 from marey.software.projection import from_origin, nearness_of, project, w_of
 from marey.software.samples import claim_block, overlapping, place_in
 
@@ -45,7 +45,7 @@ def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
     x, y = a[0] / wa, a[1] / wa
     dx, dy = b[0] / wb - x, b[1] / wb - y
     lift = job.stroke_lift * maximum(radius, 0.75) / job.focal
-    start, end = nearness_of(job, a[2] - wa * lift), nearness_of(job, b[2] - wb * lift)
+    start, end = _lifted(job, a[2], wa * lift), _lifted(job, b[2], wb * lift)
     store(spill, 0, (x, y, dx, dy, 1 / (dx * dx + dy * dy + 1e-12), start, end - start))
     store(spill, 7 * WIDTH, (x + minimum(dx, 0), y + minimum(dy, 0), x + maximum(dx, 0), y + maximum(dy, 0)))
 
@@ -67,6 +67,13 @@ def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
                 columns &= columns - 1
                 won |= _cover_block(tile, block, lane, radius, owner + lane, draw.flags & job.peeled != 0)
     return won
+
+
+@inline
+def _lifted(job: Job, depth: Floats, lift: Floats) -> Floats:
+    """The nearness of a depth once lifted. It goes at most halfway to the near plane, so that it is not cut off."""
+    room = maximum(depth - nearness_of(job, to_float(job.nearest)), 0)
+    return nearness_of(job, depth - minimum(lift, room * 0.5))
 
 
 @inline
