@@ -58,7 +58,7 @@ class SoftwareBackend:
         self._job = self._shop.job
         self._lighting: Lighting | None = None
         self._backdrop: tuple[Background, Size] | None = None
-        self._opaque = True
+        self._opaque, self._pooled = True, False
 
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
@@ -133,12 +133,14 @@ class SoftwareBackend:
         if painted:
             shadowed = any(source.shadow.size for source in job.sources)
             job.shade = shader(shadowed, job.mapped > 1)
-            job.shade_coarsely = _if(not shadowed and not bent, shade_coarsely)
+            job.shade_coarsely = _if(not (shadowed or bent or self._pooled), shade_coarsely)
 
     def _light(self, snapshot: Snapshot, view: View, shadows: bool) -> None:
         job, lighting = self._job, snapshot.lighting
         if lighting is not self._lighting:
             self._lighting = lighting
+            # A pool of light with an edge can lie between the points that coarse shading tries.
+            self._pooled = any(lamp.outer_angle is not None or lamp.range < math.inf for lamp in lighting.lamps)
             sky, ground = np.array(lighting.sky), np.array(lighting.ground)
             job.ambient = np.array([(sky + ground) / 2, (sky - ground) / 2], np.float32)
             job.sources, job.source_count = [_source(lamp) for lamp in lighting.lamps], len(lighting.lamps)
