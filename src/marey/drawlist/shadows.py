@@ -28,7 +28,8 @@ def shadow_views(snapshot: Snapshot, view: View) -> list[View | None]:
     lamps = snapshot.lighting.lamps
     if not any(lamp.shadows for lamp in lamps) or not len(boxes := snapshot.boxes(CASTS)):
         return [None] * len(lamps)
-    boxes = _without_ground(boxes)
+    if snapshot.ground is None:
+        boxes = _without_ground(boxes)
     return [
         ((_parallel if lamp.position is None else _cone)(lamp, boxes, snapshot, view)) if lamp.shadows else None
         for lamp in lamps
