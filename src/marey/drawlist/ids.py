@@ -5,28 +5,43 @@ They count from 1 within a tree, in the order of a walk, so they do not depend o
 
 import threading
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from marey.scene.drawable import Drawable
 from marey.scene.node import Node
 
-_highest: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
-"""By root. The id of a node that has left is not given out again, since the node may come back."""
+
+class _Register:
+    """The ids that one tree has used. That of a node which has left is not given out again: the node may come back."""
+
+    def __init__(self) -> None:
+        self.holders: WeakValueDictionary[int, Drawable] = WeakValueDictionary()
+        self.highest = 0
+
+    def knows(self, node: Drawable) -> bool:
+        return self.holders.get(node.id) is node
+
+    def admit(self, newcomers: Sequence[Drawable]) -> None:
+        """Each keeps an id that it brought from another tree, if this one has not reached it."""
+        reached = self.highest
+        self.highest = max(reached, *(node.id for node in newcomers))
+        for node in newcomers:
+            if node.id <= reached or node.id in self.holders:
+                node.id = self.highest = self.highest + 1
+            self.holders[node.id] = node
+
+
+_registers: WeakKeyDictionary[Node, _Register] = WeakKeyDictionary()
+"""By root."""
 _lock = threading.Lock()
 
 
 def number(subject: Node, drawables: Sequence[Drawable]) -> dict[int, Drawable]:
-    """Give an id to each of a subject's drawables that has none, or that brought a clashing one from another tree."""
-    by_id = {drawable.id: drawable for drawable in drawables}
-    if len(by_id) == len(drawables) and 0 not in by_id:
-        return by_id
+    """A subject's drawables by id. If any is new to its tree, the whole tree is numbered, hidden parts too."""
+    *_, root = subject, *subject.ancestors()
     with _lock:
-        *_, root = subject, *subject.ancestors()
-        everyone = [node for node in root.walk() if isinstance(node, Drawable)]
-        highest, taken = max(_highest.get(root, 0), *(node.id for node in everyone)), {0}
-        for node in everyone:
-            if node.id in taken and not node.helper:
-                node.id = highest = highest + 1
-            taken.add(node.id)
-        _highest[root] = highest
-    return {drawable.id: drawable for drawable in drawables}
+        register = _registers.setdefault(root, _Register())
+        if not all(map(register.knows, drawables)):
+            everyone = (node for node in root.walk() if isinstance(node, Drawable) and not node.helper)
+            register.admit([node for node in everyone if not register.knows(node)])
+        return {drawable.id: drawable for drawable in drawables}

@@ -5,7 +5,7 @@ import numpy as np
 from marey.drawlist.parts import DOUBLE_SIDED, SENSED
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
-from marey.maths.arrays import brief
+from marey.maths.arrays import Floats, brief
 
 
 def explain_emptiness(snapshot: Snapshot, view: View) -> str:
@@ -22,15 +22,25 @@ def explain_emptiness(snapshot: Snapshot, view: View) -> str:
     if depth.min() > view.far:
         return f"the subject starts at a depth of {depth.min():.4g}, past the camera's far of {view.far:g}"
 
-    straddles = (depth.reshape(-1, 8).min(axis=1) <= 0) & (depth.reshape(-1, 8).max(axis=1) > 0)
-    pixels = view.intrinsics.project(seen).reshape(-1, 8, 2)
-    low, high = np.fmin.reduce(pixels, axis=1), np.fmax.reduce(pixels, axis=1)
+    nearest, farthest = depth.reshape(-1, 8).min(axis=1), depth.reshape(-1, 8).max(axis=1)
+    if not (in_range := (farthest > view.near) & (nearest <= view.far)).any():
+        return f"no part of the subject lies between the camera's near and far, {view.near:g} and {view.far:g}"
+    pixels = _pixels(seen.reshape(-1, 8, 3)[in_range], view)
+    low, high = pixels.min(axis=1), pixels.max(axis=1)
     in_view = ((high > -0.5) & (low < np.subtract(view.intrinsics.size, 0.5))).all(axis=1)
-    if not in_view.any() and not straddles.any():
+    if not in_view.any():
         return f"the subject is outside the picture: {places}. Try camera.frame(subject)"
+    straddles = nearest[in_range][in_view] <= 0
     if not straddles.any() and (across := (high - low)[in_view].max()) < 2:
         return f"the subject is too small to cover a pixel's centre: {across:.2g} pixels across. Check its units"
     if (snapshot.parts.having(SENSED) & ~snapshot.parts.having(DOUBLE_SIDED)).any():
         inside = "the camera may be inside the subject, or " if straddles.any() else ""
         return f"{inside}all faces in view may point away from the camera. Try Material(double_sided=True)"
     return f"the subject's faces miss the picture, or are seen edge on: {places}"
+
+
+def _pixels(seen: Floats, view: View) -> Floats:
+    """Points behind the eye, or past the reach of its lens, land far outside the picture, on their own side of it."""
+    ahead = np.maximum(seen, (-np.inf, -np.inf, 1e-9 * seen[..., 2].max()))
+    bent, straight = view.intrinsics.project(ahead), view.intrinsics._replace(lens=None).project(ahead)
+    return np.where(np.isnan(bent), straight, bent)

@@ -1,9 +1,8 @@
 """A finished picture, with what the sensors saw."""
 
-import operator
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from marey.rendering.emptiness import explain_emptiness
 from marey.scene.node import Node
 
 Redraw = Callable[[View, Collection[str]], dict[str, np.ndarray]]
+Link = TypeVar("Link")
 
 
 class Pick(NamedTuple):
@@ -32,7 +32,7 @@ class Pick(NamedTuple):
 class Outputs:
     """The arrays of a `Frame`, or of a stack of `Frames`. They are indexed [y, x], and belong to the caller."""
 
-    def __init__(self, images: dict[str, np.ndarray], nodes: Mapping[int, Node]) -> None:
+    def __init__(self, images: dict[str, np.ndarray], nodes: Mapping[int, Node] | None) -> None:
         self._images, self._nodes = images, nodes
 
     @property
@@ -83,20 +83,25 @@ class Outputs:
         """The node that an id stands for. None for 0."""
         if id == 0:
             return None
-        if id not in self._nodes:
+        if (node := _unless_parted(self._nodes).get(id)) is None:
             raise KeyError(f"no node in this frame has the id {id}")
-        return self._nodes[id]
+        return node
 
     def mask(self, node: Node) -> NDArray[np.bool_]:
         """(H, W) where a node, or anything below it, is seen."""
         if not isinstance(node, Node):
             raise TypeError(f"mask takes a Node, such as model.find(name), not {type(node).__name__}")
-        wanted = [id for below in node.walk() if self._nodes.get(id := getattr(below, "id", 0)) is below]
+        wanted = [id for id in map(self._ids_of_nodes.get, node.walk()) if id]
         if len(wanted) == 1:
             return self.ids == wanted[0]
-        chosen = np.zeros(max(self._nodes, default=0) + 1, bool)
+        chosen = np.zeros(max(self._nodes or [0]) + 1, bool)
         chosen[wanted] = True
         return chosen.take(self.ids)
+
+    @cached_property
+    def _ids_of_nodes(self) -> dict[Node, int]:
+        """As they were in this frame: a node that has since joined another tree may have a new one."""
+        return {node: id for id, node in _unless_parted(self._nodes).items()}
 
     def _output(self, name: str) -> Any:
         if name not in self._images:
@@ -112,7 +117,7 @@ class Frame(Outputs):
         self,
         images: dict[str, np.ndarray],
         view: View,
-        nodes: Mapping[int, Node],
+        nodes: Mapping[int, Node] | None,
         snapshot: Snapshot | None = None,
         redraw: Redraw | None = None,
     ) -> None:
@@ -131,13 +136,13 @@ class Frame(Outputs):
     @property
     def camera_from_world(self) -> Floats:
         """The extrinsics that it was drawn with, in OpenCV's axes."""
-        return self._view.camera_from_world
+        return self._view.camera_from_world.copy()
 
     def pick(self, x: float, y: float) -> Pick | None:
         """What lies at the nearest pixel's centre, whichever outputs were rendered. None for the background."""
-        x, y = (operator.index(round(part)) for part in (x, y))
-        if not (0 <= x < self.size[0] and 0 <= y < self.size[1]):
+        if not (-0.5 <= x < self.size[0] - 0.5 and -0.5 <= y < self.size[1] - 0.5):
             raise IndexError(f"the pixel ({x}, {y}) is outside this {self.size[0]}x{self.size[1]} frame")
+        x, y = int(x + 0.5), int(y + 0.5)
         seen = {name: image[0, 0] for name, image in self._again(self._view.around(x, y), _PICKED).items()}
         if (node := self.node(seen["ids"])) is None:
             return None
@@ -156,24 +161,27 @@ class Frame(Outputs):
 
     def boxes(self) -> dict[Node, tuple[int, int, int, int]]:
         """The `box` of each mesh, set of lines or set of points that is seen, without its descendants."""
-        return {self._nodes[id]: tuple(box) for id, *box in saving.boxes_of(self.ids).tolist()}
+        nodes = _unless_parted(self._nodes)
+        return {nodes[id]: tuple(box) for id, *box in saving.boxes_of(self.ids).tolist()}
 
     def why_empty(self) -> str | None:
         """Why nothing of the subject is in the picture, or None if something is."""
         drawn = next((self._images[name] for name in ("ids", "depth") if name in self._images), None)
-        if (self._again(self._view, ["ids"])["ids"] if drawn is None else drawn).any() or self._snapshot is None:
+        if (self._again(self._view, ["ids"])["ids"] if drawn is None else drawn).any():
             return None
-        return explain_emptiness(self._snapshot, self._view)
+        return explain_emptiness(_unless_parted(self._snapshot), self._view)
 
     def save(self, path: StrPath) -> None:
         """Write the colours as a picture (.png, .jpg, .webp...), every output as .npz, or the point cloud as .ply."""
         if (suffix := saving.suffix_of(path)) == ".npz":
-            saving.save_arrays(path, self._images, self._view, self._nodes)
+            saving.save_arrays(path, self._images, self._view, self._nodes or {})
         elif suffix == ".ply":
             extras = {name: self._images[name][self.depth > 0] for name in ("color", "normals") if name in self._images}
             saving.save_points(path, self.point_cloud(), **extras)
-        else:
+        elif suffix in saving.PICTURES:
             saving.save_picture(path, self._picture())
+        else:
+            raise ValueError(f"cannot save {path}: its name must end in {', '.join(saving.PICTURES)}, .npz or .ply")
 
     def save_depth(self, path: StrPath, *, unit: float = 0.001) -> None:
         """Write a 16-bit PNG that counts in `unit`: millimetres by default. Depth that does not fit is an error."""
@@ -199,15 +207,13 @@ class Frame(Outputs):
         )
 
     def _again(self, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
-        if self._redraw is None:
-            raise ValueError("this frame has been parted from its scene, by pickling or stacking: use its arrays")
-        return self._redraw(view, outputs)
+        return _unless_parted(self._redraw)(view, outputs)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._picture(), dtype) if copy else np.asarray(self._picture(), dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Frame, (self._images, self._view, {})
+        return Frame, (self._images, self._view, None)
 
     def _repr_png_(self) -> bytes | None:
         return saving.png_bytes(self._picture()) if "color" in self._images else None
@@ -217,3 +223,9 @@ class Frame(Outputs):
 
 
 _PICKED = ("depth", "ids", "faces", "normals")
+
+
+def _unless_parted(link: Link | None) -> Link:
+    if link is None:
+        raise ValueError("this frame has been parted from its scene, by pickling or stacking: use its arrays")
+    return link
