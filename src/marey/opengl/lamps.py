@@ -1,0 +1,67 @@
+"""A frame's lights as uniforms, and their shadow maps side by side in one texture."""
+
+import math
+
+import numpy as np
+
+from marey.drawlist.lighting import Lamp
+from marey.drawlist.parts import CASTING_ALPHA, CASTS
+from marey.drawlist.shadows import shadow_views
+from marey.drawlist.snapshot import Snapshot
+from marey.drawlist.view import View
+from marey.maths.arrays import Floats
+from marey.opengl import passes
+from marey.opengl.device import Device
+from marey.opengl.passes import Settings
+from marey.opengl.plan import Plan
+from marey.opengl.programs import UNITS, features, uniforms
+from marey.opengl.targets import Targets
+
+_CASTING = Settings(features(DEPTH=0), uniforms(solid_alpha=CASTING_ALPHA))
+
+
+def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view: View, shadows: bool) -> Settings:
+    """Draw the shadow maps, and return what lighting.glsl needs."""
+    lighting = snapshot.lighting
+    views = shadow_views(snapshot, view) if shadows else [None] * len(lighting.lamps)
+    lamps = sorted(zip(lighting.lamps, views, strict=True), key=lambda pair: pair[1] is None)
+    casting = [light_view for _, light_view in lamps if light_view is not None]
+    sky, ground = np.array(lighting.sky), np.array(lighting.ground)
+    values = uniforms(
+        ambient_mean=(sky + ground) / 2,
+        ambient_excess=(sky - ground) / 2,
+        lamps=[_lamp(lamp, view.eye) for lamp, _ in lamps],
+    )
+    if casting:
+        cells = _cast(device, targets, plan, casting, view.eye)
+        values |= uniforms(shadow_cells=cells, shadow_frames=[_frame(each, view.eye) for each in casting])
+    local = any(lamp.position is not None for lamp in lighting.lamps)
+    return Settings(features(LAMPS=len(lamps), SHADOWS=len(casting), LOCAL_LAMPS=local), values)
+
+
+def _cast(device: Device, targets: Targets, plan: Plan, views: list[View], eye: Floats) -> list[tuple[int, ...]]:
+    """Returns each map's left, top, width and height."""
+    columns = math.isqrt(len(views) - 1) + 1
+    width, height = np.max([view.intrinsics.size for view in views], axis=0).tolist()
+    cells = [(n % columns * width, n // columns * height, *view.intrinsics.size) for n, view in enumerate(views)]
+    atlas = targets.get("shadows", (columns * width, cells[-1][1] + height), ("depth",), depth=True)
+    atlas.start((np.finfo(np.float32).max, 0, 0, 0))
+    for view, cell in zip(views, cells, strict=True):
+        atlas.resume(cell)
+        passes.draw(device, plan, CASTS, passes.seen_from(view, eye, plan.reach) | _CASTING)
+    atlas.images[0].use(UNITS["shadow_maps"])
+    return cells
+
+
+def _lamp(lamp: Lamp, eye: Floats) -> list[float]:
+    (scale, offset), toward = lamp.cone, [-part for part in lamp.direction]
+    if lamp.position is None:
+        return [*lamp.radiance, -1, *toward, 0, 0, 0, 0, 0]
+    return [*lamp.radiance, min(lamp.range**-2, 1e30), *toward, scale, *(lamp.position - eye), offset]
+
+
+def _frame(view: View, eye: Floats) -> Floats:
+    frame, lens = view.camera_from_world.copy(), view.intrinsics
+    frame[:3, 3] += frame[:3, :3] @ eye
+    frame[3] = lens.fx, lens.cx, lens.cy, not lens.orthographic
+    return frame

@@ -1,0 +1,43 @@
+// The helper floor: a last layer behind everything, found for each pixel with no geometry.
+
+#include "lighting"
+#include "lens"
+
+uniform mat4x3 floor_from_pixel;  // u / w, v / w, 1 / w, and 1 / depth or -depth
+uniform mat3 ray_from_pixel, pixel_from_ray;
+uniform vec3 floor_normal, floor_color;
+uniform float floor_radius;
+uniform vec4 axis;
+
+// 1 and -1 in alternate units, averaged over `width`, and fading to 0 where stripes would alias.
+vec2 stripes(vec2 uv, vec2 width) {
+    vec2 from_middle = abs(uv - 0.5 - 2.0 * round((uv - 0.5) * 0.5)), limit = clamp(1.5 - 1.5 * width, 0.0, 1.0);
+    return clamp((1.0 - 2.0 * from_middle) / width, -limit, limit);
+}
+
+// Premultiplied.
+vec4 floor_light() {
+    vec2 place = gl_FragCoord.xy - 0.5;
+    mat2 steps = mat2(1.0);
+#ifdef BENT
+    if (!through_lens(pixel_from_ray, place, steps)) return vec4(0.0);
+#endif
+    vec4 scaled = vec3(place, 1.0) * floor_from_pixel;
+    vec2 uv = scaled.xy / scaled.z;
+    float fade = 1.0 - dot(uv, uv) / (floor_radius * floor_radius);
+    if (!(scaled.z > 0.0 && fade > 0.0)) return vec4(0.0);
+
+    vec2 recedes = floor_from_pixel[2].xy;
+    vec2 u_change = (floor_from_pixel[0].xy - uv.x * recedes) * steps;
+    vec2 v_change = (floor_from_pixel[1].xy - uv.y * recedes) * steps;
+    vec2 chequer = stripes(uv, vec2(dot(abs(u_change), vec2(1.0)), dot(abs(v_change), vec2(1.0))) / scaled.z + 1e-9);
+    vec3 ray = vec3(place, 1.0) * ray_from_pixel;
+#ifdef ORTHOGRAPHIC
+    vec3 position = ray - axis.xyz * scaled.w;
+#else
+    vec3 position = ray / scaled.w;
+#endif
+    vec3 diffuse = arriving(position, floor_normal, floor_normal, floor_normal, 1.0, 1.0).diffuse;
+    vec3 color = floor_color * (1.0 + CHEQUER_CONTRAST * chequer.x * chequer.y) * diffuse;
+    return vec4(clamp(color, 0.0, 1.0), 1.0) * fade * fade * fade;
+}

@@ -1,0 +1,89 @@
+// A fragment's colour: as premultiplied linear light, or in sRGB if it goes straight into the picture.
+
+#include "fragment"
+
+uniform sampler2D light, ceilings, floors;
+uniform float is_first_layer;
+
+out vec4 pixel;
+
+const float OPAQUE = 1.0 - 1.0 / 512.0;  // nothing can show behind layers that add up to this
+
+#ifdef LIT
+#include "lighting"
+
+uniform sampler2D metal_map, normal_map, glow_map, occlusion_map;
+uniform float normal_scale, occlusion_strength;
+
+#ifdef NORMAL_MAP
+// The normal as its map bends it, in a frame found from how position and UV change (Schueler 2013).
+vec3 bumped(vec3 normal) {
+    vec3 bump = (2.0 * look_up(normal_map, surface.normal_uv).xyz - 1.0) * vec3(normal_scale, normal_scale, 1.0);
+    vec3 right = dFdx(surface.position), beside_down = cross(dFdy(surface.position), normal);
+    vec3 beside_right = cross(normal, right);
+    float side = (dot(right, beside_down) < 0.0 ? -1e3 : 1e3) / length(right);
+    vec2 across = dFdx(surface.normal_uv) * side, down = dFdy(surface.normal_uv) * side;
+    vec3 along_u = unit(beside_down * across.x + beside_right * down.x);
+    vec3 along_v = unit(beside_down * across.y + beside_right * down.y);
+    // A normal map's green points up the picture, against v.
+    return unit(normal * bump.z + along_u * bump.x - along_v * bump.y);
+}
+#endif
+
+vec3 shaded(vec3 position, vec3 color) {
+    vec3 face = facing(surface.normal), normal = face, glow = vec3(0.0);
+    float metallic = 0.0, roughness = surface.traits.y, occlusion = 1.0;
+#ifdef ORTHOGRAPHIC
+    vec3 to_eye = -axis.xyz;
+#else
+    vec3 to_eye = -normalize(position);
+#endif
+#ifdef METAL
+    metallic = surface.traits.x;
+#endif
+#ifdef GLOWS
+    glow = surface.extras.rgb;
+#endif
+#ifdef METAL_MAP
+    vec4 finish = look_up(metal_map, surface.metal_uv);
+    roughness *= finish.g;
+    metallic *= finish.b;
+#endif
+#ifdef NORMAL_MAP
+    normal = bumped(face);
+#endif
+#ifdef GLOW_MAP
+    glow *= decoded(look_up(glow_map, surface.glow_uv).rgb);
+#endif
+#ifdef OCCLUSION_MAP
+    occlusion = mix(1.0, look_up(occlusion_map, surface.occlusion_uv).r, occlusion_strength);
+#endif
+    return reflected(arriving(position, normal, face, to_eye, roughness, occlusion), color, metallic) + glow;
+}
+#endif
+
+void main() {
+    Spot spot = locate(vec2(0.0));
+    vec3 color = surface.color.rgb * spot.tint.rgb;
+#ifdef LIT
+    color = shaded(spot.position, color);
+#endif
+    color = clamp(color, 0.0, 1.0);
+
+#ifdef PEELED
+    pixel = vec4(color, 1.0) * surface.color.a * spot.tint.a;
+    ivec2 at = ivec2(gl_FragCoord.xy);
+    bool is_next = is_first_layer > 0.0 || spot.nearness < texelFetch(ceilings, at, 0).r;
+    if (!is_next || spot.nearness <= texelFetch(floors, at, 0).r || texelFetch(light, at, 0).a > OPAQUE) discard;
+#elif defined(HOLD_OUT)
+    pixel = vec4(0.0);
+#elif defined(DIRECT)
+    pixel = vec4(encoded(color), 1.0);
+#else
+    pixel = vec4(color, 1.0);
+#endif
+#ifdef PATCHY
+    if (spot.tint.a == 0.0) discard;
+#endif
+    if (!spot.counts) discard;
+}

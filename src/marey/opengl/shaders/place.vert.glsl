@@ -1,0 +1,64 @@
+// Put a vertex where its draw stands, and hand on that draw's look.
+
+uniform sampler2D places, looks;
+uniform float first_row, hand;
+uniform mat4 clip_from_offset;
+uniform mat2x3 uv_transform0, uv_transform1, uv_transform2, uv_transform3, uv_transform4;
+
+in vec3 position, normal;
+in vec4 tint;
+in vec2 uv0, uv1, uv2, uv3, uv4;
+in int slot;
+
+out Surface {
+#include "varyings"
+} surface;
+
+void main() {
+#ifdef BUNDLED
+    uint row = uint(first_row) + uint(slot);
+#else
+    uint row = uint(first_row) + uint(gl_InstanceID);
+#endif
+    ivec2 at = ivec2(row % uint(TABLE_WIDTH) * 4u, row / uint(TABLE_WIDTH));
+    vec4 x = texelFetch(places, at, 0), y = texelFetch(places, at + ivec2(1, 0), 0);
+    vec4 z = texelFetch(places, at + ivec2(2, 0), 0);
+    surface.position = vec4(position, 1.0) * mat3x4(x, y, z);
+    surface.color = texelFetch(looks, at, 0);
+    surface.traits = texelFetch(looks, at + ivec2(1, 0), 0);
+    surface.extras = texelFetch(looks, at + ivec2(2, 0), 0);
+    gl_Position = vec4(surface.position, 1.0) * clip_from_offset;
+#ifndef CLIP_CONTROL
+    gl_Position.z = 0.0;  // The fragment shader finds nearness, since the range -1..1 would round it away.
+#endif
+
+#ifndef STROKE
+    // Normals turn by the cofactors, which exist even for a flattened mesh.
+    mat3 cofactors = mat3(cross(y.xyz, z.xyz), cross(z.xyz, x.xyz), cross(x.xyz, y.xyz));
+    float size = dot(abs(cofactors[0]) + abs(cofactors[1]) + abs(cofactors[2]), vec3(1.0));
+    surface.normal = normal * cofactors / size;
+#ifdef MIRRORS
+    surface.normal *= hand;
+    if (texelFetch(places, at + ivec2(3, 0), 0).w != hand) gl_Position = vec4(2.0, 2.0, 2.0, 1.0);
+#endif
+#endif
+
+#ifdef TINTED
+    surface.tint = tint;
+#endif
+#ifdef COLOR_MAP
+    surface.color_uv = vec3(uv0, 1.0) * uv_transform0;
+#endif
+#ifdef METAL_MAP
+    surface.metal_uv = vec3(uv1, 1.0) * uv_transform1;
+#endif
+#ifdef NORMAL_MAP
+    surface.normal_uv = vec3(uv2, 1.0) * uv_transform2;
+#endif
+#ifdef GLOW_MAP
+    surface.glow_uv = vec3(uv3, 1.0) * uv_transform3;
+#endif
+#ifdef OCCLUSION_MAP
+    surface.occlusion_uv = vec3(uv4, 1.0) * uv_transform4;
+#endif
+}
