@@ -16,6 +16,7 @@ from marey.cli.console import say
 from marey.cli.demo import demo
 from marey.cli.info import info
 from marey.cli.render import render
+from marey.cli.view import view
 
 
 class _Commands(click.Group):
@@ -37,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, render, info],
+    commands=[demo, render, view, info],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="marey %(version)s")

@@ -1,0 +1,31 @@
+"""`marey view`."""
+
+from dataclasses import replace
+
+import click
+
+from marey.cli import flags
+from marey.cli.options import Loading, Looks, Motion, Viewpoint
+
+
+@click.command(cls=flags.Command)
+@click.argument("files", metavar="[MODEL]...", nargs=-1)
+@flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint)
+def view(files: tuple[str, ...], loading: Loading, motion: Motion, looks: Looks, viewpoint: Viewpoint) -> None:
+    """Turn a model, play its motion and click on its parts, in a window. H lists the keys.
+
+    With no MODEL it opens the built-in figure. Right-click the floor, and it walks there.
+
+    \b
+      marey view panda.urdf --motion reach.csv
+    """
+    from marey.cli.cameras import camera_options
+    from marey.cli.staging import dress, load_models, set_stage
+    from marey.motion.box_robot import figure
+    from marey.viewer import opening
+
+    if not (files or motion.sources or motion.clips or motion.joints):
+        motion = replace(motion, clips=("wave",))
+    stage = set_stage(load_models(files, loading) or [figure()], motion, viewpoint, None)
+    options = camera_options(viewpoint, stage.subject, looks.size) | dress(stage.subject, looks)
+    opening.view(stage.subject, clip=stage.clips, play=bool(stage.clips), size=looks.size, window=True, **options)

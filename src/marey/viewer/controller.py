@@ -1,0 +1,335 @@
+"""The viewer itself, with no toolkit: events go in, and pictures come out."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey.maths.arrays import Floats, Size, as_finite, as_size
+from marey.motion.model import Model
+from marey.rendering.aiming import Aim
+from marey.rendering.frame import Frame
+from marey.rendering.playback import ClipChoice
+from marey.rendering.renderer import DEFAULT_SIZE, Renderer
+from marey.scene.camera import Camera
+from marey.scene.node import Node
+from marey.viewer import flags, keys, parts
+from marey.viewer.errands import Glide, Walk, errand_for
+from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
+from marey.viewer.marks import Mark, Pixels, paint
+from marey.viewer.orbit import Orbit
+from marey.viewer.panels import JOINTS_WIDTH, MARGIN, Panels, Zone
+from marey.viewer.pins import Pins
+from marey.viewer.player import Player
+from marey.viewer.stage import Stage, corners_of, survey
+
+_CLICK_SLOP = 4
+"""A press that strays by more points than this is a drag."""
+_RADIANS_PER_POINT = 0.007
+_ZOOM_PER_NOTCH = 0.86
+_NOTICE_TIME = 3.0
+_FILL = 0.8
+_MOST_AXES = 100
+_LEVEL = 0.9
+"""A surface whose normal has more Z than this is a floor to be sent to, even if it is a mesh."""
+
+
+class Viewer:
+    """Give it events with `handle` and time with `advance`, and take its pictures from `draw`.
+
+    The arguments are those of `marey.view`. The callbacks are attributes too, and may be assigned at any time.
+    """
+
+    def __init__(
+        self,
+        subject: Node,
+        *,
+        clip: ClipChoice = None,
+        play: bool | None = None,
+        camera: Camera | None = None,
+        size: Size = DEFAULT_SIZE,
+        on_frame: Callable[["Viewer", float], object] | None = None,
+        on_click: Callable[["Viewer", Click], object] | None = None,
+        on_key: Callable[["Viewer", str], object] | None = None,
+        **options: Any,
+    ) -> None:
+        self._errands: dict[Node, Glide] = {}
+        self.subject, self.player = subject, Player(subject, clip, self._stop_walking)
+        self.on_frame, self.on_click, self.on_key = on_frame, on_click, on_key
+        self.player.playing = (on_frame is None or clip is not None) if play is None else play
+        if is_posed := self.player.playing or clip not in (None, {}):
+            self.player.time = 0.0
+        self.panels = Panels()
+        self.show_axes = False
+        self.is_open = True
+        self._ratio = 1.0
+        aim = Aim.taken_from(options, camera)
+        self._stage = Stage(subject, as_size(size), self.player.playback if is_posed else None, options)
+        self._first_matrix = subject.world_matrix.copy()
+        self._selection: tuple[Node, Floats] | None = None
+        self._sliders: tuple[tuple[Node, int], list[parts.Slider]] | None = None
+        self._press: Press | None = None
+        self._zone: Zone | None = None
+        self._is_drag = False
+        self._notice, self._notice_left = "", 0.0
+        self._painted: tuple[Frame, list[list[Mark]]] | None = None
+        self.panels.joints_open = self.size[0] >= 4 * JOINTS_WIDTH
+        aim = aim if aim.is_fixed else replace(aim, zoom=0.9 * aim.zoom)
+        self._orbit = Orbit(aim.camera_for(self._stage.extent, self._clear_size()), self._stage.extent)
+
+    # What it shows
+
+    @property
+    def camera(self) -> Camera:
+        """The viewer's own, which may be moved."""
+        return self._orbit.camera
+
+    @property
+    def renderer(self) -> Renderer:
+        return self._stage.renderer
+
+    @property
+    def size(self) -> Size:
+        """In pixels."""
+        return self.renderer.size
+
+    @property
+    def frame(self) -> Frame:
+        """The picture as it is now, without panels or highlight."""
+        if self.selection and not self._holds(self.selection):
+            self._selection = None
+        return self._stage.refresh(self.camera, self.selection, self._ratio)
+
+    @property
+    def selection(self) -> Node | None:
+        """The part that is lit up."""
+        return self._selection[0] if self._selection else None
+
+    @selection.setter
+    def selection(self, part: Node | None) -> None:
+        if part is not None and not self._holds(part):
+            raise ValueError(f"cannot select {part!r}, which is not in the subject")
+        self._select(part, None)
+
+    @property
+    def sliders(self) -> list[parts.Slider]:
+        """The joints of the selection's model, or else of the first model that has any."""
+        key = (self.selection and parts.model_of(self.selection)) or self.subject, self.subject.revision
+        if self._sliders is None or self._sliders[0] != key:
+            models = (model for model in parts.models_in(key[0]) if model.joint_names)
+            self._sliders = key, next(map(parts.sliders_of, models), [])
+        return self._sliders[1]
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether time alone may change the picture. If not, a toolkit can wait for the next event."""
+        return bool(self.on_frame or self.player.is_moving or self._errands or self._orbit.is_gliding)
+
+    # Events and time in, pictures out
+
+    def handle(self, event: Event) -> None:
+        match event:
+            case Resize(size, ratio):
+                self.renderer.size, self._ratio = size, ratio
+            case Key(name):
+                if not (self.on_key and self.on_key(self, name) is True):
+                    keys.act(self, name)
+            case Wheel(x, y, notches):
+                if not self.panels.scroll(x, y, notches):
+                    self._zoom(self._pixel(x, y), notches)
+            case Press(x, y):
+                self._lay_out()
+                self._press, self._zone, self._is_drag = event, self.panels.zone_at(x, y), False
+                self.panels.pointer = x, y
+                if self._zone and event.button == "left":
+                    self._grab(self._zone, x)
+            case Move(x, y):
+                self._move(x, y)
+            case Release(x, y, button) if self._press and self._press.button == button:
+                self._move(x, y)
+                self._press = None
+                if not (self._zone or self._is_drag):
+                    self._click(event)
+
+    def advance(self, dt: float) -> None:
+        """Let `dt` seconds pass."""
+        self.player.advance(dt)
+        self._orbit.advance(dt)
+        self._errands = {node: errand for node, errand in self._errands.items() if not errand.advance(dt)}
+        self._notice_left -= dt
+        if self.on_frame:
+            self.on_frame(self, dt)
+
+    def draw(self) -> Pixels | None:
+        """The picture (H, W, 3) with its panels, or None if it would be the same as the last."""
+        frame, groups = self.frame, self._pins() + self._lay_out()
+        if (frame, groups) == self._painted:
+            return None
+        picture, self._painted = self._stage.picture.copy(), (frame, groups)
+        paint(picture, groups, self._ratio)
+        return picture
+
+    # What the keys and the mouse do
+
+    def send(self, goal: ArrayLike, node: Node | None = None) -> None:
+        """Start a node toward the spot on the floor under `goal`: by default the selected model, or else the first."""
+        node = node or parts.traveller_in(self.subject, self.selection)
+        point = np.array([*as_finite(np.asarray(goal)[:2], "goal", (2,)), self._stage.floor_height])
+        self._errands[node] = errand = errand_for(node, point)
+        self._stage.spread_floor(point)
+        if isinstance(errand, Walk):
+            self.player.playing = False
+
+    def move_joint(self, slider: parts.Slider, value: float) -> None:
+        self.player.playing = False
+        self._stop_walking()
+        slider.move_to(value)
+
+    def rest(self) -> None:
+        self.player.playing = False
+        self._stop_walking()
+        for model in parts.models_in(self.subject):
+            model.rest()
+
+    def frame_selection(self) -> None:
+        """Bring the selection into view or, with none, the subject and all of the motion that is playing."""
+        if self.selection:
+            points = np.concatenate([*map(corners_of, parts.pieces_of(self.selection) or [self.selection])])
+        else:
+            points = survey(self.subject, self.player.playback if self.player.playing else None)
+        self._orbit.glide_to(points, self._clear_size(), _FILL * (0.7 if self.selection else 1))
+
+    def screenshot(self) -> Path:
+        """Save `frame` in the current folder, under a name that is free."""
+        for number in count(1):
+            with suppress(FileExistsError):
+                (path := Path(f"marey-{number:03}.png")).touch(exist_ok=False)
+                break
+        try:
+            self.frame.save(path)
+        except BaseException:
+            path.unlink()
+            raise
+        return path
+
+    def flags(self) -> str:
+        """The flags with which `marey render` draws the same picture."""
+        file_from_world = self._first_matrix @ np.linalg.pinv(self.subject.world_matrix)
+        seen = flags.camera_flags(self._orbit, self.renderer, file_from_world)
+        return flags.as_command_line(seen + flags.pose_flags(self.subject, self.player))
+
+    def notify(self, text: str) -> None:
+        """Show a line of text for a few seconds."""
+        self._notice, self._notice_left = str(text), _NOTICE_TIME
+
+    def close(self) -> None:
+        self.is_open = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _holds(self, node: Node) -> bool:
+        return self.subject in (node, *node.ancestors())
+
+    def _lay_out(self) -> list[list[Mark]]:
+        panels = self.panels
+        panels.begin(self.size[0] / self._ratio, self.size[1] / self._ratio)
+        if self._selection and not panels.help_open:
+            panels.selection(self._selection[0], self._selection[0].to_world(self._selection[1]))
+        panels.joints([] if panels.help_open else self.sliders, self.selection, self.move_joint)
+        panels.timeline(self.player, lambda key: keys.act(self, key))
+        if panels.help_open:
+            panels.help(keys.HELP)
+        if self._notice_left > 0:
+            panels.notice(self._notice)
+        return panels.groups
+
+    def _pins(self) -> list[list[Mark]]:
+        pins = Pins(self.camera, self.size, self._ratio)
+        for errand in self._errands.values():
+            pins.ring(errand.goal)
+        if self.show_axes:
+            pins.axes(np.eye(4), 64)
+            if self.selection:
+                pins.axes(self.selection.world_matrix, 48)
+            elif isinstance(model := parts.traveller_in(self.subject, self.selection), Model):
+                for link in model.links[:_MOST_AXES]:
+                    pins.axes(link.world_matrix, 20)
+        if self._selection:
+            pins.dot(self._selection[0].to_world(self._selection[1]))
+        return pins.groups
+
+    def _grab(self, zone: Zone, x: float) -> None:
+        if zone.press:
+            zone.press()
+        if zone.drag:
+            zone.drag(x)
+
+    def _move(self, x: float, y: float) -> None:
+        press, (last_x, last_y) = self._press, self.panels.pointer
+        if press and self._zone:
+            if self._zone.drag and press.button == "left":
+                self._zone.drag(x)
+                return  # the knob stays lit while it is held
+        elif press:
+            self._is_drag = self._is_drag or math.dist((x, y), press[:2]) > _CLICK_SLOP
+            if not self._is_drag:
+                return
+            if press.button == "left" and not press.shift:
+                self._orbit.turn((last_x - x) * _RADIANS_PER_POINT, (y - last_y) * _RADIANS_PER_POINT)
+            else:
+                height = self.size[1] / self._ratio
+                self._orbit.pan((x - last_x) / height, (y - last_y) / height)
+        self.panels.pointer = x, y
+
+    def _zoom(self, pixel: tuple[int, int], notches: float) -> None:
+        # Several notches may come between two pictures. The last picture serves: the point keeps its pixel.
+        last = self._stage.frame
+        pick = (last if last and last.size == self.size else self.frame).pick(*pixel)
+        depth = self.camera.depth_of(pick.point) if pick else 0.0
+        anchor = self.camera.unproject(pixel, depth if depth > 0 else self._orbit.distance, self.size)
+        self._orbit.zoom(_ZOOM_PER_NOTCH ** min(max(notches, -20), 20), anchor)
+
+    def _click(self, release: Release) -> None:
+        pixel = self._pixel(release.x, release.y)
+        pick = self.frame.pick(*pixel)
+        ground = self.camera.ray(pixel, self.size).intersect_plane((0, 0, self._stage.floor_height), (0, 0, 1))
+        click = Click(release.button, pixel, parts.part_of(pick.node, self.subject) if pick else None, pick, ground)
+        if self.on_click and self.on_click(self, click) is True:
+            return
+        if click.button == "left":
+            self._select(click.part, pick.point if pick else None)
+        elif click.button == "right":
+            node = parts.traveller_in(self.subject, self.selection)
+            on_scenery = pick and pick.normal[2] > _LEVEL and node not in (pick.node, *pick.node.ancestors())
+            if (goal := pick.point if pick and on_scenery else ground) is not None:
+                self.send(goal, node)
+
+    def _select(self, part: Node | None, point: Floats | None) -> None:
+        """The point is kept in the part's own frame, so that it moves with the part."""
+        if part is None:
+            self._selection = None
+            return
+        self._selection = part, np.zeros(3) if point is None else (np.linalg.pinv(part.world_matrix) @ (*point, 1))[:3]
+        self.panels.joint_scroll.wanted = next((each.column for each in self.sliders if each.node is part), None)
+
+    def _stop_walking(self) -> None:
+        self._errands = {node: errand for node, errand in self._errands.items() if not isinstance(errand, Walk)}
+
+    def _pixel(self, x: float, y: float) -> tuple[int, int]:
+        column, row = (min(max(int(at * self._ratio), 0), side - 1) for at, side in zip((x, y), self.size, strict=True))
+        return column, row
+
+    def _clear_size(self) -> Size:
+        """The middle of the picture, which the joints do not cover."""
+        covered = 2 * (JOINTS_WIDTH + MARGIN) * self._ratio * bool(self.sliders and self.panels.joints_open)
+        return max(round(self.size[0] - covered), self.size[0] // 2, 1), self.size[1]

@@ -1,0 +1,103 @@
+"""The viewer as a Jupyter widget. The kernel draws, and the browser gets only pictures, so no name is ever markup."""
+
+import asyncio
+import traceback
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from IPython import get_ipython
+from IPython.display import display
+from PIL import Image
+from rendercanvas.anywidget import RenderCanvas
+
+from marey.scene.node import Node
+from marey.viewer.events import NAMED_KEYS, Button, Event, Key, Move, Press, Release, Resize, Wheel
+from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
+from marey.viewer.marks import Pixels
+
+_BUTTONS: dict[int, Button] = {1: "left", 2: "right", 3: "middle"}
+_PIXELS_PER_NOTCH = 100
+
+
+class Widget(LiveViewer):
+    """`canvas` is an ordinary widget, which may be laid out with others."""
+
+    def __init__(self, subject: Node, **options: Any) -> None:
+        super().__init__(subject, **options)
+        self.canvas = RenderCanvas(size=self.size, update_mode="ondemand", max_fps=1 / FRAME_TIME)
+        self.canvas.add_event_handler(self._on_event, "*")
+        self.canvas.request_draw(self._on_taken)
+        self._context = self.canvas.get_bitmap_context()
+        self._wake = asyncio.Event()
+        self._offer(self.draw())
+        self._cell = get_ipython().execution_count
+        display(self.canvas)
+        self._task = asyncio.get_running_loop().create_task(self._serve())
+
+    def close(self) -> None:
+        if self.is_open:
+            super().close()
+            self.canvas.close()
+
+    def __exit__(self, *_: object) -> None:
+        """A widget outlives its `with` block, or the cell's output would vanish just as the loop ends."""
+
+    def _ipython_display_(self) -> None:
+        """The cell that made the widget shows it already."""
+        if get_ipython().execution_count != self._cell:
+            display(self.canvas)
+
+    async def _serve(self) -> None:
+        """Draw a picture only when the browser has taken the last, so a slow link or a hidden widget costs nothing."""
+        while self.is_open:
+            if self._events or not self._is_offered:
+                try:
+                    self._offer(self._tick())
+                except Exception as error:  # A task has no caller to raise it to.
+                    traceback.print_exception(error)
+                    self.on_frame, self.player.playing = None, False
+                    self.notify(f"{type(error).__name__}: {error}")
+            self._wake.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), FRAME_TIME if self.is_moving else IDLE_TIME)
+
+    def _update(self) -> None:
+        if (picture := self._tick()) is not None:
+            self._offer(picture)
+            self.canvas.force_draw()
+
+    def _offer(self, picture: Pixels | None) -> None:
+        if picture is not None:
+            self._context.set_bitmap(np.asarray(Image.fromarray(picture).convert("RGBA")))
+            self._is_offered = True
+            self.canvas.request_draw()
+
+    def _on_taken(self) -> None:
+        self._is_offered = False
+
+    def _on_event(self, told: dict[str, Any]) -> None:
+        if told["event_type"] == "close":
+            self.is_open = False
+        elif event := _translated(told, self.canvas):
+            self._events.append(event)
+            self._wake.set()
+
+
+def _translated(told: dict[str, Any], canvas: Any) -> Event | None:
+    match told["event_type"]:
+        case "resize":
+            return Resize(canvas.get_physical_size(), canvas.get_pixel_ratio())
+        case "pointer_move" | "pointer_leave":
+            return Move(told["x"], told["y"])
+        case "pointer_down" if told["button"] in _BUTTONS:
+            return Press(told["x"], told["y"], _BUTTONS[told["button"]], "Shift" in told["modifiers"])
+        case "pointer_up" if told["button"] in _BUTTONS:
+            return Release(told["x"], told["y"], _BUTTONS[told["button"]])
+        case "wheel":  # whose distance the page has divided by the pixel ratio
+            return Wheel(told["x"], told["y"], -told["dy"] * canvas.get_pixel_ratio() / _PIXELS_PER_NOTCH)
+        case "key_down" if not {"Control", "Meta"} & set(told["modifiers"]):
+            name = "space" if told["key"] == " " else told["key"].removeprefix("Arrow")
+            if len(name) == 1 or (name := name.lower()) in NAMED_KEYS:
+                return Key(name)
+    return None

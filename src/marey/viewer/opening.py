@@ -1,0 +1,77 @@
+"""`marey.view`."""
+
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from os import PathLike
+from typing import Any
+
+from marey.maths.arrays import Size
+from marey.motion.box_robot import figure
+from marey.rendering.playback import ClipChoice
+from marey.scene.camera import Camera
+from marey.scene.node import Node
+from marey.viewer.controller import Viewer
+from marey.viewer.events import Click
+from marey.viewer.live import LiveViewer
+
+_WINDOW_SIZE, _WIDGET_SIZE = (1280, 720), (860, 500)
+
+
+def view(
+    subject: Node | None = None,
+    *,
+    clip: ClipChoice = None,
+    play: bool | None = None,
+    camera: Camera | None = None,
+    size: Size | None = None,
+    on_frame: Callable[[Viewer, float], object] | None = None,
+    on_click: Callable[[Viewer, Click], object] | None = None,
+    on_key: Callable[[Viewer, str], object] | None = None,
+    block: bool = True,
+    window: bool = False,
+    **options: Any,
+) -> LiveViewer:
+    """Show a subject, or the built-in figure, to be turned, played and clicked on. H lists the keys.
+
+    In a script it opens a window and returns when that closes; with `block=False` it returns at once, and your loop
+    calls `update()`. In a notebook it shows a widget, unless `window` is set, and always returns at once.
+
+    The first clip plays, unless `on_frame` or `block=False` says that your code moves the subject; `clip` and `play`
+    overrule that. `camera` is where the view starts, and `size` is in points. `options` are those of `Renderer` and
+    of `Camera.looking_at`. `on_click` and `on_key` may return True to keep the viewer from acting as well.
+    """
+    if subject is None:
+        subject, clip = figure(), "wave" if clip is None else clip
+    if not isinstance(subject, Node):
+        advice = ": open a file with marey.load" if isinstance(subject, str | PathLike) else ""
+        raise TypeError(f"can only view a Node, such as a Mesh, Model or Scene, not {type(subject).__name__}{advice}")
+    if play is None and not block and clip is None:
+        play = False
+    options |= {"clip": clip, "play": play, "camera": camera}
+    options |= {"on_frame": on_frame, "on_click": on_click, "on_key": on_key}
+    if not window and _in_notebook():
+        _require("notebook", "rendercanvas", "anywidget", "simplejpeg")
+        from marey.viewer.notebook import Widget
+
+        return Widget(subject, size=size or _WIDGET_SIZE, **options)
+    _require("viewer", "glfw")
+    from marey.viewer.window import Window
+
+    title = f"{subject.name} - marey" if subject.name else "marey"
+    viewer = Window(subject, title=title, size=size or _WINDOW_SIZE, **options)
+    if block:
+        viewer.run()
+    return viewer
+
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def _require(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise ImportError(
+            f"the viewer needs {', '.join(missing)} here: pip install 'marey[{extra}]'. "
+            "`marey render` and marey.render draw without it"
+        )

@@ -1,0 +1,107 @@
+"""The 3D half of the viewer's picture."""
+
+import math
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from marey.drawlist.snapshot import Snapshot
+from marey.maths.arrays import Floats, Size
+from marey.rendering.frame import Frame
+from marey.rendering.playback import Playback
+from marey.rendering.renderer import Renderer
+from marey.scene.camera import Camera
+from marey.scene.drawable import Drawable
+from marey.scene.helpers import Floor
+from marey.scene.node import Node
+from marey.viewer.marks import Pixels, highlight
+from marey.viewer.parts import pieces_of
+
+_SURVEYED_POSES = 13
+_PAPER = 235
+"""The grey that shows through a transparent background."""
+
+
+class Stage:
+    """Draws the subject on its floor, with the selection lit up, but only when something about that has changed."""
+
+    picture: Pixels
+
+    def __init__(self, subject: Node, size: Size, playback: Playback | None, options: dict[str, Any]) -> None:
+        self._subject = subject
+        self.renderer = Renderer(size, **options)
+        self.extent = survey(subject, playback)
+        """Points round all of the subject's first motion."""
+        self._floor = Floor.under([self.extent.min(axis=0), self.extent.max(axis=0)])
+        self._floor.radius *= 1.4
+        if self.renderer.floor is True:
+            self.renderer.floor = self._floor
+        self.frame: Frame | None = None
+        self._snapshot: Snapshot | None = None
+        self._state: tuple[object, ...] = ()
+        self._lit: tuple[tuple[Node | None, int], list[Drawable]] = (None, -1), []
+
+    @property
+    def floor_height(self) -> float:
+        """That of the scene's own floor, or else that of the one which is or would be put under the subject."""
+        if self._snapshot and self._snapshot.ground:
+            return np.reshape(self._snapshot.ground.world_from_squares, (4, 4))[2, 3]
+        return (floor if isinstance(floor := self.renderer.floor, Floor) else self._floor).world_position[2]
+
+    def spread_floor(self, point: Floats) -> None:
+        """Make sure that the floor has not faded away at `point`."""
+        self._floor.radius = max(self._floor.radius, 2.5 * math.dist(point[:2], self._floor.position[:2]))
+
+    def refresh(self, camera: Camera, selection: Node | None, ratio: float) -> Frame:
+        """Bring `frame` and `picture` up to date. They stay the same objects if they were."""
+        renderer, last = self.renderer, self._snapshot
+        snapshot = renderer.capture(self._subject)
+        view = camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
+        state = *view, renderer.shadows, renderer.floor, self._floor.radius, selection, ratio
+        if self.frame and last and state == self._state and _alike(snapshot, last):
+            return self.frame
+        renderer.outputs = ("color",) if selection is None else ("color", "ids")
+        self.frame = frame = renderer.draw(snapshot, camera)
+        self._snapshot, self._state, self.picture = snapshot, state, frame.rgb
+        if frame.alpha is not None:
+            self.picture = (_PAPER + (frame.rgb - np.float32(_PAPER)) * (frame.alpha[..., None] / 255)).astype(np.uint8)
+        if selection is not None:
+            self.picture = self.picture.copy()
+            highlight(self.picture, self._mask(frame.ids, selection), ratio)
+        return frame
+
+    def _mask(self, ids: NDArray[np.int32], selection: Node) -> NDArray[np.bool_]:
+        if self._lit[0] != (key := (selection, self._subject.revision)):
+            self._lit = key, pieces_of(selection)
+        wanted = {piece.id for piece in self._lit[1]} - {0}
+        low, high = min(wanted, default=1), max(wanted, default=0)
+        mask = (ids >= low) & (ids <= high)
+        if len(wanted) <= high - low:  # a part's ids usually run on with no gap
+            mask[mask] = np.isin(ids[mask], list(wanted))
+        return mask
+
+
+def survey(subject: Node, playback: Playback | None) -> Floats:
+    """The corners of the subject's bounds, now and at moments all through its motion."""
+    corners = [corners_of(subject)]
+    if playback and playback.duration:
+        with playback.keeping_poses():
+            for time in np.linspace(0, playback.duration, _SURVEYED_POSES):
+                playback.pose(time)
+                corners.append(corners_of(subject))
+    return np.concatenate(corners)
+
+
+def corners_of(node: Node) -> Floats:
+    """(8, 3). A node that is only a point gets a unit cube."""
+    low, high = node.bounds()
+    margin = 0.5 * np.array_equal(low, high)
+    return np.array(list(product(*zip(low - margin, high + margin, strict=True))))
+
+
+def _alike(one: Snapshot, other: Snapshot) -> bool:
+    fixtures = all(getattr(one, name) is getattr(other, name) for name in ("parts", "lighting", "background"))
+    same = one.ground == other.ground and one.letterings == other.letterings
+    return fixtures and same and one.matrices.tobytes() == other.matrices.tobytes()
