@@ -22,7 +22,7 @@ from marey.kernels.structs import Struct, aligned
 from marey.kernels.threads import pool
 
 # The words of the board that a crew shares. Those that different threads write lie on different cache lines.
-_UNCLAIMED, _STAGE, _COUNT, _YIELD = 0, 1, 2, 3
+_UNCLAIMED, _STAGE, _COUNT, _YIELD, _STAY = 0, 1, 2, 3, 4
 _FINISHED, _FAILED = 8, 9
 _MEMBERS = 16
 """From here on, two words for each member: the address of its struct, and whether it is awake."""
@@ -44,10 +44,14 @@ class Crew:
         self._board[_MEMBERS::2] = [member.address for member in members]
         self._awake = self._board[_MEMBERS + 1 :: 2].data
         _work(self._board, 0, 0, 0)  # Compile now: a helper that did so would hold up an exit or a fork.
+        # On a busy machine, helpers wait far longer than meant, and those of short-lived crews would pile up.
+        Crew._newest[_STAY], Crew._newest = 0, self._board
+
+    _newest = np.zeros(_MEMBERS, np.int64)
 
     def run(self, stage: Stage, count: int) -> None:
         """Call `stage(struct, index)` for each index below `count`, on whichever thread is free, and wait."""
-        address = stage.address
+        address, self._board[_STAY] = stage.address, _PATIENCE
         for member in range(1, min(count, len(self._members))):
             if not self._awake[member]:
                 self._awake[member] = 1
@@ -64,7 +68,7 @@ def _work(board: Any, member: int, stage: int, count: int) -> bool:
         board[_STAGE], board[_COUNT], board[_FINISHED], board[_FAILED] = stage, count, 0, 0
         _exchange(board, _UNCLAIMED, count)
     idle = 0
-    while _peek(board, _FINISHED) < count if member == 0 else idle < _PATIENCE:
+    while _peek(board, _FINISHED) < count if member == 0 else idle < _peek(board, _STAY):
         if _do_one(board, member):
             idle = 0
         else:
