@@ -209,6 +209,8 @@ class Tile(Struct):
     """After the first layer, see-through things show only where their nearness is under this."""
     clearness = array(np.float32)
     """After the first layer, the share of light that the layers in front let through."""
+    rank = single()
+    """How many times `DECAL` the draw in hand is lifted, so that see-through draws in one plane do not tie."""
     hazy = integer()
     """Whether anything see-through has won a sample."""
 

@@ -12,7 +12,7 @@ from marey.software.projection import DECAL
 def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int, peeled: bool) -> int:
     """Give `owner` the samples of one block where it is inside and nearest. Returns their bits."""
     if peeled:
-        nearness += absolute(nearness) * DECAL
+        nearness += absolute(nearness) * DECAL * tile.rank
         if tile.layer:
             inside &= nearness < load(tile.ceilings, at)
     before = load(tile.nearness, at)

@@ -87,7 +87,7 @@ def _cover(tile: Tile) -> None:
                 continue
             if tile.winner_count == tile.slots.size:
                 call(job.compact, tile)
-            slot = tile.winner_count
+            slot, tile.rank = tile.winner_count, 1 + (number & 7)
             owner = NOBODY if flags & job.held_out else slot * WIDTH
             if call(job.cover_strokes if flags & STROKE else job.cover_triangles, tile, number, packet, owner):
                 write(tile.winners, 2 * slot, number)
