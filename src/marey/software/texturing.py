@@ -23,6 +23,7 @@ from marey.kernels.memory import gather_rows, gather_squares, load_many, read, r
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, saturate
 from marey.software.layout import (
+    BLOCKS,
     COLOR_MAP,
     HEAD,
     NORMAL_MAP,
@@ -59,12 +60,13 @@ def sample_maps(tile: Tile) -> None:
         while any_lane(waiting >= 0):
             number = highest_lane(waiting)
             mine = waiting == number
-            _apply(tile, job.maps[number], mine, record, (a, b, c, d, e, f), place, at)
+            _apply(tile, job.maps[number], mine, record, (a, b, c, d, e, f), place, spot)
             waiting = where(mine, -1, waiting)
 
 
 @inline
-def _apply(tile: Tile, maps: MapSet, mine: Mask, record: Ints, first_pair: Vector, place: Vector, at: int) -> None:
+def _apply(tile: Tile, maps: MapSet, mine: Mask, record: Ints, first_pair: Vector, place: Vector, spot: int) -> None:
+    at = spot * tile.job.texels
     for kind in range(OCCLUSION_MAP + 1 if tile.job.texels > TEXELS else 1):
         sampler = maps.samplers[kind]
         red = green = blue = alpha = to_float(1)
@@ -73,7 +75,7 @@ def _apply(tile: Tile, maps: MapSet, mine: Mask, record: Ints, first_pair: Vecto
                 gather_rows(tile.records, record + (HEAD + sampler.pair * TAIL), 8)[0:6] if sampler.pair else first_pair
             )
             uv = _transformed(sampler, _varying(planes, place))
-            red, green, blue, alpha = _filtered(sampler, uv, mine, read(tile.window, 6))
+            red, green, blue, alpha = _filtered(sampler, _through_lens(tile, spot, uv), mine)
             if kind == NORMAL_MAP:
                 scale = maps.normal_scale
                 red, green, blue, alpha = (2 * red - 1) * scale, (2 * green - 1) * scale, 2 * blue - 1, to_float(1)
@@ -131,9 +133,19 @@ def _transformed(sampler: Sampler, uv: Vector) -> Vector:
 
 
 @inline
-def _filtered(sampler: Sampler, uv: Vector, mine: Mask, pixel_size: float) -> Vector:
+def _through_lens(tile: Tile, spot: int, uv: Vector) -> Vector:
+    """From changes for a step across the pinhole picture to those for a step to the next pixel."""
+    if not tile.job.grid.bent:
+        return uv
+    a, b, c, d = repeat_row(tile.job.grid.steps, 4 * (tile.entry * BLOCKS + read(tile.spot_blocks, spot)), 4)
+    u, v, ux, vx, uy, vy = uv
+    return u, v, a * ux + b * uy, a * vx + b * vy, c * ux + d * uy, c * vx + d * vy
+
+
+@inline
+def _filtered(sampler: Sampler, uv: Vector, mine: Mask) -> Vector:
     """Trilinear filtering: linear colour and alpha from 0 to 1."""
-    width, height = read(sampler.levels, 1) * pixel_size, read(sampler.levels, 2) * pixel_size
+    width, height = read(sampler.levels, 1), read(sampler.levels, 2)
     ux, vx, uy, vy = uv[2] * width, uv[3] * height, uv[4] * width, uv[5] * height
     # A float's bits are a fair logarithm. Levels blend only over the middle half of their range, which halves the work.
     level = to_float(float_bits(maximum(ux * ux + vx * vx, uy * uy + vy * vy))) * (0.5 / 2**23) - 63.5
