@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from marey.drawlist.lighting import Lamp
-from marey.drawlist.parts import CASTS, PAINTED
+from marey.drawlist.parts import CASTS, PAINTED, Parts
 from marey.drawlist.snapshot import CUBE, Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
@@ -29,7 +29,7 @@ def shadow_views(snapshot: Snapshot, view: View) -> list[View | None]:
     if not any(lamp.shadows for lamp in lamps) or not len(boxes := snapshot.boxes(CASTS)):
         return [None] * len(lamps)
     if snapshot.ground is None:
-        boxes = _without_ground(boxes)
+        boxes = _without_ground(boxes, snapshot.parts)
     return [
         ((_parallel if lamp.position is None else _cone)(lamp, boxes, snapshot, view)) if lamp.shadows else None
         for lamp in lamps
@@ -83,12 +83,15 @@ def _most_texels(view: View) -> int:
     return min(max(2 * max(view.intrinsics.size), 256), 2560)
 
 
-def _without_ground(boxes: Floats) -> Floats:
-    """Leave out a wide, flat thing under all the rest. It shades nothing, and would spread the texels thin."""
+def _without_ground(boxes: Floats, parts: Parts) -> Floats:
+    """Leave out a wide plane or slab under all the rest. It shades nothing, and would spread the texels thin."""
     halves = abs(boxes[:, :3, :3]).sum(axis=2)
     widest = halves[:, :2].max(axis=1).argmax()
     width, height = halves[widest, :2].max(), halves[widest, 2]
     if len(boxes) == 1 or height > width / 10 or boxes[:, 2, 3].min() < boxes[widest, 2, 3] - height:
+        return boxes
+    faces = parts.batches[parts.draws["batch"][parts.having(CASTS)][widest]].connectivity.indices
+    if height > width / 1000 and len(faces) > 12:  # It is no box, so it may have hills.
         return boxes
     return np.delete(boxes, widest, axis=0)
 
