@@ -15,9 +15,19 @@ def background_pixels(background: Background, size: Size) -> NDArray[np.uint8]:
     if background is None:
         return np.zeros((size[1], 1, 4), np.uint8)
     if isinstance(background, Gradient):
-        return np.rint(255 * np.linspace(background.top, background.bottom, size[1])).astype(np.uint8)[:, None]
+        return np.rint(255 * _blend(np.array([background.top, background.bottom], float), size[1])).astype(np.uint8)[
+            :, None
+        ]
     if background.pixels.shape[1::-1] == size:
         return background.pixels
     from PIL import Image, ImageOps
 
     return np.asarray(ImageOps.fit(Image.fromarray(background.pixels), size, Image.Resampling.LANCZOS))
+
+
+def _blend(ends: np.ndarray, count: int) -> np.ndarray:
+    """Colours count by their alpha, as in CSS, so a fade to nothing does not pass through grey."""
+    ends[:, :3] *= ends[:, 3:]
+    rows = np.linspace(ends[0], ends[1], count)
+    np.divide(rows[:, :3], rows[:, 3:], out=rows[:, :3], where=rows[:, 3:] > 0)
+    return rows

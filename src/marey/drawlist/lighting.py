@@ -11,6 +11,9 @@ from marey.scene.lights import AmbientLight, DirectionalLight, Light, PointLight
 
 Triple = tuple[float, ...]
 
+_SHORTEST = 1e-15
+"""The least range, so that 1 / range^2 fits float32."""
+
 
 class Lamp(NamedTuple):
     """A directional, point or spot light."""
@@ -67,10 +70,10 @@ def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -
         if isinstance(light, DirectionalLight):
             lamps.append(Lamp(light.radiance, direction, light.shadows))
         elif isinstance(light, PointLight):
-            lamps.append(Lamp(light.radiance, direction, False, tuple(place), light.range))
+            lamps.append(Lamp(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST)))
         elif isinstance(light, SpotLight):
-            angles = light.outer_angle, light.inner_angle
-            lamps.append(Lamp(light.radiance, direction, light.shadows, tuple(place), light.range, *angles))
+            reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle
+            lamps.append(Lamp(light.radiance, direction, light.shadows, tuple(place), *reach))
     sky, ground = _sum([light.radiance for light in ambient]), _sum([light.ground_radiance for light in ambient])
     if not ambient and not complete:
         sky, ground, _ = STUDIO_LIGHTING

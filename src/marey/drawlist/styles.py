@@ -30,18 +30,19 @@ _EDGE_SHADE = 0.1
 
 
 def mesh_draws(shape: Shape, finish: Finish, style: str, light_background: bool) -> list[Draw]:
-    if style in ("solid", "flat"):
-        return [_surface(triangles_of(shape), finish, FLAT if style == "flat" else 0)]
-    color, opacity = finish.color, 1.0 if finish.alpha_mode != "blend" else finish.opacity
+    surface = _surface(triangles_of(shape), finish, FLAT if style == "flat" else 0)
+    if style in ("solid", "flat") or not surface.flags & PAINTED:
+        return [surface]
+    color, opacity = finish.color, finish.opacity if finish.alpha_mode == "blend" else None
     if style == "edges":
-        edges = _stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _EDGE_WIDTH)
-        return [_surface(triangles_of(shape), finish, 0), unsensed(edges)]
+        return [surface, unsensed(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _EDGE_WIDTH))]
     if light_background:
         color = _dimmed(color, _WIRE_ON_PAPER / max(luminance(color), _WIRE_ON_PAPER))
     wires = _stroke(edges_of(shape), color, opacity, _WIRE_WIDTH)
     if style == "wireframe":
         return [wires]
-    return [Draw(triangles_of(shape), PAINTED | SENSED | HOLD_OUT | DOUBLE_SIDED, look(color)), unsensed(wires)]
+    screen = Draw(surface.batch, surface.flags & SENSED | PAINTED | HOLD_OUT | DOUBLE_SIDED, look(color))
+    return [screen, unsensed(wires)]
 
 
 def stroke_draws(marks: Marks) -> list[Draw]:
@@ -81,9 +82,10 @@ def _surface(batch: Batch, finish: Finish, flags: int) -> Draw:
     return Draw(batch, flags, constants, maps)
 
 
-def _stroke(batch: Batch, color: Color, opacity: float, width: float) -> Draw:
-    patchy = _fades(batch)
-    alpha = 1.0 if patchy else opacity
+def _stroke(batch: Batch, color: Color, opacity: float | None, width: float) -> Draw:
+    """An opacity of None ignores the alpha of the vertex colours too."""
+    patchy = opacity is not None and _fades(batch)
+    alpha = 1.0 if patchy or opacity is None else opacity
     maps = None if batch.connectivity.colors is None else Maps(_NO_TEXTURES, 0, True, opacity if patchy else None)
     flags = _passes(alpha, patchy) & ~CASTS | STROKE | DOUBLE_SIDED
     return Draw(batch, flags, look(color, alpha, glossy=False, lit=False), maps, width)

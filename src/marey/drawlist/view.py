@@ -59,7 +59,7 @@ def _matrices(intrinsics: Intrinsics) -> tuple[Floats, Floats]:
     screen_from_camera = np.array([[fx, skew, 0, 0], [0, fy, 0, 0], [0, 0, 1, 0]], float)
     screen_from_camera[:2, 3 if orthographic else 2] = cx, cy
     camera_from_pixel = [
-        [1 / fx, -skew / (fx * fy), (skew * cy / fy - cx) / fx],
+        [1 / fx, -skew / fx / fy, (skew * cy / fy - cx) / fx],
         [0, 1 / fy, -cy / fy],
         [0, 0, not orthographic],
     ]
