@@ -77,8 +77,12 @@ def _tables(places: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 
 
 def _typical(steps: np.ndarray) -> np.ndarray:
-    """A block's typical step. It is zero where no two neighbours both have rays."""
-    return np.nan_to_num(np.nanmean(steps, axis=(5, 6)))
+    """A block's mean step, cut to its shortest: at a fisheye's rim, one step can be thousands of times the next.
+
+    It is zero in a block where some pixel has no ray.
+    """
+    mean, shortest = steps.mean(axis=(5, 6)), np.linalg.norm(steps, axis=4, keepdims=True).min(axis=(5, 6))
+    return np.nan_to_num(mean * (shortest / np.linalg.norm(mean, axis=4, keepdims=True)))
 
 
 def _pixels(width: int, height: int) -> np.ndarray:
