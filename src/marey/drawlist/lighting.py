@@ -60,7 +60,7 @@ STUDIO_LIGHTING = Lighting(
 
 
 def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -> Lighting:
-    """From lights and their world matrices. Unless they are `complete`, as a `Scene`'s are, a missing sky is supplied."""
+    """From lights and their world matrices. Unless they are `complete`, as in a `Scene`, a missing sky is added."""
     if not lights:
         return STUDIO_LIGHTING
     ambient = [light for light in lights if isinstance(light, AmbientLight)]

@@ -50,7 +50,7 @@ class Ground(NamedTuple):
     @staticmethod
     def of(floor: Floor, world_matrix: Floats) -> "Ground":
         matrix = world_matrix * (floor.tile, floor.tile, 1, 1)
-        return Ground(tuple(matrix.ravel().tolist()), floor.radius / floor.tile, linear_rgb(floor.color))
+        return Ground(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), linear_rgb(floor.color))
 
     def squares_from_pixels(self, view: View) -> Floats | None:
         """(4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1). None unless seen from above."""

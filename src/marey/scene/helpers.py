@@ -53,6 +53,8 @@ class Floor(Node):
     def under(cls, bounds: ArrayLike) -> "Floor":
         """A floor that touches the bottom of a (2, 3) box, with round-sized squares that line up with the origin."""
         low, high = as_finite(bounds, "bounds", (2, 3)).tolist()
+        if (reach := max(map(abs, low + high))) > 1e37:
+            raise ValueError(f"the subject reaches {reach:.3g} from the origin, which is too far to draw")
         size = math.dist(low, high) or 1.0
         # The squares take their scale from the height, so that they stay small under a long walk.
         tile = _round_below(max(high[2] - low[2], size / 8) / 2.5)
