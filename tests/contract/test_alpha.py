@@ -57,6 +57,14 @@ def test_a_decal_shows_on_the_surface_that_it_lies_in(render, decal_first):
     assert_levels(render(scene, aimed((1.3, -0.7, 2)), size=SIZE).rgb[14:30, 28:52], levels([0.5, 0, 0.5]))
 
 
+@pytest.mark.parametrize("camera", [pixel_camera, lambda: pinhole(focal=10)], ids=["parallel", "pinhole"])
+def test_see_through_meshes_in_one_plane_all_show_with_the_later_on_top(render, camera):
+    everywhere = (-99, -99, 99, 99)
+    sheets = [sheet(everywhere, color=color, opacity=0.5) for color in ("red", "lime")]
+    stencil = sheet(everywhere, colors=[(1, 1, 1, 0.0)] * 4, alpha_mode="mask")
+    assert_levels(render(on_black(stencil, *sheets), camera(), size=SIZE).rgb, levels([0.25, 0.5, 0]))
+
+
 def test_both_walls_of_a_double_sided_glass_count(render):
     for double_sided, alpha in [(False, 0.5), (True, 0.75)]:
         glass = marey.Mesh(marey.sphere(), marey.Material(opacity=0.5, double_sided=double_sided))
@@ -95,6 +103,12 @@ def test_a_plain_background_a_gradient_and_a_photograph_are_exact(render):
     assert_levels(behind("#123456"), (0x12, 0x34, 0x56), 0)
     assert_levels(behind(marey.Gradient("white", "black")), np.linspace(255, 0, 48)[:, None, None], 0.6)
     assert_levels(behind(PHOTOGRAPH), PHOTOGRAPH, 0)
+
+
+def test_a_gradient_that_fades_out_keeps_its_colour(render):
+    frame = render(marey.Scene(background=marey.Gradient("orange", (0, 0, 0, 0))), pinhole())
+    assert_levels(frame.alpha, np.linspace(255, 0, 48)[:, None], 0.6)
+    assert_levels(frame.rgb[:-1], (255, 165, 0), 0)
 
 
 def test_a_photograph_of_another_shape_is_cropped_about_its_middle(render):

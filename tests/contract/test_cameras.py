@@ -164,3 +164,9 @@ def test_pixels_that_no_ray_reaches_show_the_background(render):
     assert_levels(frame.rgb[angle < 1.3], 255)
     assert not frame.depth[angle > np.pi / 2].any()
     assert not frame.rgb[angle > np.pi / 2].any()
+
+
+def test_nothing_strays_across_the_horizon_at_a_fisheyes_rim(render):
+    camera = pinhole((240, 160), 70, distortion=[0, 0, 0, 0], fisheye=True)
+    ground = soup([[(-1e5, 1, -9), (1e5, 1, -9), (0, 1, 1e5)]])
+    assert not render(on_black(ground), camera).rgb[:78].any()

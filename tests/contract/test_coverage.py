@@ -161,6 +161,15 @@ def test_a_picture_of_any_size_is_a_crop_of_a_larger_one(render, size):
         np.testing.assert_allclose(getattr(part, name), getattr(whole, name)[crop], atol=2e-3)
 
 
+@pytest.mark.parametrize("size", [(8192, 3), (3, 8192)], ids=str)
+def test_the_longest_picture_is_exact_at_its_far_end(render, size):
+    right, bottom = size[0] - 1.5, size[1] - 1.5
+    frame = render(on_black(sheet((0.5, 0.5, right, bottom))), pixel_camera(size), size=size)
+    expected = np.pad(np.ones((size[1] - 2, size[0] - 2), int), 1)
+    np.testing.assert_array_equal(frame.ids, expected)
+    np.testing.assert_array_equal(frame.rgb[..., 0], 255 * expected)
+
+
 def test_an_output_is_the_same_alone_or_with_others_at_any_samples(render):
     scene, camera = still_life(), aimed((3, -1, 1.5))
     whole = render(scene, camera, size=SIZE, outputs=EVERYTHING)

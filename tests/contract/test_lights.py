@@ -186,6 +186,19 @@ def test_each_light_has_its_own_shadow(above):
     assert (rgb[90, 75] > 100).tolist() == [True, False, False]
 
 
+def test_low_hills_cast_shadows_on_their_own_ground(render):
+    ridge = np.column_stack([np.linspace(-10, 10, 21), np.zeros(21), np.arange(21) == 9])
+    strips = [[(n, n + 1, n + 22), (n, n + 22, n + 21)] for n in range(20)]
+    land = marey.Geometry(
+        np.vstack([ridge - (0, 9, 0), ridge + np.array([0, 9, 0])]), np.vstack(strips), crease_angle=0
+    )
+    rock = marey.Mesh(marey.box(0.2), position=(-1, 1, 1))
+    scene = on_black(marey.Mesh(land, matte()), rock, marey.DirectionalLight((2, 0, -1)))
+    rgb = render(scene, marey.Camera.orthographic(4, position=(0, 0, 9)), size=MAP).rgb
+    assert rgb[60, 65:80].max() < 10
+    assert rgb[60, 100:].min() > 150
+
+
 def test_a_low_flat_caster_above_the_helper_floor_casts(render):
     table = marey.Mesh(marey.box((2, 2, 0.1)), position=(0, 0, 0.7))
     cup = marey.Mesh(marey.box(0.1), position=(0, 0, 0.8))

@@ -143,6 +143,18 @@ def test_the_flat_style_has_one_normal_for_each_triangle(render):
     assert_levels(frame.normals[frame.ids > 0], normals / np.linalg.norm(normals, axis=1, keepdims=True), 1e-3)
 
 
+@pytest.mark.parametrize("style", ["wireframe", "hidden-line", "edges"])
+def test_a_material_that_hides_a_solid_hides_it_in_every_style_and_no_other_does(render, style):
+    def picture(*meshes):
+        return render(marey.Scene(*meshes), pixel_camera(), size=SIZE, style=style)
+
+    box = (9, 9, 30, 30)
+    for hidden in (sheet(box, opacity=0), sheet(box, opacity=0.3, alpha_mode="mask")):
+        assert_same(picture(hidden), picture(), ["color", "depth"])
+    opaque = sheet(box, colors=[(1, 1, 1, 0.0)] * 4, alpha_mode="opaque")
+    assert_same(picture(opaque), picture(sheet(box)), ["color", "depth"])
+
+
 @pytest.mark.parametrize("background", ["white", "black", "transparent"])
 def test_wires_stand_out_from_the_background(render, background):
     frame = render(marey.Mesh(marey.box()), size=BIG, style="wireframe", background=background, floor=False)

@@ -95,6 +95,17 @@ def test_textures_and_vertex_colours_allow_for_perspective(render, lens):
     assert_levels(render(on_black(painted), pinhole(**lens), samples=1).rgb[frame.ids > 0, 0], levels(along), 1.5)
 
 
+def test_a_fisheye_picks_its_mipmaps_smoothly(render):
+    """Thin stripes are sharp where pixels can hold them, and an even grey nearer the rim."""
+    camera = pinhole((400, 8), 140, distortion=[0, 0, 0, 0], fisheye=True)
+    stripes = np.tile(np.repeat(np.array([0, 255], np.uint8), 2), (4, 1))
+    wall = sheet((-20, -20, 20, 20), 1, uvs=(0, 0, 800, 1), texture=stripes)
+    row = render(on_black(wall), camera, samples=1).rgb[4, :, 0]
+    period = 0.05 * 140 * np.cos((np.arange(400) - 199.5) / 140) ** 2
+    assert_levels(row[period < 0.9], levels(0.5), 3)
+    assert np.ptp(row[(period > 2.6) & (period < 3.2)]) > 150
+
+
 def test_vertex_colours_multiply_colour_and_texture(flat):
     rgb = flat(sheet(colors=np.full((4, 3), (200, 128, 50), np.uint8), texture=plain(128, 255, 200), color="#ffc0ff"))
     assert_levels(rgb, levels(linear([200, 128, 50]) * linear([128, 255, 200]) * linear([255, 192, 255])))

@@ -1,8 +1,10 @@
 """Nothing that makes the software back end quick changes its picture."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -37,6 +39,24 @@ def test_any_number_of_threads_gives_the_same_pixels(lens):
         renderer = marey.Renderer(camera.size, outputs=EVERYTHING, threads=threads)
         for _ in range(2):
             assert_same(renderer.render(scene, camera), alone)
+
+
+def test_a_stream_of_new_renderers_starts_few_threads():
+    mesh, before = marey.Mesh(marey.box()), threading.active_count()
+    for _ in range(200):
+        marey.render(mesh, size=(128, 128), threads=2)
+    assert threading.active_count() < before + 30
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_renderer_that_has_drawn_works_after_a_fork():
+    scene, renderer = still_life(), marey.Renderer((160, 120), outputs=EVERYTHING, threads=3)
+    frame, context = renderer.render(scene), multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: assert_same(renderer.render(scene), frame), daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 LIT_BY = {
