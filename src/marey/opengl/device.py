@@ -104,7 +104,8 @@ class Device:
             if self.is_hardware:
                 break
             fallback = fallback or way
-            self.gl.__exit__(None, None, None)
+            with self.gl:  # Leaving lets go of it, so that another API may have the thread.
+                pass
             self.gl.release()
         else:
             if fallback is None:

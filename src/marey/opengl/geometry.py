@@ -50,13 +50,13 @@ class Bundle:
         self._arrays: dict[tuple[Program, tuple[int, ...]], moderngl.VertexArray] = {}
 
     def render(self, program: Program, uv_sets: tuple[int, ...], instances: int) -> None:
-        """`uv_sets` says which of the batch's sets feeds each of the attributes uv0 to uv4."""
+        """`uv_sets` says which of the batch's sets feeds the attribute uv0, which feeds uv1, and so on."""
         if (array := self._arrays.get((program, uv_sets))) is None:
-            sources = {f"uv{kind}": str(number) for kind, number in enumerate(uv_sets)}
+            sources = {f"uv{place}": str(number) for place, number in enumerate(uv_sets)}
             content = [
                 (self._buffer(sources.get(name, name)), _FORMATS.get(name, "2f"), name)
                 for name in program.attributes
-                if not name.startswith("gl_")
+                if name in _FORMATS or name in sources
             ]
             array = self._gl.vertex_array(program.linked, content, self._buffer("indices"))
             self._arrays[program, uv_sets] = array

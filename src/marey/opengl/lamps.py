@@ -57,7 +57,7 @@ def _lamp(lamp: Lamp, eye: Floats) -> list[float]:
     (scale, offset), toward = lamp.cone, [-part for part in lamp.direction]
     if lamp.position is None:
         return [*lamp.radiance, -1, *toward, 0, 0, 0, 0, 0]
-    return [*lamp.radiance, min(lamp.range**-2, 1e30), *toward, scale, *(lamp.position - eye), offset]
+    return [*lamp.radiance, lamp.range**-2, *toward, scale, *(lamp.position - eye), offset]
 
 
 def _frame(view: View, eye: Floats) -> Floats:

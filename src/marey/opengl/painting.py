@@ -16,7 +16,7 @@ from marey.opengl import lamps, passes
 from marey.opengl.bending import Bending
 from marey.opengl.device import Device
 from marey.opengl.passes import Settings
-from marey.opengl.plan import Plan
+from marey.opengl.plan import BLENDS, Plan
 from marey.opengl.programs import UNITS, Uniforms, cover, features, uniforms
 from marey.opengl.targets import Target, Targets, texture_of
 from marey.scene.background import Background
@@ -37,7 +37,7 @@ class _Backdrop:
 
 class Painter:
     def __init__(self, device: Device, targets: Targets) -> None:
-        self._device, self._targets = device, targets
+        self._device, self.targets = device, targets
         self._backdrop: _Backdrop | None = None
 
     def paint(
@@ -46,13 +46,12 @@ class Painter:
         gl, size = self._device.gl, view.intrinsics.size
         if self._backdrop is None or self._backdrop.key != (snapshot.background, size):
             self._backdrop = _Backdrop(gl, snapshot.background, size)
-        backdrop, lit = self._backdrop, lamps.light(self._device, self._targets, plan, snapshot, view, shadows)
+        backdrop, lit = self._backdrop, lamps.light(self._device, self.targets, plan, snapshot, view, shadows)
         floor = _floor(snapshot.ground, view)
         seen = lit | passes.seen_from(view, view.eye, plan.reach)
-        blends = any(call.blends for call in plan.calls) if plan.flags & SEE_THROUGH else False
 
-        direct = samples == 1 and bending is None and not blends and not plan.flags & HOLD_OUT
-        picture = self._targets.get("picture", size, ("color",), depth=direct)
+        direct = samples == 1 and bending is None and not plan.flags & (BLENDS | HOLD_OUT)
+        picture = self.targets.get("picture", size, ("color",), depth=direct)
         if direct:
             picture.start(backdrop.color or (0, 0, 0, 0))
             passes.draw(self._device, plan, PAINTED, seen | _DIRECT)
@@ -60,9 +59,9 @@ class Painter:
             gl.depth_func = ">="
         else:
             if bending is None:
-                light = self._gather(plan, view, lit, samples, blends)
+                light = self._gather(plan, view, lit, samples)
             else:
-                light = self._gather_bent(plan, view, lit, samples, blends, bending)
+                light = self._gather_bent(plan, view, lit, samples, bending)
             light.images[0].use(UNITS["light"])
             picture.resume()
             gl.enable_only(gl.NOTHING)
@@ -72,48 +71,46 @@ class Painter:
             cover(self._device, "develop.frag", defined | (seen.features if floor else set()), seen.uniforms | floor)
         return picture.read_color(not backdrop.opaque)
 
-    def _gather(self, plan: Plan, view: View, lit: Settings, samples: int, blends: bool) -> Target:
+    def _gather(self, plan: Plan, view: View, lit: Settings, samples: int) -> Target:
         """Multisampling serves where the rasteriser alone decides what covers a sample. Else each takes a pass."""
         gl, size = self._device.gl, view.intrinsics.size
         if samples == 1:
-            return self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach), blends)
-        total = self._targets.get("total", size, ("light",), depth=False)
+            return self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach))
+        total = self.targets.get("total", size, ("light",), depth=False)
         if samples <= gl.max_samples and self._device.has_clip_control and not plan.flags & (SEE_THROUGH | STROKE):
-            sampled = self._targets.get("sampled", size, ("light",), depth=True, samples=samples)
+            sampled = self.targets.get("sampled", size, ("light",), depth=True, samples=samples)
             sampled.start()
             passes.draw(self._device, plan, PAINTED, lit | passes.seen_from(view, view.eye, plan.reach))
             gl.copy_framebuffer(total.framebuffer, sampled.framebuffer)
             return total
         total.start()
         for jitter in SAMPLE_PATTERNS[samples].tolist():
-            light = self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach, jitter), blends)
+            light = self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach, jitter))
             self._blend(light, total, _ADDED, 1 / samples)
         return total
 
-    def _gather_bent(
-        self, plan: Plan, view: View, lit: Settings, samples: int, blends: bool, bending: Bending
-    ) -> Target:
-        gl, total = self._device.gl, self._targets.get("total", view.intrinsics.size, ("light",), depth=False)
+    def _gather_bent(self, plan: Plan, view: View, lit: Settings, samples: int, bending: Bending) -> Target:
+        gl, total = self._device.gl, self.targets.get("total", view.intrinsics.size, ("light",), depth=False)
         bending.rays.use(UNITS["rays"])
         total.start()
-        for facet in bending.facets:
-            settings = lit | facet.settings(view, plan.reach)
-            self._layers(plan, facet.intrinsics.size, settings, blends).images[0].use(UNITS["light"])
+        for facet in bending.facets(nudged=samples == 1):
+            settings = lit | facet.aim(view, plan.reach)
+            self._layers(plan, facet.intrinsics.size, settings).images[0].use(UNITS["light"])
             total.resume(facet.viewport)
             gl.enable_only(gl.NOTHING)
             values = settings.uniforms | uniforms(offsets=SAMPLE_PATTERNS[samples])
             cover(self._device, "bend.frag", features(SAMPLES=samples), values)
         return total
 
-    def _layers(self, plan: Plan, size: Size, settings: Settings, blends: bool) -> Target:
+    def _layers(self, plan: Plan, size: Size, settings: Settings) -> Target:
         """The light at one sample of each pixel. What is see-through is peeled front to back (Everitt 2001)."""
-        solid = self._targets.get("solid", size, ("light",), depth=True)
+        solid = self.targets.get("solid", size, ("light",), depth=True)
         solid.start()
         passes.draw(self._device, plan, PAINTED, settings, blending=False)
-        if not blends:
+        if not plan.flags & BLENDS:
             return solid
-        front = self._targets.get("front", size, ("light",), depth=False)
-        layer, before = (self._targets.get(name, size, ("light",), depth=True) for name in ("even", "odd"))
+        front = self.targets.get("front", size, ("light",), depth=False)
+        layer, before = (self.targets.get(name, size, ("light",), depth=True) for name in ("even", "odd"))
         front.start()
         solid.nearness.use(UNITS["floors"])
         for number in range(_MOST_LAYERS):

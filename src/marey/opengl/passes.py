@@ -15,7 +15,7 @@ from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.opengl import textures
 from marey.opengl.device import Device
-from marey.opengl.plan import Call, Plan
+from marey.opengl.plan import BLENDS, Call, Plan
 from marey.opengl.programs import Features, Uniforms, features, surface_program, uniforms
 
 _NEAREST = 1e-9
@@ -69,19 +69,20 @@ def draw(device: Device, plan: Plan, shown: int, settings: Settings, *, blending
     gl.depth_func = ">"
     defined, values = settings.features | features(MIRRORS=plan.hands is not None), dict(settings.uniforms)
     for call in plan.calls:
-        if not call.flags & shown or blending not in (None, call.blends):
+        if not call.flags & shown or blending not in (None, bool(call.flags & BLENDS)):
             continue
         style = call.painted if shown == PAINTED else call.sensed
         program = surface_program(device, "paint.frag" if shown == PAINTED else "sense.frag", defined | style.features)
+        uv_sets = tuple(texture.uv_set for texture, _ in style.textures)
         for texture, kind in style.textures:
             textures.bind(device, texture, kind)
         gl.enable_only(gl.DEPTH_TEST if shown == CASTS or call.flags & DOUBLE_SIDED else gl.DEPTH_TEST | gl.CULL_FACE)
-        values |= call.uniforms
+        values |= style.uniforms
         for hand in _hands(plan, call):
             gl.front_face = "cw" if hand > 0 else "ccw"  # With y down, a front face turns clockwise.
             values |= _HANDS[hand]
             program.set(values)
-            call.bundle.render(program, call.uv_sets, call.instances)
+            call.bundle.render(program, uv_sets, call.instances)
 
 
 def _hands(plan: Plan, call: Call) -> Iterable[int]:

@@ -19,17 +19,19 @@ from marey.opengl.programs import MAPS, TABLE_WIDTH, UNITS, Features, Uniforms, 
 from marey.opengl.targets import texture_of
 from marey.scene.texture import Texture
 
-_LIT, _GLOWS, _METAL, _BUNDLED = (1 << bit for bit in range(27, 31))
-"""More flags, above those of a draw."""
+BLENDS, _LIT, _GLOWS, _METAL, _BUNDLED = (1 << bit for bit in range(26, 31))
+"""More flags, above those of a draw. What blends has an alpha that can lie between 0 and 1."""
+_RANKS = 8
 _SMALL, _FEW, _BUNDLE = 2000, 32, 128
 """Batches of up to `_SMALL` primitives in all are bundled, `_BUNDLE` draws at a time, if there are over `_FEW`."""
 
 
 class Style(NamedTuple):
-    """What a pass needs to know to draw a call."""
+    """What one kind of pass needs in order to draw a call."""
 
     features: Features
-    textures: tuple[tuple[Texture, int], ...]
+    uniforms: Uniforms
+    textures: tuple[tuple[Texture, int], ...] = ()
     """Each with its place in `MAPS`."""
 
 
@@ -38,10 +40,6 @@ class Call(NamedTuple):
     bundle: Bundle
     instances: int
     flags: int
-    blends: bool
-    """Whether its alpha can lie between 0 and 1."""
-    uv_sets: tuple[int, ...]
-    uniforms: Uniforms
     painted: Style
     sensed: Style
 
@@ -70,6 +68,7 @@ class Plan:
         table = np.zeros((max(-(-len(draws) // TABLE_WIDTH), 1), 4 * TABLE_WIDTH, 4), np.float32)
         rows = table.reshape(-1, 16)[: len(draws)]
         rows[:, :6], rows[:, 6], rows[:, 7], rows[:, 8:11] = looks[:, :6], draws["width"], draws["id"], looks[:, 8:11]
+        rows[:, 12] = 1 + order % _RANKS
 
         known = earlier._bundles if earlier else {}
         self._bundles: dict[tuple[Batch, ...], Bundle] = {}
@@ -80,7 +79,8 @@ class Plan:
             bundle = self._bundles[batches] = known.get(batches) or Bundle(device.gl, batches)
             rows[start : start + len(members), 11] = primitives[members].cumsum() - primitives[members]
             maps = parts.maps[draws["maps"][start]] if draws["maps"][start] >= 0 else None
-            calls.append(_call(number, bundle, start, stop - start, len(batches), int(flags[start]), maps))
+            styles = _styles(int(flags[start]), maps, start, len(batches) > 1)
+            calls.append(Call(number, bundle, (stop - start) // len(batches), int(flags[start]), *styles))
 
         # Floors and walls go last, so that what stands before them saves their shading.
         self.calls = [calls[number] for number in np.lexsort((order[self._starts], sizes[self._starts]))]
@@ -114,7 +114,9 @@ def _flags(parts: Parts, primitives: np.ndarray) -> np.ndarray:
     bundled = small[batches] & (small.sum() > _FEW)
     lit = (looks[:, 7] > 0) & ~parts.having(HOLD_OUT)
     shading = _LIT | _GLOWS * looks[:, 8:11].any(axis=1) | _METAL * (looks[:, 4] > 0)
-    return parts.draws["flags"] | shading * lit | _BUNDLED * bundled
+    masks = np.array([maps.opacity is not None and maps.cutoff is not None for maps in parts.maps] + [False])
+    blends = parts.having(SEE_THROUGH) & ~masks[parts.draws["maps"]]
+    return parts.draws["flags"] | BLENDS * blends | shading * lit | _BUNDLED * bundled
 
 
 def _starts(draws: np.ndarray, flags: np.ndarray) -> Iterator[int]:
@@ -126,34 +128,35 @@ def _starts(draws: np.ndarray, flags: np.ndarray) -> Iterator[int]:
         yield from range(start, stop, _BUNDLE if bundled[start] else stop)
 
 
-def _call(number: int, bundle: Bundle, first: int, draws: int, members: int, flags: int, maps: Maps | None) -> Call:
-    lit, patchy = bool(flags & _LIT), bool(flags & PATCHY)
-    shared = features(STROKE=bool(flags & STROKE), FLAT=bool(flags & FLAT), BUNDLED=members > 1)
-    painted = shared | features(
-        LIT=lit,
-        GLOWS=bool(flags & _GLOWS),
-        METAL=bool(flags & _METAL),
-        HOLD_OUT=bool(flags & HOLD_OUT),
-        DECAL=bool(flags & SEE_THROUGH),
-    )
-    values, blends = uniforms(first_row=first), bool(flags & SEE_THROUGH)
-    if maps is None:
-        return Call(number, bundle, draws // members, flags, blends, (), values, Style(painted, ()), Style(shared, ()))
+def _styles(flags: int, maps: Maps | None, first_row: int, bundled: bool) -> tuple[Style, Style]:
+    """For painting, and for sensors and shadows, which read maps only to find what is see-through."""
+    shared = features(STROKE=bool(flags & STROKE), FLAT=bool(flags & FLAT), BUNDLED=bundled)
+    shading = {"LIT": _LIT, "GLOWS": _GLOWS, "METAL": _METAL, "HOLD_OUT": HOLD_OUT, "DECAL": SEE_THROUGH}
+    sensed = Style(shared, uniforms(first_row=first_row))
+    painted = sensed._replace(features=shared | {name for name, flag in shading.items() if flags & flag})
+    if maps is not None:
+        painted = _mapped(painted, maps, len(MAPS) if flags & _LIT else 1)
+        if flags & PATCHY:
+            sensed = _mapped(sensed._replace(features=shared | {"DECAL"}), maps, 1)
+    return painted, sensed
 
-    masked = patchy and maps.cutoff is not None
-    textures = tuple((texture, kind) for kind, texture in enumerate(maps.textures) if texture and (lit or not kind))
-    tinted = features(TINTED=maps.vertex_colors, PATCHY=patchy, MASKED=masked, COLOR_MAP=bool(maps.textures[0]))
-    painted |= tinted | {MAPS[kind].upper() for _, kind in textures}
-    sensed = Style(shared, ())
-    if patchy:
-        sensed = Style(shared | tinted | {"DECAL"}, tuple(pair for pair in textures if not pair[1]))
-    values |= uniforms(
+
+def _mapped(style: Style, maps: Maps, kinds: int) -> Style:
+    """The style with vertex colours, and with those of the first `kinds` of `MAPS` that there are."""
+    textures = tuple((texture, kind) for kind, texture in enumerate(maps.textures[:kinds]) if texture)
+    patchy = maps.opacity is not None
+    defined = features(
+        TINTED=maps.vertex_colors,
+        PATCHY=patchy,
+        MASKED=patchy and maps.cutoff is not None,
+        MAPS=len(textures) or False,
+        **{MAPS[kind].upper(): place for place, (_, kind) in enumerate(textures)},
+    )
+    values = uniforms(
         opacity=maps.opacity or 0,
         cutoff=maps.cutoff or 0,
         normal_scale=maps.normal_scale,
         occlusion_strength=maps.occlusion_strength,
-        **{f"uv_transform{kind}": texture.transform for texture, kind in textures},
+        uv_transforms=[texture.transform for texture, _ in textures],
     )
-    uv_sets = tuple(texture.uv_set if texture else 0 for texture in maps.textures)
-    blends &= not masked
-    return Call(number, bundle, draws // members, flags, blends, uv_sets, values, Style(painted, textures), sensed)
+    return Style(style.features | defined, style.uniforms | values, textures)

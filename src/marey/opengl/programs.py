@@ -71,6 +71,8 @@ def surface_program(device: Device, fragment: str, defined: Features) -> Program
     stages = {"vertex_shader": "place.vert", "fragment_shader": fragment}
     if "STROKE" in defined:
         stages["geometry_shader"] = "stroke.geom"
+    elif "NUDGED" in defined:
+        stages["geometry_shader"] = "frame.geom"
     elif any(line.startswith("BARYCENTRICS") for line in defined):
         stages["geometry_shader"] = "corners.geom"
     return Program(device, stages, defined)

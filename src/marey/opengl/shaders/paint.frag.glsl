@@ -1,6 +1,6 @@
 // A fragment's colour: as premultiplied linear light, or in sRGB if it goes straight into the picture.
 
-#include "fragment"
+#include "spot"
 
 uniform sampler2D light, ceilings, floors;
 uniform float is_first_layer;
@@ -17,26 +17,24 @@ uniform float normal_scale, occlusion_strength;
 
 #ifdef NORMAL_MAP
 // The normal as its map bends it, in a frame found from how position and UV change (Schueler 2013).
-vec3 bumped(vec3 normal) {
-    vec3 bump = (2.0 * look_up(normal_map, surface.normal_uv).xyz - 1.0) * vec3(normal_scale, normal_scale, 1.0);
-    vec3 right = dFdx(surface.position), beside_down = cross(dFdy(surface.position), normal);
-    vec3 beside_right = cross(normal, right);
-    float side = (dot(right, beside_down) < 0.0 ? -1e3 : 1e3) / length(right);
-    vec2 across = dFdx(surface.normal_uv) * side, down = dFdy(surface.normal_uv) * side;
-    vec3 along_u = unit(beside_down * across.x + beside_right * down.x);
-    vec3 along_v = unit(beside_down * across.y + beside_right * down.y);
+vec3 bumped(Spot spot) {
+    vec3 bump = (2.0 * look_up(normal_map, NORMAL_MAP, spot).xyz - 1.0) * vec3(normal_scale, normal_scale, 1.0);
+    mat2x3 across = steps();
+    mat2x3 beside = mat2x3(cross(across[1], spot.normal), cross(spot.normal, across[0]));
+    float side = (dot(across[0], beside[0]) < 0.0 ? -1e3 : 1e3) / length(across[0]);
+    mat2x3 along = beside * side * transpose(uv_steps(NORMAL_MAP));
     // A normal map's green points up the picture, against v.
-    return unit(normal * bump.z + along_u * bump.x - along_v * bump.y);
+    return unit(spot.normal * bump.z + unit(along[0]) * bump.x - unit(along[1]) * bump.y);
 }
 #endif
 
-vec3 shaded(vec3 position, vec3 color) {
-    vec3 face = facing(surface.normal), normal = face, glow = vec3(0.0);
+vec3 shaded(Spot spot, vec3 color) {
+    vec3 normal = spot.normal, glow = vec3(0.0);
     float metallic = 0.0, roughness = surface.traits.y, occlusion = 1.0;
 #ifdef ORTHOGRAPHIC
     vec3 to_eye = -axis.xyz;
 #else
-    vec3 to_eye = -normalize(position);
+    vec3 to_eye = -normalize(spot.position);
 #endif
 #ifdef METAL
     metallic = surface.traits.x;
@@ -45,28 +43,28 @@ vec3 shaded(vec3 position, vec3 color) {
     glow = surface.extras.rgb;
 #endif
 #ifdef METAL_MAP
-    vec4 finish = look_up(metal_map, surface.metal_uv);
+    vec4 finish = look_up(metal_map, METAL_MAP, spot);
     roughness *= finish.g;
     metallic *= finish.b;
 #endif
 #ifdef NORMAL_MAP
-    normal = bumped(face);
+    normal = bumped(spot);
 #endif
 #ifdef GLOW_MAP
-    glow *= decoded(look_up(glow_map, surface.glow_uv).rgb);
+    glow *= decoded(look_up(glow_map, GLOW_MAP, spot).rgb);
 #endif
 #ifdef OCCLUSION_MAP
-    occlusion = mix(1.0, look_up(occlusion_map, surface.occlusion_uv).r, occlusion_strength);
+    occlusion = mix(1.0, look_up(occlusion_map, OCCLUSION_MAP, spot).r, occlusion_strength);
 #endif
-    return reflected(arriving(position, normal, face, to_eye, roughness, occlusion), color, metallic) + glow;
+    return reflected(arriving(spot.position, normal, spot.normal, to_eye, roughness, occlusion), color, metallic) + glow;
 }
 #endif
 
 void main() {
-    Spot spot = locate(vec2(0.0));
+    Spot spot = locate();
     vec3 color = surface.color.rgb * spot.tint.rgb;
 #ifdef LIT
-    color = shaded(spot.position, color);
+    color = shaded(spot, color);
 #endif
     color = clamp(color, 0.0, 1.0);
 

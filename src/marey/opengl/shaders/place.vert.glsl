@@ -3,7 +3,9 @@
 uniform sampler2D places, looks;
 uniform float first_row, hand;
 uniform mat4 clip_from_offset;
-uniform mat2x3 uv_transform0, uv_transform1, uv_transform2, uv_transform3, uv_transform4;
+#ifdef MAPS
+uniform mat2x3 uv_transforms[MAPS];
+#endif
 
 in vec3 position, normal;
 in vec4 tint;
@@ -27,6 +29,9 @@ void main() {
     surface.color = texelFetch(looks, at, 0);
     surface.traits = texelFetch(looks, at + ivec2(1, 0), 0);
     surface.extras = texelFetch(looks, at + ivec2(2, 0), 0);
+#ifdef DECAL
+    surface.rank = texelFetch(looks, at + ivec2(3, 0), 0).x;
+#endif
     gl_Position = vec4(surface.position, 1.0) * clip_from_offset;
 #ifndef CLIP_CONTROL
     gl_Position.z = 0.0;  // The fragment shader finds nearness, since the range -1..1 would round it away.
@@ -46,19 +51,8 @@ void main() {
 #ifdef TINTED
     surface.tint = tint;
 #endif
-#ifdef COLOR_MAP
-    surface.color_uv = vec3(uv0, 1.0) * uv_transform0;
-#endif
-#ifdef METAL_MAP
-    surface.metal_uv = vec3(uv1, 1.0) * uv_transform1;
-#endif
-#ifdef NORMAL_MAP
-    surface.normal_uv = vec3(uv2, 1.0) * uv_transform2;
-#endif
-#ifdef GLOW_MAP
-    surface.glow_uv = vec3(uv3, 1.0) * uv_transform3;
-#endif
-#ifdef OCCLUSION_MAP
-    surface.occlusion_uv = vec3(uv4, 1.0) * uv_transform4;
+#ifdef MAPS
+    vec2 uvs[5] = vec2[](uv0, uv1, uv2, uv3, uv4);
+    for (int map = 0; map < MAPS; map++) surface.uvs[map] = vec3(uvs[map], 1.0) * uv_transforms[map];
 #endif
 }

@@ -1,4 +1,4 @@
-// For geometry shaders: hand on what sensors and strokes use of a vertex.
+// For geometry shaders: hand on one of the vertices.
 
 in Surface {
 #include "varyings"
@@ -14,13 +14,16 @@ void relay(int corner) {
     surface.color = vertices[corner].color;
     surface.traits = vertices[corner].traits;
     surface.extras = vertices[corner].extras;
+#ifdef DECAL
+    surface.rank = vertices[corner].rank;
+#endif
 #ifndef STROKE
     surface.normal = vertices[corner].normal;
 #endif
 #ifdef TINTED
     surface.tint = vertices[corner].tint;
 #endif
-#ifdef COLOR_MAP
-    surface.color_uv = vertices[corner].color_uv;
+#ifdef MAPS
+    for (int map = 0; map < MAPS; map++) surface.uvs[map] = vertices[corner].uvs[map];
 #endif
 }

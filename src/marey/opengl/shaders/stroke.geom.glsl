@@ -11,7 +11,9 @@ uniform float pixel_size;
 flat out vec4 segment;  // its start in the window, and the way to its end
 flat out vec4 span;  // how far along the whole segment those two lie, and their w
 flat out vec3 way;
+#ifdef TINTED
 flat out vec4 tint_change;
+#endif
 
 // Narrow a part of 0..1 to where a linear function is not negative (Liang and Barsky).
 vec2 cut(vec2 part, float at_start, float at_end) {
@@ -21,7 +23,7 @@ vec2 cut(vec2 part, float at_start, float at_end) {
 }
 
 void main() {
-    float reach = 0.5 * vertices[0].traits.z * pixel_size + 0.125;
+    float reach = 0.5 * vertices[0].traits.z * pixel_size + 0.75;  // with room for a nudge
     vec4 a = gl_in[0].gl_Position, b = gl_in[1].gl_Position;
 
     // Keep the part that is in the window, which also removes all that is behind the eye.

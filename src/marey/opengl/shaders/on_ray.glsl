@@ -1,0 +1,49 @@
+// A spot on a triangle, where a ray that is nudged off the texel's centre meets it. frame.geom comes before this.
+
+uniform vec2 viewport;
+
+flat in mat3 edges;
+flat in mat2x3 ways, normal_changes;
+#ifdef TINTED
+flat in mat2x4 tint_changes;
+#endif
+
+vec3 shares_at_ray() {
+    return vec3(2.0 * sampled_place() / viewport - 1.0, 1.0) * edges;
+}
+
+Spot find() {
+    vec3 shares = shares_at_ray();
+    vec2 weights = shares.yz / (shares.x + shares.y + shares.z);
+    vec3 position = surface.position + ways * weights;
+    vec4 tint = vec4(1.0);
+#ifdef TINTED
+    tint = surface.tint + tint_changes * weights;
+#endif
+    float nearness = nearness_at(dot(vec4(position, 1.0), axis));
+    bool inside = all(greaterThanEqual(shares, vec3(0.0))) && shares != vec3(0.0);
+    return Spot(position, surface.normal + normal_changes * weights, tint, weights, nearness, inside);
+}
+
+mat2x3 steps() {
+    return ways;
+}
+
+#ifdef MAPS
+flat in vec4 uv_changes[MAPS];
+
+mat2 uv_steps(int map) {
+    return mat2(uv_changes[map]);
+}
+
+vec4 look_up(sampler2D image, int map, Spot spot) {
+    mat3 slopes = transpose(edges) / dot(shares_at_ray(), vec3(1.0));
+    vec2 right = slopes[0].yz - spot.weights * dot(slopes[0], vec3(1.0));
+    vec2 down = slopes[1].yz - spot.weights * dot(slopes[1], vec3(1.0));
+    vec2 pixel = 2.0 * pixel_size / viewport;
+    mat2 changes = uv_steps(map);
+    return textureGrad(
+        image, surface.uvs[map] + changes * spot.weights, changes * right * pixel.x, changes * down * pixel.y
+    );
+}
+#endif

@@ -1,0 +1,31 @@
+// A spot on a segment or a point, which owns all that is within half its width. stroke.geom comes before this.
+
+uniform float stroke_lift;
+
+flat in vec4 segment, span;
+flat in vec3 way;
+#ifdef TINTED
+flat in vec4 tint_change;
+#endif
+
+Spot find() {
+    float radius = 0.5 * surface.traits.z * pixel_size;
+    vec2 from_start = sampled_place() - segment.xy;
+    float share = clamp(dot(from_start, segment.zw) / (dot(segment.zw, segment.zw) + 1e-12), 0.0, 1.0);
+    // Of two samples that are both exactly a radius away, the 1e-3 keeps the top or left one.
+    bool inside = length(from_start - share * segment.zw + 1e-3) <= radius;
+    float along = mix(span.x, span.y, share * span.z / mix(span.w, span.z, share));
+    vec3 position = surface.position + along * way;
+    vec4 tint = vec4(1.0);
+#ifdef TINTED
+    tint = surface.tint + along * tint_change;
+#endif
+
+    // It is lifted at most halfway to the near plane, so that it is not cut off.
+    float depth = dot(vec4(position, 1.0), axis), lift = stroke_lift * max(radius, 0.75 * pixel_size);
+#ifndef ORTHOGRAPHIC
+    lift *= depth;
+#endif
+    float nearness = nearness_at(depth - min(lift, 0.5 * max(depth - limits.x, 0.0)));
+    return Spot(position, vec3(0.0), tint, vec2(along, 0.0), nearness, inside);
+}
