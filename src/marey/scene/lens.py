@@ -39,6 +39,9 @@ class Lens:
         """The lens of OpenCV's distortion vector, as a row or a column. None if it bends nothing."""
         values = as_floats(() if distortion is None else distortion, "distortion").ravel()
         require_finite(values, "distortion")
+        if (abs(values) > 1e30).any():
+            raise ValueError(f"no lens has a distortion coefficient as large as {abs(values).max():g}")
+        values = np.where(abs(values) < 1e-30, 0.0, values)  # These bend nothing, and overflow the search for the fold.
         if fisheye and len(values) not in (0, 4):
             raise ValueError(f"a fisheye's distortion has 4 coefficients, k1 to k4, not {len(values)}")
         if len(values) not in (0, 4, 5, 8, 12, 14):
