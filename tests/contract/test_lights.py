@@ -166,6 +166,16 @@ def test_a_caster_outside_the_picture_still_casts(above):
     assert shade_of(above, far_roof, marey.DirectionalLight((1, 0, -1)))[0][55:65, 55:65].min() > 0.99
 
 
+@pytest.mark.xfail(reason="one shadow map spans all the casters in view")
+def test_a_distant_caster_does_not_blur_near_shadows(render):
+    post = marey.Mesh(marey.box((0.1, 0.1, 1)), position=(0, 0, 0.5))
+    hut = marey.Mesh(marey.box(5), position=(-150, 30, 2.5))
+    scene = on_black(marey.Mesh(marey.plane(400), matte()), post, hut, marey.DirectionalLight((0, 1, -1)))
+    camera = aimed((3, 0, 1), (0, 0, 0.4))
+    x, y = camera.project((0, 0.5, 0), (480, 320)).round().astype(int)
+    assert render(scene, camera, size=(480, 320)).rgb[y, x].max() < 60
+
+
 def test_light_passes_through_cut_outs(above):
     half_gone = marey.Texture(np.array([[(255, 255, 255, 255), (255, 255, 255, 0)]], np.uint8), filter="nearest")
     shade, _ = shade_of(above, roof(texture=half_gone, alpha_mode="mask"), marey.DirectionalLight((3, 0, -2)))

@@ -103,6 +103,13 @@ def test_a_lens_bends_a_single_segment(render):
     assert frame.ids[y, x].all()
 
 
+@pytest.mark.xfail(reason="widths are scaled by one pixel size for each tile, which a fisheye's rim outruns")
+def test_a_line_keeps_its_width_out_to_a_fisheyes_rim(render):
+    camera = pinhole((400, 32), 140, distortion=[0, 0, 0, 0], fisheye=True)
+    frame = render(on_black(marey.Lines([(-99, 0, 1), (99, 0, 1)], color="white", width=4)), camera, samples=8)
+    assert_levels(ink(frame).sum(axis=0), 4, 0.5)
+
+
 def test_surfaces_hide_lines_behind_them_and_not_lines_on_them(render):
     wall = sheet((20, -1, 60, 48), (10, 50, 50, 10), color="blue")
     on, behind = ([(20, y, 10 + back), (60, y, 50 + back)] for y, back in [(10, 0), (30, 9)])
