@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from marey.scene.node import Node
 _PNG = {"format": "PNG", "compress_level": 3}
 _JPEG = {"format": "JPEG", "quality": 95, "subsampling": 0}
 _TIFF = {"format": "TIFF", "compression": "tiff_deflate"}
-PICTURES = {
+PICTURES: dict[str, Mapping[str, Any]] = {
     ".png": _PNG,
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
@@ -41,7 +42,7 @@ def save_picture(path: StrPath, pixels: np.ndarray) -> None:
     if image.mode == "RGBA" and options["format"] in ("JPEG", "BMP"):
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     with replacing(path) as draft:
-        image.save(draft, **options)  # type: ignore[arg-type]
+        image.save(draft, **options)
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:
