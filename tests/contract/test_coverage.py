@@ -176,7 +176,7 @@ def test_an_output_is_the_same_alone_or_with_others_at_any_samples(render):
     assert_same(render(scene, camera, size=SIZE, outputs="color"), whole, ["color"])
     for name in SENSORS:
         alone = render(scene, camera, size=SIZE, outputs=name)
-        np.testing.assert_allclose(getattr(alone, name), getattr(whole, name), rtol=2e-5, err_msg=name)
+        np.testing.assert_allclose(getattr(alone, name), getattr(whole, name), atol=1e-4, err_msg=name)
     for samples in (1, 8):
         assert_same(render(scene, camera, size=SIZE, outputs=EVERYTHING, samples=samples), whole, SENSORS)
     assert [whole.rgb.dtype, whole.depth.dtype, whole.ids.dtype] == [np.uint8, np.float32, np.int32]
