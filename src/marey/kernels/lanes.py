@@ -135,7 +135,9 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         x, y = (widen(context, builder, args[i], signature.args[i], kind) for i in (1, 2))
-        return builder.select(args[0], x, y)
+        chosen = builder.select(args[0], x, y)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))  # or LLVM may bring the branch back
+        return chosen
 
     return kind(types.unliteral(mask), a, b), emit
 
@@ -281,10 +283,5 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def bit_length(_: Any, bits: Any) -> Any:
-    """One more than the place of the highest set bit of an integer."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
-
-    return types.int64(types.int64), emit
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])

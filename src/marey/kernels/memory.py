@@ -91,14 +91,30 @@ def write(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, array.dtype), emit
 
 
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Start fetching `count` elements into the cache. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = builder.bitcast(pointer_to(context, builder, array, *args[:2]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [first.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, count.literal_value * array.dtype.bitwidth // 8, 64):
+            builder.call(function, [builder.gep(first, [_INT64(byte)]), INT32(0), INT32(3), INT32(1)])
+
+    return types.void(array, types.intp, count), emit
+
+
 def _each_offset(builder: Any, offsets: Any) -> list[Any]:
     """The lanes as scalars, by way of the stack: loads are cheaper than extracting them from a register."""
     slot = cgutils.alloca_once(builder, offsets.type)
     builder.store(offsets, slot)
-    first = builder.bitcast(slot, INT32.as_pointer())
-    # An atomic load is the only kind that llvmlite can emit and LLVM will not turn back into an extraction.
-    loads = (builder.load_atomic(builder.gep(first, [INT32(i)]), "monotonic", 4, typ=INT32) for i in range(WIDTH))
-    return [builder.sext(offset, _INT64) for offset in loads]
+    # Empty assembly hides where the pointer came from, or LLVM would turn the loads back into extractions.
+    pointer = INT32.as_pointer()
+    first = builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [builder.bitcast(slot, pointer)], False)
+    return [builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64) for index in range(WIDTH)]
 
 
 @intrinsic
@@ -179,18 +195,22 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
 
 
 @intrinsic
-def gather_squares(_: Any, array: Any, offsets: Any, stride: Any) -> Any:
-    """The 2x2 elements of an image from each offset on: top left, top right, bottom left, bottom right."""
+def gather_squares(_: Any, image: Any, table: Any, at: Any, stride: Any) -> Any:
+    """The 2x2 elements of an image from each of 16 offsets on: top left, top right, bottom left, bottom right.
+
+    The offsets are the bits of the 32-bit elements of `table` from `at` on.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        squares = []
-        for top in _each_offset(builder, args[1]):
-            rows = (pointer_to(context, builder, array, args[0], at, 2) for at in (top, builder.add(top, args[2])))
+        first, squares = builder.bitcast(pointer_to(context, builder, table, *args[1:3], WIDTH), INT32.as_pointer()), []
+        for index in range(WIDTH):
+            top = builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64)
+            rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[3])))
             upper, lower = (builder.load(row, align=4) for row in rows)
             squares.append(shuffle(builder, upper, lower, range(4)))
         return context.make_tuple(builder, signature.return_type, _columns(builder, squares))
 
-    return types.UniTuple(Lanes(array.dtype), 4)(array, INTS, types.intp), emit
+    return types.UniTuple(Lanes(image.dtype), 4)(image, table, types.intp, types.intp), emit
 
 
 @intrinsic(prefer_literal=True)

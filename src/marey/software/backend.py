@@ -41,8 +41,9 @@ from marey.software.records import describe
 from marey.software.shading import shader
 from marey.software.spots import collect
 from marey.software.strokes import cover_strokes
-from marey.software.texturing import sample_maps
+from marey.software.texturing import sample_textures
 from marey.software.tiles import compact, draw_tile
+from marey.software.tinting import tint
 from marey.software.triangles import cover_triangles
 from marey.software.workshop import Workshop
 
@@ -126,7 +127,8 @@ class SoftwareBackend:
         job.peel = _if(peels, peel)
         job.describe = _if(shaded or "normals" in outputs, describe)
         job.collect = _if(shaded, collect)
-        job.sample_maps = _if(shaded and job.mapped, sample_maps)
+        job.sample_textures = _if(shaded and stock.has_textures, sample_textures)
+        job.tint = _if(shaded and stock.has_tints, tint)
         job.paint, job.develop = _if(painted, paint), _if(painted, develop)
         job.sense = _if("depth" in outputs or "ids" in outputs, sensors.sense)
         job.measure = _if(outputs & _MEASURED, sensors.measure)

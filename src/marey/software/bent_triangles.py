@@ -73,7 +73,9 @@ def _cover_block(tile: Tile, block: int, lane: int, owner: int, peeled: bool) ->
         inside &= _inside(tile, 15 * WIDTH + lane, x, y)
         nearness = x * read(spill, 6 * WIDTH + lane) + y * read(spill, 7 * WIDTH + lane) + read(spill, 8 * WIDTH + lane)
         nearness = minimum(maximum(nearness, read(spill, 4 * WIDTH + lane)), read(spill, 5 * WIDTH + lane))
-        won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
+        won |= claim_block(
+            tile, sample * PIXELS + block * WIDTH, inside & (nearness <= job.nearest), nearness, owner, peeled
+        )
     return won
 
 

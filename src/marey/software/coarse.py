@@ -1,85 +1,121 @@
-"""Shading a patch of 16x16 pixels at only 16 points, where that is sure to give the same picture.
+"""Shading a triangle at only 16 points of a 16x16 patch of pixels, where that is sure to give the same picture.
 
-That is so when one plain triangle covers the patch, no shadow can fall on it, and the 16 results lie on a smooth ramp
-to within a quarter of a level. Floors, walls and the faces of boxes nearly always pass.
+That is so when the triangle is plain, no shadow can fall on it, and the 16 results lie on a smooth ramp to within a
+quarter of a level. The blocks that it wholly covers are then filled from the ramp. Floors, walls and the faces of boxes
+nearly always pass.
 """
 
 from marey.drawlist.parts import SEE_THROUGH, STROKE
 from marey.kernels.compiler import inline
-from marey.kernels.lanes import WIDTH, Floats, absolute, all_lanes, iota, lane, to_float, to_int
-from marey.kernels.memory import load_many, read, store
+from marey.kernels.lanes import (
+    WIDTH,
+    Floats,
+    absolute,
+    all_lanes,
+    count_bits,
+    iota,
+    lane,
+    lane_bits,
+    lowest_bit,
+    to_float,
+    to_int,
+    where,
+)
+from marey.kernels.memory import load, load_many, load_quads, read, store, write
 from marey.kernels.stages import Stage, call
 from marey.kernels.vectors import Vector
-from marey.software.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PATCHES, PIXELS, TEXELS, Tile
+from marey.software.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TEXELS, Tile
 from marey.software.spots import add_spot
 from marey.software.srgb import encode, packed
 
 _SIDE = BLOCK * BLOCK
 _STEP = (_SIDE - 1) // (BLOCK - 1)
+_PATCHES = BLOCKS // WIDTH
+_FEWEST_BLOCKS = 3
 _TOLERANCE = 0.25
+_DONE = -2
 
 
 @Stage
 def shade_coarsely(tile: Tile) -> None:
-    """Write the pixels of the patches that pass, and mark them finished."""
-    job = tile.job
-    column, row = to_float(iota() & 3), to_float(iota() >> 2)
+    """Write the pixels of the blocks that pass, and leave the others pending."""
+    _find_sole_owners(tile)
     tile.spot_count = 0
-    for patch in range(PATCHES):
-        first = _first_block(patch) * WIDTH
-        owner = read(tile.owners, first)
-        if owner == NOBODY:
-            continue
-        draw = job.draws[read(tile.winners, 2 * (owner >> 4))]
-        if draw.maps < 0 and not draw.flags & (SEE_THROUGH | STROKE) and _has_one_owner(tile, first, owner):
-            slope_x, slope_y = read(tile.records, owner * job.record + 10), read(tile.records, owner * job.record + 11)
-            x, y = column * _STEP, row * _STEP
-            nearness = (x - read(job.offsets, 0)) * slope_x + (y - read(job.offsets, 1)) * slope_y
-            x, y = x + (patch & 3) * _SIDE, y + (patch >> 2) * _SIDE
-            store(tile.light, (BLOCKS + patch) * TEXELS, (0, 0, 0, 0))
-            add_spot(tile, BLOCKS + patch, x, y, nearness + read(tile.nearness, first), to_float(1), to_int(owner))
-    call(job.shade, tile, 0)
-
+    for patch in range(_PATCHES):
+        owners = load_quads(tile.sole_owners, _block_of(patch, 0), COLUMNS)
+        waiting = lane_bits(owners != NOBODY)
+        while count_bits(waiting) >= _FEWEST_BLOCKS:
+            block = _block_of(patch, lowest_bit(waiting))
+            owner = read(tile.sole_owners, block)
+            blocks = lane_bits(owners == owner)
+            waiting &= ~blocks
+            draw = tile.job.draws[read(tile.winners, 2 * (owner >> 4))]
+            if count_bits(blocks) >= _FEWEST_BLOCKS and draw.maps < 0 and not draw.flags & (SEE_THROUGH | STROKE):
+                write(tile.spill_ints, tile.spot_count, blocks << 8 | patch)
+                _add_lattice(tile, block, owner)
+    call(tile.job.shade, tile, 0)
     for spot in range(tile.spot_count):
-        patch = read(tile.spot_blocks, spot) - BLOCKS
-        light = load_many(tile.light, (BLOCKS + patch) * TEXELS, 3)
-        r, g, b = encode(light[0]), encode(light[1]), encode(light[2])
-        red, green, blue = _ramp(r), _ramp(g), _ramp(b)
-        x, y = column * _STEP, row * _STEP
-        error = absolute(_at(red, x, y) - r) + absolute(_at(green, x, y) - g) + absolute(_at(blue, x, y) - b)
-        if all_lanes(error < 3 * _TOLERANCE):
-            tile.finished |= 1 << patch
-            for down in range(BLOCK):
-                for across in range(BLOCK):
-                    x, y = column + BLOCK * across, row + BLOCK * down
-                    pixels = packed(_at(red, x, y), _at(green, x, y), _at(blue, x, y), to_float(255))
-                    store(tile.pixels, (_first_block(patch) + down * COLUMNS + across) * WIDTH, pixels)
+        _fill_if_smooth(tile, spot)
+
+    count = 0
+    for block in range(BLOCKS):
+        write(tile.pending, count, block)
+        count += read(tile.sole_owners, block) != _DONE
+    tile.pending_count = count
 
 
 @inline
-def _first_block(patch: int) -> int:
-    return (patch >> 2) * BLOCK * COLUMNS + (patch & 3) * BLOCK
+def _block_of(patch: int, place: int) -> int:
+    return ((patch >> 2) * BLOCK + (place >> 2)) * COLUMNS + (patch & 3) * BLOCK + (place & 3)
 
 
 @inline
-def _has_one_owner(tile: Tile, first: int, owner: int) -> bool:
-    for start in range(first, tile.job.samples * PIXELS, PIXELS):
-        for row in range(BLOCK):
-            a, b, c, d = load_many(tile.owners, start + row * COLUMNS * WIDTH, 4)
-            if not all_lanes((a == owner) & (b == owner) & (c == owner) & (d == owner)):
-                return False
-    return True
+def _find_sole_owners(tile: Tile) -> None:
+    for block in range(BLOCKS):
+        owner = read(tile.owners, block * WIDTH)
+        write(tile.sole_owners, block, where(all_lanes(load(tile.owners, block * WIDTH) == owner), owner, NOBODY))
+    for start in range(PIXELS, tile.job.samples * PIXELS, PIXELS):
+        for block in range(BLOCKS):
+            owner = read(tile.sole_owners, block)
+            same = all_lanes(load(tile.owners, start + block * WIDTH) == owner)
+            write(tile.sole_owners, block, where(same, owner, NOBODY))
+
+
+@inline
+def _add_lattice(tile: Tile, block: int, owner: int) -> None:
+    """Add a spot that spans the patch around `block`, on the plane of the triangle that owns that block."""
+    job, target = tile.job, BLOCKS + tile.spot_count
+    left, top = (block & (COLUMNS - 1)) * BLOCK, (block >> 4) * BLOCK
+    x, y = to_float((iota() & 3) * _STEP + (left & -_SIDE)), to_float((iota() >> 2) * _STEP + (top & -_SIDE))
+    slope_x, slope_y = read(tile.records, owner * job.record + 10), read(tile.records, owner * job.record + 11)
+    change = (x - left - read(job.offsets, 0)) * slope_x + (y - top - read(job.offsets, 1)) * slope_y
+    store(tile.light, target * TEXELS, (0, 0, 0, 0))
+    add_spot(tile, target, x, y, change + read(tile.nearness, block * WIDTH), to_float(1), to_int(owner))
+
+
+@inline
+def _fill_if_smooth(tile: Tile, spot: int) -> None:
+    light = load_many(tile.light, (BLOCKS + spot) * TEXELS, 3)
+    r, g, b = encode(light[0]), encode(light[1]), encode(light[2])
+    red, green, blue = _ramp(r), _ramp(g), _ramp(b)
+    column, row = to_float(iota() & 3), to_float(iota() >> 2)
+    x, y = column * _STEP, row * _STEP
+    error = absolute(_at(red, x, y) - r) + absolute(_at(green, x, y) - g) + absolute(_at(blue, x, y) - b)
+    blocks, patch = read(tile.spill_ints, spot) >> 8, read(tile.spill_ints, spot) & 255
+    while blocks and all_lanes(error < 3 * _TOLERANCE):
+        place = lowest_bit(blocks)
+        blocks &= blocks - 1
+        x, y = to_float((iota() & 3) + BLOCK * (place & 3)), to_float((iota() >> 2) + (place & -BLOCK))
+        pixels = packed(_at(red, x, y), _at(green, x, y), _at(blue, x, y), to_float(255))
+        store(tile.pixels, _block_of(patch, place) * WIDTH, pixels)
+        write(tile.sole_owners, _block_of(patch, place), _DONE)
 
 
 @inline
 def _ramp(values: Floats) -> Vector:
     """The coefficients of 1, x, y and x y that meet the four corners."""
-    a, b, c, d = (
-        to_float(lane(values, 0)),
-        to_float(lane(values, 3)),
-        to_float(lane(values, 12)),
-        to_float(lane(values, 15)),
-    )
+    a, b = to_float(lane(values, 0)), to_float(lane(values, 3))
+    c, d = to_float(lane(values, 12)), to_float(lane(values, 15))
     step = 1 / (_SIDE - 1)
     return a, (b - a) * step, (c - a) * step, (a - b - c + d) * (step * step)
 

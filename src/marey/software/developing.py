@@ -5,9 +5,8 @@ from marey.kernels.lanes import WIDTH, Ints, all_lanes, any_lane, minimum, to_fl
 from marey.kernels.memory import load_many, load_quads, read, store, store_bytes, write
 from marey.kernels.stages import Stage, call
 from marey.kernels.vectors import Vector, plus_scaled, saturate, scaled
-from marey.software.layout import BLOCK, BLOCKS, COLUMNS, TEXELS, Tile
+from marey.software.layout import BLOCK, COLUMNS, TEXELS, Tile
 from marey.software.samples import extent, offset_of
-from marey.software.spots import is_finished
 from marey.software.srgb import decode, encode, packed, unpacked
 
 _OPAQUE = 0.998
@@ -18,9 +17,8 @@ def develop(tile: Tile) -> None:
     job = tile.job
     if job.lay_ground:
         call(job.lay_ground, tile)
-    for block in range(BLOCKS):
-        if is_finished(tile, block):
-            continue
+    for index in range(tile.pending_count):
+        block = read(tile.pending, index)
         light = load_many(tile.light, block * TEXELS, 4)
         color, alpha = light[0:3], to_float(1)
         if not all_lanes(light[3] > _OPAQUE):

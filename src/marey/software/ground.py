@@ -6,9 +6,9 @@ from marey.kernels.lanes import WIDTH, Floats, absolute, any_lane, maximum, mini
 from marey.kernels.memory import load, read, repeat_row, store, store_rows
 from marey.kernels.stages import Stage, call
 from marey.kernels.vectors import planes_at, saturate, scaled
-from marey.software.layout import BLOCKS, TEXELS, Tile
+from marey.software.layout import TEXELS, Tile
 from marey.software.samples import place_in
-from marey.software.spots import add_spot, is_finished
+from marey.software.spots import add_spot
 
 
 @Stage
@@ -22,9 +22,8 @@ def lay_ground(tile: Tile) -> None:
     store_rows(tile.records, slot * WIDTH * job.record, job.record, record)
 
     tile.spot_count = 0
-    for block in range(BLOCKS):
-        if is_finished(tile, block):
-            continue
+    for index in range(tile.pending_count):
+        block = read(tile.pending, index)
         x, y = place_in(tile, block, 0.0, 0.0)
         column, row = x + read(tile.window, 0), y + read(tile.window, 1)
         u, v, scale = planes_at(ground[0:9], column, row)

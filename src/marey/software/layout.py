@@ -19,8 +19,6 @@ COLUMNS, ROWS = 16, 8
 BLOCKS = COLUMNS * ROWS
 TILE_WIDTH, TILE_HEIGHT = BLOCK * COLUMNS, BLOCK * ROWS
 PIXELS = BLOCKS * WIDTH
-PATCHES = BLOCKS // WIDTH
-"""Squares of 4x4 blocks."""
 
 NOBODY = -1
 """The owner of a sample that nothing covers. Any other owner is 16 times a winning packet's slot, plus a lane."""
@@ -40,6 +38,9 @@ PLACEMENT = 24
 HEAD, TAIL = 12, 8
 """A winner's record starts with three planes for its normal, its draw, and the slopes of its nearness. Then comes a
 tail for each pair of varyings: two planes, the constant of the plane to divide them by, and the draw's maps."""
+
+BEHIND = -(2**31)
+"""This bit of a record's draw marks a face that is seen from behind."""
 
 COLOR_MAP, METAL_MAP, NORMAL_MAP, GLOW_MAP, OCCLUSION_MAP, UV_SLOPES = range(6)
 TEXELS = 4 * WIDTH
@@ -65,12 +66,16 @@ class Sampler(Struct):
     texels = array(np.int32)
     """Level after level, each inside a border of one texel that repeats it."""
     levels = array(np.int32)
-    """Rows of offset, width and height."""
+    """Each level's offset, and the length of its rows."""
+    sizes = array(np.float32)
+    """Each level's width and height."""
     last_level = integer()
     transform = array(np.float32)
     pair = integer()
     wrap_u, wrap_v = integer(), integer()
-    nearest, srgb, has_alpha = integer(), integer(), integer()
+    nearest, has_alpha = integer(), integer()
+    strength = single()
+    """A normal map's scale, an occlusion map's strength, or 1."""
 
 
 class MapSet(Struct):
@@ -79,7 +84,6 @@ class MapSet(Struct):
     samplers = structs(Sampler)
     color_pair = integer()
     opacity, cutoff = single(), single()
-    normal_scale, occlusion_strength = single(), single()
 
 
 class Source(Struct):
@@ -170,8 +174,8 @@ class Job(Struct):
 
     # The stages that this pass needs, or 0.
     cover_triangles, cover_strokes, compact = integer(), integer(), integer()
-    describe, collect, sample_maps, shade, peel = integer(), integer(), integer(), integer(), integer()
-    shade_coarsely, lay_ground = integer(), integer()
+    describe, collect, sample_textures, tint = integer(), integer(), integer(), integer()
+    shade, peel, shade_coarsely, lay_ground = integer(), integer(), integer(), integer()
     paint, develop, sense, measure = integer(), integer(), integer(), integer()
 
     # What culling leaves: the matrices of each draw, and the packets in view with their boxes, slice by slice.
@@ -226,11 +230,18 @@ class Tile(Struct):
     spot_blocks = array(np.int32)
     texels = array(np.float32)
     """For each spot, `TEXELS` of each map that the job has."""
+    fetch_count = integer()
+    fetches = array(np.float32)
+    """Texture look-ups that are waiting: the bits of an offset, how far right and down from there, and a weight."""
+    fetch_notes = array(np.int32)
+    """For each, the number of its maps, its kind of map, its place in `texels`, and the length of its level's rows."""
 
-    finished = integer()
-    """A bit for each patch whose pixels are done."""
+    pending_count = integer()
+    pending = array(np.int32)
+    """The blocks whose pixels are not done yet."""
+    sole_owners = array(np.int32)
     light = array(np.float32)
-    """`TEXELS` of premultiplied linear colour for each block, and then one for each patch."""
+    """`TEXELS` of premultiplied linear colour for each block, and then as many for coarse shading."""
     pixels = array(np.int32)
     spill = array(np.float32)
     spill_ints = array(np.int32)
@@ -238,3 +249,4 @@ class Tile(Struct):
 
 
 SPOT = 5 * WIDTH
+FETCH = 4 * WIDTH

@@ -3,11 +3,11 @@
 import math
 
 from marey.drawlist.parts import LOOK
+from marey.kernels.compiler import inline
 from marey.kernels.lanes import WIDTH, any_lane, float_bits, to_float, where
 from marey.kernels.memory import gather, load, load_many, read, store
 from marey.kernels.stages import Stage, call
-from marey.software.layout import BLOCKS, NOBODY, PIXELS, SPOT, TEXELS, Tile
-from marey.software.spots import is_finished
+from marey.software.layout import NOBODY, PIXELS, SPOT, TEXELS, Tile
 
 _DARK = 1 / 512
 """Once the layers in front let less than this through, nothing behind them can show."""
@@ -19,17 +19,23 @@ def paint(tile: Tile) -> None:
     job = tile.job
     call(job.describe, tile)
     if tile.layer == 0:
-        tile.finished = 0
         if job.shade_coarsely and tile.winner_count:
             call(job.shade_coarsely, tile)
-        for block in range(BLOCKS):
-            if not is_finished(tile, block):
-                store(tile.light, block * TEXELS, (0, 0, 0, 0))
+        for index in range(tile.pending_count):
+            store(tile.light, read(tile.pending, index) * TEXELS, (0, 0, 0, 0))
     if tile.winner_count:
-        call(job.collect, tile)
-        if job.mapped:
-            call(job.sample_maps, tile)
+        _look_up(tile)
         call(job.shade, tile, job.mapped)
+
+
+@inline
+def _look_up(tile: Tile) -> None:
+    job = tile.job
+    call(job.collect, tile)
+    if job.sample_textures:
+        call(job.sample_textures, tile)
+    if job.tint:
+        call(job.tint, tile)
 
 
 @Stage
@@ -37,10 +43,8 @@ def peel(tile: Tile) -> int:
     """Dim each sample by its owner's alpha, and clear those that light still gets through. Returns 0 if none."""
     job = tile.job
     if not job.paint:
-        tile.finished = 0
         call(job.describe, tile)
-        call(job.collect, tile)
-        call(job.sample_maps, tile)
+        _look_up(tile)
     if tile.layer == 0:
         for at in range(0, job.samples * PIXELS, WIDTH):
             store(tile.clearness, at, where(load(tile.owners, at) == NOBODY, 0.0, 1.0))
@@ -59,10 +63,11 @@ def peel(tile: Tile) -> int:
 
     more = 0
     for at in range(0, job.samples * PIXELS, WIDTH):
+        store(tile.ceilings, at, -math.inf)
+    for index in range(tile.pending_count * job.samples):
+        at = read(tile.pending, index // job.samples) * WIDTH + index % job.samples * PIXELS
         owner, nearness, clearness = load(tile.owners, at), load(tile.nearness, at), load(tile.clearness, at)
         again = (owner != NOBODY) & (clearness > _DARK)
-        if is_finished(tile, (at >> 4) & (BLOCKS - 1)):
-            again &= owner == NOBODY
         store(tile.ceilings, at, where(again, nearness, -math.inf))
         store(tile.nearness, at, where(again, job.farthest, nearness))
         store(tile.owners, at, where(again, NOBODY, owner))

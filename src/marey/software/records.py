@@ -10,7 +10,7 @@ from marey.kernels.lanes import WIDTH, Floats, absolute, sqrt, to_float, to_int,
 from marey.kernels.memory import load_many, read, repeat_row, store_rows
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, cross, dot, minus, normalised, plus_scaled, scaled, times
-from marey.software.layout import HEAD, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
+from marey.software.layout import BEHIND, HEAD, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
 from marey.software.projection import from_origin, nearness_plane, project, w_of
 
 
@@ -35,7 +35,7 @@ def describe(tile: Tile) -> None:
             plane_of(weights, a[2], b[2], c[2]),
         )
         at = slot * WIDTH * job.record
-        store_rows(tile.records, at, job.record, (*x, *y, *z, to_int(number), *slopes))
+        store_rows(tile.records, at, job.record, (*x, *y, *z, where(facing < 0, number | BEHIND, number), *slopes))
 
         for pair in range(pack.pairs if draw.maps >= 0 else 0):
             values = load_many(pack.varyings, (packet * pack.pairs + pair) * PAIR, 6)

@@ -16,7 +16,7 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
         if tile.layer:
             inside &= nearness < load(tile.ceilings, at)
     before = load(tile.nearness, at)
-    wins = inside & (nearness > before) & (nearness <= tile.job.nearest)
+    wins = inside & (nearness > before)
     store(tile.nearness, at, where(wins, nearness, before))
     store(tile.owners, at, where(wins, owner, load(tile.owners, at)))
     return lane_bits(wins)

@@ -35,6 +35,7 @@ from marey.kernels.vectors import (
     scaled,
 )
 from marey.software.layout import (
+    BEHIND,
     GLOW_MAP,
     METAL_MAP,
     NORMAL_MAP,
@@ -62,7 +63,7 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
         for spot in range(tile.spot_count):
             x, y, nearness, weight, owner = load_many(tile.spots, spot * SPOT, 5)
             record = gather_rows(tile.records, float_bits(owner) * job.record, 12)
-            row, texels = float_bits(record[9]) * LOOK, spot * job.texels
+            row, texels = (float_bits(record[9]) & ~BEHIND) * LOOK, spot * job.texels
             red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(job.looks, row, 8)
             color = red, green, blue
             if mapped:
@@ -75,10 +76,13 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
                 position, to_eye = _sight(tile, x, y, nearness)
                 occlusion = to_float(1)
                 if detailed and mapped > 1:
-                    normal = _bumped(tile, texels, normal, position, record[10:12])
+                    normal = _bumped(
+                        tile, texels, normal, position, record[10:12], where(float_bits(record[9]) < 0, -1.0, 1.0)
+                    )
                     roughness *= load(tile.texels, texels + METAL_MAP * TEXELS + WIDTH)
                     metallic *= load(tile.texels, texels + METAL_MAP * TEXELS + 2 * WIDTH)
-                    occlusion = load(tile.texels, texels + OCCLUSION_MAP * TEXELS)
+                    openness, _, _, strength = load_many(tile.texels, texels + OCCLUSION_MAP * TEXELS, 4)
+                    occlusion = 1 + (openness - 1) * strength
 
                 shines = any_lane(glossy > 0)
                 facing = dot(normal, to_eye)
@@ -188,19 +192,20 @@ def _fifth(x: Floats) -> Floats:
 
 
 @inline
-def _bumped(tile: Tile, texels: int, normal: Vector, position: Vector, slopes: Vector) -> Vector:
+def _bumped(tile: Tile, texels: int, normal: Vector, position: Vector, slopes: Vector, face_side: Floats) -> Vector:
     """The normal as its map bends it, in a frame found from how position and UV change (Schueler 2013)."""
     rays = repeat_row(tile.job.rays, 0, 12)
-    bump = load_many(tile.texels, texels + NORMAL_MAP * TEXELS, 4)
+    red, green, blue, scale = load_many(tile.texels, texels + NORMAL_MAP * TEXELS, 4)
     ux, vx, uy, vy = load_many(tile.texels, texels + UV_SLOPES * TEXELS, 4)
     recedes = rays[9:12] if tile.job.orthographic else position
     right = plus_scaled((rays[0], rays[3], rays[6]), recedes, -slopes[0])
     down = plus_scaled((rays[1], rays[4], rays[7]), recedes, -slopes[1])
     beside_down, beside_right = cross(down, normal), cross(normal, right)
-    side = where(dot(right, beside_down) < 0, -1e9, 1e9)
+    # Seen from behind, a bump is a dent. The normal has turned round already, and here the rest of the frame does.
+    side = where(dot(right, beside_down) < 0, -1e9, 1e9) * face_side
     along_u = normalised(scaled(plus_scaled(scaled(beside_down, ux), beside_right, uy), side))
     along_v = normalised(scaled(plus_scaled(scaled(beside_down, vx), beside_right, vy), side))
     # A normal map's green points up the picture, against v.
-    bent = normalised(plus_scaled(plus_scaled(scaled(normal, bump[2]), along_u, bump[0]), along_v, -bump[1]))
-    has_map = bump[3] > 0
-    return where(has_map, bent[0], normal[0]), where(has_map, bent[1], normal[1]), where(has_map, bent[2], normal[2])
+    across = plus_scaled(scaled(along_u, 2 * red - 1), along_v, 1 - 2 * green)
+    across = where(scale != 0, across[0], 0), where(scale != 0, across[1], 0), where(scale != 0, across[2], 0)
+    return normalised(plus_scaled(scaled(normal, 2 * blue - 1), across, scale))

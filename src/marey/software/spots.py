@@ -15,18 +15,17 @@ from marey.kernels.lanes import (
 )
 from marey.kernels.memory import load, read, store, write
 from marey.kernels.stages import Stage
-from marey.software.layout import BLOCKS, NOBODY, PIXELS, SPOT, Tile
+from marey.software.layout import NOBODY, PIXELS, SPOT, Tile
 from marey.software.samples import place_in
 
 
 @Stage
 def collect(tile: Tile) -> None:
-    """List the spots of all the patches that are not finished."""
+    """List the spots of the pending blocks."""
     tile.spot_count = 0
     alone = tile.job.samples == 1 and tile.layer == 0
-    for block in range(BLOCKS):
-        if is_finished(tile, block):
-            continue
+    for index in range(tile.pending_count):
+        block = read(tile.pending, index)
         if not alone:
             _collect_samples(tile, block)
             continue
@@ -35,11 +34,6 @@ def collect(tile: Tile) -> None:
             x, y = place_in(tile, block, 0.0, 0.0)
             weight = where(owner != NOBODY, 1.0, 0.0)
             add_spot(tile, block, x, y, load(tile.nearness, block * WIDTH), weight, _filled(owner))
-
-
-@inline
-def is_finished(tile: Tile, block: int) -> bool:
-    return tile.finished >> (block >> 4 & 4 | block >> 2 & 3) & 1 != 0
 
 
 @inline

@@ -107,6 +107,6 @@ def _cover_block(tile: Tile, block: int, lane: int, radius: float, owner: int, p
         # Of two samples that are both exactly a radius away, the nudge keeps the top or left one.
         x, y = x + 1e-3, y + 1e-3
         nearness = along * read(spill, 6 * WIDTH + lane) + read(spill, 5 * WIDTH + lane)
-        inside = x * x + y * y <= radius * radius
+        inside = (x * x + y * y <= radius * radius) & (nearness <= job.nearest)
         won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
     return won

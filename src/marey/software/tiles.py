@@ -3,9 +3,9 @@
 from marey.drawlist.parts import STROKE
 from marey.kernels.compiler import inline
 from marey.kernels.lanes import WIDTH, iota, lane_bits, lowest_bit
-from marey.kernels.memory import load, read, store, write
+from marey.kernels.memory import load, prefetch, read, store, write
 from marey.kernels.stages import Stage, call
-from marey.software.layout import BAND, NOBODY, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, WINDOW, Tile
+from marey.software.layout import BAND, BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, WINDOW, Tile
 
 MOST_LAYERS = 64
 """Of see-through surfaces at one sample. Any more are passed over, to whatever is opaque behind them."""
@@ -26,7 +26,9 @@ def draw_tile(tile: Tile, index: int) -> None:
     for at in range(0, job.samples * PIXELS, WIDTH):
         store(tile.nearness, at, job.farthest)
         store(tile.owners, at, NOBODY)
-    tile.winner_count = tile.described = 0
+    for block in range(0, BLOCKS, WIDTH):
+        store(tile.pending, block, iota() + block)
+    tile.pending_count, tile.winner_count, tile.described = BLOCKS, 0, 0
 
     # Depth peeling: while something see-through is in front, look again for what lies next behind it.
     for layer in range(MOST_LAYERS + 1):
@@ -82,6 +84,10 @@ def _cover(tile: Tile) -> None:
             at = 2 * (group + lowest_bit(bits))
             bits &= bits - 1
             number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
+            if bits:
+                following = 2 * (group + lowest_bit(bits))
+                pack = job.packs[job.draws[read(tile.band_packets, following)].batch]
+                prefetch(pack.corners, read(tile.band_packets, following + 1) * PACKET, PACKET)
             flags = job.draws[number].flags
             if flags & skipped:
                 continue
@@ -94,6 +100,8 @@ def _cover(tile: Tile) -> None:
                 write(tile.winners, 2 * slot + 1, packet)
                 tile.winner_count = slot + 1
                 tile.hazy |= flags & job.peeled
+                if job.describe and not flags & STROKE:
+                    prefetch(job.packs[job.draws[number].batch].normals, packet * PACKET, PACKET)
 
 
 @Stage

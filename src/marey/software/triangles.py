@@ -4,6 +4,7 @@ Small triangles are tested side by side, one in each lane. A larger one is teste
 """
 
 import math
+from typing import Any
 
 from marey.drawlist.parts import DOUBLE_SIDED
 from marey.kernels.compiler import inline
@@ -13,7 +14,6 @@ from marey.kernels.lanes import (
     Ints,
     Mask,
     any_lane,
-    bit_length,
     ceil,
     floor,
     iota,
@@ -36,6 +36,12 @@ from marey.software.samples import claim_block, offset_of
 
 _SMALL_WIDTH, _SMALL_HEIGHT = 4, 8
 """Below this size a row of samples fits 64 bits for all lanes, and edge values are exact in float32."""
+
+_BATCH = 64
+"""Blocks whose bits fit one integer."""
+_ROWS, _BLOCKS = 12 * WIDTH, 15 * WIDTH
+"""Places in the spill, which starts with each edge's a, b, best value and slack: the rows and columns of blocks that
+each triangle spans, and then the values of one triangle in a batch of blocks."""
 
 
 @Stage
@@ -114,7 +120,7 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
     turn = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
     live &= (turn != 0) & (turn * back <= 0)
     side = where(turn > 0, 1.0, -1.0)
-    won, step = 0, owner >= 0
+    won, step, limit = 0, owner >= 0, job.nearest
     for sample in range(job.samples):
         (left, y, right, bottom), rows, dx, dy = _pixels_inside(job, sample, box)
         rows &= live
@@ -126,13 +132,15 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
             x, e0, e1, e2, columns = left, row0, row1, row2, rows
             row_nearness = plane[1] * (y + dy) + (plane[0] * dx + plane[2])
             bits = noted = 0
-            while any_lane(columns):
+            while True:
                 nearness = minimum(maximum(plane[0] * x + row_nearness, plane[3]), plane[4])
-                bits |= lane_bits(columns & (minimum(minimum(e0, e1), e2) >= 0) & (nearness <= job.nearest)) << noted
+                bits |= lane_bits(columns & (minimum(minimum(e0, e1), e2) >= 0) & (nearness <= limit)) << noted
                 store(tile.spill, noted, nearness)
                 store(tile.spill_ints, noted, offset_of(to_int(x), to_int(y)))
                 x, e0, e1, e2, noted = x + 1, e0 + a0, e1 + a1, e2 + a2, noted + WIDTH
                 columns &= x <= right
+                if not any_lane(columns):
+                    break
             while bits:
                 note = lowest_bit(bits)
                 bits &= bits - 1
@@ -155,20 +163,19 @@ def _small_edge(px: Floats, py: Floats, qx: Floats, qy: Floats, side: Floats, x:
 
 @inline
 def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vector, owner: int, peeled: bool) -> int:
-    job, ints, floats = tile.job, tile.spill_ints, tile.spill
-    first, second, third = edges
-    a, b = (
-        (to_int(first[0]), to_int(second[0]), to_int(third[0])),
-        (to_int(first[1]), to_int(second[1]), to_int(third[1])),
-    )
-    store(ints, 0, (a[0], b[0], a[1], b[1], a[2], b[2]))
-    won = 0
+    job, won = tile.job, 0
     for sample in range(job.samples):
         pixels, some, dx, dy = _pixels_inside(job, sample, box)
-        c = edge_constant(first, dx, dy), edge_constant(second, dx, dy), edge_constant(third, dx, dy)
         left, top, right, bottom = to_int(pixels[0]), to_int(pixels[1]), to_int(pixels[2]), to_int(pixels[3])
-        store(ints, 6 * WIDTH, (c[0], c[1], c[2], left >> 2, top >> 2, right >> 2, bottom >> 2))
-        store(floats, 0, (plane[0], plane[1], plane[2] + plane[0] * dx + plane[1] * dy, plane[3], plane[4]))
+        columns = (2 << (right >> 2)) - (1 << (left >> 2))
+        store(tile.spill_ints, _ROWS, (top >> 2, bottom >> 2, columns))
+        top &= -BLOCK
+        for edge in range(3):
+            a, b = to_int(edges[edge][0]), to_int(edges[edge][1])
+            slack = (maximum(a, 0) + maximum(b, 0)) * (BLOCK - 1)
+            best = edge_constant(edges[edge], dx, dy) + b * top + slack
+            store(tile.spill_ints, 4 * WIDTH * edge, (a, b, best, slack))
+        store(tile.spill, 0, (*plane[0:2], plane[2] + plane[0] * dx + plane[1] * (to_float(top) + dy), *plane[3:5]))
         bits = lane_bits(live & some)
         while bits:
             lane = lowest_bit(bits)
@@ -180,40 +187,40 @@ def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vect
 @inline
 def _fill(tile: Tile, lane: int, start: int, owner: int, peeled: bool) -> int:
     """Cover the tile with the triangle in one lane of the spill."""
-    ints, floats = tile.spill_ints, tile.spill
-    left, top = read(ints, 9 * WIDTH + lane), read(ints, 10 * WIDTH + lane)
-    right, bottom = read(ints, 11 * WIDTH + lane), read(ints, 12 * WIDTH + lane)
-    columns = (2 << right) - (1 << left)
-    x, y = iota() & 3, (iota() >> 2) + BLOCK * top
-    across0, down0, row0, best0 = _walker(tile, lane, 0, x, y, top)
-    across1, down1, row1, best1 = _walker(tile, lane, 1, x, y, top)
-    across2, down2, row2, best2 = _walker(tile, lane, 2, x, y, top)
+    ints, floats, limit = tile.spill_ints, tile.spill, tile.job.nearest
+    top, bottom = read(ints, _ROWS + lane), read(ints, _ROWS + WIDTH + lane)
+    columns = read(ints, _ROWS + 2 * WIDTH + lane)
+    best0, down0, within0 = _walker(ints, lane)
+    best1, down1, within1 = _walker(ints, 4 * WIDTH + lane)
+    best2, down2, within2 = _walker(ints, 8 * WIDTH + lane)
     slope_x, slope_y = read(floats, lane), read(floats, WIDTH + lane)
     farthest, nearest = read(floats, 3 * WIDTH + lane), read(floats, 4 * WIDTH + lane)
-    row_nearness = to_float(x) * slope_x + to_float(y) * slope_y + read(floats, 2 * WIDTH + lane)
+    origins = to_float(iota() << 2) * slope_x + read(floats, 2 * WIDTH + lane)
+    within = to_float(iota() & 3) * slope_x + to_float(iota() >> 2) * slope_y
     won = 0
-    for row in range(top, bottom + 1):
-        # The row's 16 blocks are tried at once, each at its corner that is deepest inside each edge.
-        touched = lane_bits((best0 | best1 | best2) >= 0) & columns
-        if touched:
-            first = lowest_bit(touched)
-            e0, e1, e2 = row0 + across0 * first, row1 + across1 * first, row2 + across2 * first
-            at = start + (row * COLUMNS + first) * WIDTH
-            for column in range(first, bit_length(touched)):
-                nearness = minimum(maximum(row_nearness + to_float(BLOCK * column) * slope_x, farthest), nearest)
-                won |= claim_block(tile, at, (e0 | e1 | e2) >= 0, nearness, owner, peeled)
-                e0, e1, e2, at = e0 + across0, e1 + across1, e2 + across2, at + WIDTH
-        row0, row1, row2 = row0 + down0, row1 + down1, row2 + down2
-        best0, best1, best2 = best0 + down0, best1 + down1, best2 + down2
-        row_nearness += to_float(BLOCK) * slope_y
+    while top <= bottom:
+        # Up to four rows of 16 blocks are tried at once, each block at its corner that is deepest inside each edge.
+        first, touched, block = start + top * COLUMNS * WIDTH, 0, 0
+        while top <= bottom and block < _BATCH:
+            touched |= (lane_bits((best0 | best1 | best2) >= 0) & columns) << block
+            store(ints, _BLOCKS + block, best0)
+            store(ints, _BLOCKS + _BATCH + block, best1)
+            store(ints, _BLOCKS + 2 * _BATCH + block, best2)
+            store(floats, _BLOCKS + block, origins)
+            best0, best1, best2 = best0 + down0, best1 + down1, best2 + down2
+            origins, top, block = origins + to_float(BLOCK) * slope_y, top + 1, block + COLUMNS
+        while touched:
+            block = lowest_bit(touched)
+            touched &= touched - 1
+            e0, e1 = within0 + read(ints, _BLOCKS + block), within1 + read(ints, _BLOCKS + _BATCH + block)
+            inside = (e0 | e1 | within2 + read(ints, _BLOCKS + 2 * _BATCH + block)) >= 0
+            nearness = minimum(maximum(within + read(floats, _BLOCKS + block), farthest), nearest)
+            won |= claim_block(tile, first + block * WIDTH, inside & (nearness <= limit), nearness, owner, peeled)
     return won
 
 
 @inline
-def _walker(tile: Tile, lane: int, edge: int, x: Ints, y: Ints, top: int) -> tuple[Ints, Ints, Ints, Ints]:
-    """An edge's steps for one block across and down, its values at (x, y), and its best in each block of the row."""
-    ints = tile.spill_ints
-    a, b = read(ints, 2 * edge * WIDTH + lane), read(ints, (2 * edge + 1) * WIDTH + lane)
-    c = read(ints, (6 + edge) * WIDTH + lane)
-    best = c + b * BLOCK * top + (BLOCK - 1) * (maximum(a, 0) + maximum(b, 0))
-    return to_int(a) << 2, to_int(b) << 2, x * a + y * b + c, (iota() << 2) * a + best
+def _walker(ints: Any, at: int) -> tuple[Ints, Ints, Ints]:
+    """An edge's best value in each block of the first row, its step to the next row, and each pixel's shortfall."""
+    a, b, best, slack = read(ints, at), read(ints, at + WIDTH), read(ints, at + 2 * WIDTH), read(ints, at + 3 * WIDTH)
+    return (iota() << 2) * a + best, to_int(b) << 2, (iota() & 3) * a + (iota() >> 2) * b - slack

@@ -11,9 +11,9 @@ from marey.kernels.structs import aligned
 from marey.scene.color import WHITE
 from marey.software.layout import (
     BLOCKS,
+    FETCH,
     HEAD,
     PACKET,
-    PATCHES,
     PIXELS,
     PLACEMENT,
     SLICE,
@@ -30,7 +30,9 @@ from marey.software.maps import map_set
 from marey.software.packing import pack_of
 
 _GROUND_LOOK = np.frombuffer(look(WHITE, glossy=False), np.float32)
-_SPILL = 18 * WIDTH
+_SPILL = 27 * WIDTH
+_MOST_FETCHES = (WIDTH * 5 + 2) * 16
+"""A full batch, and a spot whose every lane has five textures of its own and needs all their levels."""
 
 
 class Stock(NamedTuple):
@@ -39,6 +41,8 @@ class Stock(NamedTuple):
     flags: int
     has_triangles: bool
     has_strokes: bool
+    has_textures: bool
+    has_tints: bool
     sensed_as_painted: bool
     """Whether the sensors would find the same owners as the colour pass."""
 
@@ -79,7 +83,14 @@ class Workshop:
         job, flags, samples = self.job, parts.draws["flags"], self._samples
         strokes = flags & STROKE != 0
         plain = (flags & (PAINTED | SENSED | SEE_THROUGH | HOLD_OUT | STROKE) == PAINTED | SENSED).all()
-        self.stock = Stock(int(np.bitwise_or.reduce(flags)), not strokes.all(), bool(strokes.any()), bool(plain))
+        self.stock = Stock(
+            flags=int(np.bitwise_or.reduce(flags)),
+            has_triangles=not strokes.all(),
+            has_strokes=bool(strokes.any()),
+            has_textures=any(any(maps.textures) for maps in parts.maps),
+            has_tints=any(maps.vertex_colors or maps.opacity is not None for maps in parts.maps),
+            sensed_as_painted=bool(plain),
+        )
         job.stroke_radius = parts.draws["width"].max(initial=0) / 2
         detailed = any(any(maps.textures[1:]) for maps in parts.maps)
         job.mapped = 2 if detailed else len(parts.maps) > 0
@@ -107,7 +118,8 @@ class Workshop:
 
 def _tile(job: Job) -> Tile:
     tile = Tile(job=job, band=-1)
-    _reserve(tile, window=WINDOW, light=(BLOCKS + PATCHES) * TEXELS, pixels=PIXELS, spill=_SPILL, spill_ints=_SPILL)
+    _reserve(tile, window=WINDOW, light=2 * BLOCKS * TEXELS, pixels=PIXELS, spill=_SPILL, spill_ints=_SPILL)
+    _reserve(tile, pending=BLOCKS, sole_owners=BLOCKS, fetches=_MOST_FETCHES * FETCH, fetch_notes=_MOST_FETCHES * 4)
     return tile
 
 
