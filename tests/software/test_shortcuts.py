@@ -137,6 +137,6 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
     assert "cover_triangles" in depth
     assert not depth & {"describe", "collect", "paint", "develop", "measure"}
     assert "paint" in plain
-    assert not plain & {"sample_maps", "peel", "compact", "cover_strokes", "cover_bent_triangles", "lay_ground"}
+    assert not plain & {"sample_textures", "peel", "compact", "cover_strokes", "cover_bent_triangles", "lay_ground"}
     assert len([name for name in textured if name.startswith("shade_") and name != "shade_coarsely"]) == 1
-    assert textured - plain == {"sample_maps"}
+    assert textured - plain == {"sample_textures"}

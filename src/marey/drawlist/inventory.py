@@ -58,7 +58,7 @@ class Inventory:
         matrices = self._group.world_matrices
         fittings = matrices[len(self._drawables) :]
         if (poses := fittings.tobytes()) != self._fitting_poses or edited:
-            self._fit(fittings)
+            self._fit(fittings, background)
             self._fitting_poses = poses
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
         bare = solid and self._ground is None and not isinstance(subject, Scene)
@@ -108,12 +108,12 @@ class Inventory:
         rows = np.repeat(np.arange(len(each)), list(map(len, each)))
         self._parts = Parts.of(list(chain.from_iterable(each)), rows, self._ids[rows])
 
-    def _fit(self, matrices: np.ndarray) -> None:
+    def _fit(self, matrices: np.ndarray, background: Background) -> None:
         """Freeze the lights, texts and floor, from their world matrices."""
         self._lighting = lighting_of(self._lights, matrices[: len(self._lights)], isinstance(self.subject, Scene))
         first = len(self._drawables) + len(self._lights)
         self._letterings = tuple((text.lettering, row) for row, text in enumerate(self._texts, first))
-        self._ground = Ground.of(self._floors[0], matrices[-1]) if self._floors else None
+        self._ground = Ground.of(self._floors[0], matrices[-1], background) if self._floors else None
 
 
 def _is_light(background: Background) -> bool:

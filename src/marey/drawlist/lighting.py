@@ -49,11 +49,11 @@ def _unit(*vector: float) -> Triple:
 
 
 STUDIO_LIGHTING = Lighting(
-    (0.40, 0.42, 0.46),
-    (0.22, 0.21, 0.20),
+    (0.35, 0.37, 0.41),
+    (0.18, 0.175, 0.17),
     (
-        Lamp((0.70, 0.67, 0.62), _unit(-0.60, -0.05, -0.80), shadows=True),
-        Lamp((0.19, 0.20, 0.22), _unit(0.40, 0.88, -0.25), shadows=False),
+        Lamp((0.66, 0.635, 0.595), _unit(-0.65, 0.14, -0.75), shadows=True),
+        Lamp((0.17, 0.18, 0.20), _unit(0.40, 0.90, -0.20), shadows=False),
     ),
 )
 """For a subject with no lights: a warm key from the front, a cool fill from the side, and the sky."""

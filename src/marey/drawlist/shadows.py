@@ -11,7 +11,9 @@ from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.scene.intrinsics import Intrinsics
 
-MARGIN = 4
+REACH = 4
+"""The filter spans this many texels each way. One at distance d, along either axis, weighs (1 - (d / REACH)^2)^3."""
+MARGIN = 2 * REACH + 1
 """Texels left empty around the casters, so that the filter can fade out."""
 
 NORMAL_OFFSET, DEPTH_OFFSET, STEEPEST = 0.8, 0.4, 4.0
@@ -19,7 +21,8 @@ NORMAL_OFFSET, DEPTH_OFFSET, STEEPEST = 0.8, 0.4, 4.0
 
 _TEXELS_PER_PICTURE = 360
 """Across a picture's height, so that shadows are as soft at any size. A texel is never under `_FINEST` pixels."""
-_FINEST = 1.25
+_FINEST = 0.5
+_ASKEW = np.array([(12, 5, 0, 0), (-5, 12, 0, 0), (0, 0, 13, 0), (0, 0, 0, 13)]) / 13
 _WIDEST_CONE = math.radians(80)
 
 
@@ -56,7 +59,7 @@ def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View
 
     # A texel size that seldom changes, on a grid fixed in the world, keeps the edges of still shadows still.
     wanted = pixel * max(camera.size[1] / _TEXELS_PER_PICTURE, _FINEST)
-    texel = 2 ** (round(3 * math.log2(max(min(wanted, side / 32), side / _most_texels(view)))) / 3)
+    texel = 2 ** (round(3 * math.log2(max(min(wanted, side / 64), side / _most_texels(view)))) / 3)
     left, top = math.floor(left / texel) - MARGIN, math.floor(top / texel) - MARGIN
     size = math.ceil(right / texel) + MARGIN - left, math.ceil(bottom / texel) + MARGIN - top
     light_from_world[:3, 3] = -left * texel, -top * texel, diagonal - nearest
@@ -74,13 +77,13 @@ def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View | N
         low, high = np.maximum(low, tangents.min(axis=0)), np.minimum(high, tangents.max(axis=0))
     if not (high > low).all():
         return None
-    focal = float(_most_texels(view) / 3 / (high - low).max())
+    focal = float(_most_texels(view) / 2.5 / (high - low).max())
     width, height = (np.ceil((high - low) * focal).astype(int) + 2 * MARGIN).tolist()
     return View(Intrinsics((width, height), focal, focal, *(MARGIN - low * focal).tolist()), light_from_world)
 
 
 def _most_texels(view: View) -> int:
-    return min(max(2 * max(view.intrinsics.size), 256), 2560)
+    return min(max(2 * max(view.intrinsics.size), 640), 2560)
 
 
 def _without_ground(boxes: Floats, parts: Parts) -> Floats:
@@ -103,12 +106,15 @@ def _extent(boxes: Floats) -> tuple[Floats, Floats]:
 
 
 def _facing(direction: tuple[float, ...]) -> Floats:
-    """A 4x4 rotation whose third row is the unit vector `direction` (Duff et al. 2017)."""
+    """A 4x4 rotation whose third row is the unit vector `direction`.
+
+    Its other axes are askew to the world's. The shadow of an upright or a level edge then crosses the texels in short
+    steps, which the filter smooths away, and not in long ones, which it cannot.
+    """
     x, y, z = direction
-    sign = math.copysign(1, z)
-    a = -1 / (sign + z)
-    right, down = (1 + sign * x * x * a, sign * x * y * a, -sign * x), (x * y * a, sign + y * y * a, -y)
-    return np.array([(*right, 0), (*down, 0), (x, y, z, 0), (0, 0, 0, 1)], float)
+    level = math.hypot(x, y)
+    cos, sin = (x / level, y / level) if level > 1e-9 else (1.0, 0.0)
+    return _ASKEW @ [(-sin, cos, 0, 0), (-z * cos, -z * sin, level, 0), (x, y, z, 0), (0, 0, 0, 1)]
 
 
 def _frustum(view: View, far: float) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple, Protocol
 
@@ -11,7 +12,7 @@ from marey.drawlist.lighting import Lighting
 from marey.drawlist.parts import SENSED, Parts
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
-from marey.scene.background import Background
+from marey.scene.background import STUDIO, Background, Gradient
 from marey.scene.color import Color, linear_rgb
 from marey.scene.helpers import Floor, Lettering
 
@@ -48,9 +49,11 @@ class Ground(NamedTuple):
     """Linear. The squares are lighter and darker than this by `CHEQUER_CONTRAST`."""
 
     @staticmethod
-    def of(floor: Floor, world_matrix: Floats) -> "Ground":
+    def of(floor: Floor, world_matrix: Floats, background: Background) -> "Ground":
         matrix = world_matrix * (floor.tile, floor.tile, 1, 1)
-        return Ground(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), linear_rgb(floor.color))
+        backdrop = background if isinstance(background, Gradient) and background.bottom[3] else STUDIO
+        color = _floor_color(backdrop.bottom) if floor.color is None else linear_rgb(floor.color)
+        return Ground(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), color)
 
     def squares_from_pixels(self, view: View) -> Floats | None:
         """(4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1). None unless seen from above."""
@@ -68,6 +71,12 @@ class Ground(NamedTuple):
     @property
     def normal(self) -> Floats:
         return np.array(self.world_from_squares[2:12:4])
+
+
+@lru_cache(16)
+def _floor_color(backdrop: Color) -> Color:
+    """A little darker than a light backdrop, and a little lighter than a dark one."""
+    return linear_rgb(tuple(0.2 + 0.7 * channel for channel in backdrop[:3]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from marey.scene.shape import Shape
 from marey.scene.strokes import Marks
 
 _NO_TEXTURES = (None,) * 5
-_WIRE_WIDTH, _EDGE_WIDTH = 1.25, 1.0
+_WIRE_WIDTH = 1.0
 _WIRE_ON_PAPER = 0.06
 """The most luminance that a wire has on a light background."""
 _EDGE_SHADE = 0.1
@@ -35,7 +35,7 @@ def mesh_draws(shape: Shape, finish: Finish, style: str, light_background: bool)
         return [surface]
     color, opacity = finish.color, finish.opacity if finish.alpha_mode == "blend" else None
     if style == "edges":
-        return [surface, unsensed(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _EDGE_WIDTH))]
+        return [surface, unsensed(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
     if light_background:
         color = _dimmed(color, _WIRE_ON_PAPER / max(luminance(color), _WIRE_ON_PAPER))
     wires = _stroke(edges_of(shape), color, opacity, _WIRE_WIDTH)

@@ -7,7 +7,7 @@ The functions here take plain scalars too. `marey.kernels.memory` loads and stor
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -16,8 +16,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH = 16
 
-Floats = Doubles = Ints = Mask = Any
-"""For annotations: lanes exist only inside compiled code."""
+# For annotations: lanes exist only inside compiled code.
+Floats: TypeAlias = Any
+Doubles: TypeAlias = Any
+Ints: TypeAlias = Any
+Mask: TypeAlias = Any
 
 INT32 = ir.IntType(32)
 _ELEMENTS = {

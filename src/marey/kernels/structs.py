@@ -96,6 +96,11 @@ class _Array(_Field):
         struct.words[self.word], struct.words[self.word + 1] = value.ctypes.data, value.size
         struct.__dict__[self.name] = value
 
+    def __delete__(self, struct: Struct) -> None:
+        """Let go of the array, and leave the field empty."""
+        struct.words[self.word + 1] = 0
+        del struct.__dict__[self.name]
+
 
 class _Structs(_Field):
     def __set__(self, struct: Struct, values: list[Struct]) -> None:

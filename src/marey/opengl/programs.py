@@ -31,6 +31,7 @@ _CONSTANTS = {
     "NORMAL_OFFSET": shadows.NORMAL_OFFSET,
     "DEPTH_OFFSET": shadows.DEPTH_OFFSET,
     "STEEPEST": shadows.STEEPEST,
+    "REACH": shadows.REACH,
 }
 
 

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -107,12 +108,9 @@ class Renderer:
     def render(self, subject: Node, camera: Camera | None = None) -> Frame:
         """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
         with self._turn():
-            snapshot = self.capture(subject)
-            drawn = len(snapshot.parts.draws) and self._inventory and self._inventory.nodes
-            if drawn and snapshot.bare and self.floor is True:
-                snapshot = _standing_on(Floor.under(subject.bounds()), snapshot)
+            snapshot = self._staged(subject)
             if camera is None:
-                camera = Camera.looking_at(subject if drawn else _corners_or_origin(snapshot), size=self._size)
+                camera = Camera.looking_at(subject if self._nodes else _corners_or_origin(snapshot), size=self._size)
             return self.draw(snapshot, camera)
 
     def render_batch(
@@ -126,10 +124,23 @@ class Renderer:
 
         One camera serves every pose, and with none all poses are framed together. The model's pose is left as it was.
         """
-        from marey.rendering.stacks import render_stack
+        from marey.rendering.stacks import Frames, Shots
 
         with self._turn():
-            return render_stack(self, subject, cameras, joint_values)
+            self.capture(subject)
+            shots, views = Shots(subject, cameras, joint_values, self._size), []
+            stacks: dict[str, np.ndarray] = {}
+            with closing(iter(shots)) as each:
+                for number, (moved, camera) in enumerate(each):
+                    if moved:
+                        snapshot = self._staged(subject)
+                    view, images = self._expose(snapshot, camera)
+                    views.append(view)
+                    for name, image in images.items():
+                        if name not in stacks:
+                            stacks[name] = np.empty((shots.count, *image.shape), image.dtype)
+                        stacks[name][number] = image
+            return Frames(stacks, views, self._nodes)
 
     def capture(self, subject: Node) -> Snapshot:
         """Freeze a subject as it is now, to `draw` later."""
@@ -145,6 +156,21 @@ class Renderer:
 
     def draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         """Draw what `capture` gave. It stands on the renderer's `floor` if that is a `Floor`."""
+        view, images = self._expose(snapshot, camera)
+        return Frame(images, view, self._nodes, snapshot, partial(self._images, snapshot))
+
+    @property
+    def _nodes(self) -> Mapping[int, Node]:
+        return self._inventory.nodes if self._inventory else {}
+
+    def _staged(self, subject: Node) -> Snapshot:
+        """A snapshot, on a floor of its own if it wants one."""
+        snapshot = self.capture(subject)
+        if snapshot.bare and self.floor is True and self._nodes:
+            return _standing_on(Floor.under(subject.bounds()), snapshot)
+        return snapshot
+
+    def _expose(self, snapshot: Snapshot, camera: Camera) -> tuple[View, dict[str, np.ndarray]]:
         if not isinstance(camera, Camera):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
         if snapshot.bare and isinstance(self.floor, Floor):
@@ -157,8 +183,7 @@ class Renderer:
             letterings, rows = zip(*snapshot.letterings, strict=True)
             pixels = camera.project(snapshot.matrices[rows, :3, 3], self._size)
             write_over(images["color"], images.get("alpha"), letterings, pixels)
-        nodes = self._inventory.nodes if self._inventory else {}
-        return Frame(images, view, nodes, snapshot, partial(self._images, snapshot))
+        return view, images
 
     def _images(self, snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
         with self._turn():
@@ -223,7 +248,7 @@ def _as_outputs(outputs: Iterable[str]) -> tuple[str, ...]:
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:
-    return replace(snapshot, ground=Ground.of(floor, floor.world_matrix), bare=False)
+    return replace(snapshot, ground=Ground.of(floor, floor.world_matrix, snapshot.background), bare=False)
 
 
 def _corners_or_origin(snapshot: Snapshot) -> np.ndarray:

@@ -24,7 +24,7 @@ class Gradient:
 Background = Gradient | Bitmap | None
 """None is transparent."""
 
-STUDIO = Gradient((0.86, 0.89, 0.93), (0.97, 0.97, 0.98))
+STUDIO = Gradient((0.72, 0.78, 0.86), (0.95, 0.95, 0.96))
 """The default background."""
 
 

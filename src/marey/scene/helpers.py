@@ -31,19 +31,19 @@ _point_count = between(2, limits.VERTICES, "2 points or more")
 class Floor(Node):
     """A chequered floor in this node's XY plane, with squares of side `tile`, that fades away at `radius`.
 
-    It takes shadows and hides nothing.
+    It takes shadows and hides nothing. With no `color`, it is a shade apart from the background.
     """
 
     _helper = True
     tile = Setting(positive)
     radius = Setting(positive)
-    color = Setting(as_color)
+    color = Setting(optional(as_color))
 
     def __init__(
         self,
         tile: float = 0.5,
         radius: float = 6.0,
-        color: ColorLike = (0.84, 0.85, 0.87),
+        color: ColorLike | None = None,
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__(**placement)

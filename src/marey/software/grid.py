@@ -26,7 +26,7 @@ def grid_of(intrinsics: Intrinsics) -> Grid:
 def _straight(size: Size) -> Grid:
     columns, rows = tile_counts(size)
     origins = _pixels(columns, rows) * (TILE_WIDTH, TILE_HEIGHT)
-    highs = np.minimum(origins + (TILE_WIDTH, TILE_HEIGHT), size)
+    highs = np.minimum(np.add(origins, (TILE_WIDTH, TILE_HEIGHT)), size)
     windows = np.dstack([origins, origins - 0.5, highs - 0.5, np.ones((rows, columns))])
     return _grid(size, windows, _plain_tile(), bent=False)
 

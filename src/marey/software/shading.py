@@ -147,9 +147,9 @@ def _ambient(
     """What sky and ground give a matte surface, what they give a mirror, and the part of that which a rim adds."""
     ambient = repeat_row(tile.job.ambient, 0, 6)
     mean, excess = scaled(ambient[0:3], occlusion), scaled(ambient[3:6], occlusion)
-    # A polished surface mirrors a sharper horizon.
+    # A polished surface mirrors a sharper horizon, and more contrast than a matte one gathers: that is how metal reads.
     rise = 2 * saturate((2 * facing * normal[2] - to_eye[2]) * (2.5 - 2 * roughness) + 0.5) - 1
-    mirrored = plus_scaled(mean, excess, rise)
+    mirrored = scaled(plus_scaled(mean, excess, rise), 1 + (1 - roughness) * (rise + 0.2))
     return (
         plus_scaled(mean, excess, normal[2]),
         mirrored,

@@ -27,6 +27,7 @@ from marey.kernels.memory import gather_rows, gather_squares, load, load_many, r
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, saturate
 from marey.software.layout import (
+    BLOCKS,
     COLOR_MAP,
     FETCH,
     GLOW_MAP,
@@ -76,7 +77,7 @@ def sample_textures(tile: Tile) -> None:
                 _put(tile, at, mine, (0, 0, 0, 0 if sampler.has_alpha else sampler.strength))
                 if kind == NORMAL_MAP:
                     _put(tile, at + (UV_SLOPES - NORMAL_MAP) * TEXELS, mine, uv[2:6])
-                level = _plan(tile, sampler, (number, kind, at), uv, mine, level)
+                level = _plan(tile, sampler, (number, kind, at), _through_lens(tile, spot, uv), mine, level)
 
         if tile.fetch_count >= _BATCH or spot == tile.spot_count - 1:
             _fetch(tile)
@@ -131,10 +132,20 @@ def _transformed(sampler: Sampler, uv: Vector) -> Vector:
 
 
 @inline
+def _through_lens(tile: Tile, spot: int, uv: Vector) -> Vector:
+    """From changes for a step across the pinhole picture to those for a step to the next pixel."""
+    if not tile.job.grid.bent:
+        return uv
+    a, b, c, d = repeat_row(tile.job.grid.steps, 4 * (tile.entry * BLOCKS + read(tile.spot_blocks, spot)), 4)
+    u, v, ux, vx, uy, vy = uv
+    return u, v, a * ux + b * uy, a * vx + b * vy, c * ux + d * uy, c * vx + d * vy
+
+
+@inline
 def _plan(tile: Tile, sampler: Sampler, whose: tuple[int, int, int], uv: Vector, mine: Mask, finest: int) -> int:
     """Note a fetch for each level that some lane needs. It corrects, and returns, a guess at the finest of them."""
     sizes = sampler.sizes
-    width, height = read(sizes, 0) * read(tile.window, 6), read(sizes, 1) * read(tile.window, 6)
+    width, height = read(sizes, 0), read(sizes, 1)
     ux, vx, uy, vy = uv[2] * width, uv[3] * height, uv[4] * width, uv[5] * height
     # A float's bits are a fair logarithm. Levels blend only over the middle half of their range, which saves fetches.
     level = to_float(float_bits(maximum(ux * ux + vx * vx, uy * uy + vy * vy))) * (0.5 / 2**23) - 63.5

@@ -43,14 +43,16 @@ class Stock(NamedTuple):
     has_strokes: bool
     has_textures: bool
     has_tints: bool
+    has_details: bool
+    """Whether it has textures other than colour."""
+    may_run_out: bool
+    """Whether a tile can have more winners than slots."""
     sensed_as_painted: bool
     """Whether the sensors would find the same owners as the colour pass."""
 
 
 class Workshop:
     stock: Stock
-    may_run_out: bool
-    """Whether a tile can have more winners than slots."""
 
     def __init__(self, threads: int) -> None:
         self.job = Job(screen_from_world=np.zeros((3, 4)), rays=np.zeros((4, 3), np.float32), serial=0)
@@ -83,14 +85,6 @@ class Workshop:
         job, flags, samples = self.job, parts.draws["flags"], self._samples
         strokes = flags & STROKE != 0
         plain = (flags & (PAINTED | SENSED | SEE_THROUGH | HOLD_OUT | STROKE) == PAINTED | SENSED).all()
-        self.stock = Stock(
-            flags=int(np.bitwise_or.reduce(flags)),
-            has_triangles=not strokes.all(),
-            has_strokes=bool(strokes.any()),
-            has_textures=any(any(maps.textures) for maps in parts.maps),
-            has_tints=any(maps.vertex_colors or maps.opacity is not None for maps in parts.maps),
-            sensed_as_painted=bool(plain),
-        )
         job.stroke_radius = parts.draws["width"].max(initial=0) / 2
         detailed = any(any(maps.textures[1:]) for maps in parts.maps)
         job.mapped = 2 if detailed else len(parts.maps) > 0
@@ -106,14 +100,25 @@ class Workshop:
 
         # Memory that is never touched costs nothing, so there is room for the worst case.
         enough = 2 * samples * PIXELS
-        self.may_run_out = packets >= enough or bool(self.stock.flags & SEE_THROUGH)
-        slots = enough if self.may_run_out else room + 1
+        may_run_out = packets >= enough or bool((flags & SEE_THROUGH).any())
+        slots = enough if may_run_out else room + 1
         spots = samples * BLOCKS
         for tile in self._tiles:
             _reserve(tile, band_spans=2 * room, band_packets=2 * room, slots=slots)
             _reserve(tile, winners=2 * tile.slots.size, records=(tile.slots.size + 1) * WIDTH * job.record)
             _reserve(tile, spots=spots * SPOT, spot_blocks=spots, texels=spots * job.texels)
             _reserve(tile, **dict.fromkeys(("nearness", "owners", "ceilings", "clearness"), samples * PIXELS))
+
+        self.stock = Stock(
+            flags=int(np.bitwise_or.reduce(flags)),
+            has_triangles=not strokes.all(),
+            has_strokes=bool(strokes.any()),
+            has_textures=any(any(maps.textures) for maps in parts.maps),
+            has_tints=any(maps.vertex_colors or maps.opacity is not None for maps in parts.maps),
+            has_details=detailed,
+            may_run_out=may_run_out,
+            sensed_as_painted=bool(plain),
+        )
 
 
 def _tile(job: Job) -> Tile:

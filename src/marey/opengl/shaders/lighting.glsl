@@ -37,9 +37,9 @@ vec2 highlight(float lit, float facing, float light_dot_eye, float width) {
 // `face` is the normal before any map has bent it.
 Light arriving(vec3 position, vec3 normal, vec3 face, vec3 to_eye, float roughness, float occlusion) {
     float facing = dot(normal, to_eye), width = max(roughness * roughness, SMOOTHEST);
-    // A polished surface mirrors a sharper horizon.
+    // A polished surface mirrors a sharper horizon, and more contrast than a matte one gathers.
     float rise = clamp((2.0 * facing * normal.z - to_eye.z) * (5.0 - 4.0 * roughness), -1.0, 1.0);
-    vec3 mirrored = (ambient_mean + ambient_excess * rise) * occlusion;
+    vec3 mirrored = (ambient_mean + ambient_excess * rise) * occlusion * (1.0 + (1.0 - roughness) * (rise + 0.2));
     Light light = Light(
         (ambient_mean + ambient_excess * normal.z) * occlusion,
         mirrored,

@@ -4,12 +4,12 @@ uniform sampler2D shadow_maps;
 uniform vec4 shadow_cells[SHADOWS];  // left, top, width, height
 uniform mat4 shadow_frames[SHADOWS];  // the light's rigid frame, then its focal length, centre, and 1 for a cone
 
-vec4 spline(float t) {
-    float s = 1.0 - t, first = s * s * s / 6.0, last = t * t * t / 6.0, second = 2.0 / 3.0 - t * t + 3.0 * last;
-    return vec4(first, second, 1.0 - first - second - last, last);
+vec4 weights(vec4 distances) {
+    vec4 bell = 1.0 - distances * distances / float(REACH * REACH);
+    return bell * bell * bell * (35.0 / 32.0 / float(REACH));
 }
 
-// From 0 in full shadow to 1, by a cubic B-spline over 4x4 depth comparisons that follow the receiver's own plane.
+// From 0 in full shadow to 1, by a bell-shaped mean of depth comparisons that follow the receiver's own plane.
 float unshadowed(int lamp, vec3 position, vec3 face) {
     mat4 frame = shadow_frames[lamp];
     vec4 cell = shadow_cells[lamp], lens = frame[3];
@@ -18,20 +18,25 @@ float unshadowed(int lamp, vec3 position, vec3 face) {
     float texel = (cone ? point.z : 1.0) / lens.x;
     vec3 lifted = point + normal * texel * NORMAL_OFFSET;
     vec2 place = lifted.xy / texel + lens.yz;
-    if (!(texel > 0.0 && all(greaterThanEqual(place, vec2(1.0))) && all(lessThan(place, cell.zw - 2.0)))) return 1.0;
+    vec2 first = floor(place) - float(REACH - 1);
+    bool inside = all(greaterThanEqual(first, vec2(0.0))) && all(lessThan(place, cell.zw - float(REACH)));
+    if (!(texel > 0.0 && inside)) return 1.0;
 
     float facing = cone ? dot(normal, point) / point.z : normal.z;
-    vec2 slope = clamp(-normal.xy / facing, -STEEPEST, STEEPEST) * texel, within = fract(place);
-    ivec2 corner = ivec2(cell.xy) + ivec2(place) - 1;
-    vec4 depths = lifted.z - texel * DEPTH_OFFSET - dot(slope, within + 1.0) + slope.x * vec4(0.0, 1.0, 2.0, 3.0);
-    vec4 across = spline(within.x), down = spline(within.y);
+    vec2 slope = clamp(-normal.xy / facing, -STEEPEST, STEEPEST) * texel, from = first - place;
+    ivec2 corner = ivec2(cell.xy + first);
     float lit = 0.0;
-    for (int line = 0; line < 4; line++) {
-        vec4 casters;
-        for (int column = 0; column < 4; column++) {
-            casters[column] = texelFetch(shadow_maps, corner + ivec2(column, line), 0).r;
+    for (int side = 0; side < 2 * REACH; side += 4) {
+        vec4 across = from.x + side + vec4(0.0, 1.0, 2.0, 3.0);
+        vec4 depths = lifted.z - texel * DEPTH_OFFSET + slope.x * across;
+        for (int line = 0; line < 2 * REACH; line++) {
+            vec4 casters;
+            for (int column = 0; column < 4; column++) {
+                casters[column] = texelFetch(shadow_maps, corner + ivec2(side + column, line), 0).r;
+            }
+            float down = from.y + line;
+            lit += dot(vec4(greaterThan(casters, depths + slope.y * down)), weights(across)) * weights(vec4(down)).x;
         }
-        lit += dot(vec4(greaterThan(casters, depths + slope.y * line)), across) * down[line];
     }
     return lit;
 }

@@ -1,0 +1,114 @@
+"""Many views of one subject, as stacked arrays."""
+
+import operator
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing, nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marey import limits
+from marey.drawlist.view import View
+from marey.maths.arrays import Floats, Size, as_floats, require_finite
+from marey.motion.model import Model
+from marey.rendering.frame import Frame, Outputs
+from marey.rendering.hull import NOTHING, Hull, outermost
+from marey.scene.camera import Camera
+from marey.scene.node import Node
+
+
+class Frames(Outputs):
+    """N frames. Each array has a leading axis of N, and `frames[i]` is one `Frame` that shares their memory."""
+
+    def __init__(self, images: dict[str, np.ndarray], views: Sequence[View], nodes: Mapping[int, Node] | None) -> None:
+        super().__init__(images, nodes)
+        self._views = views
+
+    @property
+    def K(self) -> Floats:
+        """(N, 3, 3)."""
+        return np.array([view.intrinsics.matrix for view in self._views])
+
+    @property
+    def camera_from_world(self) -> Floats:
+        """(N, 4, 4), in OpenCV's axes."""
+        return np.array([view.camera_from_world for view in self._views])
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __getitem__(self, index: int) -> Frame:
+        view = self._views[operator.index(index)]
+        return Frame({name: stack[index] for name, stack in self._images.items()}, view, self._nodes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Frames, (self._images, self._views, None)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} Frames of {', '.join(self._images)}>"
+
+
+class Shots:
+    """The cameras and poses of a batch, checked and paired. Iterating poses the subject, and gives each camera."""
+
+    def __init__(
+        self, subject: Node, cameras: Camera | Sequence[Camera] | None, joint_values: ArrayLike | None, size: Size
+    ) -> None:
+        if cameras is None and joint_values is None:
+            raise ValueError("render_batch needs cameras, joint_values or both")
+        self._model = None if joint_values is None else _only_model(subject)
+        self._poses = np.empty((1, 0)) if self._model is None else _as_poses(joint_values, self._model)
+        if cameras is None:
+            cameras = self._framing(subject, size)
+        self._cameras = [cameras] if isinstance(cameras, Camera) else list(cameras)
+        counts = {len(self._cameras), len(self._poses)}
+        if len(counts - {1}) > 1 or 0 in counts:
+            raise ValueError(
+                f"cannot pair {len(self._cameras)} cameras with {len(self._poses)} poses:"
+                " give as many of each, or only one of either"
+            )
+        self.count = max(counts)
+        limits.check("frames", self.count, limits.FRAMES)
+
+    def __iter__(self) -> Generator[tuple[bool, Camera], None, None]:
+        """Also says whether the pose is a new one. Closing it puts the model back as it was."""
+        with closing(self._enact()) as poses:
+            for number in range(self.count):
+                yield next(poses, False), self._cameras[number % len(self._cameras)]
+
+    def _enact(self) -> Generator[bool, None, None]:
+        with self._model.keeping_pose() if self._model else nullcontext():
+            for pose in self._poses:
+                if self._model:
+                    self._model.set_joints(pose)
+                yield True
+            while True:
+                yield False
+
+    def _framing(self, subject: Node, size: Size) -> Camera:
+        hull, points = Hull(subject), NOTHING
+        with closing(self._enact()) as poses:
+            while next(poses):
+                points = outermost(points, hull.points())
+        return Camera.looking_at(points, size=size)
+
+
+def _only_model(subject: Node) -> Model:
+    if isinstance(subject, Model):
+        return subject
+    models = [node for node in subject.walk() if isinstance(node, Model) and node.joint_names]
+    if len(models) != 1:
+        raise ValueError(f"joint_values need a subject with one jointed Model in it, and this one has {len(models)}")
+    return models[0]
+
+
+def _as_poses(joint_values: Any, model: Model) -> Floats:
+    poses = np.atleast_2d(as_floats(joint_values, "joint_values"))
+    if poses.shape[1:] != (len(model.joint_names),):
+        raise ValueError(
+            f"joint_values must have shape (N, {len(model.joint_names)}), with a column for each of joint_names,"
+            f" not {poses.shape}"
+        )
+    require_finite(poses, "joint_values")
+    return poses
