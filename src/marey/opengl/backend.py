@@ -7,8 +7,9 @@ import numpy as np
 
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
+from marey.opengl import geometry, textures
 from marey.opengl.bending import Bending
-from marey.opengl.device import Device
+from marey.opengl.device import Device, DriverError
 from marey.opengl.painting import Painter
 from marey.opengl.plan import Plan
 from marey.opengl.sensing import sense
@@ -27,19 +28,30 @@ class OpenGLBackend:
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
-        return self._device.run(partial(self._draw, snapshot, view, outputs, samples, shadows))
+        try:
+            return self._device.run(partial(self._draw, snapshot, view, outputs, samples, shadows))
+        except DriverError:
+            self._device.run(self._forget)
+            raise
+
+    def _forget(self) -> None:
+        """An upload that failed, as for want of memory, must not be drawn from again."""
+        self._plan = None
+        self._painter.cache_clear()
+        _bending.cache_clear()
+        geometry.forget()
+        textures.forget()
 
     def _draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
         if self._plan is None or self._plan.parts is not snapshot.parts:
             self._plan = Plan(self._device, snapshot.parts, self._plan)
-        plan, images = self._plan, {}
+        plan = self._plan
         plan.place(snapshot.matrices, view.eye)
         bending = None if view.intrinsics.lens is None else _bending(self._device.gl, view.intrinsics)
         painter = self._painter(view.intrinsics.size)
-        if "color" in outputs:
-            images |= painter.paint(plan, snapshot, view, bending, samples, shadows)
+        images = painter.paint(plan, snapshot, view, bending, samples, shadows) if "color" in outputs else {}
         if sensors := tuple(name for name in outputs if name != "color"):
             images |= sense(self._device, painter.targets, plan, view, bending, sensors)
         return images

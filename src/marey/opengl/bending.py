@@ -124,8 +124,7 @@ def _taps(gl: moderngl.Context, seen: np.ndarray, places: Floats, size: Size) ->
 
 def _facing(direction: Floats) -> Floats:
     forward = direction / np.linalg.norm(direction)
-    right = np.cross((0, 1, 0), forward)
-    right /= np.linalg.norm(right)
+    right = np.array([forward[2], 0, -forward[0]]) / np.hypot(forward[0], forward[2])
     turn = np.eye(4)
     turn[:3, :3] = right, np.cross(forward, right), forward
     return turn

@@ -37,18 +37,18 @@ _SIGNATURES: dict[str, list[Any]] = {
 
 
 class DriverError(RuntimeError):
-    def __init__(self, problem: str) -> None:
-        super().__init__(f'{problem}. backend="software" needs no driver and draws the same pictures')
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RuntimeError, self.args
+    def __str__(self) -> str:
+        return f'{self.args[0]}. backend="software" needs no driver and draws the same pictures'
 
 
 class Device:
     """`gl` and `call` are for use inside `run`. An OpenGL object is freed soon after its last reference goes."""
 
     gl: moderngl.Context
+    name: str
     has_clip_control: bool
+    query: moderngl.Query
+    """Counts the samples that are drawn inside it."""
 
     def __init__(self) -> None:
         self._process = os.getpid()
@@ -56,6 +56,10 @@ class Device:
         opened: Future[None] = Future()
         threading.Thread(target=self._serve, args=(opened,), name="marey-opengl", daemon=True).start()
         opened.result()
+
+    @property
+    def is_hardware(self) -> bool:
+        return not any(word in self.name.lower() for word in _EMULATORS)
 
     def check_process(self) -> None:
         if self._process != os.getpid():
@@ -87,6 +91,7 @@ class Device:
         except moderngl.Error as error:
             raise DriverError(f"{self.name} cannot draw this scene ({str(error).strip()})") from error
         finally:
+            self._idle.use()  # The context holds on to the framebuffer that is in use.
             fault = self.gl.error
         if fault != "GL_NO_ERROR":
             raise DriverError(f"{self.name} reported {fault} while drawing")
@@ -115,6 +120,7 @@ class Device:
         self.has_clip_control = "GL_ARB_clip_control" in self.gl.extensions
         if self.has_clip_control:
             self.call("glClipControl", _LOWER_LEFT, _ZERO_TO_ONE)
+        self._idle = self.gl.simple_framebuffer((1, 1))
         self.query = self.gl.query(samples=True)
         self.gl.clear_errors()
 
@@ -124,10 +130,9 @@ class Device:
         # moderngl hands its newest context to whoever calls `get_context`, and ours is of no use on their thread.
         store = moderngl._store  # type: ignore[attr-defined]
         theirs = store.default_context
-        self.gl = moderngl.create_context(_VERSION, standalone=True, context=self._native)  # type: ignore[arg-type]
+        self.gl = moderngl.create_context(_VERSION, standalone=True, context=self._native)
         store.default_context = theirs
         self.name = self.gl.info["GL_RENDERER"]
-        self.is_hardware = not any(word in self.name.lower() for word in _EMULATORS)
 
 
 def shared_device() -> Device:

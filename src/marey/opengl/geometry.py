@@ -39,6 +39,11 @@ def origin_of(batch: Batch) -> np.ndarray:
     return _pose(batch).origin
 
 
+def forget() -> None:
+    _wirings.clear()
+    _poses.clear()
+
+
 class Bundle:
     """What one call draws: a batch, or several joined end to end, each vertex with the `slot` of its batch."""
 

@@ -18,6 +18,7 @@ from marey.opengl.programs import UNITS, features, uniforms
 from marey.opengl.targets import Targets
 
 _CASTING = Settings(features(DEPTH=0), uniforms(solid_alpha=CASTING_ALPHA))
+_NO_CASTER = 1e38
 
 
 def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view: View, shadows: bool) -> Settings:
@@ -39,13 +40,15 @@ def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view
     return Settings(features(LAMPS=len(lamps), SHADOWS=len(casting), LOCAL_LAMPS=local), values)
 
 
-def _cast(device: Device, targets: Targets, plan: Plan, views: list[View], eye: Floats) -> list[tuple[int, ...]]:
+def _cast(
+    device: Device, targets: Targets, plan: Plan, views: list[View], eye: Floats
+) -> list[tuple[int, int, int, int]]:
     """Returns each map's left, top, width and height."""
     columns = math.isqrt(len(views) - 1) + 1
     width, height = np.max([view.intrinsics.size for view in views], axis=0).tolist()
     cells = [(n % columns * width, n // columns * height, *view.intrinsics.size) for n, view in enumerate(views)]
     atlas = targets.get("shadows", (columns * width, cells[-1][1] + height), ("depth",), depth=True)
-    atlas.start((np.finfo(np.float32).max, 0, 0, 0))
+    atlas.start((_NO_CASTER, 0, 0, 0))
     for view, cell in zip(views, cells, strict=True):
         atlas.resume(cell)
         passes.draw(device, plan, CASTS, passes.seen_from(view, eye, plan.reach) | _CASTING)

@@ -22,6 +22,7 @@ from marey.scene.texture import Texture
 BLENDS, _LIT, _GLOWS, _METAL, _BUNDLED = (1 << bit for bit in range(26, 31))
 """More flags, above those of a draw. What blends has an alpha that can lie between 0 and 1."""
 _RANKS = 8
+"""See-through draws in one plane are lifted by different amounts, the later on top, in a cycle of this length."""
 _SMALL, _FEW, _BUNDLE = 2000, 32, 128
 """Batches of up to `_SMALL` primitives in all are bundled, `_BUNDLE` draws at a time, if there are over `_FEW`."""
 
@@ -67,6 +68,7 @@ class Plan:
 
         table = np.zeros((max(-(-len(draws) // TABLE_WIDTH), 1), 4 * TABLE_WIDTH, 4), np.float32)
         rows = table.reshape(-1, 16)[: len(draws)]
+        # The four texels of a draw are the color, traits, extras and rank of varyings.glsl.
         rows[:, :6], rows[:, 6], rows[:, 7], rows[:, 8:11] = looks[:, :6], draws["width"], draws["id"], looks[:, 8:11]
         rows[:, 12] = 1 + order % _RANKS
 
@@ -86,7 +88,7 @@ class Plan:
         self.calls = [calls[number] for number in np.lexsort((order[self._starts], sizes[self._starts]))]
         self.flags = int(np.bitwise_or.reduce(flags))
         self._looks, self._places = texture_of(device.gl, table), texture_of(device.gl, table)
-        self._table = table
+        self._table = np.zeros_like(table)
 
     def place(self, matrices: Floats, eye: Floats) -> None:
         """Upload each draw's matrix. Measuring from the eye in float64 leaves float32 only what is near to round."""

@@ -1,7 +1,6 @@
 """Shader programs. Each is compiled with just the features that its draws use."""
 
 import re
-from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -48,10 +47,16 @@ def features(**values: object) -> Features:
 
 
 class Program:
-    def __init__(self, device: Device, stages: Mapping[str, str], defined: Features) -> None:
+    def __init__(
+        self, device: Device, defined: Features, vertex: str, fragment: str, geometry: str | None = None
+    ) -> None:
         defined |= features(CLIP_CONTROL=device.has_clip_control, **_CONSTANTS)
         head = "#version 330 core\n" + "".join(f"#define {line}\n" for line in sorted(defined))
-        self.linked = device.gl.program(**{stage: head + _source(name) for stage, name in stages.items()})
+        self.linked = device.gl.program(
+            vertex_shader=head + _source(vertex),
+            fragment_shader=head + _source(fragment),
+            geometry_shader=geometry and head + _source(geometry),
+        )
         members = {name: self.linked[name] for name in self.linked}
         self.attributes = [name for name, member in members.items() if isinstance(member, moderngl.Attribute)]
         self._uniforms = {name: member for name, member in members.items() if isinstance(member, moderngl.Uniform)}
@@ -69,14 +74,14 @@ class Program:
 
 @lru_cache(256)
 def surface_program(device: Device, fragment: str, defined: Features) -> Program:
-    stages = {"vertex_shader": "place.vert", "fragment_shader": fragment}
+    geometry = None
     if "STROKE" in defined:
-        stages["geometry_shader"] = "stroke.geom"
+        geometry = "stroke.geom"
     elif "NUDGED" in defined:
-        stages["geometry_shader"] = "frame.geom"
+        geometry = "frame.geom"
     elif any(line.startswith("BARYCENTRICS") for line in defined):
-        stages["geometry_shader"] = "corners.geom"
-    return Program(device, stages, defined)
+        geometry = "corners.geom"
+    return Program(device, defined, "place.vert", fragment, geometry)
 
 
 def cover(device: Device, fragment: str, defined: Features, values: Uniforms) -> None:
@@ -88,7 +93,7 @@ def cover(device: Device, fragment: str, defined: Features, values: Uniforms) ->
 
 @lru_cache(64)
 def _cover_program(device: Device, fragment: str, defined: Features) -> tuple[Program, moderngl.VertexArray]:
-    program = Program(device, {"vertex_shader": "cover.vert", "fragment_shader": fragment}, defined)
+    program = Program(device, defined, "cover.vert", fragment)
     return program, device.gl.vertex_array(program.linked, [])
 
 

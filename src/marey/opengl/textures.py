@@ -31,6 +31,10 @@ def bind(device: Device, texture: Texture, kind: int) -> None:
     _sampler(device, texture.wrap, texture.filter, texture.mipmaps).use(kind)
 
 
+def forget() -> None:
+    _uploads.clear()
+
+
 def _upload(device: Device, image: Bitmap, srgb: bool) -> moderngl.Texture:
     """Colours stay in sRGB until they have been filtered. Levels too large for the driver are left out."""
     from marey.drawlist.mipmaps import mipmaps

@@ -12,6 +12,6 @@ bool through_lens(mat3 place_from_ray, out vec2 place, out mat2 steps) {
         places[number] = scaled.xy / scaled.z;
     }
     place = places[0];
-    steps = mat2(isnan(places[1].x) ? vec2(0.0) : places[1] - place, isnan(places[2].x) ? vec2(0.0) : places[2] - place);
+    for (int way = 0; way < 2; way++) steps[way] = isnan(places[way + 1].x) ? vec2(0.0) : places[way + 1] - place;
     return !isnan(place.x);
 }

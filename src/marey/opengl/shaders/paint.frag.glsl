@@ -56,7 +56,8 @@ vec3 shaded(Spot spot, vec3 color) {
 #ifdef OCCLUSION_MAP
     occlusion = mix(1.0, look_up(occlusion_map, OCCLUSION_MAP, spot).r, occlusion_strength);
 #endif
-    return reflected(arriving(spot.position, normal, spot.normal, to_eye, roughness, occlusion), color, metallic) + glow;
+    Light incoming = arriving(spot.position, normal, spot.normal, to_eye, roughness, occlusion);
+    return reflected(incoming, color, metallic) + glow;
 }
 #endif
 
