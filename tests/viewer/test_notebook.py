@@ -16,6 +16,13 @@ MARKUP = "<img src=x id=injected>"
 CELLS = [
     f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import watched\nwatched.watch(size=(640, 400))",
     f"viewer = _\nviewer.subject.name = {MARKUP!r}\nviewer.subject.find('head').children[0].material.color = 'blue'",
+    """import marey, pathlib
+viewer.close()
+ball = marey.Mesh(marey.sphere(1), marey.Material(color="red", unlit=True))
+with marey.view(ball, block=False, size=(300, 200)) as v:
+    while v.update() and not pathlib.Path("stop").exists():
+        ball.material.color = "lime" if pathlib.Path("green").exists() else "red"
+v.on_frame = lambda *_: 1 / 0""",
 ]
 
 
@@ -100,4 +107,11 @@ def test_orbit_pick_and_send_the_figure(lab, until, tmp_path):
     until(lambda: ((seen := pixels())[..., 2] - seen[..., 1] > 140).sum() > 1000, "another cell's edit")
     assert pixels()[40, 200].max() < 80  # the card that holds the name
     assert (picture.count(), lab.locator("#injected").count()) == (1, 0)
-    lab.screenshot(path=tmp_path / "lab.png")
+
+    run_cell(2)  # a loop that keeps the kernel busy
+    picture = lab.locator(".jp-CodeCell").nth(2).locator(".renderview-wrapper img")
+    until(lambda: pixels()[200, 300, 1] < 20, "the loop's picture")
+    (tmp_path / "green").touch()
+    until(lambda: pixels()[200, 300, 0] < 20, "the loop's edit")
+    (tmp_path / "stop").touch()
+    lab.get_by_text("ZeroDivisionError").wait_for()

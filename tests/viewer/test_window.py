@@ -152,5 +152,5 @@ def test_no_display_names_the_way_out(require):
 def test_a_missing_extra_is_named(monkeypatch, in_notebook, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.setattr("marey.viewer.opening._in_notebook", lambda: in_notebook)
-    with pytest.raises(ImportError, match=rf"{module}.*pip install 'marey\[{extra}\]'.*marey render"):
+    with pytest.raises(ImportError, match=rf'{module}.*pip install "marey\[{extra}\]".*marey render'):
         marey.view()

@@ -27,7 +27,7 @@ from marey.viewer.orbit import Orbit
 from marey.viewer.panels import JOINTS_WIDTH, MARGIN, Panels, Zone
 from marey.viewer.pins import Pins
 from marey.viewer.player import Player
-from marey.viewer.stage import Stage, corners_of, survey
+from marey.viewer.stage import Stage, corners_of, survey, travels
 
 _CLICK_SLOP = 4
 """A press that strays by more points than this is a drag."""
@@ -45,6 +45,10 @@ class Viewer:
 
     The arguments are those of `marey.view`. The callbacks are attributes too, and may be assigned at any time.
     """
+
+    player: Player
+    panels: Panels
+    show_axes: bool
 
     def __init__(
         self,
@@ -183,7 +187,7 @@ class Viewer:
         point = np.array([*as_finite(np.asarray(goal)[:2], "goal", (2,)), self._stage.floor_height])
         self._errands[node] = errand = errand_for(node, point)
         self._stage.spread_floor(point)
-        if isinstance(errand, Walk):
+        if isinstance(errand, Walk) or (self.player.is_moving and travels(node, self.player.playback)):
             self.player.playing = False
 
     def move_joint(self, slider: parts.Slider, value: float) -> None:
@@ -200,7 +204,7 @@ class Viewer:
     def frame_selection(self) -> None:
         """Bring the selection into view or, with none, the subject and all of the motion that is playing."""
         if self.selection:
-            points = np.concatenate([*map(corners_of, parts.pieces_of(self.selection) or [self.selection])])
+            points = np.concatenate([*map(corners_of, parts.pieces_of(self.selection))] or [corners_of(self.selection)])
         else:
             points = survey(self.subject, self.player.playback if self.player.playing else None)
         self._orbit.glide_to(points, self._clear_size(), _FILL * (0.7 if self.selection else 1))

@@ -26,7 +26,7 @@ _TURNING_CIRCLE = 0.2
 
 
 class Glide:
-    """Turns a node's +X toward `goal`, and slides it there over the floor.
+    """Turns a node's front toward `goal`, and slides it there over the floor.
 
     What arrives is the node's body, which a clip or a file may have put far from its origin. So `Follow` moves a
     carrier that starts under the body, and the node rides on that.
@@ -37,10 +37,10 @@ class Glide:
         bounds = node.bounds()
         self._size = math.dist(*bounds) or 1.0
         body = node.base.world_position if isinstance(node, Model) and node.joints else bounds.mean(axis=0)
-        self._carrier = Node(position=(*body[:2], goal[2]), rotation=_heading(node.forward))
+        self._carrier = Node(position=(*body[:2], goal[2]), rotation=_heading(_front(node)))
         self._carrier_from_node = np.linalg.inv(self._carrier.matrix) @ node.world_matrix
         way = goal - self._carrier.position
-        self._facing = _heading(way if self._distance() > _NEAR_ENOUGH * self._size else node.forward)
+        self._facing = _heading(way if self._distance() > _NEAR_ENOUGH * self._size else _front(node))
         self._moving = Follow(self._carrier, position=goal, gain=_MOVE_GAIN)
         self._turning = Follow(self._carrier, rotation=self._facing, gain=_TURN_GAIN)
 
@@ -58,7 +58,7 @@ class Glide:
 
     def _askew(self) -> float:
         """The angle that is still to turn."""
-        return math.acos(min(max(self._carrier.forward @ self._facing.apply((1, 0, 0)), -1.0), 1.0))
+        return math.acos(np.clip(self._carrier.forward @ self._facing.apply((1, 0, 0)), -1, 1))
 
 
 class Walk(Glide):
@@ -104,6 +104,14 @@ def errand_for(node: Node, goal: Floats) -> Glide:
     if isinstance(node, Model) and STRIDE in node.clips and node.base is not node:
         return Walk(node, goal)
     return Glide(node, goal)
+
+
+def _front(node: Node) -> Floats:
+    """Its +X, unless `load` has stood it up from a file that is Y-up. Those face their own +Z, as glTF lays down."""
+    stand = node.children[0] if isinstance(node, Model) and len(node.children) == 1 else None
+    if stand and stand.name is None and np.allclose(stand.rotation.apply((0, 1, 0)), (0, 0, 1)):
+        return stand.direction_to_world((0, 0, 1))
+    return node.forward
 
 
 def _heading(direction: Floats) -> Quaternion:

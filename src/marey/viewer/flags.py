@@ -17,7 +17,8 @@ from marey.viewer.player import Player
 def camera_flags(orbit: Orbit, renderer: Renderer, file_from_world: Floats) -> list[str]:
     """`file_from_world` undoes the subject's moves, since the command will find it where its file puts it."""
     camera, (width, height) = orbit.camera, renderer.size
-    decimals = max(0, 6 - math.floor(math.log10(min(orbit.distance, camera.height or math.inf))))
+    aside = math.dist(camera.position[:2], orbit.pivot[:2])  # from above, this is all that tells the picture's turn
+    decimals = max(0, 4 - math.floor(math.log10(min(aside or 1.0, camera.height or math.inf))))
     eye, target = (
         ",".join(_number(value, decimals) for value in (file_from_world @ (*point, 1))[:3])
         for point in (camera.position, orbit.pivot)

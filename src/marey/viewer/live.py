@@ -19,6 +19,8 @@ _LONGEST_STEP = 0.25
 class LiveViewer(Viewer):
     """A viewer on a screen. Its toolkit's callbacks only queue events, so all else happens on one thread."""
 
+    _update_time = FRAME_TIME
+
     def __init__(self, subject: Node, **options: Any) -> None:
         super().__init__(subject, **options)
         self._events: deque[Event] = deque()
@@ -32,7 +34,7 @@ class LiveViewer(Viewer):
         """
         if self.is_open and (start := time.perf_counter()) >= self._due:
             self._update()
-            self._due = start + max(FRAME_TIME, 2 * min(time.perf_counter() - start, _LONGEST_STEP))
+            self._due = start + max(self._update_time, 2 * min(time.perf_counter() - start, _LONGEST_STEP))
         return self.is_open
 
     def run(self) -> None:

@@ -96,7 +96,7 @@ def paint(rgb: Pixels, groups: Iterable[Iterable[Mark]], ratio: float) -> None:
             image = Image.fromarray(region)
             for mask, x, y, color in stamps:
                 image.paste(color, (x - left, y - top), mask)
-            region[...] = image
+            region[...] = np.asarray(image)
 
 
 def highlight(rgb: Pixels, chosen: NDArray[np.bool_], ratio: float) -> None:
@@ -112,7 +112,7 @@ def highlight(rgb: Pixels, chosen: NDArray[np.bool_], ratio: float) -> None:
     opacity = np.maximum(np.interp(share, (0.02, 0.2, 0.55, 0.8), (0, 1, 1, 0)), _TINT * (share > 0.5))
     image = Image.fromarray(rgb[near])
     image.paste(ACCENT[:3], (0, 0), blurred.point((255 * opacity).round().astype(int).tolist()))
-    rgb[near] = image
+    rgb[near] = np.asarray(image)
 
 
 def plain(text: str) -> str:

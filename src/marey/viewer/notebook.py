@@ -1,6 +1,7 @@
 """The viewer as a Jupyter widget. The kernel draws, and the browser gets only pictures, so no name is ever markup."""
 
 import asyncio
+import time
 import traceback
 from contextlib import suppress
 from typing import Any
@@ -23,17 +24,21 @@ _PIXELS_PER_NOTCH = 100
 class Widget(LiveViewer):
     """`canvas` is an ordinary widget, which may be laid out with others."""
 
+    _update_time = 2 * FRAME_TIME  # A busy cell cannot wait for the browser, which must never fall behind.
+
     def __init__(self, subject: Node, **options: Any) -> None:
         super().__init__(subject, **options)
         self.canvas = RenderCanvas(size=self.size, update_mode="ondemand", max_fps=1 / FRAME_TIME)
+        self.canvas.set_css_width(f"min({self.size[0]}px, 100%)")
         self.canvas.add_event_handler(self._on_event, "*")
         self.canvas.request_draw(self._on_taken)
         self._context = self.canvas.get_bitmap_context()
-        self._wake = asyncio.Event()
+        self._loop, self._wake = asyncio.get_running_loop(), asyncio.Event()
+        self._is_offered, self._sent = False, 0.0
         self._offer(self.draw())
         self._cell = get_ipython().execution_count
         display(self.canvas)
-        self._task = asyncio.get_running_loop().create_task(self._serve())
+        self._task = self._loop.create_task(self._serve())
 
     def close(self) -> None:
         if self.is_open:
@@ -50,21 +55,25 @@ class Widget(LiveViewer):
 
     async def _serve(self) -> None:
         """Draw a picture only when the browser has taken the last, so a slow link or a hidden widget costs nothing."""
+        reported = None
         while self.is_open:
-            if self._events or not self._is_offered:
+            if not self._is_offered:
                 try:
                     self._offer(self._tick())
                 except Exception as error:  # A task has no caller to raise it to.
-                    traceback.print_exception(error)
+                    if reported != (reported := f"{type(error).__name__}: {error}"):
+                        traceback.print_exception(error)
                     self.on_frame, self.player.playing = None, False
-                    self.notify(f"{type(error).__name__}: {error}")
+                    self.notify(reported)
             self._wake.clear()
+            pause = FRAME_TIME if self.is_moving and not self._is_offered else IDLE_TIME
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), FRAME_TIME if self.is_moving else IDLE_TIME)
+                await asyncio.wait_for(self._wake.wait(), pause)
 
     def _update(self) -> None:
-        if (picture := self._tick()) is not None:
-            self._offer(picture)
+        """A still picture is sent again now and then: a busy kernel cannot hear when the page is ready for it."""
+        self._offer(self._tick())
+        if self._is_offered or time.perf_counter() > self._sent + IDLE_TIME:
             self.canvas.force_draw()
 
     def _offer(self, picture: Pixels | None) -> None:
@@ -74,14 +83,16 @@ class Widget(LiveViewer):
             self.canvas.request_draw()
 
     def _on_taken(self) -> None:
-        self._is_offered = False
+        """A kernel with subshells may call this on another thread."""
+        self._is_offered, self._sent = False, time.perf_counter()
+        self._loop.call_soon_threadsafe(self._wake.set)
 
     def _on_event(self, told: dict[str, Any]) -> None:
         if told["event_type"] == "close":
             self.is_open = False
         elif event := _translated(told, self.canvas):
             self._events.append(event)
-            self._wake.set()
+            self._loop.call_soon_threadsafe(self._wake.set)
 
 
 def _translated(told: dict[str, Any], canvas: Any) -> Event | None:

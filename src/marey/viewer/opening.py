@@ -72,6 +72,6 @@ def _in_notebook() -> bool:
 def _require(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         raise ImportError(
-            f"the viewer needs {', '.join(missing)} here: pip install 'marey[{extra}]'. "
+            f'the viewer needs {", ".join(missing)} here: run `pip install "marey[{extra}]"`. '
             "`marey render` and marey.render draw without it"
         )

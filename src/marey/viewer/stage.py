@@ -94,6 +94,12 @@ def survey(subject: Node, playback: Playback | None) -> Floats:
     return np.concatenate(corners)
 
 
+def travels(node: Node, playback: Playback) -> bool:
+    """Whether the motion carries a node farther over the floor than half its size."""
+    middles = survey(node, playback).reshape(-1, 8, 3).mean(axis=1)
+    return math.hypot(*np.ptp(middles[:, :2], axis=0)) > math.dist(*node.bounds()) / 2
+
+
 def corners_of(node: Node) -> Floats:
     """(8, 3). A node that is only a point gets a unit cube."""
     low, high = node.bounds()

@@ -1,6 +1,7 @@
 """The viewer in a desktop window. OpenGL only copies finished pictures to it, so any version of OpenGL will do."""
 
 import ctypes
+import re
 import time
 import warnings
 from typing import Any
@@ -132,7 +133,8 @@ def _checked(function: Any, *arguments: Any) -> Any:
         result = function(*arguments)
     if not result:
         cause = "there is no display" if function is glfw.init else "the display has no OpenGL"
-        detail = f" {caught[-1].message}" if caught else ""
+        quoted = re.search(r"b['\"](.*)['\"]$", str(caught[-1].message)) if caught else None
+        detail = f" ({quoted[1]})" if quoted else ""
         raise OSError(
             f"cannot open a window: {cause}{detail}. `marey render` and marey.render draw pictures and videos with no "
             "display, and marey.view works in a Jupyter notebook"
@@ -142,5 +144,6 @@ def _checked(function: Any, *arguments: Any) -> Any:
 
 def _gl(name: str, *arguments: Any) -> None:
     """Call a function of the current context, whose arguments are ints, floats and pointers."""
-    kinds = [{int: ctypes.c_int, float: ctypes.c_float}.get(type(each), ctypes.c_void_p) for each in arguments]
-    ctypes.CFUNCTYPE(None, *kinds)(glfw.get_proc_address(name))(*arguments)
+    kinds: dict[type, Any] = {int: ctypes.c_int, float: ctypes.c_float, ctypes.c_void_p: ctypes.c_void_p}
+    prototype: Any = ctypes.CFUNCTYPE(None, *(kinds[type(each)] for each in arguments))
+    prototype(glfw.get_proc_address(name))(*arguments)
