@@ -1,4 +1,7 @@
-"""A damaged file gives a sound model, or a `LoadError` that was raised on purpose. MAREY_FUZZ_RUNS sets how many."""
+"""A damaged file gives a sound model, or a `LoadError` that was raised on purpose.
+
+MAREY_FUZZ_CASES and MAREY_FUZZ_SEED make a longer or another run.
+"""
 
 import os
 import random
@@ -23,6 +26,7 @@ from model_files.samples import (
 
 import marey
 
+CASES, SEED = int(os.environ.get("MAREY_FUZZ_CASES", 100)), int(os.environ.get("MAREY_FUZZ_SEED", 0))
 PLY = """ply\nformat {} 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\nproperty uchar red
 property uchar green\nproperty uchar blue\nelement face 2\nproperty list uchar int vertex_indices\nend_header\n"""
 SHAPES = link("a", '<box size="1 2 3"/>', '<material name="m"><color rgba="1 0 0 1"/></material>')
@@ -88,8 +92,8 @@ def test_damaged_files(write, name):
     path = write("m.obj", SAMPLES["m.obj"]) if name == "m.mtl" else write(name, SAMPLES[name])
     whole = write(name, SAMPLES[name]).read_bytes()
     assert marey.load(path).triangle_count
-    for seed in range(int(os.environ.get("MAREY_FUZZ_RUNS", 100))):
-        data = damaged(whole, random.Random(seed))
+    for case in range(CASES):
+        data = damaged(whole, random.Random(f"{SEED} {case}"))
         write(name, data)
         try:
             assert np.isfinite(marey.load(path).bounds()).all(), data
