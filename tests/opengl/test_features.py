@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from contract.props import aimed, still_life
+from contract.props import aimed, linear, on_black, still_life
 from opengl.agreement import assert_backends_agree
 
 import marey
@@ -93,6 +93,18 @@ def test_lenses(focal, lens, samples):
     scene = still_life()
     scene.add(marey.Floor(position=(0, 0, -0.6), radius=20))
     assert_backends_agree(scene, camera, samples=samples)
+
+
+def test_points_are_the_same_size_all_over_a_fisheyes_picture():
+    camera = marey.Camera.from_opencv(
+        [[70, 0, 120], [0, 70, 120], [0, 0, 1]], (240, 240), distortion=[0] * 4, fisheye=True
+    )
+    pixels = np.array(
+        [(x, y) for x in range(15, 240, 15) for y in range(15, 240, 15) if np.hypot(x - 120, y - 120) < 102]
+    )
+    dots = marey.Points(camera.unproject(pixels, 1.0), color="white", size=6)
+    light = linear(marey.render(on_black(dots), camera, backend="opengl", samples=8).rgb[..., 0])
+    np.testing.assert_allclose([light[y - 6 : y + 7, x - 6 : x + 7].sum() for x, y in pixels], 9 * np.pi, rtol=0.1)
 
 
 @pytest.mark.parametrize("shapes", [3, 300], ids=["instanced", "bundled"])

@@ -22,6 +22,8 @@ from marey.scene.intrinsics import Intrinsics
 
 _PLAIN, _NUDGED = 4, 2
 """The fewest texels across a pixel. Nudging needs only that no two pixels share a texel."""
+_FITTED = 500
+"""The pixels to which a facet's stretch is fitted."""
 _DOUBT = 0.01
 """A ray that is this close to the next texel nudges that one too, since the shader may round the other way."""
 _LONGEST, _NARROWEST_COSINE = 1536, 0.8
@@ -45,8 +47,10 @@ class Facet(NamedTuple):
     intrinsics: Intrinsics
     facet_from_camera: Floats
     """A 4x4 rotation."""
-    pixel_size: float
+    widest_pixel: float
     """In texels."""
+    stretch_terms: Floats
+    """(8, 4): see `stretch` in spot.glsl."""
     taps: Taps | None
 
     @property
@@ -62,7 +66,8 @@ class Facet(NamedTuple):
         values = uniforms(
             depth_axis=(*view.forward, 0),
             limits=(view.near, min(view.far, 1e38)),
-            pixel_size=self.pixel_size,
+            widest_pixel=self.widest_pixel,
+            stretch_terms=self.stretch_terms,
             texel_from_ray=self.intrinsics.matrix @ self.facet_from_camera[:3, :3],
         )
         return passes.seen_from(turned, view.eye, reach) | Settings(features(BENT=True, NUDGED=bool(self.taps)), values)
@@ -76,9 +81,10 @@ class Bending:
         self.rays = texture_of(gl, rays[..., :2].astype(np.float32))
         """(x / z, y / z) for each pixel, and for one more row and column. NaN where the lens gives no ray."""
         self._directions = rays / np.linalg.norm(rays, axis=2, keepdims=True)
-        right, down = (np.linalg.norm(np.diff(self._directions, axis=axis), axis=2) for axis in (1, 0))
-        self._angles = np.nan_to_num(np.dstack([right[:-1], down[:, :-1]]), nan=1 / intrinsics.fx)
-        """How far each pixel's ray turns for a step right, and for a step down."""
+        right, down = np.diff(self._directions, axis=1)[:-1], np.diff(self._directions, axis=0)[:, :-1]
+        self._typical_angle = 1 / intrinsics.fx
+        self._steps = np.stack([right, down], axis=2)
+        """(H, W, 2, 3): how each pixel's direction changes for a step right, and for a step down. NaN at the rim."""
         self._facets: dict[bool, list[Facet]] = {}
 
     def facets(self, *, nudged: bool) -> list[Facet]:
@@ -88,29 +94,51 @@ class Bending:
 
     def _cut(self, nudged: bool, rows: slice, columns: slice) -> Iterator[Facet]:
         seen = ~np.isnan(self._directions[rows, columns, 0])
-        rays, steps = self._directions[rows, columns][seen], self._angles[rows, columns][seen]
-        if not len(rays):
+        if not seen.any():
             return
-        turn = _facing(rays.mean(axis=0))
-        rays, focal = rays @ turn[:3, :3].T, (_NUDGED if nudged else _PLAIN) / steps.min()
-        if rays[:, 2].min() > _NARROWEST_COSINE:
-            places = focal * rays[:, :2] / rays[:, 2:]
-            # The margin holds the samples around the outermost pixels.
-            margin = min(np.ceil(2 * focal * steps.max()), _LONGEST // 4)
-            centre = margin - places.min(axis=0)
-            places += centre
-            width, height = (np.ceil(places.max(axis=0) + margin).astype(int) + 1).tolist()
-            if max(width, height) <= _LONGEST:
-                intrinsics = Intrinsics((width, height), focal, focal, *centre.tolist())
-                pixel_size = focal * float(np.sqrt(np.median(steps.prod(axis=1) / rays[:, 2] ** 3)))
-                taps = _taps(self._gl, seen, places, intrinsics.size) if nudged else None
-                yield Facet((rows, columns), intrinsics, turn, pixel_size, taps)
-                return
+        if facet := self._facet(nudged, (rows, columns), seen):
+            yield facet
+            return
         tall = len(seen) > seen.shape[1]
         whole = rows if tall else columns
         middle = (whole.start + whole.stop) // 2
         for half in slice(whole.start, middle), slice(middle, whole.stop):
             yield from self._cut(nudged, *((half, columns) if tall else (rows, half)))
+
+    def _facet(self, nudged: bool, window: tuple[slice, slice], seen: np.ndarray) -> Facet | None:
+        """None if the window is too wide for one."""
+        directions, steps = self._directions[window][seen], self._steps[window][seen]
+        turn = _facing(directions.mean(axis=0))
+        rays = directions @ turn[:3, :3].T
+        angles = np.nan_to_num(np.linalg.norm(steps, axis=2), nan=self._typical_angle)
+        if (cosine := rays[:, 2].min()) < _NARROWEST_COSINE:
+            return None
+        focal = (_NUDGED if nudged else _PLAIN) / angles.min()
+        places = focal * rays[:, :2] / rays[:, 2:]
+        widest_pixel = min(focal * angles.max() / cosine**2, _LONGEST / 4)
+        centre = widest_pixel - places.min(axis=0)  # The margin holds the samples around the outermost pixels.
+        places += centre
+        width, height = (np.ceil(places.max(axis=0) + widest_pixel).astype(int) + 1).tolist()
+        if max(width, height) > _LONGEST:
+            return None
+
+        terms = np.zeros((8, 4))
+        terms[0, ::3] = 1 / widest_pixel
+        if len(inner := np.flatnonzero(np.isfinite(steps).all(axis=(1, 2)))):
+            some = np.random.default_rng(0).choice(inner, _FITTED)
+            moved = rays[some, None] + steps[some] @ turn[:3, :3].T
+            texel_steps = focal * moved[..., :2] / moved[..., 2:] + centre - places[some, None]
+            terms = _fitted((2 * places[some] + 1) / (width, height) - 1, np.linalg.pinv(texel_steps).reshape(-1, 4))
+        taps = _taps(self._gl, seen, places, (width, height)) if nudged else None
+        return Facet(
+            window, Intrinsics((width, height), focal, focal, *centre.tolist()), turn, widest_pixel, terms, taps
+        )
+
+
+def _fitted(places: Floats, values: Floats) -> Floats:
+    x, y = places.T
+    powers = np.column_stack([np.ones_like(x), x, y, x * y, x * x, y * y, x * x * y, y * y * x])
+    return np.linalg.lstsq(powers, values, rcond=1e-6)[0]
 
 
 def _taps(gl: moderngl.Context, seen: np.ndarray, places: Floats, size: Size) -> Taps:

@@ -57,7 +57,7 @@ def seen_from(view: View, eye: Floats, reach: float, jitter: Iterable[float] = (
         limits=(view.near, min(view.far, 1e38)),
         viewport=(width, height),
         jitter=(x, y),
-        pixel_size=1,
+        widest_pixel=1,
         stroke_lift=STROKE_LIFT / view.intrinsics.fy,
     )
     return Settings(features(ORTHOGRAPHIC=orthographic, JITTERED=bool(x or y)), values)

@@ -7,6 +7,7 @@ from typing import Any
 import moderngl
 import numpy as np
 
+from marey.drawlist.recycling import Recycler
 from marey.drawlist.snapshot import OUTPUTS
 from marey.maths.arrays import Size
 from marey.opengl.device import Device
@@ -32,7 +33,7 @@ class Target:
     """Some of the images of `_FORMATS`, and perhaps a depth buffer of float nearness, which is 0 where nothing is."""
 
     def __init__(self, device: Device, size: Size, names: Sequence[str], *, depth: bool, samples: int = 0) -> None:
-        self._device, self.names = device, names
+        self._device, self._empty, self.names = device, Recycler().empty, names
         self.size = self.room = size
         """The corner that is in use, and the whole."""
         gl = device.gl
@@ -61,15 +62,16 @@ class Target:
         images = {}
         for number, name in enumerate(self.names):
             dtype, shape = OUTPUTS[name]
-            image = images[name] = np.empty((*self.size[::-1], *shape), dtype)
+            image = images[name] = self._empty(name, (*self.size[::-1], *shape), dtype)
             self.framebuffer.read_into(image, self.size, 3 if shape else 1, number, dtype=_FORMATS[name][1])
         return images
 
     def read_color(self, with_alpha: bool) -> dict[str, np.ndarray]:
         """Drivers are quick only at reading whole pixels."""
-        pixels = np.empty((*self.size[::-1], 4), np.uint8)
+        pixels = self._empty("pixels", (*self.size[::-1], 4), np.uint8)
         self.framebuffer.read_into(pixels, self.size, 4)
-        return {"color": _without_alpha(pixels)} | ({"alpha": pixels[..., 3].copy()} if with_alpha else {})
+        color = _without_alpha(pixels, self._empty("color", (pixels.size // 4 * 3 + 1,), np.uint8))
+        return {"color": color} | ({"alpha": pixels[..., 3].copy()} if with_alpha else {})
 
 
 class Targets:
@@ -110,9 +112,8 @@ def _float_depth(device: Device, size: Size, samples: int) -> moderngl.Texture:
     return texture
 
 
-def _without_alpha(pixels: np.ndarray) -> np.ndarray:
-    """Whole pixels go three bytes apart, each over the alpha of the last. That is ten times as fast as slicing."""
+def _without_alpha(pixels: np.ndarray, packed: np.ndarray) -> np.ndarray:
+    """Whole pixels go three bytes apart, each over the alpha of the last. Slicing copies byte by byte."""
     height, width, _ = pixels.shape
-    packed = np.empty(3 * height * width + 1, np.uint8)
     np.ndarray(height * width, np.uint32, packed.data, strides=(3,))[:] = pixels.view(np.uint32).ravel()
     return packed[:-1].reshape(height, width, 3)

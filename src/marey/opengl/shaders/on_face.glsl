@@ -30,7 +30,8 @@ vec4 look_up(sampler2D image, int map, Spot spot) {
 #if defined(JITTERED)
     return texture(image, surface.uvs[map] - uv_steps(map) * jitter);  // at the pixel's centre, to keep it sharp
 #elif defined(BENT)
-    return texture(image, surface.uvs[map], log2(pixel_size));
+    mat2 pixel = uv_steps(map) * inverse(stretch());
+    return textureGrad(image, surface.uvs[map], pixel[0], pixel[1]);
 #else
     return texture(image, surface.uvs[map]);
 #endif

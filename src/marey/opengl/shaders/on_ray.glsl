@@ -1,7 +1,5 @@
 // A spot on a triangle, where a ray that is nudged off the texel's centre meets it. frame.geom comes before this.
 
-uniform vec2 viewport;
-
 flat in mat3 edges;
 flat in mat2x3 ways, normal_changes;
 #ifdef TINTED
@@ -40,10 +38,7 @@ vec4 look_up(sampler2D image, int map, Spot spot) {
     mat3 slopes = transpose(edges) / dot(shares_at_ray(), vec3(1.0));
     vec2 right = slopes[0].yz - spot.weights * dot(slopes[0], vec3(1.0));
     vec2 down = slopes[1].yz - spot.weights * dot(slopes[1], vec3(1.0));
-    vec2 pixel = 2.0 * pixel_size / viewport;
-    mat2 changes = uv_steps(map);
-    return textureGrad(
-        image, surface.uvs[map] + changes * spot.weights, changes * right * pixel.x, changes * down * pixel.y
-    );
+    mat2 pixel = uv_steps(map) * mat2(2.0 * right / viewport.x, 2.0 * down / viewport.y) * inverse(stretch());
+    return textureGrad(image, surface.uvs[map] + uv_steps(map) * spot.weights, pixel[0], pixel[1]);
 }
 #endif

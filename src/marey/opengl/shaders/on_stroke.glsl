@@ -9,11 +9,12 @@ flat in vec4 tint_change;
 #endif
 
 Spot find() {
-    float radius = 0.5 * surface.traits.z * pixel_size;
-    vec2 from_start = sampled_place() - segment.xy;
-    float share = clamp(dot(from_start, segment.zw) / (dot(segment.zw, segment.zw) + 1e-12), 0.0, 1.0);
+    mat2 pixels = stretch();
+    float radius = 0.5 * surface.traits.z;
+    vec2 from_start = pixels * (sampled_place() - segment.xy), to_end = pixels * segment.zw;
+    float share = clamp(dot(from_start, to_end) / (dot(to_end, to_end) + 1e-12), 0.0, 1.0);
     // Of two samples that are both exactly a radius away, the 1e-3 keeps the top or left one.
-    bool inside = length(from_start - share * segment.zw + 1e-3) <= radius;
+    bool inside = length(from_start - share * to_end + 1e-3) <= radius;
     float along = mix(span.x, span.y, share * span.z / mix(span.w, span.z, share));
     vec3 position = surface.position + along * way;
     vec4 tint = vec4(1.0);
@@ -22,7 +23,8 @@ Spot find() {
 #endif
 
     // It is lifted at most halfway to the near plane, so that it is not cut off.
-    float depth = dot(vec4(position, 1.0), axis), lift = stroke_lift * max(radius, 0.75 * pixel_size);
+    float depth = dot(vec4(position, 1.0), axis);
+    float lift = stroke_lift * max(radius, 0.75) * inversesqrt(abs(determinant(pixels)));
 #ifndef ORTHOGRAPHIC
     lift *= depth;
 #endif

@@ -22,6 +22,7 @@ vec3 bumped(Spot spot) {
     mat2x3 across = steps();
     mat2x3 beside = mat2x3(cross(across[1], spot.normal), cross(spot.normal, across[0]));
     float side = (dot(across[0], beside[0]) < 0.0 ? -1e3 : 1e3) / length(across[0]);
+    if (!gl_FrontFacing) side = -side;  // Seen from behind, a bump is a dent.
     mat2x3 along = beside * side * transpose(uv_steps(NORMAL_MAP));
     // A normal map's green points up the picture, against v.
     return unit(spot.normal * bump.z + unit(along[0]) * bump.x - unit(along[1]) * bump.y);

@@ -12,9 +12,10 @@ in Surface {
 
 uniform vec4 axis;  // depth in this pass's view
 uniform vec4 depth_axis;  // depth in the camera's own, which a lens's facet is turned from
-uniform vec2 nearness_terms, limits;
-uniform float pixel_size, opacity, cutoff;
+uniform vec2 nearness_terms, limits, viewport;
+uniform float opacity, cutoff;
 uniform sampler2D color_map, nudges;
+uniform mat4 stretch_terms[2];
 
 struct Spot {
     vec3 position;
@@ -42,6 +43,16 @@ vec2 sampled_place() {
     return gl_FragCoord.xy + texelFetch(nudges, ivec2(gl_FragCoord.xy), 0).xy;
 #else
     return gl_FragCoord.xy;
+#endif
+}
+
+// Takes a small step in the viewport to the step in the picture. In a lens's facet it is a polynomial of the place.
+mat2 stretch() {
+#ifdef BENT
+    vec2 p = 2.0 * gl_FragCoord.xy / viewport - 1.0;
+    return mat2(stretch_terms[0] * vec4(1.0, p, p.x * p.y) + stretch_terms[1] * vec4(p * p, p * p.yx * p));
+#else
+    return mat2(1.0);
 #endif
 }
 

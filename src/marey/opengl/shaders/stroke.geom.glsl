@@ -6,7 +6,7 @@ layout(triangle_strip, max_vertices = 4) out;
 #include "relay"
 
 uniform vec2 viewport;
-uniform float pixel_size;
+uniform float widest_pixel;
 
 flat out vec4 segment;  // its start in the window, and the way to its end
 flat out vec4 span;  // how far along the whole segment those two lie, and their w
@@ -23,7 +23,7 @@ vec2 cut(vec2 part, float at_start, float at_end) {
 }
 
 void main() {
-    float reach = 0.5 * vertices[0].traits.z * pixel_size + 0.75;  // with room for a nudge
+    float reach = 0.5 * vertices[0].traits.z * widest_pixel + 0.75;  // with room for a nudge
     vec4 a = gl_in[0].gl_Position, b = gl_in[1].gl_Position;
 
     // Keep the part that is in the window, which also removes all that is behind the eye.
