@@ -73,7 +73,8 @@ def test_both_walls_of_a_double_sided_glass_count(render):
 
 def test_vertex_alpha_blends_and_opaque_mode_ignores_it(flat):
     assert_levels(flat(sheet(colors=FADE, opacity=0.5), samples=1).rgb[..., 0], levels(ACROSS / 2), 1.5)
-    assert_levels(flat(sheet(colors=FADE, opacity=0.5, alpha_mode="opaque")).rgb, 255, 0)
+    assert_levels(flat(sheet(colors=FADE, alpha_mode="opaque")).rgb, 255, 0)
+    assert_levels(flat(sheet(colors=FADE, opacity=0.5, alpha_mode="opaque")).rgb, levels(0.5))
 
 
 @pytest.mark.parametrize("cutoff", [0.25, 0.5])

@@ -103,7 +103,6 @@ def test_a_lens_bends_a_single_segment(render):
     assert frame.ids[y, x].all()
 
 
-@pytest.mark.xfail(reason="widths are scaled by one pixel size for each tile, which a fisheye's rim outruns")
 def test_a_line_keeps_its_width_out_to_a_fisheyes_rim(render):
     camera = pinhole((400, 32), 140, distortion=[0, 0, 0, 0], fisheye=True)
     frame = render(on_black(marey.Lines([(-99, 0, 1), (99, 0, 1)], color="white", width=4)), camera, samples=8)

@@ -21,15 +21,17 @@ from marey.scene.mesh import Mesh
 from marey.scene.node import Node
 from marey.scene.root import Scene
 
-SUBJECTS_OWN: Any = object()
+SUBJECTS_OWN: Any = ...
 """In place of a background: that of the subject if it is a `Scene`, and otherwise the default."""
 
 
 class Inventory:
-    """What one subject holds. A change to its tree costs a walk, an edit costs a look at each drawable, a pose nothing."""
+    """What one subject holds. A change to its tree costs a walk, and an edit a look at each drawable."""
 
     nodes: dict[int, Drawable]
     """By id."""
+    _parts: Parts
+    _fitting_poses: bytes
 
     def __init__(self, subject: Node) -> None:
         self.subject = subject

@@ -45,7 +45,7 @@ def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View
     diagonal, camera = math.dist(low, high), view.intrinsics
     pixel = 1 / camera.fy
     if not camera.orthographic:
-        pixel *= max((light_from_world[:3, :3].T @ (low + high) / 2 - view.eye) @ view.forward, 0)
+        pixel *= max(float((light_from_world[:3, :3].T @ (low + high) / 2 - view.eye) @ view.forward), 0)
 
     # Shadows outside the picture need no texels.
     if camera.lens is None:
@@ -68,7 +68,7 @@ def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View
 
 def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View | None:
     light_from_world = _facing(lamp.direction)
-    light_from_world[:3, 3] = -light_from_world[:3, :3] @ lamp.position
+    light_from_world[:3, 3] = -light_from_world[:3, :3] @ np.array(lamp.position)
     reach = math.tan(min(lamp.outer_angle or 0.0, _WIDEST_CONE))
     low, high = np.full(2, -reach), np.full(2, reach)
     corners = (CUBE @ (light_from_world[:3] @ boxes).transpose(0, 2, 1)).reshape(-1, 3)

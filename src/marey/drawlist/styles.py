@@ -33,7 +33,12 @@ def mesh_draws(shape: Shape, finish: Finish, style: str, light_background: bool)
     surface = _surface(triangles_of(shape), finish, FLAT if style == "flat" else 0)
     if style in ("solid", "flat") or not surface.flags & PAINTED:
         return [surface]
-    color, opacity = finish.color, finish.opacity if finish.alpha_mode == "blend" else None
+    color, opacity = (
+        finish.color,
+        finish.opacity
+        if finish.alpha_mode == "blend" or surface.flags & (SEE_THROUGH | PATCHY) == SEE_THROUGH
+        else None,
+    )
     if style == "edges":
         return [surface, unsensed(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
     if light_background:
@@ -67,10 +72,7 @@ def _surface(batch: Batch, finish: Finish, flags: int) -> Draw:
     textures = tuple(texture if texture and texture.uv_set < uv_sets else None for texture in finish.textures)
     masked = finish.alpha_mode == "mask"
     patchy = finish.alpha_mode != "opaque" and (_fades(batch) or bool(textures[0] and textures[0].image.has_alpha))
-    if patchy or finish.alpha_mode == "opaque":
-        alpha = 1.0
-    else:
-        alpha = float(finish.opacity >= finish.alpha_cutoff) if masked else finish.opacity
+    alpha = 1.0 if patchy else float(finish.opacity >= finish.alpha_cutoff) if masked else finish.opacity
     maps = None
     if colors is not None or any(textures):
         opacity, cutoff = finish.opacity if patchy else None, finish.alpha_cutoff if masked else None

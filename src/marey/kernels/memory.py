@@ -81,6 +81,20 @@ def read(_: Any, array: Any, offset: Any) -> Any:
     )
 
 
+@intrinsic(prefer_literal=True)
+def read_lane(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """One lane of each of `count` lanes that were stored one after another. `offset` is that of the first value."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = (builder.add(args[1], _INT64(WIDTH * index)) for index in range(count.literal_value))
+        values = [builder.load(pointer_to(context, builder, array, args[0], at)) for at in places]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(array.dtype, count.literal_value)(array, types.intp, count), emit
+
+
 @intrinsic
 def write(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Set one element; the counterpart of `read`."""

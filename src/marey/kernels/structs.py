@@ -19,6 +19,8 @@ from numba.core.imputils import lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
 
+from marey.kernels.lanes import FLOATS, widen
+
 _WORD = ir.IntType(64)
 _CACHE_LINE = 64
 
@@ -50,7 +52,7 @@ class Struct:
         memory = aligned(self._size, np.int64)
         memory.fill(0)
         self.address: int = memory.ctypes.data
-        self.words, self.singles = memory.data, memory.view(np.float32).data
+        self.words, self.singles = memory.data, memory.view(np.float32)
         for name, value in values.items():
             setattr(self, name, value)
 
@@ -81,6 +83,15 @@ class _Field:
 class _Single(_Field):
     def __set__(self, struct: Struct, value: float) -> None:
         struct.singles[2 * self.word] = struct.__dict__[self.name] = value
+
+
+class _Repeated(_Field):
+    def __init__(self, count: int) -> None:
+        self.count, self.words = count, (count + 1) // 2
+        super().__init__(types.UniTuple(FLOATS, count))
+
+    def __set__(self, struct: Struct, value: Any) -> None:
+        struct.singles[2 * self.word : 2 * self.word + self.count] = struct.__dict__[self.name] = value
 
 
 class _Array(_Field):
@@ -116,6 +127,11 @@ def integer() -> Any:
 
 def single() -> Any:
     return _Single(types.float32)
+
+
+def repeated(count: int) -> Any:
+    """So many float32 numbers. Kernels see a tuple, with each number in all lanes."""
+    return _Repeated(count)
 
 
 def array(dtype: Any) -> Any:
@@ -158,6 +174,10 @@ def _pointer(builder: Any, base: Any, word: int, held: Any) -> Any:
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> Any:
     word, field = kind.fields[name]
+    if isinstance(field, types.UniTuple):
+        first = _pointer(builder, base, word, ir.FloatType())
+        numbers = (builder.load(builder.gep(first, [_WORD(index)])) for index in range(field.count))
+        return context.make_tuple(builder, field, [widen(context, builder, x, types.float32, FLOATS) for x in numbers])
     if not isinstance(field, types.Array):
         return builder.load(_pointer(builder, base, word, context.get_value_type(field)))
     element = context.get_data_type(field.dtype)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from marey.kernels.compiler import inline
-from marey.kernels.lanes import Floats, maximum, minimum, rsqrt
+from marey.kernels.lanes import Floats, Mask, maximum, minimum, rsqrt, where
 
 Vector = tuple[Any, ...]
 
@@ -18,6 +18,11 @@ def dot(a: Vector, b: Vector) -> Floats:
 @inline
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 @inline
@@ -38,6 +43,11 @@ def scaled(a: Vector, factor: Floats) -> Vector:
 @inline
 def plus_scaled(a: Vector, b: Vector, factor: Floats) -> Vector:
     return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
+
+
+@inline
+def either(mask: Mask, a: Vector, b: Vector) -> Vector:
+    return where(mask, a[0], b[0]), where(mask, a[1], b[1]), where(mask, a[2], b[2])
 
 
 @inline

@@ -7,13 +7,14 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
 from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
-from marey.drawlist.parts import PAINTED
+from marey.drawlist.parts import PAINTED, Parts
 from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot
 from marey.drawlist.view import View
 from marey.kernels.threads import usable_cores
@@ -21,7 +22,7 @@ from marey.maths.arrays import Size, as_size
 from marey.rendering.frame import Frame
 from marey.scene.background import as_background
 from marey.scene.camera import Camera
-from marey.scene.edits import flag, one_of
+from marey.scene.edits import Setting, flag, one_of
 from marey.scene.helpers import Floor
 from marey.scene.mesh import STYLES
 from marey.scene.node import Node
@@ -32,6 +33,26 @@ if TYPE_CHECKING:
 DEFAULT_SIZE = (1280, 720)
 BACKENDS = ("software", "opengl", "auto")
 _MOST_THREADS = 1024
+_ADVICE = {
+    "str": ": open a file with marey.load",
+    "PosixPath": ": open a file with marey.load",
+    "Geometry": ": wrap it in marey.Mesh",
+    "Trimesh": ": convert it with marey.load",
+    "list": ": put several nodes in a marey.Scene",
+}
+
+
+def _as_picture_size(value: Any, name: str) -> Size:
+    size = as_size(value, name)
+    limits.check("pixels along a side of the picture", max(size), limits.IMAGE_SIDE)
+    return size
+
+
+def _as_outputs(outputs: Iterable[str], name: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))
+    if not names:
+        raise ValueError(f"{name} must name at least one of {', '.join(OUTPUTS)}")
+    return tuple(one_of(*OUTPUTS)(each, "each output") for each in names)
 
 
 class Renderer:
@@ -44,6 +65,15 @@ class Renderer:
 
     `size`, `outputs`, `shadows`, `style` and `floor` can be assigned between frames. Threads that share one take turns.
     """
+
+    size = Setting(_as_picture_size)
+    outputs = Setting(_as_outputs)
+    shadows = Setting(flag)
+    style = Setting(one_of(*STYLES))
+    floor: Setting[bool | Floor] = Setting(lambda floor, name: floor if isinstance(floor, Floor) else flag(floor, name))
+
+    _inventory: Inventory | None
+    _backend: Backend | None
 
     def __init__(
         self,
@@ -58,59 +88,34 @@ class Renderer:
         background: Any = SUBJECTS_OWN,
         floor: bool | Floor = True,
     ) -> None:
-        self.size = size
+        self.size, self.outputs, self.shadows, self.style, self.floor = size, outputs, shadows, style, floor
         self._samples = int(one_of(*SAMPLE_PATTERNS)(samples, "samples"))
-        self.outputs = outputs
         if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
             raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
         self._threads = threads
         self._background = background if background is SUBJECTS_OWN else as_background(background)
         self._backend_name = one_of(*BACKENDS)(backend, "backend")
-        self.shadows, self.style, self.floor = shadows, style, floor
         self._start_afresh()
         if backend != "software":
             self._open()  # A missing driver is reported here, and not at the first frame.
-
-    @property
-    def size(self) -> Size:
-        return self._size
-
-    @size.setter
-    def size(self, size: Size) -> None:
-        size = as_size(size)
-        limits.check("pixels along a side of the picture", max(size), limits.IMAGE_SIDE)
-        self._size = size
 
     @property
     def samples(self) -> int:
         return self._samples
 
     @property
-    def outputs(self) -> tuple[str, ...]:
-        return self._outputs
-
-    @outputs.setter
-    def outputs(self, outputs: Iterable[str]) -> None:
-        self._outputs = _as_outputs(outputs)
-
-    @property
     def backend(self) -> str:
         """Either "software" or "opengl": what "auto" chose, if that was asked for."""
         return self._backend_name
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "style":
-            value = one_of(*STYLES)(value, name)
-        elif name == "shadows" or (name == "floor" and not isinstance(value, Floor)):
-            value = flag(value, name)
-        super().__setattr__(name, value)
 
     def render(self, subject: Node, camera: Camera | None = None) -> Frame:
         """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
         with self._turn():
             snapshot = self._staged(subject)
             if camera is None:
-                camera = Camera.looking_at(subject if self._nodes else _corners_or_origin(snapshot), size=self._size)
+                camera = Camera.looking_at(
+                    subject if self._nodes[snapshot.parts] else _corners_or_origin(snapshot), size=self.size
+                )
             return self.draw(snapshot, camera)
 
     def render_batch(
@@ -128,7 +133,7 @@ class Renderer:
 
         with self._turn():
             self.capture(subject)
-            shots, views = Shots(subject, cameras, joint_values, self._size), []
+            shots, views = Shots(subject, cameras, joint_values, self.size), []
             stacks: dict[str, np.ndarray] = {}
             with closing(iter(shots)) as each:
                 for number, (moved, camera) in enumerate(each):
@@ -140,7 +145,7 @@ class Renderer:
                         if name not in stacks:
                             stacks[name] = np.empty((shots.count, *image.shape), image.dtype)
                         stacks[name][number] = image
-            return Frames(stacks, views, self._nodes)
+            return Frames(stacks, views, self._nodes[snapshot.parts])
 
     def capture(self, subject: Node) -> Snapshot:
         """Freeze a subject as it is now, to `draw` later."""
@@ -152,21 +157,19 @@ class Renderer:
         with self._turn():
             if self._inventory is None or self._inventory.subject is not subject:
                 self._inventory = Inventory(subject)
-            return self._inventory.snapshot(self.style, self._background)
+            snapshot = self._inventory.snapshot(self.style, self._background)
+            self._nodes[snapshot.parts] = self._inventory.nodes
+            return snapshot
 
     def draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         """Draw what `capture` gave. It stands on the renderer's `floor` if that is a `Floor`."""
         view, images = self._expose(snapshot, camera)
-        return Frame(images, view, self._nodes, snapshot, partial(self._images, snapshot))
-
-    @property
-    def _nodes(self) -> Mapping[int, Node]:
-        return self._inventory.nodes if self._inventory else {}
+        return Frame(images, view, self._nodes.get(snapshot.parts), snapshot, partial(_redraw, ref(self), snapshot))
 
     def _staged(self, subject: Node) -> Snapshot:
         """A snapshot, on a floor of its own if it wants one."""
         snapshot = self.capture(subject)
-        if snapshot.bare and self.floor is True and self._nodes:
+        if snapshot.bare and self.floor is True and self._nodes[snapshot.parts]:
             return _standing_on(Floor.under(subject.bounds()), snapshot)
         return snapshot
 
@@ -175,13 +178,13 @@ class Renderer:
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
         if snapshot.bare and isinstance(self.floor, Floor):
             snapshot = _standing_on(self.floor, snapshot)
-        view = View.of(camera, self._size)
-        images = self._images(snapshot, view, self._outputs)
+        view = View.of(camera, self.size)
+        images = self._images(snapshot, view, self.outputs)
         if snapshot.letterings and "color" in images:
             from marey.rendering.lettering import write_over
 
             letterings, rows = zip(*snapshot.letterings, strict=True)
-            pixels = camera.project(snapshot.matrices[rows, :3, 3], self._size)
+            pixels = camera.project(snapshot.matrices[rows, :3, 3], self.size)
             write_over(images["color"], images.get("alpha"), letterings, pixels)
         return view, images
 
@@ -210,18 +213,15 @@ class Renderer:
 
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
-        self._inventory: Inventory | None = None
-        self._backend: Backend | None = None
+        self._inventory = self._backend = None
+        self._nodes: WeakKeyDictionary[Parts, Mapping[int, Node]] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only its settings travel to another process."""
-        state = {name: value for name, value in vars(self).items() if value is not SUBJECTS_OWN}
-        return state | dict.fromkeys(("_process", "_lock", "_inventory", "_backend"))
-
-    _background: Any = SUBJECTS_OWN
+        return vars(self) | dict.fromkeys(("_process", "_lock", "_inventory", "_backend", "_nodes"))
 
     def __repr__(self) -> str:
-        return f"<Renderer {self._size[0]}x{self._size[1]} of {', '.join(self._outputs)}>"
+        return f"<Renderer {self.size[0]}x{self.size[1]} of {', '.join(self.outputs)}>"
 
 
 def render(subject: Node, camera: Camera | None = None, *, size: Size | None = None, **options: Any) -> Frame:
@@ -231,20 +231,9 @@ def render(subject: Node, camera: Camera | None = None, *, size: Size | None = N
     return Renderer(size, **options).render(subject, camera)
 
 
-_ADVICE = {
-    "str": ": open a file with marey.load",
-    "PosixPath": ": open a file with marey.load",
-    "Geometry": ": wrap it in marey.Mesh",
-    "Trimesh": ": convert it with marey.load",
-    "list": ": put several nodes in a marey.Scene",
-}
-
-
-def _as_outputs(outputs: Iterable[str]) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))
-    if not names:
-        raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
-    return tuple(one_of(*OUTPUTS)(name, "each output") for name in names)
+def _redraw(renderer: ref[Renderer], snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
+    """A frame does not keep its renderer alive, with all its scratch memory. Any other can draw the sensors again."""
+    return (renderer() or Renderer((1, 1)))._images(snapshot, view, outputs)
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:

@@ -38,7 +38,7 @@ from marey.software.culling import cull
 from marey.software.developing import develop
 from marey.software.grid import grid_of, tile_counts
 from marey.software.ground import lay_ground
-from marey.software.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH, WINDOW
+from marey.software.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH
 from marey.software.painting import paint, peel
 from marey.software.records import describe
 from marey.software.shading import shader
@@ -62,12 +62,12 @@ class SoftwareBackend:
         self._job = self._shop.job
         self._recycler = Recycler()
         self._sources = Sources(Lighting(BLACK, BLACK, ()))
-        self._job.ambient = self._sources.ambient
         self._plan: tuple[object, ...] | None = None
         self._intrinsics: Intrinsics | None = None
         self._backdrop: tuple[Background, Size] | None = None
         self._opaque, self._shadowed = True, False
 
+    @np.errstate(over="ignore")  # What float32 cannot hold becomes infinite, and the kernels allow for that.
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
@@ -106,7 +106,7 @@ class SoftwareBackend:
             setattr(job, name, image)
         try:
             crew.run(cull, len(job.slice_draws))
-            crew.run(draw_tile, job.grid.windows.size // WINDOW)
+            crew.run(draw_tile, job.grid.windows.size)
         finally:
             for name in images:
                 delattr(job, name)
@@ -117,7 +117,7 @@ class SoftwareBackend:
             job.grid, job.orthographic, job.focal = grid_of(intrinsics), intrinsics.orthographic, intrinsics.fy
             self._intrinsics = intrinsics
         job.screen_from_world[:] = view.screen_from_world
-        job.rays[:3], job.rays[3] = view.rays, view.forward
+        job.rays, job.forward = view.rays.ravel(), view.forward
         if intrinsics.orthographic:
             job.nearest, job.farthest = -view.near, -view.far
         else:
@@ -161,7 +161,9 @@ class SoftwareBackend:
         job, sources = self._job, self._sources
         if snapshot.lighting != sources.lighting:
             sources = self._sources = Sources(snapshot.lighting)
-            job.ambient, job.sources, job.source_count = sources.ambient, sources.each, len(sources.each)
+            sky, ground = np.array(snapshot.lighting.sky), np.array(snapshot.lighting.ground)
+            job.ambient_mean, job.ambient_excess = (sky + ground) / 2, (sky - ground) / 2
+            job.sources, job.source_count = sources.each, len(sources.each)
         light_views = shadow_views(snapshot, view) if shadows else [None] * len(sources.each)
         for number, light_view in enumerate(light_views):
             if (shadow := sources.aim(number, view, light_view)) is not None and light_view:
@@ -183,9 +185,9 @@ class SoftwareBackend:
     def _place_ground(self, ground: Ground | None, view: View) -> int:
         if ground is None or (planes := ground.squares_from_pixels(view)) is None:
             return 0
-        self._job.ground = np.concatenate(
-            [planes.ravel(), ground.normal, ground.color, [ground.radius**-2]], dtype=np.float32
-        )
+        job = self._job
+        job.ground_planes, job.ground_normal = planes.ravel(), ground.normal
+        job.ground_color, job.ground_radius = ground.color, ground.radius
         return lay_ground.address
 
 

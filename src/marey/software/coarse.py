@@ -21,10 +21,10 @@ from marey.kernels.lanes import (
     to_int,
     where,
 )
-from marey.kernels.memory import load, load_many, load_quads, read, store, write
+from marey.kernels.memory import load, load_many, load_quads, read, repeat_row, store, write
 from marey.kernels.stages import Stage, call
 from marey.kernels.vectors import Vector
-from marey.software.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TEXELS, Tile
+from marey.software.layout import BLOCK, BLOCKS, COLUMNS, NO_MAPS, NOBODY, PIXELS, SLOPES, TEXELS, Tile
 from marey.software.spots import add_spot
 from marey.software.srgb import encode, packed
 
@@ -53,7 +53,7 @@ def shade_coarsely(tile: Tile) -> None:
             if count_bits(blocks) >= _FEWEST_BLOCKS and draw.maps < 0 and not draw.flags & (SEE_THROUGH | STROKE):
                 write(tile.spill_ints, tile.spot_count, blocks << 8 | patch)
                 _add_lattice(tile, block, owner)
-    call(tile.job.shade, tile, 0)
+    call(tile.job.shade, tile, NO_MAPS)
     for spot in range(tile.spot_count):
         _fill_if_smooth(tile, spot)
 
@@ -87,7 +87,7 @@ def _add_lattice(tile: Tile, block: int, owner: int) -> None:
     job, target = tile.job, BLOCKS + tile.spot_count
     left, top = (block & (COLUMNS - 1)) * BLOCK, (block >> 4) * BLOCK
     x, y = to_float((iota() & 3) * _STEP + (left & -_SIDE)), to_float((iota() >> 2) * _STEP + (top & -_SIDE))
-    slope_x, slope_y = read(tile.records, owner * job.record + 10), read(tile.records, owner * job.record + 11)
+    slope_x, slope_y = repeat_row(tile.records, owner * job.record + SLOPES, 2)
     change = (x - left - read(job.offsets, 0)) * slope_x + (y - top - read(job.offsets, 1)) * slope_y
     store(tile.light, target * TEXELS, (0, 0, 0, 0))
     add_spot(tile, target, x, y, change + read(tile.nearness, block * WIDTH), to_float(1), to_int(owner))

@@ -20,7 +20,7 @@ from marey.kernels.lanes import (
 from marey.kernels.memory import load_many, read, repeat_row, store, write
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, cross, dot, plus_scaled, scaled
-from marey.software.layout import BOUNDS, PLACEMENT, SLICE, Job, Tile
+from marey.software.layout import BOUNDS, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Job, Tile
 
 
 @Stage
@@ -78,10 +78,10 @@ def _place(job: Job, matrix: int, origin: Any, at: int) -> None:
         write(out, at + 4 * row + 1, b)
         write(out, at + 4 * row + 2, c)
         write(out, at + 4 * row + 3, shift + dot((a, b, c), (read(origin, 0), read(origin, 1), read(origin, 2))))
-        write(out, at + 12 + 3 * row, across_x[row] * scale)
-        write(out, at + 13 + 3 * row, across_y[row] * scale)
-        write(out, at + 14 + 3 * row, across_z[row] * scale)
-    write(out, at + 21, mirror)
+        write(out, at + NORMAL_MATRIX + 3 * row, across_x[row] * scale)
+        write(out, at + NORMAL_MATRIX + 3 * row + 1, across_y[row] * scale)
+        write(out, at + NORMAL_MATRIX + 3 * row + 2, across_z[row] * scale)
+    write(out, at + MIRROR, mirror)
 
 
 @inline

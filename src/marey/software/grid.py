@@ -11,7 +11,7 @@ import numpy as np
 
 from marey.maths.arrays import Size
 from marey.scene.intrinsics import Intrinsics
-from marey.software.layout import BLOCK, COLUMNS, ROWS, TILE_HEIGHT, TILE_WIDTH, Grid
+from marey.software.layout import BAND, BLOCK, COLUMNS, ROWS, TILE_HEIGHT, TILE_WIDTH, WINDOW, Grid
 
 
 def tile_counts(size: Size) -> tuple[int, int]:
@@ -47,7 +47,7 @@ def _bent(intrinsics: Intrinsics) -> Grid:
 
 def _grid(size: Size, windows: np.ndarray, tables: dict[str, np.ndarray], *, bent: bool) -> Grid:
     bands = np.fmin.reduce(windows[..., 3], axis=1), *np.fmax.reduce(windows[..., 5:], axis=1).T
-    arrays = {"windows": _floats(windows), "bands": _floats(np.column_stack(bands)), **tables}
+    arrays = {"windows": _floats(windows).view(WINDOW), "bands": _floats(np.column_stack(bands)).view(BAND), **tables}
     return Grid(width=size[0], height=size[1], columns=windows.shape[1], bent=bent, **arrays)
 
 
@@ -63,7 +63,7 @@ def _tables(places: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     row_lows, row_highs = np.fmin.reduce(lows, axis=3), np.fmax.reduce(highs, axis=3)
     low, high = np.fmin.reduce(row_lows, axis=2), np.fmax.reduce(row_highs, axis=2)
     origins = np.nan_to_num(np.rint(np.clip(0, low + 0.5, high - 0.5)))
-    pixel_sizes = np.sqrt(abs(right[..., 0] * down[..., 1] - right[..., 1] * down[..., 0]))
+    pixel_sizes = np.linalg.norm([right, down], axis=-1).max(axis=(0, 3, 4))
 
     boxes = np.full((rows, columns, ROWS + 1, COLUMNS, 4), np.nan)
     boxes[:, :, :ROWS] = np.concatenate([lows, highs], axis=-1)
@@ -73,7 +73,7 @@ def _tables(places: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         "steps": _floats(np.concatenate([right, down], axis=-1)),
         "boxes": _floats((boxes - np.tile(origins, 2)[:, :, None, None]).swapaxes(3, 4)),
     }
-    return np.dstack([origins, low, high, np.median(pixel_sizes, axis=(2, 3)).clip(1e-3)]), tables
+    return np.dstack([origins, low, high, pixel_sizes]), tables
 
 
 def _typical(steps: np.ndarray) -> np.ndarray:

@@ -3,11 +3,11 @@
 from marey.drawlist.snapshot import CHEQUER_CONTRAST
 from marey.kernels.compiler import inline
 from marey.kernels.lanes import WIDTH, Floats, absolute, any_lane, maximum, minimum, rint, to_float, to_int, where
-from marey.kernels.memory import load, read, repeat_row, store, store_rows
+from marey.kernels.memory import load, read, store, store_rows
 from marey.kernels.stages import Stage, call
 from marey.kernels.vectors import planes_at, saturate, scaled
-from marey.software.layout import TEXELS, Tile
-from marey.software.samples import place_in
+from marey.software.layout import COLOR_ONLY, TEXELS, Tile
+from marey.software.samples import place_in, steps_in
 from marey.software.spots import add_spot
 
 
@@ -15,32 +15,31 @@ from marey.software.spots import add_spot
 def lay_ground(tile: Tile) -> None:
     """Add the floor's light wherever the tile is not yet opaque."""
     job = tile.job
-    ground = repeat_row(job.ground, 0, 19)
     # It is shaded like any surface, as the owner of a slot past the last, and with a look past the last.
-    slot, zero = tile.slots.size, to_float(0)
-    record = zero, zero, ground[12], zero, zero, ground[13], zero, zero, ground[14], to_int(job.draws.size), zero, zero
-    store_rows(tile.records, slot * WIDTH * job.record, job.record, record)
+    owner, zero, (nx, ny, nz) = tile.slots.size * WIDTH, to_float(0), job.ground_normal
+    record = zero, zero, nx, zero, zero, ny, zero, zero, nz, to_int(job.draws.size), zero, zero
+    store_rows(tile.records, owner * job.record, job.record, record)
 
+    planes, per_area = job.ground_planes, 1 / (job.ground_radius * job.ground_radius)
     tile.spot_count = 0
     for index in range(tile.pending_count):
         block = read(tile.pending, index)
         x, y = place_in(tile, block, 0.0, 0.0)
-        column, row = x + read(tile.window, 0), y + read(tile.window, 1)
-        u, v, scale = planes_at(ground[0:9], column, row)
+        column, row = x + tile.origin_x, y + tile.origin_y
+        u, v, scale = planes_at(planes[0:9], column, row)
         w = 1 / scale
         u, v = u * w, v * w
-        fade = saturate(1 - (u * u + v * v) * ground[18])
+        fade = saturate(1 - (u * u + v * v) * per_area)
         weight = where(scale > 0, fade * fade * fade * (1 - load(tile.light, block * TEXELS + 3 * WIDTH)), 0)
         if any_lane(weight > 1e-3):
-            w *= read(tile.window, 6)
-            u_width = (absolute(ground[0] - u * ground[6]) + absolute(ground[1] - u * ground[7])) * w
-            v_width = (absolute(ground[3] - v * ground[6]) + absolute(ground[4] - v * ground[7])) * w
+            a, b, c, d = steps_in(tile, block)
+            across, down = (absolute(a) + absolute(c)) * w, (absolute(b) + absolute(d)) * w
+            u_width = absolute(planes[0] - u * planes[6]) * across + absolute(planes[1] - u * planes[7]) * down
+            v_width = absolute(planes[3] - v * planes[6]) * across + absolute(planes[4] - v * planes[7]) * down
             shade = 1 + CHEQUER_CONTRAST * _stripes(u, u_width) * _stripes(v, v_width)
-            store(tile.texels, tile.spot_count * job.texels, (*scaled(ground[15:18], shade), 1))
-            add_spot(
-                tile, block, x, y, ground[9] * column + ground[10] * row + ground[11], weight, to_int(slot * WIDTH)
-            )
-    call(job.shade, tile, 1)
+            store(tile.texels, tile.spot_count * job.texels, (*scaled(job.ground_color, shade), 1))
+            add_spot(tile, block, x, y, planes[9] * column + planes[10] * row + planes[11], weight, to_int(owner))
+    call(job.shade, tile, COLOR_ONLY)
 
 
 @inline

@@ -12,7 +12,7 @@ import numpy as np
 
 from marey.drawlist.parts import DRAW
 from marey.kernels.lanes import WIDTH
-from marey.kernels.structs import Struct, array, integer, single, struct, structs
+from marey.kernels.structs import Struct, array, integer, repeated, single, struct, structs
 
 BLOCK = 4
 COLUMNS, ROWS = 16, 8
@@ -32,10 +32,10 @@ PAIR = 6 * WIDTH
 """Two values for each of three corners."""
 BOUNDS = 10 * WIDTH
 """For 16 packets: a box's centre and half sides, then the axis and the sine of a cone that holds all normals."""
-PLACEMENT = 24
+PLACEMENT, NORMAL_MATRIX, MIRROR = 24, 12, 21
 """For a draw: screen from model (3x4), world from model for normals (3x3), and -1 if it is mirrored or else 1."""
 
-HEAD, TAIL = 12, 8
+HEAD, TAIL, SLOPES = 12, 8, 10
 """A winner's record starts with three planes for its normal, its draw, and the slopes of its nearness. Then comes a
 tail for each pair of varyings: two planes, the constant of the plane to divide them by, and the draw's maps."""
 
@@ -43,8 +43,17 @@ BEHIND = -(2**31)
 """This bit of a record's draw marks a face that is seen from behind."""
 
 COLOR_MAP, METAL_MAP, NORMAL_MAP, GLOW_MAP, OCCLUSION_MAP, UV_SLOPES = range(6)
+NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
 TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
+SPOT, FETCH, BOXES = 5 * WIDTH, 4 * WIDTH, 4 * WIDTH * (ROWS + 1)
+"""One entry of `Tile.spots`, `Tile.fetches` and `Grid.boxes`."""
+
+
+WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "top", "right", "bottom", "pixel_size")])
+"""A tile in the pinhole picture: the point that its samples are measured from, its box, and its largest pixel."""
+BAND = np.dtype([(name, "f4") for name in ("top", "bottom", "pixel_size")])
+"""The same for a row of tiles."""
 
 
 class Pack(Struct):
@@ -89,13 +98,18 @@ class MapSet(Struct):
 class Source(Struct):
     """A lamp, in world axes with the eye as the origin."""
 
-    numbers = array(np.float32)
-    """Radiance, the way toward the light, position, 1 / range^2, and the scale and offset of its cone."""
+    radiance, toward = repeated(3), repeated(3)
     local = integer()
+    """Whether it has a position."""
+    position = repeated(3)
+    inverse_range = single()
+    cone_scale, cone_offset = single(), single()
+
     shadow = array(np.float32)
     """Depth from the light, or infinity. Empty if it casts no shadow."""
-    shadow_numbers = array(np.float32)
-    """The light's rigid frame (3x4), then its focal length and principal point."""
+    turn, shift = repeated(9), repeated(3)
+    """From here to the frame of the shadow's view."""
+    focal, centre_x, centre_y = single(), single(), single()
     shadow_width, shadow_height = integer(), integer()
 
 
@@ -103,10 +117,8 @@ class Grid(Struct):
     """Where the pixels of each tile lie in the pinhole picture: a regular grid, unless a lens bends it."""
 
     width, height, columns = integer(), integer(), integer()
-    windows = array(np.float32)
-    """For each tile: its origin, its left, top, right and bottom, and the size of its pixels."""
-    bands = array(np.float32)
-    """The top and bottom of each row of tiles, and the size of its largest pixels."""
+    windows = array(WINDOW)
+    bands = array(BAND)
     bent = integer()
     """1 if the tables below have an entry for every tile, or 0 if all tiles share one."""
     centres = array(np.float32)
@@ -115,10 +127,6 @@ class Grid(Struct):
     """For each block, the change in x and y for a step right, and for a step down."""
     boxes = array(np.float32)
     """Lanes of left, top, right and bottom: for the blocks of each row, and last for the rows."""
-
-
-WINDOW, BAND = 7, 3
-BOXES = 4 * WIDTH * (ROWS + 1)
 
 
 class Job(Struct):
@@ -137,15 +145,16 @@ class Job(Struct):
     record = integer()
     """The length of a winner's record."""
     stroke_radius = single()
-    glows, mapped = integer(), integer()
+    glows = integer()
+    mapped = integer()
+    """`NO_MAPS`, `COLOR_ONLY` or `ALL_MAPS`."""
     texels = integer()
     """The length of one spot's texels: `TEXELS` for colour alone, or for all of `COLOR_MAP` to `UV_SLOPES`."""
 
     # How it is seen.
     grid = struct(Grid)
     screen_from_world = array(np.float64)
-    rays = array(np.float32)
-    """`View.rays`, and then `View.forward`."""
+    rays, forward = repeated(9), repeated(3)
     orthographic = integer()
     focal = single()
     nearest, farthest = single(), single()
@@ -155,6 +164,7 @@ class Job(Struct):
 
     # What this pass makes of it.
     serial = integer()
+    """Added to a row of tiles, a number that no earlier pass has used."""
     shown, peeled, held_out = integer(), integer(), integer()
     """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
     two_sided = integer()
@@ -165,10 +175,11 @@ class Job(Struct):
     # Light.
     sources = structs(Source)
     source_count = integer()
-    ambient = array(np.float32)
+    ambient_mean, ambient_excess = repeated(3), repeated(3)
     """The mean of sky and ground, and half of what the sky has more."""
-    ground = array(np.float32)
-    """`Ground.squares_from_pixels`, then its normal, its colour and 1 / radius^2."""
+    ground_planes = repeated(12)
+    """`Ground.squares_from_pixels`."""
+    ground_normal, ground_color, ground_radius = repeated(3), repeated(3), single()
     background = array(np.int32)
     background_stride, background_mask = integer(), integer()
 
@@ -199,7 +210,9 @@ class Tile(Struct):
     """The top-left pixel."""
     entry = integer()
     """Its entry in the grid's tables."""
-    window = array(np.float32)
+    origin_x, origin_y, pixel_size = single(), single(), single()
+    left, top, right, bottom = single(), single(), single(), single()
+    """With the line above, a copy of its `WINDOW`."""
 
     band, band_length = integer(), integer()
     band_spans = array(np.float32)
@@ -220,8 +233,9 @@ class Tile(Struct):
 
     winner_count, described = integer(), integer()
     winners = array(np.int32)
-    """Pairs of draw and packet: those that have won some sample."""
+    """Pairs of draw and packet: those that have won some sample. The first `described` have records."""
     slots = array(np.int32)
+    """Room for a number for each winner. Its length is the most that there can be."""
     records = array(np.float32)
 
     spot_count = integer()
@@ -240,13 +254,10 @@ class Tile(Struct):
     pending = array(np.int32)
     """The blocks whose pixels are not done yet."""
     sole_owners = array(np.int32)
+    """For each block, the owner of all its samples, or nobody."""
     light = array(np.float32)
     """`TEXELS` of premultiplied linear colour for each block, and then as many for coarse shading."""
     pixels = array(np.int32)
     spill = array(np.float32)
     spill_ints = array(np.int32)
     """Lanes put down so that a scalar loop can read them."""
-
-
-SPOT = 5 * WIDTH
-FETCH = 4 * WIDTH

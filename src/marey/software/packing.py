@@ -1,8 +1,8 @@
 """Cutting a batch into packets: 16 primitives that lie close together, with their corners spelt out in lanes."""
 
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -18,40 +18,50 @@ from marey.software.layout import BOUNDS, PACKET, Pack
 _BITS = 10
 _CORNERS = {3: (0, 1, 2), 2: (0, 1, 0), 1: (0, 0, 0)}
 """A segment or a point is a triangle that repeats its first vertex."""
-_NO_NORMALS, _NO_INDICES = frozen(np.zeros((0, 3), np.float32)), frozen(np.zeros((0, 3), np.int32))
+_NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
 _NO_CONE = 2.0
 """A sine that never lets a packet be culled."""
 
 
-class _Order(NamedTuple):
+@dataclass
+class _Order:
+    """What all batches with one connectivity share."""
+
     faces: np.ndarray
     pairs: int
     varyings: np.ndarray
+    latest: Pack | None = None
 
 
 _orders: WeakKeyDictionary[Connectivity, _Order] = WeakKeyDictionary()
-_packs: WeakKeyDictionary[Batch, Pack] = WeakKeyDictionary()
+_packs: WeakKeyDictionary[Batch, ref[Pack]] = WeakKeyDictionary()
 
 
 def pack_of(batch: Batch) -> Pack:
-    """The pack lasts as long as the batch. Batches that share their connectivity share the costly part."""
-    if (pack := _packs.get(batch)) is None:
-        pack = _packs[batch] = _pack(batch)
+    """A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their batches."""
+    if batch not in _packs or (pack := _packs[batch]()) is None:
+        connectivity = batch.connectivity
+        if (order := _orders.get(connectivity)) is None:
+            faces = _morton_order(batch)
+            order = _orders[connectivity] = _Order(faces, *_varyings(connectivity, faces))
+        pack = order.latest = _pack(batch, order)
+        _packs[batch] = ref(pack)
     return pack
 
 
-def _pack(batch: Batch) -> Pack:
-    connectivity, (positions, origin) = batch.connectivity, in_float32(batch.positions, batch.bounds)
-    if (order := _orders.get(connectivity)) is None:
-        faces = _morton_order(batch)
-        order = _orders[connectivity] = _Order(faces, *_varyings(connectivity, faces))
+def _pack(batch: Batch, order: _Order) -> Pack:
+    positions, origin = in_float32(batch.positions, batch.bounds)
     packets = -(-len(order.faces) // WIDTH)
     corners, bounds = aligned(packets * PACKET), aligned(-(-packets // WIDTH) * BOUNDS)
     normals = aligned(0 if batch.normals is None else packets * PACKET, np.int16)
-    sources = (batch.normals, batch.normal_indices) if batch.normals is not None else (_NO_NORMALS, _NO_INDICES)
-    _spell_out(positions, frozen(connectivity.indices), *sources, order.faces, corners, normals)
+    directions = _NO_NORMALS if batch.normals is None else batch.normals
+    indices = frozen(batch.connectivity.indices)
+    direction_indices = indices if batch.normal_indices is None else batch.normal_indices
+    _spell_out(positions, indices, directions, direction_indices, order.faces, corners, normals)
     _enclose(corners, bounds)
-    return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, **order._asdict())
+    pack = Pack(origin=origin, corners=corners, normals=normals, bounds=bounds)
+    pack.faces, pack.pairs, pack.varyings = order.faces, order.pairs, order.varyings
+    return pack
 
 
 def _morton_order(batch: Batch) -> np.ndarray:
@@ -63,7 +73,7 @@ def _morton_order(batch: Batch) -> np.ndarray:
     keys = np.arange(len(indices), dtype=np.int64)
     for axis in range(3):
         cells = ((batch.positions[:, axis] - low[axis]) * (scale / indices.shape[1])).astype(np.float32)
-        middles = sum(cells[corner] for corner in indices.T).astype(np.int16)
+        middles = np.sum([cells[corner] for corner in indices.T], axis=0).astype(np.int16)
         keys |= (_spread_bits() << 32 + axis).take(middles, mode="clip")
     keys.sort()
     return keys.astype(np.int32)
@@ -72,7 +82,7 @@ def _morton_order(batch: Batch) -> np.ndarray:
 @cache
 def _spread_bits() -> np.ndarray:
     numbers = np.arange(2**_BITS)
-    return sum((numbers >> bit & 1) << 3 * bit for bit in range(_BITS))
+    return np.sum([(numbers >> bit & 1) << 3 * bit for bit in range(_BITS)], axis=0)
 
 
 def _varyings(connectivity: Connectivity, faces: np.ndarray) -> tuple[int, np.ndarray]:

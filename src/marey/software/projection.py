@@ -1,10 +1,13 @@
 """From a packet's corners in model space to screen space: (x w, y w, depth), as `drawlist.view.View` defines it."""
 
+import math
+
+from marey.drawlist.parts import DOUBLE_SIDED
 from marey.kernels.compiler import inline
-from marey.kernels.lanes import WIDTH, Floats, fma, to_float, where
+from marey.kernels.lanes import WIDTH, Floats, Mask, fma, maximum, minimum, to_float, where
 from marey.kernels.memory import load_many, read, repeat_row
 from marey.kernels.vectors import Vector, cross, dot, minus
-from marey.software.layout import PACKET, PLACEMENT, Job, Tile
+from marey.software.layout import MIRROR, PACKET, PLACEMENT, Job, Tile
 
 DECAL = 2e-6
 """See-through things come nearer by this share, so that one which lies exactly on a surface shows."""
@@ -48,7 +51,7 @@ def nearness_of(job: Job, depth: Floats) -> Floats:
 def from_origin(tile: Tile, corner: Vector) -> Vector:
     """A corner measured from the tile's origin, where float32 has digits to spare."""
     w = w_of(tile.job, corner)
-    return fma(w, -read(tile.window, 0), corner[0]), fma(w, -read(tile.window, 1), corner[1]), corner[2]
+    return fma(w, -tile.origin_x, corner[0]), fma(w, -tile.origin_y, corner[1]), corner[2]
 
 
 @inline
@@ -58,3 +61,17 @@ def nearness_plane(job: Job, a: Vector, b: Vector, c: Vector) -> Vector:
     volume = dot(normal, a)
     scale = 1 / where(job.orthographic != 0, normal[2], volume)
     return normal[0] * scale, normal[1] * scale, where(job.orthographic != 0, -volume, normal[2]) * scale
+
+
+@inline
+def spread(ahead: Mask, a: Floats, b: Floats, c: Floats, origin: float) -> tuple[Floats, Floats]:
+    """The range of a value over three corners, from `origin`. It is endless unless all are `ahead` of the eye."""
+    low, high = minimum(minimum(a, b), c) - origin, maximum(maximum(a, b), c) - origin
+    return where(ahead, low, -math.inf), where(ahead, high, math.inf)
+
+
+@inline
+def back_turn(job: Job, number: int) -> float:
+    """The sign of the determinant of a face that a draw leaves out, being its back. 0 if it shows both sides."""
+    shows_both = job.two_sided or job.draws[number].flags & DOUBLE_SIDED
+    return 0 if shows_both else read(job.placements, number * PLACEMENT + MIRROR)

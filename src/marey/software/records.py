@@ -10,7 +10,7 @@ from marey.kernels.lanes import WIDTH, Floats, absolute, sqrt, to_float, to_int,
 from marey.kernels.memory import load_many, read, repeat_row, store_rows
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, cross, dot, minus, normalised, plus_scaled, scaled, times
-from marey.software.layout import BEHIND, HEAD, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
+from marey.software.layout import BEHIND, HEAD, NORMAL_MATRIX, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
 from marey.software.projection import from_origin, nearness_plane, project, w_of
 
 
@@ -26,7 +26,7 @@ def describe(tile: Tile) -> None:
 
         # A normal is to be normalised, so its planes need no divisor. Those of a back face point the other way.
         a, b, c = _corner_normals(pack, packet, draw.flags)
-        placement = repeat_row(job.placements, number * PLACEMENT + 12, 10)
+        placement = repeat_row(job.placements, number * PLACEMENT + NORMAL_MATRIX, 10)
         world, facing = placement[0:9], where(turn * placement[9] > 0, -1.0, 1.0)
         a, b, c = scaled(times(world, a), facing), scaled(times(world, b), facing), scaled(times(world, c), facing)
         x, y, z = (

@@ -23,18 +23,28 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
 
 
 @inline
-def overlapping(tile: Tile, row: int, box: Vector) -> int:
-    """A bit for each block of a row that a box touches, or for each row if `row` is `ROWS`."""
-    left, top, right, bottom = load_many(tile.job.grid.boxes, tile.entry * BOXES + 4 * WIDTH * row, 4)
-    return lane_bits((left <= box[2]) & (top <= box[3]) & (right >= box[0]) & (bottom >= box[1]))
+def block_boxes(tile: Tile, row: int) -> Vector:
+    """Left, top, right and bottom of each block of a row, or of each row if `row` is `ROWS`."""
+    return load_many(tile.job.grid.boxes, tile.entry * BOXES + 4 * WIDTH * row, 4)
+
+
+@inline
+def overlapping(boxes: Vector, box: Vector) -> int:
+    """A bit for each of `boxes` that one box touches."""
+    return lane_bits((boxes[0] <= box[2]) & (boxes[1] <= box[3]) & (boxes[2] >= box[0]) & (boxes[3] >= box[1]))
+
+
+@inline
+def steps_in(tile: Tile, block: int) -> Vector:
+    """The change in pinhole x and y for a pixel's step right, and then for a step down."""
+    return repeat_row(tile.job.grid.steps, 4 * (tile.entry * BLOCKS + block), 4)
 
 
 @inline
 def place_in(tile: Tile, block: int, dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
     """The pinhole place, from the tile's origin, of the point (dx, dy) from the centre of each pixel of a block."""
-    grid, entry = tile.job.grid, tile.entry * BLOCKS + block
-    x, y = load_many(grid.centres, 2 * WIDTH * entry, 2)
-    steps = repeat_row(grid.steps, 4 * entry, 4)
+    x, y = load_many(tile.job.grid.centres, 2 * WIDTH * (tile.entry * BLOCKS + block), 2)
+    steps = steps_in(tile, block)
     return x + steps[0] * dx + steps[2] * dy, y + steps[1] * dx + steps[3] * dy
 
 

@@ -3,8 +3,8 @@
 from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH, STEEPEST
 from marey.kernels.compiler import inline
 from marey.kernels.lanes import Floats, Mask, any_lane, floor, maximum, minimum, to_float, to_int, where
-from marey.kernels.memory import gather_rows, repeat_row
-from marey.kernels.vectors import Vector, dot, plus_scaled, times
+from marey.kernels.memory import gather_rows
+from marey.kernels.vectors import Vector, dot, plus, plus_scaled, times
 from marey.software.layout import Source
 
 _NORMALISER = (35 / 32 / REACH) ** 2
@@ -18,12 +18,10 @@ def unshadowed(source: Source, position: Vector, normal: Vector, wanted: Mask) -
     Each comparison follows the receiver's own plane, so a wide filter needs almost no bias, and shadows start at the
     feet of what casts them.
     """
-    numbers = repeat_row(source.shadow_numbers, 0, 15)
-    focal, centre_x, centre_y = numbers[12:15]
-    point, normal = plus_scaled(times(numbers[0:9], position), numbers[9:12], to_float(1)), times(numbers[0:9], normal)
-    texel = (point[2] if source.local else to_float(1)) / focal
+    point, normal = plus(times(source.turn, position), source.shift), times(source.turn, normal)
+    texel = (point[2] if source.local else to_float(1)) / source.focal
     x, y, depth = plus_scaled(point, normal, texel * NORMAL_OFFSET)
-    column, row = x / texel + centre_x, y / texel + centre_y
+    column, row = x / texel + source.centre_x, y / texel + source.centre_y
     width, height = source.shadow_width, source.shadow_height
     inside = wanted & (column >= REACH - 1) & (column < width - REACH) & (row >= REACH - 1) & (row < height - REACH)
     inside &= texel > 0

@@ -14,8 +14,6 @@ _NO_SHADOW = np.empty(0, np.float32)
 class Sources:
     def __init__(self, lighting: Lighting) -> None:
         self.lighting = lighting
-        sky, ground = np.array(lighting.sky), np.array(lighting.ground)
-        self.ambient = np.array([(sky + ground) / 2, (sky - ground) / 2], np.float32)
         self.each = [_source(lamp) for lamp in lighting.lamps]
         self.pooled = any(lamp.outer_angle is not None or lamp.range < math.inf for lamp in lighting.lamps)
         """Whether some light ends at an edge, which could lie between the points that coarse shading tries."""
@@ -25,7 +23,7 @@ class Sources:
         """Set a lamp before `view`. If it has a `light_view`, give the shadow map that is to be drawn from there."""
         source, position = self.each[number], self.lighting.lamps[number].position
         if position is not None:
-            source.numbers[6:9] = position - view.eye
+            source.position = position - view.eye
         if light_view is None:
             if source.shadow.size:
                 source.shadow = _NO_SHADOW
@@ -35,15 +33,14 @@ class Sources:
         if self._memory[number].size < (texels := math.prod(intrinsics.size)):
             self._memory[number] = np.empty(texels * 5 // 4, np.float32)
         source.shadow = self._memory[number][:texels]
-        source.shadow_numbers[:3] = light_from_world[:, :3]
-        source.shadow_numbers[3] = light_from_world[:, :3] @ view.eye + light_from_world[:, 3]
-        source.shadow_numbers[4] = intrinsics.fx, intrinsics.cx, intrinsics.cy
+        source.turn = light_from_world[:, :3].ravel()
+        source.shift = light_from_world[:, :3] @ view.eye + light_from_world[:, 3]
+        source.focal, source.centre_x, source.centre_y = intrinsics.fx, intrinsics.cx, intrinsics.cy
         return source.shadow
 
 
 def _source(lamp: Lamp) -> Source:
-    toward, reach = [-part for part in lamp.direction], 1 / max(lamp.range, 1e-15) ** 2
-    with np.errstate(over="ignore"):
-        numbers = np.array([*lamp.radiance, *toward, 0, 0, 0, reach, *lamp.cone], np.float32)
-    local = lamp.position is not None
-    return Source(numbers=numbers, local=local, shadow=_NO_SHADOW, shadow_numbers=np.zeros((5, 3), np.float32))
+    source = Source(radiance=lamp.radiance, toward=np.negative(lamp.direction), shadow=_NO_SHADOW)
+    source.local, source.inverse_range = lamp.position is not None, 1 / lamp.range
+    source.cone_scale, source.cone_offset = lamp.cone
+    return source

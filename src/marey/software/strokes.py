@@ -4,6 +4,7 @@ from marey.kernels.compiler import inline
 from marey.kernels.lanes import (
     WIDTH,
     Floats,
+    Mask,
     absolute,
     lane_bits,
     lowest_bit,
@@ -13,60 +14,61 @@ from marey.kernels.lanes import (
     to_float,
     where,
 )
-from marey.kernels.memory import load_many, read, store
+from marey.kernels.memory import read, read_lane, store
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, minus, plus_scaled, saturate
-from marey.software.layout import BOXES, COLUMNS, PIXELS, ROWS, Job, Tile
+from marey.software.layout import COLUMNS, PIXELS, ROWS, Job, Tile
 from marey.software.projection import from_origin, nearness_of, project, w_of
-from marey.software.samples import claim_block, overlapping, place_in
+from marey.software.samples import block_boxes, claim_block, overlapping, place_in, steps_in
 
 
 @Stage
 def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
     """Like `cover_triangles`."""
-    job, spill, window = tile.job, tile.spill, tile.window
-    draw = job.draws[number]
-    radius = draw.width / 2 * read(window, 6)
+    job, draw = tile.job, tile.job.draws[number]
+    radius = draw.width / 2
+    reach = radius * tile.pixel_size
     a, b, _ = project(job, number, packet)
-    a, b = from_origin(tile, a), from_origin(tile, b)
+    a, b, live = _trimmed(tile, from_origin(tile, a), from_origin(tile, b), reach)
 
-    # Cut each segment down to the part in front of the tile, which also removes all that is behind the eye.
     wa, wb = w_of(job, a), w_of(job, b)
-    span = to_float(0), to_float(1)
-    for axis in range(2):
-        origin = read(window, axis)
-        low, high = read(window, 2 + axis) - origin - radius, read(window, 4 + axis) - origin + radius
-        span = _cut(span, a[axis] - wa * low, b[axis] - wb * low)
-        span = _cut(span, wa * high - a[axis], wb * high - b[axis])
-    a, b = plus_scaled(a, minus(b, a), span[0]), plus_scaled(a, minus(b, a), span[1])
-    wa, wb = w_of(job, a), w_of(job, b)
-    bits = lane_bits((span[0] <= span[1]) & (wa > 0) & (wb > 0))
-
     x, y = a[0] / wa, a[1] / wa
     dx, dy = b[0] / wb - x, b[1] / wb - y
     lift = job.stroke_lift * maximum(radius, 0.75) / job.focal
     start, end = _lifted(job, a[2], wa * lift), _lifted(job, b[2], wb * lift)
-    store(spill, 0, (x, y, dx, dy, 1 / (dx * dx + dy * dy + 1e-12), start, end - start))
-    store(spill, 7 * WIDTH, (x + minimum(dx, 0), y + minimum(dy, 0), x + maximum(dx, 0), y + maximum(dy, 0)))
+    box = x + minimum(dx, 0) - reach, y + minimum(dy, 0) - reach, x + maximum(dx, 0) + reach, y + maximum(dy, 0) + reach
+    store(tile.spill, 0, (*box, x, y, dx, dy, start, end - start))
 
-    won = 0
-    while bits:
-        lane = lowest_bit(bits)
-        bits &= bits - 1
-        left, top = read(spill, 7 * WIDTH + lane) - radius, read(spill, 8 * WIDTH + lane) - radius
-        box = left, top, read(spill, 9 * WIDTH + lane) + radius, read(spill, 10 * WIDTH + lane) + radius
-        rows = overlapping(tile, ROWS, box)
+    won, lanes = 0, lane_bits(live & (wa > 0) & (wb > 0))
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        bounds, stroke = read_lane(tile.spill, lane, 4), read_lane(tile.spill, 4 * WIDTH + lane, 6)
+        rows = overlapping(block_boxes(tile, ROWS), bounds)
         while rows:
             row = lowest_bit(rows)
             rows &= rows - 1
-            columns = overlapping(tile, row, box)
+            columns = overlapping(block_boxes(tile, row), bounds)
             if columns & (columns >> 2):
-                columns &= _along(tile, row, lane, radius)
+                columns &= _along(block_boxes(tile, row), stroke, reach)
             while columns:
                 block = row * COLUMNS + lowest_bit(columns)
                 columns &= columns - 1
-                won |= _cover_block(tile, block, lane, radius, owner + lane, draw.flags & job.peeled != 0)
+                won |= _cover_block(tile, block, stroke, radius, owner + lane, draw.flags & job.peeled != 0)
     return won
+
+
+@inline
+def _trimmed(tile: Tile, a: Vector, b: Vector, reach: float) -> tuple[Vector, Vector, Mask]:
+    """The part of each segment within `reach` of the tile, and whether it has one. None of it is behind the eye."""
+    wa, wb = w_of(tile.job, a), w_of(tile.job, b)
+    left, right = tile.left - tile.origin_x - reach, tile.right - tile.origin_x + reach
+    top, bottom = tile.top - tile.origin_y - reach, tile.bottom - tile.origin_y + reach
+    span = _cut((to_float(0), to_float(1)), a[0] - wa * left, b[0] - wb * left)
+    span = _cut(span, wa * right - a[0], wb * right - b[0])
+    span = _cut(span, a[1] - wa * top, b[1] - wb * top)
+    start, end = _cut(span, wa * bottom - a[1], wb * bottom - b[1])
+    return plus_scaled(a, minus(b, a), start), plus_scaled(a, minus(b, a), end), start <= end
 
 
 @inline
@@ -85,28 +87,30 @@ def _cut(span: Vector, at_start: Floats, at_end: Floats) -> Vector:
 
 
 @inline
-def _along(tile: Tile, row: int, lane: int, radius: float) -> int:
-    """A bit for each block of a row that comes within `radius` of a segment's line."""
-    spill = tile.spill
-    left, top, right, bottom = load_many(tile.job.grid.boxes, tile.entry * BOXES + 4 * WIDTH * row, 4)
-    dx, dy = read(spill, 2 * WIDTH + lane), read(spill, 3 * WIDTH + lane)
-    twice_off = (left + right - 2 * read(spill, lane)) * dy - (top + bottom - 2 * read(spill, WIDTH + lane)) * dx
-    twice_reach = (right - left) * absolute(dy) + (bottom - top) * absolute(dx) + 2 * radius * sqrt(dx * dx + dy * dy)
+def _along(boxes: Vector, stroke: Vector, reach: float) -> int:
+    """A bit for each box that comes within `reach` of a stroke's line."""
+    (left, top, right, bottom), (x, y, dx, dy) = boxes, stroke[0:4]
+    twice_off = (left + right - 2 * x) * dy - (top + bottom - 2 * y) * dx
+    twice_reach = (right - left) * absolute(dy) + (bottom - top) * absolute(dx) + 2 * reach * sqrt(dx * dx + dy * dy)
     return lane_bits(absolute(twice_off) <= twice_reach)
 
 
 @inline
-def _cover_block(tile: Tile, block: int, lane: int, radius: float, owner: int, peeled: bool) -> int:
-    job, spill, won = tile.job, tile.spill, 0
-    dx, dy = read(spill, 2 * WIDTH + lane), read(spill, 3 * WIDTH + lane)
+def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: int, peeled: bool) -> int:
+    job, won = tile.job, 0
+    x, y = place_in(tile, block, 0.0, 0.0)
+    x, y, dx, dy = x - stroke[0], y - stroke[1], to_float(stroke[2]), to_float(stroke[3])
+    if job.grid.bent:  # A width counts pixels of the picture, not of the pinhole behind its lens.
+        a, b, c, d = steps_in(tile, block)
+        scale = 1 / (a * d - b * c)
+        x, y = (d * x - c * y) * scale, (a * y - b * x) * scale
+        dx, dy = (d * dx - c * dy) * scale, (a * dy - b * dx) * scale
+    per_length = 1 / (dx * dx + dy * dy + 1e-12)
     for sample in range(job.samples):
-        x, y = place_in(tile, block, read(job.offsets, 2 * sample), read(job.offsets, 2 * sample + 1))
-        x, y = x - read(spill, lane), y - read(spill, WIDTH + lane)
-        along = saturate((x * dx + y * dy) * read(spill, 4 * WIDTH + lane))
-        x, y = x - along * dx, y - along * dy
         # Of two samples that are both exactly a radius away, the nudge keeps the top or left one.
-        x, y = x + 1e-3, y + 1e-3
-        nearness = along * read(spill, 6 * WIDTH + lane) + read(spill, 5 * WIDTH + lane)
-        inside = (x * x + y * y <= radius * radius) & (nearness <= job.nearest)
+        u, v = x + (read(job.offsets, 2 * sample) + 1e-3), y + (read(job.offsets, 2 * sample + 1) + 1e-3)
+        along = saturate((u * dx + v * dy) * per_length)
+        u, v, nearness = u - along * dx, v - along * dy, along * stroke[5] + stroke[4]
+        inside = (u * u + v * v <= radius * radius) & (nearness <= job.nearest)
         won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
     return won

@@ -27,7 +27,6 @@ from marey.kernels.memory import gather_rows, gather_squares, load, load_many, r
 from marey.kernels.stages import Stage
 from marey.kernels.vectors import Vector, saturate
 from marey.software.layout import (
-    BLOCKS,
     COLOR_MAP,
     FETCH,
     GLOW_MAP,
@@ -41,6 +40,7 @@ from marey.software.layout import (
     Sampler,
     Tile,
 )
+from marey.software.samples import steps_in
 from marey.software.srgb import decode, unpacked
 
 REPEAT, CLAMP, MIRROR = range(3)
@@ -136,7 +136,7 @@ def _through_lens(tile: Tile, spot: int, uv: Vector) -> Vector:
     """From changes for a step across the pinhole picture to those for a step to the next pixel."""
     if not tile.job.grid.bent:
         return uv
-    a, b, c, d = repeat_row(tile.job.grid.steps, 4 * (tile.entry * BLOCKS + read(tile.spot_blocks, spot)), 4)
+    a, b, c, d = steps_in(tile, read(tile.spot_blocks, spot))
     u, v, ux, vx, uy, vy = uv
     return u, v, a * ux + b * uy, a * vx + b * vy, c * ux + d * uy, c * vx + d * vy
 

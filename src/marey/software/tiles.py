@@ -5,7 +5,7 @@ from marey.kernels.compiler import inline
 from marey.kernels.lanes import WIDTH, iota, lane_bits, lowest_bit
 from marey.kernels.memory import load, prefetch, read, store, write
 from marey.kernels.stages import Stage, call
-from marey.software.layout import BAND, BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, WINDOW, Tile
+from marey.software.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
 
 MOST_LAYERS = 64
 """Of see-through surfaces at one sample. Any more are passed over, to whatever is opaque behind them."""
@@ -17,8 +17,9 @@ def draw_tile(tile: Tile, index: int) -> None:
     grid = job.grid
     row = index // grid.columns
     tile.x, tile.y, tile.entry = (index - row * grid.columns) * TILE_WIDTH, row * TILE_HEIGHT, index * grid.bent
-    for part in range(WINDOW):
-        write(tile.window, part, read(grid.windows, index * WINDOW + part))
+    window = grid.windows[index]
+    tile.origin_x, tile.origin_y, tile.pixel_size = window.origin_x, window.origin_y, window.pixel_size
+    tile.left, tile.top, tile.right, tile.bottom = window.left, window.top, window.right, window.bottom
     if tile.band != job.serial + row:
         tile.band = job.serial + row
         _list_band(tile, row)
@@ -50,9 +51,9 @@ def draw_tile(tile: Tile, index: int) -> None:
 def _list_band(tile: Tile, row: int) -> None:
     """Note the packets that touch a row of tiles. Tiles are handed out in order, so the list serves several."""
     job, count = tile.job, 0
-    boxes, bands, half = job.survivor_boxes, job.grid.bands, tile.band_spans.size >> 1
-    margin = job.stroke_radius * read(bands, row * BAND + 2)
-    top, bottom = read(bands, row * BAND) - margin, read(bands, row * BAND + 1) + margin
+    boxes, band, half = job.survivor_boxes, job.grid.bands[row], tile.band_spans.size >> 1
+    margin = job.stroke_radius * band.pixel_size
+    top, bottom = band.top - margin, band.bottom + margin
     for index in range(job.slice_draws.size):
         start, length = index * SLICE, read(job.survivor_counts, index)
         for group in range(0, length, WIDTH):
@@ -74,8 +75,8 @@ def _list_band(tile: Tile, row: int) -> None:
 def _cover(tile: Tile) -> None:
     """Let each packet over the tile claim samples, in the scene's order. One that wins any takes the next slot."""
     job, spans, length = tile.job, tile.band_spans, tile.band_length
-    margin = job.stroke_radius * read(tile.window, 6)
-    left, right = read(tile.window, 2) - margin, read(tile.window, 4) + margin
+    margin = job.stroke_radius * tile.pixel_size
+    left, right = tile.left - margin, tile.right + margin
     skipped = job.peeled if tile.layer == MOST_LAYERS else 0
     for group in range(0, length, WIDTH):
         touch = (load(spans, group) <= right) & (load(spans, (spans.size >> 1) + group) >= left)

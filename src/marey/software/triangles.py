@@ -3,10 +3,8 @@
 Small triangles are tested side by side, one in each lane. A larger one is tested alone, a block of pixels at a time.
 """
 
-import math
 from typing import Any
 
-from marey.drawlist.parts import DOUBLE_SIDED
 from marey.kernels.compiler import inline
 from marey.kernels.lanes import (
     WIDTH,
@@ -26,12 +24,12 @@ from marey.kernels.lanes import (
     to_int,
     where,
 )
-from marey.kernels.memory import read, store, write
+from marey.kernels.memory import read, read_lane, store, write
 from marey.kernels.stages import Stage
-from marey.kernels.vectors import Vector, dot
+from marey.kernels.vectors import Vector, cross, dot
 from marey.software.edges import SUBPIXELS, edge_between, edge_constant, exact_vertex, is_top_left, snapped
-from marey.software.layout import BLOCK, COLUMNS, PIXELS, PLACEMENT, TILE_HEIGHT, TILE_WIDTH, Job, Tile
-from marey.software.projection import from_origin, nearness_of, nearness_plane, project, w_of
+from marey.software.layout import BLOCK, COLUMNS, PIXELS, TILE_HEIGHT, TILE_WIDTH, Job, Tile
+from marey.software.projection import back_turn, from_origin, nearness_of, nearness_plane, project, spread, w_of
 from marey.software.samples import claim_block, offset_of
 
 _SMALL_WIDTH, _SMALL_HEIGHT = 4, 8
@@ -56,11 +54,11 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
     ay, by, cy = snapped(a[1] * to_a), snapped(b[1] * to_b), snapped(c[1] * to_c)
 
     # A triangle that reaches behind the eye can be anywhere, and as near as it likes.
-    x, y = read(tile.window, 0), read(tile.window, 1)
+    x, y = tile.origin_x, tile.origin_y
     ahead = minimum(minimum(wa, wb), wc) > 0
-    left, right = _spread(ahead, ax, bx, cx, x)
-    top, bottom = _spread(ahead, ay, by, cy, y)
-    farthest, nearest = _spread(ahead, na, nb, nc, 0.0)
+    left, right = spread(ahead, ax, bx, cx, x)
+    top, bottom = spread(ahead, ay, by, cy, y)
+    farthest, nearest = spread(ahead, na, nb, nc, 0.0)
     live = (left < TILE_WIDTH) & (right > -1) & (top < TILE_HEIGHT) & (bottom > -1)
     live &= maximum(maximum(wa, wb), wc) > 0
     if not any_lane(live):
@@ -68,9 +66,7 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
 
     box = left, top, right, bottom
     plane = (*nearness_plane(job, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), farthest, nearest)
-    flags = job.draws[number].flags
-    back = 0 if job.two_sided or flags & DOUBLE_SIDED else read(job.placements, number * PLACEMENT + 21)
-    peeled = flags & job.peeled != 0
+    back, peeled = back_turn(job, number), job.draws[number].flags & job.peeled != 0
     small = live & (right - left < _SMALL_WIDTH) & (bottom - top < _SMALL_HEIGHT)
     won = 0
     if any_lane(small) and not peeled:
@@ -93,15 +89,9 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
 
 
 @inline
-def _spread(ahead: Mask, a: Floats, b: Floats, c: Floats, origin: float) -> tuple[Floats, Floats]:
-    low, high = minimum(minimum(a, b), c) - origin, maximum(maximum(a, b), c) - origin
-    return where(ahead, low, -math.inf), where(ahead, high, math.inf)
-
-
-@inline
 def _turn(p: Vector, q: Vector, r: Vector) -> Floats:
     """The determinant of three vertices. With y down, it is negative for a front face that is not mirrored."""
-    return dot(p, (q[1] * r[2] - q[2] * r[1], q[2] * r[0] - q[0] * r[2], q[0] * r[1] - q[1] * r[0]))
+    return dot(p, cross(q, r))
 
 
 @inline
@@ -188,14 +178,12 @@ def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vect
 def _fill(tile: Tile, lane: int, start: int, owner: int, peeled: bool) -> int:
     """Cover the tile with the triangle in one lane of the spill."""
     ints, floats, limit = tile.spill_ints, tile.spill, tile.job.nearest
-    top, bottom = read(ints, _ROWS + lane), read(ints, _ROWS + WIDTH + lane)
-    columns = read(ints, _ROWS + 2 * WIDTH + lane)
+    top, bottom, columns = read_lane(ints, _ROWS + lane, 3)
     best0, down0, within0 = _walker(ints, lane)
     best1, down1, within1 = _walker(ints, 4 * WIDTH + lane)
     best2, down2, within2 = _walker(ints, 8 * WIDTH + lane)
-    slope_x, slope_y = read(floats, lane), read(floats, WIDTH + lane)
-    farthest, nearest = read(floats, 3 * WIDTH + lane), read(floats, 4 * WIDTH + lane)
-    origins = to_float(iota() << 2) * slope_x + read(floats, 2 * WIDTH + lane)
+    slope_x, slope_y, constant, farthest, nearest = read_lane(floats, lane, 5)
+    origins = to_float(iota() << 2) * slope_x + constant
     within = to_float(iota() & 3) * slope_x + to_float(iota() >> 2) * slope_y
     won = 0
     while top <= bottom:
@@ -222,5 +210,5 @@ def _fill(tile: Tile, lane: int, start: int, owner: int, peeled: bool) -> int:
 @inline
 def _walker(ints: Any, at: int) -> tuple[Ints, Ints, Ints]:
     """An edge's best value in each block of the first row, its step to the next row, and each pixel's shortfall."""
-    a, b, best, slack = read(ints, at), read(ints, at + WIDTH), read(ints, at + 2 * WIDTH), read(ints, at + 3 * WIDTH)
+    a, b, best, slack = read_lane(ints, at, 4)
     return (iota() << 2) * a + best, to_int(b) << 2, (iota() & 3) * a + (iota() >> 2) * b - slack

@@ -10,9 +10,12 @@ from marey.kernels.lanes import WIDTH
 from marey.kernels.structs import aligned
 from marey.scene.color import WHITE
 from marey.software.layout import (
+    ALL_MAPS,
     BLOCKS,
+    COLOR_ONLY,
     FETCH,
     HEAD,
+    NO_MAPS,
     PACKET,
     PIXELS,
     PLACEMENT,
@@ -21,7 +24,6 @@ from marey.software.layout import (
     TAIL,
     TEXELS,
     UV_SLOPES,
-    WINDOW,
     Job,
     MapSet,
     Tile,
@@ -55,7 +57,7 @@ class Workshop:
     stock: Stock
 
     def __init__(self, threads: int) -> None:
-        self.job = Job(screen_from_world=np.zeros((3, 4)), rays=np.zeros((4, 3), np.float32), serial=0)
+        self.job = Job(screen_from_world=np.zeros((3, 4)), serial=0)
         self._tiles = [_tile(self.job) for _ in range(threads)]
         self.crew = Crew(self._tiles)
         self._parts: Parts | None = None
@@ -87,7 +89,7 @@ class Workshop:
         plain = (flags & (PAINTED | SENSED | SEE_THROUGH | HOLD_OUT | STROKE) == PAINTED | SENSED).all()
         job.stroke_radius = parts.draws["width"].max(initial=0) / 2
         detailed = any(any(maps.textures[1:]) for maps in parts.maps)
-        job.mapped = 2 if detailed else len(parts.maps) > 0
+        job.mapped = ALL_MAPS if detailed else COLOR_ONLY if parts.maps else NO_MAPS
         job.texels = TEXELS * (UV_SLOPES + 1 if detailed else 1)
         job.record = HEAD + TAIL * max((maps.uv_sets + 2 * maps.vertex_colors for maps in parts.maps), default=0)
 
@@ -123,7 +125,7 @@ class Workshop:
 
 def _tile(job: Job) -> Tile:
     tile = Tile(job=job, band=-1)
-    _reserve(tile, window=WINDOW, light=2 * BLOCKS * TEXELS, pixels=PIXELS, spill=_SPILL, spill_ints=_SPILL)
+    _reserve(tile, light=2 * BLOCKS * TEXELS, pixels=PIXELS, spill=_SPILL, spill_ints=_SPILL)
     _reserve(tile, pending=BLOCKS, sole_owners=BLOCKS, fetches=_MOST_FETCHES * FETCH, fetch_notes=_MOST_FETCHES * 4)
     return tile
 

@@ -67,6 +67,8 @@ class Materials:
             "occlusion_texture": texture(material, "occlusionTexture"),
             "occlusion_strength": material.child("occlusionTexture").fraction("strength", 1.0),
         }
+        if settings["alpha_mode"] == "opaque":
+            settings["opacity"] = 1.0
         # A material whose picture is missing must not glow all over.
         if "emissiveTexture" in material and settings["emissive_texture"] is None:
             settings["emissive_strength"] = 0.0
@@ -104,5 +106,4 @@ def _glass(transmission: Element, settings: dict[str, Any]) -> dict[str, Any]:
         clear *= 1 - settings["metallic"]
     if not clear or "transmissionTexture" in transmission:
         return {}
-    opacity = 1.0 if settings["alpha_mode"] == "opaque" else settings["opacity"]
-    return {"alpha_mode": "blend", "opacity": opacity * (1 - clear * (1 - _GLASS_OPACITY))}
+    return {"alpha_mode": "blend", "opacity": settings["opacity"] * (1 - clear * (1 - _GLASS_OPACITY))}

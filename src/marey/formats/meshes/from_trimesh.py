@@ -55,7 +55,8 @@ def _material(source: Any) -> Material | None:
     if hasattr(source, "baseColorFactor"):
         factor = np.ones(4) if source.baseColorFactor is None else source.baseColorFactor / 255
         return Material(
-            color=(*to_srgb(factor[:3]), factor[3]),  # these are glTF's factors, which are linear
+            color=to_srgb(factor[:3]),  # these are glTF's factors, which are linear
+            opacity=1.0 if source.alphaMode == "OPAQUE" else factor[3],
             texture=source.baseColorTexture,
             metallic=source.metallicFactor,
             roughness=source.roughnessFactor,

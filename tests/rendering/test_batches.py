@@ -1,0 +1,96 @@
+import gc
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+
+import marey
+
+SIZE = (48, 40)
+
+
+@pytest.fixture
+def robot():
+    return marey.figure()
+
+
+def poses_of(robot, count):
+    return np.random.default_rng(0).uniform(-0.5, 0.5, (count, len(robot.joint_names)))
+
+
+def cameras_round(robot, count):
+    return [marey.Camera.looking_at(robot, size=SIZE, azimuth_degrees=70 * number) for number in range(count)]
+
+
+@pytest.mark.parametrize(("camera_count", "pose_count"), [(3, 3), (1, 3), (3, 1)])
+def test_a_batch_is_its_frames_one_by_one(robot, camera_count, pose_count):
+    cameras, poses, rest = cameras_round(robot, camera_count), poses_of(robot, pose_count), robot.joint_values
+    renderer = marey.Renderer(SIZE)
+    frames = renderer.render_batch(robot, cameras=cameras, joint_values=poses)
+    assert np.array_equal(robot.joint_values, rest)
+    assert frames.rgb.shape == (3, 40, 48, 3)
+    for number, stacked in enumerate(frames):
+        robot.set_joints(poses[number % pose_count])
+        alone = renderer.render(robot, cameras[number % camera_count])
+        for name in ("rgb", "depth", "ids", "camera_from_world", "K"):
+            assert np.array_equal(getattr(frames, name)[number], getattr(alone, name))
+        assert np.array_equal(stacked.point_cloud(), alone.point_cloud())
+        assert np.array_equal(frames.mask(robot.find("head"))[number], alone.mask(robot.find("head")))
+
+
+def test_with_no_camera_every_pose_is_in_one_view(robot):
+    frames = marey.Renderer(SIZE).render_batch(marey.Scene(robot), joint_values=3 * poses_of(robot, 5))
+    assert (frames.camera_from_world == frames.camera_from_world[0]).all()
+    assert frames.ids.any(axis=(1, 2)).all()
+    assert not frames.ids[:, [0, -1]].any()
+    assert not frames.ids[:, :, [0, -1]].any()
+
+
+def test_a_batch_can_be_pickled(robot):
+    frames = marey.Renderer(SIZE).render_batch(robot, cameras=cameras_round(robot, 2))
+    assert np.array_equal(pickle.loads(pickle.dumps(frames))[1].depth, frames.depth[1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda robot: {}, "cameras, joint_values or both"),
+        (lambda robot: {"cameras": []}, "0 cameras"),
+        (lambda robot: {"cameras": cameras_round(robot, 2), "joint_values": poses_of(robot, 3)}, "2 cameras with 3"),
+        (lambda robot: {"joint_values": np.zeros((4, 2))}, r"joint_names, not \(4, 2\)"),
+        (lambda robot: {"joint_values": poses_of(robot, 2) * np.nan}, "finite"),
+    ],
+)
+def test_a_batch_that_does_not_add_up_says_why(robot, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        marey.Renderer(SIZE).render_batch(robot, **arguments(robot))
+
+
+def test_a_failed_batch_leaves_the_pose_alone(robot):
+    rest = robot.joint_values
+    with pytest.raises(TypeError, match="Camera"):
+        marey.Renderer(SIZE).render_batch(robot, cameras=[marey.Camera(), None], joint_values=poses_of(robot, 2))
+    assert np.array_equal(robot.joint_values, rest)
+
+
+def test_no_later_frame_changes_an_array_or_a_view_that_is_still_held(robot):
+    renderer, held = marey.Renderer((400, 300)), []
+    for number, pose in enumerate(poses_of(robot, 12)):
+        robot.set_joints(pose)
+        frame = renderer.render(robot)
+        part = [frame.rgb, frame.depth[100:], memoryview(frame.ids), np.zeros(1)][number % 4]
+        held.append((part, np.array(part)))
+    assert all(np.array_equal(part, copy) for part, copy in held)
+
+
+def test_a_frame_outlives_its_renderer_and_its_nodes_place_in_the_tree(robot):
+    renderer, camera = marey.Renderer(SIZE), marey.Camera.looking_at(robot, size=SIZE)
+    before, torso = renderer.capture(robot), robot.children[0]
+    torso.set_parent(None)
+    renderer.render(robot, camera)
+    frame, alive = renderer.draw(before, camera), weakref.ref(renderer)
+    del renderer
+    gc.collect()
+    assert alive() is None
+    assert frame.pick(24, 18).node in list(torso.walk())
