@@ -34,8 +34,8 @@ class Material:
     Colours are sRGB. A texture (a `Texture`, a path, a Pillow image or a uint8 array) multiplies its factor, so a
     factor that is left out is 1 beside a texture. Otherwise the default is a light grey non-metal of roughness 0.5.
 
-    `alpha_mode` is "opaque" (only `opacity` counts), "mask" (cut away where alpha is under `alpha_cutoff`) or "blend". None blends if
-    `opacity`, `color` or `texture` lets light through.
+    `alpha_mode` is "opaque" (only `opacity` counts), "mask" (cut away where alpha is under `alpha_cutoff`) or "blend".
+    None blends if `opacity`, `color` or `texture` lets light through.
     """
 
     color = Setting(as_color, "finish")
