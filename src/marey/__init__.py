@@ -2,6 +2,8 @@
 
 from importlib import import_module
 
+from marey import forks  # noqa: F401 - It guards the imports below.
+
 __version__ = "0.1.0"
 
 _NAMES = {
@@ -40,6 +42,8 @@ _NAMES = {
     "rendering.multiple_exposure": "chronophotograph",
     "video.writer": "VideoWriter",
     "video.recording": "record",
+    "cluster.jobs": "VideoJob DatasetJob",
+    "cluster.running": "batch",
     "viewer.opening": "view",
     "viewer.controller": "Viewer",
 }

@@ -1,12 +1,17 @@
-"""Output that appears whole or not at all."""
+"""Output that appears whole or not at all, and a note of the input that it came from."""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
+Stamps = dict[str, str | None]
+"""Absolute paths, each with its `stamp`."""
+
+_reads: ContextVar[Stamps | None] = ContextVar("reads", default=None)
 
 
 def expanded(path: StrPath) -> Path:
@@ -23,6 +28,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
     target = expanded(path).resolve()
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if target.exists() and not target.is_file():
+        raise FileExistsError(f"cannot write {path}: it is a pipe or a device, which a file must not replace")
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".marey-{os.urandom(6).hex()}{Path(path).suffix}")
     try:
@@ -30,5 +37,42 @@ def replacing(path: StrPath) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename or draft) == str(draft):  # name the output, not its draft
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # It is in place, or was never made.
+            draft.unlink()
+
+
+def stamp(path: StrPath) -> str | None:
+    """What changes when a file does: its size and its time. None if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def are_unchanged(stamps: Stamps) -> bool:
+    return all(stamp(path) == then for path, then in stamps.items())
+
+
+def note_read(path: StrPath) -> None:
+    """Tell `noting_reads` of a file that is about to be read, or is looked for."""
+    if (reads := _reads.get()) is not None:
+        reads.setdefault(str(Path(path).absolute()), stamp(path))
+
+
+@contextmanager
+def noting_reads() -> Iterator[Stamps]:
+    """Gather the files that this thread reads, or looks for, in the block. Blocks nest."""
+    reads: Stamps = {}
+    token = _reads.set(reads)
+    try:
+        yield reads
+    finally:
+        _reads.reset(token)
+        if (outer := _reads.get()) is not None:
+            outer.update(reads | outer)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+from marey import forks
 from marey.scene.drawable import Drawable
 from marey.scene.node import Node
 
@@ -33,7 +34,7 @@ class _Register:
 
 _registers: WeakKeyDictionary[Node, _Register] = WeakKeyDictionary()
 """By root."""
-_lock = threading.Lock()
+_lock = forks.wait_for(threading.RLock())
 
 
 def number(subject: Node, drawables: Sequence[Drawable]) -> dict[int, Drawable]:

@@ -5,13 +5,18 @@ Compiled code has no reference counting, so it cannot allocate: its Python calle
 """
 
 import os
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 from numba import njit
+from numba.core.compiler_lock import global_compiler_lock
 
+from marey import forks
 from marey.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,17 +24,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CHECKED = os.environ.get("MAREY_CHECKED") == "1" or os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 _OPTIONS = {"nogil": True, "error_model": "numpy", "boundscheck": CHECKED, "_nrt": False, "no_cfunc_wrapper": True}
 
+forks.wait_for(global_compiler_lock)
+
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, or fetch it from the cache. It runs without the GIL."""
     dispatcher = njit(**_OPTIONS)(function)
     dispatcher._cache = KernelCache(function, _OPTIONS, on_miss=_announce)
+    dispatcher.compile = _undisturbed()(dispatcher.compile)
     return dispatcher
 
 
 def inline(function: Function) -> Function:
     """A subroutine for kernels, which costs nothing to call."""
     return njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends. In the compiler it may be swallowed, or leave Numba broken for good."""
+    handler, held = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])
 
 
 @cache

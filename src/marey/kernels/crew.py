@@ -8,6 +8,7 @@ import ctypes
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from marey.kernels.compiler import inline, kernel
 from marey.kernels.memory import pointer_to
 from marey.kernels.stages import Stage, emit_call
 from marey.kernels.structs import Struct, aligned
-from marey.kernels.threads import pool
+from marey.kernels.threads import start
 
 # The words of the board that a crew shares. Those that different threads write lie on different cache lines.
 _UNCLAIMED, _STAGE, _COUNT, _YIELD, _STAY = 0, 1, 2, 3, 4
@@ -56,7 +57,7 @@ class Crew:
             if not self._awake[member]:
                 self._awake[member] = 1
                 with suppress(RuntimeError):  # Python is closing down, or out of threads: do without.
-                    pool().submit(_work, self._board, member, 0, 0)
+                    start(partial(_work, self._board, member, 0, 0))
         if not _work(self._board, 0, address, count):
             raise IndexError("a kernel reached outside an array")
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from marey.kernels.compiler import CHECKED, kernel
@@ -19,17 +20,17 @@ class Stage:
     """A decorator for a function of a `Struct` and some integers, which returns an integer or None."""
 
     def __init__(self, function: Callable[..., int | None]) -> None:
-        self._function = function
+        self._dispatcher: Any = kernel(function)
 
     @cached_property
     def address(self) -> int:
         """Compile the stage, or fetch it from the cache."""
-        parameters = inspect.signature(self._function).parameters.values()
+        parameters = inspect.signature(self._dispatcher.py_func).parameters.values()
         kinds = tuple(getattr(parameter.annotation, "numba_type", types.int64) for parameter in parameters)
-        dispatcher: Any = kernel(self._function)
-        dispatcher.compile(kinds)
-        compiled = self._compiled = dispatcher.overloads[kinds]
-        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        self._dispatcher.compile(kinds)
+        compiled = self._dispatcher.overloads[kinds]
+        with global_compiler_lock:
+            return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
 def emit_call(context: Any, builder: Any, address: Any, kinds: Any, args: Any) -> tuple[Any, Any]:

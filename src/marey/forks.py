@@ -1,0 +1,66 @@
+"""Forks that are safe while other threads use marey.
+
+A child has only the thread that forked, so a lock that any other thread held would stay locked for ever. A fork
+therefore waits for the other threads to let go.
+"""
+
+import functools
+import logging  # noqa: F401 - Its fork hook takes a lock that imports need. Registered before ours, it runs after.
+import os
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from types import FrameType
+from typing import Any
+
+_locks: list[Any] = []
+_held = threading.local()
+
+
+def wait_for(lock: Any) -> Any:
+    """Have every fork wait until `lock` is free, and return it."""
+    _locks.append(lock)
+    return lock
+
+
+def _before() -> None:
+    while True:
+        with ExitStack() as held:
+            for lock in _locks:
+                held.enter_context(lock)
+            others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+            if not any(map(_is_importing, others)):
+                _held.locks = held.pop_all()
+                return
+        time.sleep(0.005)
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    """Whether a thread is in an import that marey began. Python locks a module while it loads."""
+    importing = False
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if importing and package == "marey":
+            return True
+        importing, frame = importing or package == "importlib", frame.f_back
+    return False
+
+
+def _after() -> None:
+    vars(_held).pop("locks", ExitStack()).close()
+
+
+def _free_cached_properties() -> None:
+    """Before Python 3.12, each `cached_property` has one lock for all the instances of its class."""
+    modules = [module for name, module in sys.modules.copy().items() if name.startswith("marey.")]
+    for kind in {member for module in modules for member in vars(module).values() if isinstance(member, type)}:
+        for member in vars(kind).values():
+            if isinstance(member, functools.cached_property):
+                vars(member)["lock"] = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_after)
+    if sys.version_info < (3, 12):
+        os.register_at_fork(after_in_child=_free_cached_properties)
