@@ -232,3 +232,28 @@ def test_travel_goes_on_along_the_ground_whatever_the_files_up_axis():
 def test_bad_clips_say_why(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+def test_edited_clips_play_together_as_edited(cart):
+    both = Clip([ramp().speed(2), ramp(0, 1, 1, "wheel").loop(3)])
+    times = [0.25, 0.5, 1.5, 2.75]
+    assert both.duration == 3
+    assert_allclose(played(cart, both, times), [0.5, 1, 2, 2])
+    assert_allclose(played(cart, both, times, column=1), [0.25, 0.5, 0.5, 0.75])
+    assert_allclose(played(cart, both.trim(0.25).speed(0.5), [0.5]), [1])
+
+
+def test_the_later_layer_wins_only_where_it_has_keys(cart):
+    under = Clip.from_joints(["slide", "wheel"], [(5, 0), (5, 4)], times=[0, 2])
+    rise = Track(cart.find("base"), "position", [0, 2], [(0, 0, 0), (0, 0, 2)])
+    cart.clips = [Clip([under, ramp().speed(-1), rise])]
+    twin = pickle.loads(pickle.dumps(cart)).copy()
+    twin.pose(0, 0.5)
+    assert_allclose([*twin.joint_values, twin.base.position[2]], [1.5, 1, 0.5])
+
+
+def test_an_edited_clip_never_hands_out_its_unedited_keys():
+    edited = ramp().speed(2)
+    assert edited.channels == [("slide", "joint")]
+    with pytest.raises(ValueError, match=r"use Clip\(\[clip, other\]\)"):
+        Clip([*edited.tracks])

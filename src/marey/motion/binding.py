@@ -46,9 +46,9 @@ class Binding:
 
     def __init__(self, clip: Clip, model: Model, linkage: Linkage, rest: Callable[[Property], Floats]) -> None:
         finder = _Finder(model)
-        keyed_joints = {str(track.target) for track in clip.tracks if track.channel == "joint"}
+        keyed_joints = {str(track.target) for track in clip._tracks if track.channel == "joint"}
         targets: dict[Track, Node | int] = {}
-        for track in clip.tracks:
+        for track in clip._tracks:
             if track.channel != "joint":
                 targets[track] = finder.node(track)
             elif (column := linkage.column(str(track.target), keyed_joints)) is not None:

@@ -16,7 +16,7 @@ from marey.maths.quaternion import RotationLike
 from marey.motion.names import unknown
 from marey.motion.poses import Layout, Sampler, read, unshare, write
 from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
-from marey.motion.track import Track, as_times
+from marey.motion.track import Target, Track, as_times
 from marey.scene.node import Node
 
 DEFAULT_FPS = 30.0
@@ -26,26 +26,35 @@ _SLOWEST_RECORDING = 10.0
 
 
 class Clip:
-    """Tracks that play together. A clip starts at 0, ends at its last key, and holds its ends outside that.
+    """Tracks and other clips that play together. Where two key one property, the later one wins.
 
+    A clip starts at 0, ends at its last key, and holds its ends outside that.
     `fps` is the rate at which it was recorded, or None for keyframes. Its edits give new clips that share its keys.
     """
 
-    def __init__(self, tracks: Iterable[Track], *, name: str | None = None, fps: float | None = None) -> None:
+    def __init__(self, tracks: Iterable[Track | Clip], *, name: str | None = None, fps: float | None = None) -> None:
         self.name = name
         self.fps = None if fps is None else as_positive(fps, "fps")
-        self._tracks = tuple(tracks)
-        keyed = set()
-        for track in self._tracks:
-            if not isinstance(track, Track):
-                raise TypeError(f"a clip is made of tracks, not {type(track).__name__}")
-            if (track.target, track.channel) in keyed:
-                raise ValueError(f"{track} is given twice")
-            keyed.add((track.target, track.channel))
+        parts = tuple(tracks)
+        own: dict[tuple[Target, str], Track] = {}
+        for part in parts:
+            if isinstance(part, Track):
+                if (part.target, part.channel) in own:
+                    raise ValueError(f"{part} is given twice")
+                own[part.target, part.channel] = part
+            elif not isinstance(part, Clip):
+                raise TypeError(f"a clip is made of tracks and clips, not {type(part).__name__}")
+        self._tracks = tuple(own.values())
+        """Every track that has a say, with its own times: for an edited clip, those of its sources."""
         self._duration = max([0.0, *(track.times.item(-1) for track in self._tracks)])
         self._sources: tuple[Clip, ...] = ()
         self._edit: Edit | None = None
+        """How the sources are played. Sources without an edit are layers."""
         self._applied: tuple[Node | None, Sampler, list[tuple[Node, str, Any, int]]] | None = None
+        if len(own) < len(parts):
+            layers = [part if isinstance(part, Clip) else Clip([part]) for part in parts]
+            self._draw_on(layers)
+            self._duration = max(layer.duration for layer in layers)
 
     @classmethod
     def from_joints(
@@ -90,8 +99,18 @@ class Clip:
 
     @property
     def tracks(self) -> tuple[Track, ...]:
-        """What the clip moves. Those of an edited clip are its sources', with their own times."""
+        """The tracks that the clip was made of. One that was made from other clips has no keys of its own."""
+        if self._sources:
+            raise ValueError(
+                f"{self!r} is made from other clips, so it has no tracks of its own; to play it with others, "
+                "use Clip([clip, other]), and to choose among tracks, do so before editing"
+            )
         return self._tracks
+
+    @property
+    def channels(self) -> list[tuple[Target, str]]:
+        """What the clip moves: each target with its channel."""
+        return list(dict.fromkeys((track.target, track.channel) for track in self._tracks))
 
     def frame_times(self, fps: float | None = None) -> Floats:
         """The times from 0 to `duration`, both included, at `fps`, or else the clip's own rate, or else 30."""
@@ -181,21 +200,23 @@ class Clip:
         return f"<Clip{'' if self.name is None else f' {self.name!r}'} of {self.duration:g} s>"
 
     def _edited(self, edit: Edit, duration: float, sources: Sequence[Clip] = ()) -> Clip:
-        sources = sources or [self]
-        clip = Clip((), name=self.name, fps=max((each.fps for each in sources if each.fps), default=None))
+        clip = Clip((), name=self.name)
         clip._duration = as_number(duration, "the duration")
         clip._edit = edit
-        clip._draw_on(sources)
+        clip._draw_on(sources or [self])
         return clip
 
     def _draw_on(self, sources: Sequence[Clip]) -> None:
         self._sources = tuple(sources)
+        self.fps = self.fps or max((each.fps for each in sources if each.fps), default=None)
         self._tracks = tuple(dict.fromkeys(track for source in sources for track in source._tracks))
 
     def _sampler(self, layout: Layout) -> Sampler:
-        if self._edit is None:
+        if not self._sources:
             return layout.sampler(self._tracks, self._duration)
         samplers = {source: source._sampler(layout) for source in set(self._sources)}
+        if self._edit is None:
+            return layout.layered([(samplers[source], source._tracks) for source in self._sources])
         return self._edit.sampler([samplers[source] for source in self._sources], layout)
 
     def _retargeted(self, nodes: Mapping[Any, Node]) -> Clip:

@@ -64,10 +64,10 @@ class Model(Node):
         self._begin_caches()
         self._move_joints(np.zeros(len(self._linkage.names)))
         for clip in self._clips:
-            for track in clip.tracks:
-                if isinstance(track.target, Node) and track.target in nodes:
-                    for channel in (*PLACEMENT, "matrix") if track.channel in PLACEMENT else (track.channel,):
-                        self._at_rest((track.target, channel))
+            for target, keyed in clip.channels:
+                if isinstance(target, Node) and target in nodes:
+                    for channel in (*PLACEMENT, "matrix") if keyed in PLACEMENT else (keyed,):
+                        self._at_rest((target, channel))
 
     @classmethod
     def from_joint_positions(

@@ -96,6 +96,21 @@ class Layout:
 
         return sample
 
+    def layered(self, layers: Sequence[tuple[Sampler, Sequence[Track]]]) -> Sampler:
+        """The sampler that takes each property from the last of some samplers whose tracks key it."""
+        keyed = [{part: np.zeros((len(rest), 1), bool) for part, rest in self.rest.items()} for _ in layers]
+        for masks, (_, tracks) in zip(keyed, layers, strict=True):
+            for part, slot in filter(None, map(self._places.get, tracks)):
+                masks[part][slot] = True
+
+        def sample(time: Time) -> Pose:
+            pose = self.rest
+            for masks, (source, _) in zip(keyed, layers, strict=True):
+                pose = {part: np.where(masks[part], values, pose[part]) for part, values in source(time).items()}
+            return pose
+
+        return sample
+
 
 def clamp(time: Time, start: float, stop: float) -> Time:
     """Keep a time within two others. One time comes back as a float."""

@@ -81,16 +81,15 @@ def _given_to_all(choice: ClipLike, models: list[Model]) -> dict[Model, Clip]:
 
 def _loose_parts(clip: Clip, subject: Node, models: list[Model]) -> list[poses.Property]:
     """What `clip` moves, if it is for plain nodes. Nothing if it is for a model."""
-    if any(track.target is None or track.channel == "joint" for track in clip.tracks):
+    channels = clip.channels
+    if any(target is None or channel == "joint" for target, channel in channels):
         return []
     try:
-        nodes = [
-            each.target if isinstance(each.target, Node) else subject.find(str(each.target)) for each in clip.tracks
-        ]
+        nodes = [target if isinstance(target, Node) else subject.find(str(target)) for target, _ in channels]
     except KeyError:
         if models:  # they will say what they lack
             return []
         raise
     if models and all(any(isinstance(above, Model) for above in (node, *node.ancestors())) for node in nodes):
         return []
-    return [(node, track.channel) for node, track in zip(nodes, clip.tracks, strict=True)]
+    return [(node, channel) for node, (_, channel) in zip(nodes, channels, strict=True)]
