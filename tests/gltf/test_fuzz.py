@@ -1,21 +1,20 @@
 """Damaged files give a model that can be posed and drawn, or a `LoadError` with a cause.
 
-MAREY_FUZZ_CASES and MAREY_FUZZ_SEED make a longer or another run. MAREY_CHECKED=1 checks the kernels' bounds.
+MAREY_CHECKED=1 checks the kernels' bounds.
 """
 
 import copy
-import os
 import random
 import warnings
 
 import numpy as np
 import pytest
+from fuzzing import CASES, SEED
 from gltf.building import Builder, everything
 from gltf.test_compression import STREAMS, decode, draco_part, meshopt_view, stream_of
 
 import marey
 
-CASES, SEED = int(os.environ.get("MAREY_FUZZ_CASES", 150)), int(os.environ.get("MAREY_FUZZ_SEED", 0))
 VALUES = [None, True, "", "VEC3", [], {}, [0], [{}], -1, 0, 1, 2, 3, 5121, 5126, 2**31, 10**30, 0.5, 1e-300, 1e300]
 
 
@@ -74,7 +73,7 @@ def test_damaged_files(tmp_path, damage):
             with np.errstate(over="ignore", invalid="ignore"):
                 assert marey.render(model, size=(24, 16)).rgb.shape == (16, 24, 3)
         except ValueError as error:
-            assert "finite" in str(error), f"case {case}"
+            assert "finite" in str(error) or "too far" in str(error), f"case {case}"
 
 
 def test_damaged_meshopt_streams():

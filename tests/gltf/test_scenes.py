@@ -183,3 +183,18 @@ def test_a_strong_bulb_lights_the_model_without_burning_it_out(file, distance):
     file.add("nodes", name="bulb", extensions=file.light(type="point", intensity=1e9), translation=[0, 0, distance])
     file.part(SQUARE, [0, 1, 2, 0, 2, 3])
     assert file.load().find("bulb").intensity / distance**2 == pytest.approx(0.7, rel=0.01)
+
+
+@pytest.mark.parametrize("scale", [0.001, 1000])
+def test_a_scaled_file_looks_the_same_through_its_camera_and_under_its_lamp(file, scale):
+    lens = {"xmag": 1, "ymag": 1, "znear": 1, "zfar": 3}
+    file.add("nodes", camera=file.add("cameras", type="orthographic", orthographic=lens), translation=[0.5, 0.5, 2])
+    file.add("nodes", extensions=file.light(type="point", intensity=2, range=4), translation=[0, 0, 1])
+    file.part(SQUARE, [0, 1, 2, 0, 2, 3])
+    plain, scaled = (
+        marey.render(marey.Scene(model), model.find("camera0"), size=(24, 24), shadows=False)
+        for model in (file.load(), file.load(scale=scale))
+    )
+    assert plain.rgb[plain.ids > 0].max() > 50
+    assert_allclose(scaled.rgb, plain.rgb, atol=2)
+    assert_allclose(scaled.depth, plain.depth * scale, rtol=1e-4)

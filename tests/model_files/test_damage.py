@@ -1,14 +1,11 @@
-"""A damaged file gives a sound model, or a `LoadError` that was raised on purpose.
+"""A damaged file gives a sound model, or a `LoadError` that was raised on purpose."""
 
-MAREY_FUZZ_CASES and MAREY_FUZZ_SEED make a longer or another run.
-"""
-
-import os
 import random
 import re
 
 import numpy as np
 import pytest
+from fuzzing import CASES, SEED
 from model_files.samples import (
     CUBE,
     CUBE_FACES,
@@ -26,7 +23,6 @@ from model_files.samples import (
 
 import marey
 
-CASES, SEED = int(os.environ.get("MAREY_FUZZ_CASES", 100)), int(os.environ.get("MAREY_FUZZ_SEED", 0))
 PLY = """ply\nformat {} 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\nproperty uchar red
 property uchar green\nproperty uchar blue\nelement face 2\nproperty list uchar int vertex_indices\nend_header\n"""
 SHAPES = link("a", '<box size="1 2 3"/>', '<material name="m"><color rgba="1 0 0 1"/></material>')

@@ -298,3 +298,42 @@ def test_a_chain_may_be_deeper_than_pythons_stack(load):
     joints = (joint(f"j{n}", "fixed", f"l{n}", f"l{n + 1}", '<origin xyz="0 0 1"/>') for n in range(1500))
     model = load("r.urdf", robot(*(link(f"l{n}") for n in range(1501)), *joints))
     assert model.find("l1500").world_position.tolist() == [0, 0, 1500]
+
+
+def test_a_z_up_gltf_visual_is_turned_as_in_rviz_but_its_collision_shape_gives_it_away(load, write):
+    write("rod.glb", glb([(-0.05, -0.05, -0.5), (0.05, 0.05, -0.5), (0, 0, 0.5)]))
+
+    def rod(size):
+        solid = f'</visual><collision><geometry><box size="{size}"/></geometry></collision>'
+        return showing("rod.glb").replace("</visual>", solid)
+
+    with pytest.warns(LoadWarning, match="mesh_up='z'"):
+        assert_allclose(load("r.urdf", rod("0.1 0.1 1")).bounds()[1], (0.05, 0.5, 0.05), atol=1e-7)
+    assert_allclose(load("r.urdf", rod("0.1 0.1 1"), mesh_up="z").bounds()[1], (0.05, 0.05, 0.5), atol=1e-7)
+    assert_allclose(load("r.urdf", rod("0.1 1 0.1")).bounds()[1], (0.05, 0.5, 0.05), atol=1e-7)
+
+
+@pytest.mark.parametrize(("name", "top"), [("a.dae", (1, 0, 2)), ("a.stl", (1, 2, 3))])
+def test_mesh_up_turns_only_formats_that_have_an_up_axis(load, write, name, top):
+    write(name, dae(CUBE * (1, 2, 3)) if name == "a.dae" else binary_stl((CUBE * (1, 2, 3))[CUBE_FACES]))
+    assert_allclose(load("r.urdf", showing(name), mesh_up="Y").bounds()[1], top)
+
+
+def test_a_robot_without_visuals_shows_its_collision_shapes(load):
+    text = robot(link("base", '<box size="2 4 6"/>')).replace("visual>", "collision>")
+    assert_allclose(load("r.urdf", text).bounds()[1], (1, 2, 3))
+
+
+def test_a_package_uri_that_names_no_package(load, write):
+    write("cube.stl", binary_stl(CUBE[CUBE_FACES]))
+    assert load("r.urdf", showing("package://cube.stl")).triangle_count == 12
+
+
+def test_what_many_meshes_lack_is_one_warning_at_the_callers_line(write):
+    for name in "abc":
+        write(f"{name}.obj", "mtllib gone.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    links = [link(name, f'<mesh filename="{name}.obj"/>') for name in "abc"]
+    path = write("r.urdf", robot(*links, joint("i", "fixed", "a", "b"), joint("j", "fixed", "a", "c")))
+    with pytest.warns(LoadWarning, match="a.obj and 2 more") as caught:
+        marey.load(path)
+    assert [each.filename for each in caught] == [__file__]

@@ -1,20 +1,16 @@
-"""Damaged files either load and play with finite poses, or raise `LoadError` with a cause that a reader wrote.
-
-MAREY_FUZZ_CASES sets the number of damaged files for each test, and MAREY_FUZZ_SEED which they are.
-"""
+"""Damaged files either load and play with finite poses, or raise `LoadError` with a cause that a reader wrote."""
 
 import json
-import os
 import random
 import re
 
 import numpy as np
 import pytest
+from fuzzing import CASES, SEED
 from motion_files.samples import NAMES, PERSON, POSITION, ROTATION, TABLE, TIMES, VALUES, bvh, npy, npz
 
 import marey
 
-CASES, SEED = int(os.environ.get("MAREY_FUZZ_CASES", 150)), int(os.environ.get("MAREY_FUZZ_SEED", 0))
 WORDS = b'nan inf -1 0 1e308 -1e308 1e-320 99999999999 null true [] {} "" { } [ ] , ; " # \0 \xff JOINT time qw'.split()
 WORDS += [b"", b" ", b"\n", b"\t"]
 POINTS = np.arange(24.0).reshape(2, 4, 3) % 5

@@ -47,6 +47,16 @@ SAVED = {
     "velocities and a fixed joint": each_row(lambda row: row + (",elbow_vel,mount" if "time" in row else ",9,0")),
     "remarks": each_row(lambda row: row + (",Remarks" if "time" in row else ',"slow, then fast"' * ("-" in row))),
     "a row of units with gaps": TABLE.replace(ROWS[0], ROWS[0] + "\n-,[rad],,-"),
+    "clock times": re.sub(r"(?m)^(?=\d)", "1:59:0", TABLE),
+    "ISO dates": re.sub(r"(?m)^(?=\d)", "2024-05-01 13:02:0", TABLE),
+    "numbered joints": TABLE.replace(ROWS[0], "sim_time,q1,q2 (rad),q3"),
+    "rostopic": "%time,field.header.seq,field.name0,field.name1,field.name2,field.position0,field.position1,"
+    "field.position2,field.velocity0\n"
+    + "".join(
+        f"{10**18 + int(time * 1e9)},7,slide,shoulder,elbow,{slide},{shoulder},{elbow},9\n"
+        for time, (shoulder, elbow, slide) in zip(TIMES, VALUES, strict=True)
+    ),
+    "PlotJuggler": each_row(lambda row: row + (",/joint_states/header/stamp" if "time" in row else ",5")),
     "prefixes": TABLE.replace(ROWS[0], "t,shoulder.pos,q_elbow,/joint_states/slide/position"),
 }
 
@@ -165,3 +175,22 @@ def test_a_missing_file_and_another_kind_of_file_are_load_errors(tmp_path, save,
         marey.load_motion(tmp_path / "gone.csv", arm)
     with pytest.raises(marey.LoadError, match=r"not \.xlsx"):
         marey.load_motion(save("a.xlsx", ""), arm)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,elbow\n0:00:01,1\n2024-05-01 13:02:03,2\n", "line 3: column 'time' holds '2024.*not a time like"),
+        ("time,elbow\n12:30,1\n12:31,2\n", "line 2: column 'time' holds '12:30'"),
+        ("time,q1,q2\n0,1,2\n", "no joint named 'q1'"),
+        ("%time,field.name0,field.position0\n1,elbow,1\n2,slide,2\n", "line 3: 'field.name0' changes from 'elbow'"),
+    ],
+)
+def test_logs_that_could_mean_several_things_are_refused(save, arm, text, cause):
+    with pytest.raises(marey.LoadError, match=cause):
+        marey.load_motion(save("log.csv", text), arm)
+
+
+def test_a_joint_column_of_text_is_refused_before_the_rest_is_parsed(save, arm):
+    with pytest.raises(marey.LoadError, match="line 2: column 'elbow' holds 'up'"):
+        marey.load_motion(save("log.csv", "time,elbow\n0,up\n1,down,one,too,many\n"), arm)

@@ -1,9 +1,8 @@
 """Whatever the geometry, poses, lights and camera, the result is a sound picture or a clear error.
 
-MAREY_FUZZ_CASES and MAREY_FUZZ_SEED make a longer or another run. MAREY_CHECKED=1 checks the kernels' bounds.
+MAREY_CHECKED=1 checks the kernels' bounds.
 """
 
-import os
 import traceback
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from contract.props import EVERYTHING
+from fuzzing import CASES, SEED
 
 import marey
 from marey.scene.mesh import STYLES
 
-CASES, SEED = int(os.environ.get("MAREY_FUZZ_CASES", 150)), int(os.environ.get("MAREY_FUZZ_SEED", 0))
 AWKWARD = [0.0, -0.0, 1, -1, 1e-7, 1e-20, 1e-42, 1e-300, 1e7, -1e19, 3e38, 1e150, 1e308, np.inf, -np.inf, np.nan]
 
 

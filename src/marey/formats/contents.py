@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from marey.scene.camera import Camera
+from marey.scene.lights import PointLight, SpotLight
 from marey.scene.node import Node
 
 if TYPE_CHECKING:
@@ -45,4 +47,18 @@ class Contents:
         stand = Node()
         stand.matrix = matrix
         stand.add(*self.nodes)
+        if scale != 1:
+            for node in stand.walk():
+                _scale_distances(node, scale)
         return [stand]
+
+
+def _scale_distances(node: Node, scale: float) -> None:
+    """Lights and cameras measure in the world, whatever their scale. Keep what they show of a file that is scaled."""
+    if isinstance(node, PointLight | SpotLight):
+        node.intensity, node.range = node.intensity * scale**2, node.range * scale
+    elif isinstance(node, Camera):
+        near, far, node.far = node.near, node.far, None
+        node.near, node.far = near and near * scale, far and far * scale
+        if node.height is not None:
+            node.height *= scale

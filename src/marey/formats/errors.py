@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from marey.files import StrPath
 
@@ -15,9 +16,35 @@ class LoadWarning(UserWarning):
     """A file was loaded without one of its parts, such as a missing texture."""
 
 
+_held: ContextVar[dict[str, dict[StrPath, None]]] = ContextVar("held")
+
+
 def warn(path: StrPath, message: str) -> None:
-    """Say that part of the file at `path` was skipped."""
-    warnings.warn(f"{path}: {message}", LoadWarning, stacklevel=2)
+    """Say that part of the file at `path` was skipped, once the `warning_at_the_end` block that is open has ended."""
+    _held.get().setdefault(message, {})[path] = None
+
+
+@contextmanager
+def holding_warnings() -> Iterator[dict[str, dict[StrPath, None]]]:
+    """Keep back the block's warnings: for each message, the files that it is about."""
+    token = _held.set({})
+    try:
+        yield _held.get()
+    finally:
+        _held.reset(token)
+
+
+@contextmanager
+def warning_at_the_end() -> Iterator[None]:
+    """Give each warning of the block once, however many of a robot's files it is about, and none if the block fails.
+
+    They point at the caller of the function that holds the block.
+    """
+    with holding_warnings() as held:
+        yield
+    for message, (path, *others) in held.items():
+        more = f" and {len(others)} more" if others else ""
+        warnings.warn(f"{path}{more}: {message}", LoadWarning, stacklevel=4)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from marey import limits
-from marey.files import StrPath
+from marey.files import StrPath, expanded
 from marey.formats.contents import UPRIGHT_FROM_FILE, Contents
-from marey.formats.errors import reading
+from marey.formats.errors import reading, warning_at_the_end
 from marey.motion.model import Model
 
 _READERS = {
@@ -36,6 +36,7 @@ def load(
     packages: Mapping[str, StrPath] | None = None,
     arguments: Mapping[str, object] | None = None,
     collision: bool = False,
+    mesh_up: str | None = None,
 ) -> Model:
     """Load a robot, a character, a motion capture or a mesh, and stand it upright. A bad file raises `LoadError`.
 
@@ -47,36 +48,44 @@ def load(
         packages: ROS package name to folder, for those that are not found around the file.
         arguments: Values for a xacro file's `<xacro:arg>` elements.
         collision: Show a robot's collision shapes in place of its visuals.
+        mesh_up: The up axis of a robot's glTF and DAE meshes, if it was not made for RViz: "z" for SAPIEN's.
     """
-    if up is not None:
-        up = up.lower().removeprefix("+")
-        if up not in UPRIGHT_FROM_FILE:
-            raise ValueError(f"up must be one of {', '.join(UPRIGHT_FROM_FILE)}, not {up!r}")
+    up, mesh_up = _as_axis(up, "up"), _as_axis(mesh_up, "mesh_up")
     if not 0 < scale < math.inf:
         raise ValueError(f"scale must be a positive number, not {scale!r}")
     if not isinstance(path, str | os.PathLike):
         from marey.formats.meshes import from_trimesh
 
         return Model(*from_trimesh.convert(path).upright(up, scale))
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for a name such as "~arm.stl")
-    with reading(path):
+    file = expanded(path)
+    with warning_at_the_end(), reading(path):
         if file.suffix.lower() in _ROBOT_SUFFIXES:
             from marey.formats.robots import urdf
 
-            contents = urdf.read(file, read, packages or {}, arguments or {}, collision)
+            contents = urdf.read(file, _read_mesh, packages or {}, arguments or {}, collision, mesh_up)
         else:
-            contents = read(file)
+            contents = _read(file)
         model = Model(*contents.upright(up, scale), name=file.stem, joints=contents.joints, clips=contents.clips)
         limits.check("triangles", model.triangle_count, limits.TRIANGLES)  # instances multiply them
         return model
 
 
-def read(path: Path) -> Contents:
+def _read(path: Path) -> Contents:
     """Read any file but a robot's, with the reader that its suffix names."""
     reader = _READERS.get(path.suffix.lower())
-    if path.suffix.lower() in _ROBOT_SUFFIXES:
-        raise ValueError("a robot cannot be a part of another; join them with <xacro:include>")
     if reader is None:
         raise ValueError(f"marey reads {', '.join(SUFFIXES)} files, not {path.suffix or 'one without a suffix'}")
     contents: Contents = import_module(f"marey.formats.{reader}").read(path)
     return contents
+
+
+def _read_mesh(path: Path) -> Contents:
+    if path.suffix.lower() in _ROBOT_SUFFIXES:
+        raise ValueError("a robot cannot be a part of another; join them with <xacro:include>")
+    return _read(path)
+
+
+def _as_axis(axis: str | None, name: str) -> str | None:
+    if axis is not None and (axis := axis.lower().removeprefix("+")) not in UPRIGHT_FROM_FILE:
+        raise ValueError(f"{name} must be one of {', '.join(UPRIGHT_FROM_FILE)}, not {axis!r}")
+    return axis

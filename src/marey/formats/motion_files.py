@@ -1,12 +1,10 @@
 """`load_motion`: from a table or an array file of joint values to a clip."""
 
 import math
-import os
 from collections.abc import Callable
-from pathlib import Path
 
-from marey.files import StrPath
-from marey.formats.errors import reading, warn
+from marey.files import StrPath, expanded
+from marey.formats.errors import reading, warn, warning_at_the_end
 from marey.formats.recordings import archives, tables
 from marey.formats.recordings.archives import Archive
 from marey.formats.recordings.columns import to_clip
@@ -46,9 +44,9 @@ def load_motion(
     if quaternion_order not in (None, *QUATERNION_ORDERS):
         raise ValueError(f"quaternion_order must be 'xyzw' or 'wxyz', not {quaternion_order!r}")
     fps = DEFAULT_FPS if fps is None else as_positive(fps, "fps")
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for a name such as "~run.csv")
+    file = expanded(path)
     layouts = Layouts(model, quaternion_order)
-    with reading(path):
+    with warning_at_the_end(), reading(path):
         if file.suffix.lower() in tables.SUFFIXES:
             columns = layouts.from_table(file)
         elif file.suffix.lower() in archives.SUFFIXES:
@@ -60,10 +58,9 @@ def load_motion(
                 "a file that holds its own skeleton, such as a BVH, is loaded as a model"
             )
         clip = to_clip(columns, layouts.vocabulary, fps=fps, degrees=degrees, name=file.stem)
-    if not degrees and (joint := _joint_in_degrees(clip, model)):
-        warn(
-            path, f"{joint!r} goes over a full turn past its limits; if it is in degrees, give degrees=True (--degrees)"
-        )
+        if not degrees and (joint := _joint_in_degrees(clip, model)):
+            hint = "if it is in degrees, give degrees=True (--degrees)"
+            warn(path, f"{joint!r} goes over a full turn past its limits; {hint}")
     if report and layouts.assumed_order:
         report(f"{path} names no joints, so its columns are read as: {', '.join(layouts.assumed_order)}")
     return clip

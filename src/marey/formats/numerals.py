@@ -1,15 +1,19 @@
 """Numbers written as text, read at NumPy's speed."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Sized
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from marey.scene.edits import FLOAT32_MAX
 
 _PIECE = re.compile(r"\S.{0,262144}\S*", re.DOTALL)
-_MICROSOFT_NAN = re.compile(r"[-+]?(1\.#\w+|nan\(\w*\))", re.IGNORECASE)
+_NAN = re.compile(r"[-+]?(1[.,]#\w+|nan(\(\w*\))?)", re.IGNORECASE)
+_BLOCK_LINES = 512
+USABLE = "a finite number under 1e20"
+"""What `usable` asks for, as errors put it. Recorders mark gaps with larger ones, and sums of those overflow."""
 
 
 class BadNumber(ValueError):
@@ -18,6 +22,24 @@ class BadNumber(ValueError):
     def __init__(self, word: str, index: int, whole: bool) -> None:
         super().__init__(f"{word[:40]!r} is not a {'whole ' * whole}number")
         self.index = index
+
+
+def number(word: str) -> float:
+    """The word's value, or NaN. Programs that follow the system's locale write decimal commas and true minus signs."""
+    try:
+        return float(word.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", "?"))
+    except ValueError:
+        return math.nan
+
+
+def usable(values: ArrayLike) -> np.ndarray:
+    """Which values can be taken for measurements."""
+    return np.abs(values) < np.float64(1e20)
+
+
+def blocks(lines: Sized) -> Iterator[slice]:
+    """Runs of lines for NumPy to parse at once. Only a run that it refuses has to be gone through in Python."""
+    return (slice(start, start + _BLOCK_LINES) for start in range(0, len(lines), _BLOCK_LINES))
 
 
 def numbers(text: str | None, dtype: type = np.float64) -> np.ndarray:
@@ -37,25 +59,19 @@ def numbers(text: str | None, dtype: type = np.float64) -> np.ndarray:
 
 
 def _number(word: str, index: int, whole: bool) -> float:
-    try:
-        value = float("nan" if _MICROSOFT_NAN.fullmatch(word) else word.removesuffix(",").replace(",", "."))
-    except ValueError:
-        raise BadNumber(word, index, whole) from None
-    if whole and not (value.is_integer() and abs(value) < 2**53):
+    value = number(word.removesuffix(","))
+    if not (value.is_integer() and abs(value) < 2**53) if whole else math.isnan(value) and not _NAN.fullmatch(word):
         raise BadNumber(word, index, whole)
     return value
 
 
 def vector(text: str | None, count: int, what: str) -> NDArray[np.float64]:
     """Exactly `count` numbers that are finite even as float32. An error calls them `what`."""
-    try:
-        values = np.array([_number(word, 0, False) for word in (text or "").split()])
-    except BadNumber:
-        values = np.empty(0)
-    if len(values) != count or not (np.abs(values) <= FLOAT32_MAX).all():
+    values = [number(word.removesuffix(",")) for word in (text or "").split()]
+    if len(values) != count or not all(abs(value) <= FLOAT32_MAX for value in values):
         wanted = "a finite number" if count == 1 else f"{count} finite numbers"
         raise ValueError(f"{what} needs {wanted}, not {(text or '').strip()[:80]!r}")
-    return values
+    return np.array(values)
 
 
 def word_starts(text: str, separator: str = " ") -> tuple[NDArray[np.uint8], NDArray[np.intp]]:

@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from marey import limits
-from marey.formats.text import USABLE, blocks, number, usable
+from marey.formats.numerals import USABLE, blocks, number, usable
 from marey.maths.arrays import Floats
 
 _MOTION = re.compile(r"MOTION\s+Frames[\s:]*+(\S+)\s+Frame\s*Time[\s:]*+(\S+).*", re.IGNORECASE)

@@ -14,9 +14,9 @@ from numpy.lib import format as npy
 
 from marey import limits
 from marey.formats.errors import reading
+from marey.formats.numerals import USABLE, number, usable
 from marey.formats.recordings.labels import fold
 from marey.formats.resources import read_bytes
-from marey.formats.text import USABLE, number, usable
 
 SUFFIXES = (".npy", ".npz", ".json")
 _Sources = dict[str, Callable[[], np.ndarray]]

@@ -5,16 +5,21 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from marey import limits
-from marey.formats.text import blocks, number
+from marey.formats.numerals import blocks, number
 from marey.maths.arrays import Floats
 
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++(\.\d*+|,\d++)?|[.,]\d++)([eE][-+]?\d+)?")
 # In order of preference: a comma may be a decimal mark, and a space may be padding.
 _DELIMITERS = ("\t", ";", "|", " ", ",")
+# Without a fraction, two parts may be hours and minutes.
+_CLOCK = re.compile(r"(?:(\d{1,9}):|(?=.*[.,]))(\d\d?):(\d\d(?:[.,]\d+)?)")
 _TELLING_CHARACTERS = 10_000
 _COMMENT = re.compile(r"\s*#(?![A-Z/]{3,}[!?0,;\t])")  # but not a spreadsheet's #N/A or #REF!
 _Marks = dict[str, tuple[int, str]]
@@ -64,6 +69,21 @@ def numbers(lines: list[str], places: Sequence[int], delimiter: str, width: int)
     return values
 
 
+def clock_times(cells: list[str]) -> Floats:
+    """Seconds, for ISO dates or for hours, minutes and seconds. They stop before a cell that is unlike the first."""
+    times: list[float] = []
+    with suppress(ValueError, TypeError):  # a date with a time zone cannot be compared with one without
+        start = None if _CLOCK.fullmatch(cells[0]) else datetime.fromisoformat(cells[0])
+        for cell in cells:
+            if start:
+                times.append((datetime.fromisoformat(cell) - start).total_seconds())
+            elif parts := _CLOCK.fullmatch(cell):
+                times.append(3600 * int(parts[1] or 0) + 60 * int(parts[2]) + number(parts[3]))
+            else:
+                break
+    return np.array(times)
+
+
 def _numeric_share(line: str, delimiter: str) -> float:
     cells = [cell for cell in split(line[:_TELLING_CHARACTERS], delimiter) if cell]
     return sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
@@ -79,10 +99,12 @@ def _at_once(lines: list[str], delimiter: str, marks: _Marks) -> Floats | None:
     if delimiter != " ":  # NumPy refuses empty cells. Matches do not overlap, so a run of them takes two passes.
         for before, after in ("\n", delimiter), (delimiter, "\n"), (delimiter, delimiter), (delimiter, delimiter):
             text = text.replace(before + after, f"{before}nan{after}")
+    # A column of remarks must not slow the others down.
+    first = enumerate(split(lines[0], delimiter))
+    remarks: Any = {column: cache(number) for column, cell in first if cell and math.isnan(number(cell))}
     with suppress(ValueError):
-        rows = np.loadtxt(
-            text.split("\n"), delimiter=delimiter.strip(" ") or None, comments=None, quotechar='"', ndmin=2
-        )
+        filled, separator = text.split("\n"), delimiter.strip(" ") or None
+        rows = np.loadtxt(filled, delimiter=separator, comments=None, quotechar='"', ndmin=2, converters=remarks)
         return rows if len(rows) == len(lines) else None
     return None
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from marey.formats.errors import reading
 from marey.formats.recordings.labels import FRAME, TIME, fold, split_unit, unit_size
+from marey.formats.recordings.tables import Table
 from marey.formats.recordings.timing import seconds
 from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
@@ -25,7 +26,7 @@ _BASE = re.compile(
 )
 _VALUE = re.compile(r"^(?:q|pos|position|angle)_|_(?:q|pos|position|angle)$")
 _DERIVATIVE = re.compile(r"^(?:dq|qd|vel|tau)_|_(?:dq|qd|vel|velocity|acc|acceleration|effort|torque|tau)$")
-_COUNTERS = ("index", "idx", "row", "step", "sample", "unnamed_0")
+_COUNTERS = ("index", "idx", "row", "step", "sample", "seq", "unnamed_0", "episode", "episode_index", "task_index")
 _ANGLES = ("roll", "pitch", "yaw")
 
 
@@ -35,11 +36,11 @@ class Columns:
 
     labels: Sequence[str]
     read: Callable[[int], np.ndarray]
-    place: Callable[[int], str] = "frame {}".format
-    """Says where a row is in the file."""
-    header_place: str = ""
-    is_remarks: Callable[[int], bool] = lambda index: False
-    """Whether a column holds only text, which makes its label no misspelt joint."""
+    table: Table | None = None
+    """Where they come from, if that is text."""
+
+    def place(self, row: int) -> str:
+        return f"frame {row}" if self.table is None else self.table.place(row)
 
 
 class Role(NamedTuple):
@@ -107,11 +108,11 @@ def to_clip(columns: Columns, vocabulary: Vocabulary, *, fps: float, degrees: bo
 
 def _meanings(columns: Columns, vocabulary: Vocabulary) -> list[tuple[Role, str | None]]:
     """Each column's role and unit."""
-    meanings, after_joints = [], False
-    with reading(columns.header_place) if columns.header_place else nullcontext():
+    meanings, after_joints, table = [], False, columns.table
+    with reading(table.header_place) if table and table.header_place else nullcontext():
         for index, label in enumerate(columns.labels):
             meaning = vocabulary.meaning(label)
-            if meaning is None and not columns.is_remarks(index):
+            if meaning is None and not (table and table.is_remarks(index)):  # which makes it no misspelt joint
                 raise unknown("joint", label, vocabulary.model.joint_names)
             meanings.append(meaning or (Role("unused"), None))
             kind = meanings[-1][0].kind
@@ -127,13 +128,18 @@ def _read_roles(columns: Columns, vocabulary: Vocabulary, degrees: bool) -> dict
     meanings = _meanings(columns, vocabulary)
     roles = [role for role, _ in meanings]
 
+    if columns.table:
+        columns.table.check_first_row(index for index, role in enumerate(roles) if role.kind == "joint")
+
     found: dict[Role, Floats] = {}
     for index, (label, (role, unit)) in enumerate(zip(columns.labels, meanings, strict=True)):
         if role.kind == "unused" or (role.kind == "frame" and Role("time") in roles):
             continue
+        if role in found and fold(label).endswith("header_stamp"):  # PlotJuggler writes it after its own time
+            continue
         if role in found:
             raise ValueError(f"columns {columns.labels[roles.index(role)]!r} and {label!r} name the same thing")
-        values = columns.read(index)
+        values = columns.table.read_times(index) if columns.table and role.kind == "time" else columns.read(index)
         if role.kind in ("time", "frame"):
             found[role] = seconds(label, values, columns.place)
         elif role.kind == "joint" and role.name not in vocabulary.turns and not values.any():

@@ -4,13 +4,17 @@ import math
 import re
 
 UNITS = {
-    "time": {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9},
+    "time": dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0)
+    | {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9},
     "angle": {"rad": 1.0, "radians": 1.0, **dict.fromkeys(("deg", "degree", "degrees", "°"), math.pi / 180)},
     "length": {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 1e-2, "mm": 1e-3},
 }
 """For each quantity, a unit's size in seconds, radians or metres."""
 
-TIME = ("time", "t", "times", "timestamp", "timestamps", "stamp", "time_stamp", "time_from_start", "seconds")
+TIME = (
+    *("time", "t", "times", "timestamp", "timestamps", "stamp", "time_stamp", "time_from_start", "seconds"),
+    *("sim_time", "elapsed_time", "elapsed"),
+)
 FRAME = ("frame", "frames", "frame_index", "frame_number")
 """Labels of a count that says when a row happens."""
 

@@ -10,6 +10,7 @@ from marey import limits
 from marey.formats.recordings.archives import Archive, describe, names_in, numbers_in
 from marey.formats.recordings.columns import Columns, Vocabulary
 from marey.formats.recordings.labels import fold, split_unit
+from marey.formats.recordings.relabelling import from_numbers, from_rostopic
 from marey.formats.recordings.tables import Table
 from marey.formats.recordings.timing import is_timing, stored_times
 from marey.formats.text import read_text
@@ -54,7 +55,12 @@ class Layouts:
     def from_table(self, path: Path) -> Columns:
         table = Table(read_text(path), self.vocabulary.knows)
         labels = table.labels or self._labels(len(table.columns))
-        return Columns(labels, table.read, table.place, table.header_place, table.is_remarks)
+        labels = from_rostopic(table, labels)
+        if not any(meaning[0].kind == "joint" for meaning in filter(None, map(self.vocabulary.meaning, labels))):
+            numbered, labels = labels, from_numbers(labels, self._model.joint_names)
+            if labels != numbered:
+                self.assumed_order = labels
+        return Columns(labels, table.read, table)
 
     def from_archive(self, archive: Archive, key: str | None) -> Columns:
         if stated := archive.find(("quaternion_order", "quat_order")):

@@ -176,7 +176,7 @@ def _table_points(path: Path) -> tuple[Floats, Floats, list[str]]:
     times = np.arange(len(table)) / DEFAULT_FPS
     if clocks:
         is_time, index = max(clocks.items())
-        times = seconds(table.labels[index], table.read(index), table.place) / (1 if is_time else DEFAULT_FPS)
+        times = seconds(table.labels[index], table.read_times(index), table.place) / (1 if is_time else DEFAULT_FPS)
     columns = [[table.read(index) * unit for _, (index, unit) in sorted(axes.items())] for axes in joints.values()]
     return np.transpose(columns, (2, 0, 1)), times, list(joints)
 

@@ -1,16 +1,17 @@
 """Tables of numbers in text, as programs and spreadsheets save them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
+from typing import NoReturn
 
 import numpy as np
 
 from marey import limits
-from marey.formats.recordings.cells import NUMBER, is_comment, is_data, likeliest_delimiter, numbers, split
+from marey.formats.numerals import USABLE, number, usable
+from marey.formats.recordings.cells import NUMBER, clock_times, is_comment, is_data, likeliest_delimiter, numbers, split
 from marey.formats.recordings.labels import is_unit
-from marey.formats.text import USABLE, usable
 from marey.maths.arrays import Floats
 
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -59,7 +60,6 @@ class Table:
 
         self._lines, self._places = [lines[row] for row in body], [row + 1 for row in body]
         self._delimiter, self._header, self._width = delimiter, header, len(header or first)
-        self._first = split(self._lines[0], delimiter)
         self._named = [column for column, label in enumerate(header or ()) if label]
         labels = [label for label in header or () if label]
         self.labels = labels if labels and (not _is_numbering(labels) or all(map(expected, labels))) else None
@@ -84,8 +84,14 @@ class Table:
     def is_remarks(self, index: int) -> bool:
         """Whether one of the labelled columns holds no number at all."""
         column = self._named[index]
-        first = self._first[column : column + 1]
-        return not any(map(NUMBER.fullmatch, first)) and bool(np.isnan(self._values[:, column]).all())
+        return not NUMBER.fullmatch(self._cell(0, column)) and bool(np.isnan(self._values[:, column]).all())
+
+    def check_first_row(self, indices: Iterable[int]) -> None:
+        """Refuse labelled columns that start with no number, before the time to parse a long table is spent."""
+        first = dict(enumerate(split(self._lines[0], self._delimiter)))
+        for index in indices if self.labels else ():
+            if not usable(number(first.get(self._named[index], ""))):
+                self._refuse(0, index, self._named[index], USABLE)
 
     def place(self, row: int) -> str:
         return f"line {self._places[row]}"
@@ -95,12 +101,30 @@ class Table:
         column = self.columns[index]
         finite = usable(self._values[:, column])
         if not finite.all():
-            row = int(finite.argmin())
-            cell = "".join(split(self._lines[row], self._delimiter)[column : column + 1])
-            label = repr(self.labels[index]) if self.labels else column + 1
-            found = f"holds {cell!r:.40}, which is not {USABLE}" if cell else "is empty"
-            raise ValueError(f"{self.place(row)}: column {label} {found}")
+            self._refuse(int(finite.argmin()), index, column, USABLE)
         return self._values[:, column]
+
+    def read_times(self, index: int) -> Floats:
+        """`read` for a labelled column that may hold clock times or ISO dates, which it gives in seconds."""
+        column = self._named[index]
+        if ":" not in self._cell(0, column):
+            return self.read(index)
+        times = clock_times(self.words(index))
+        if len(times) < len(self):
+            self._refuse(len(times), index, column, "a time like 2024-05-01 13:02:03.5 or 0:02:03.5, in every row")
+        return times
+
+    def words(self, index: int) -> list[str]:
+        """The text of one of the labelled columns."""
+        return [self._cell(row, self._named[index]) for row in range(len(self))]
+
+    def _cell(self, row: int, column: int) -> str:
+        return "".join(split(self._lines[row], self._delimiter)[column : column + 1])
+
+    def _refuse(self, row: int, index: int, column: int, wanted: str) -> NoReturn:
+        label, cell = repr(self.labels[index]) if self.labels else column + 1, self._cell(row, column)
+        found = f"holds {cell!r:.40}, which is not {wanted}" if cell else "is empty"
+        raise ValueError(f"{self.place(row)}: column {label} {found}")
 
     @cached_property
     def _values(self) -> Floats:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from marey.files import StrPath
+from marey.files import StrPath, expanded
 from marey.formats import markup
 from marey.formats.errors import warn
 from marey.formats.resources import find_file, local_name, tails
@@ -24,7 +24,7 @@ class Packages:
 
     def __init__(self, owner: Path, given: Mapping[str, StrPath]) -> None:
         self._owner = owner
-        self._given = {name: Path(folder).expanduser().absolute() for name, folder in given.items()}
+        self._given = {name: expanded(folder).absolute() for name, folder in given.items()}
         above = (Path(os.path.abspath(owner)).parents, owner.resolve().parents)  # noqa: PTH100 (links stay links)
         self._above = list(dict.fromkeys(folder for parents in above for folder in parents))
         self._names: dict[Path, str | None] = {}
@@ -36,6 +36,8 @@ class Packages:
         if uri is None:
             return find_file(self._plain_candidates(local_name(reference)))
         name, inside = uri.groups()
+        if not inside:  # PyBullet and MuJoCo drop the scheme, so files for them may name no package
+            return find_file(self._plain_candidates(name))
         try:
             path = find_file(folder / inside for folder in self._candidates(name))
         except FileNotFoundError as error:

@@ -8,11 +8,12 @@ from marey import limits
 from marey.files import StrPath
 from marey.formats import markup
 from marey.formats.contents import Contents
+from marey.formats.errors import warn
 from marey.formats.markup import Element
 from marey.formats.numerals import numbers
 from marey.formats.robots.packages import Packages
 from marey.formats.robots.values import number, origin, triple
-from marey.formats.robots.visuals import Visuals
+from marey.formats.robots.visuals import Visuals, look_turned
 from marey.motion.joint import Joint, Mimic
 from marey.motion.names import unknown
 from marey.scene.node import Node
@@ -24,6 +25,7 @@ def read(
     folders: Mapping[str, StrPath],
     arguments: Mapping[str, object],
     collision: bool,
+    mesh_up: str | None,
 ) -> Contents:
     """Read a URDF file, or a xacro file that gives one. `folders` are those of packages, by name."""
     packages = Packages(path, folders)
@@ -41,15 +43,20 @@ def read(
         raise ValueError(f"it has no <link>{hint}")
     order = _from_the_root(link_elements, joint_elements)
     links = {name: Node(name) for name in link_elements}
-    visuals = Visuals(path, robot, packages, read_mesh)
+    visuals = Visuals(path, robot, packages, read_mesh, mesh_up)
+    # A robot that was written for a simulator alone may have nothing else to show.
+    shown = "collision" if collision or robot.first("link/visual/geometry/*") is None else "visual"
     joints: dict[str, list[Joint]] = {}
     for name, joint in order:
         if joint is not None:
             with joint.place():
                 joints[joint.attribute("name")] = _attach(joint, links[_link(joint, "parent")], links[name])
         with link_elements[name].place():
-            for shape in link_elements[name].all("collision" if collision else "visual"):
+            for shape in link_elements[name].all(shown):
                 links[name].add(*visuals.build(shape, link_elements.keys()))
+    unturned = Visuals(path, robot, packages, read_mesh, "z")
+    if shown == "visual" and mesh_up is None and look_turned(link_elements.values(), visuals, unturned):
+        warn(path, "its glTF meshes fit its collision shapes only if they are Z-up: give mesh_up='z' (--mesh-up z)")
     return Contents([links[order[0][0]]], [joint for name in joint_elements for joint in joints[name]])
 
 

@@ -1,14 +1,16 @@
 """A link's <visual> and <collision> elements as meshes."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from marey import limits
 from marey.formats.contents import Contents
-from marey.formats.errors import reading, warn
+from marey.formats.errors import holding_warnings, reading, warn
 from marey.formats.markup import Element
 from marey.formats.meshes.paint import dress, unit_colors
 from marey.formats.meshes.pictures import Pictures
@@ -23,13 +25,18 @@ from marey.scene.mesh import Mesh
 from marey.scene.node import Node
 
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "ellipsoid", "mesh")
+_UP_IN_RVIZ = {".dae": "z", ".gltf": "y", ".glb": "y"}
+"""RViz ignores the up axis of a DAE file, but stands a glTF file upright. Other formats have none."""
+_LINKS_COMPARED = 4
 
 
 class Visuals:
     """Builds a robot's shapes. Those that are alike share their geometry and their material."""
 
-    def __init__(self, path: Path, robot: Element, packages: Packages, read_mesh: Callable[[Path], Contents]) -> None:
-        self._path, self._packages, self._read_mesh = path, packages, read_mesh
+    def __init__(
+        self, path: Path, robot: Element, packages: Packages, read_mesh: Callable[[Path], Contents], mesh_up: str | None
+    ) -> None:
+        self._path, self._packages, self._read_mesh, self._mesh_up = path, packages, read_mesh, mesh_up
         self._pictures = Pictures(path, packages.locate)
         self._files: dict[str, tuple[Node, Material | None]] = {}
         self._node_count = 0
@@ -87,8 +94,8 @@ class Visuals:
         """The file's shapes alone, without its names, cameras and lights."""
         contents = self._read_mesh(path)
         top = Node()
-        # RViz, and so every robot's author, ignores the up axis of a DAE file but stands a glTF file upright.
-        top.add(*contents.upright("z" if path.suffix.lower() == ".dae" else None))
+        usual = _UP_IN_RVIZ.get(path.suffix.lower())
+        top.add(*contents.upright(usual and (self._mesh_up or usual)))
         for node in list(top.walk()):
             node.name = None
             if type(node) is not Node and not isinstance(node, Drawable):
@@ -110,6 +117,27 @@ class Visuals:
             if (picture := element.first("texture")) is not None and picture.get("filename"):
                 texture = self._pictures.get(picture.attribute("filename"))
         return Material(color=color, texture=texture, double_sided=double_sided, name=element.get("name") or None)
+
+
+def look_turned(links: Iterable[Element], as_usual: Visuals, unturned: Visuals) -> bool:
+    """Whether collision shapes show that a robot's glTF visuals were saved Z-up, as those for SAPIEN are."""
+
+    def box(visuals: Visuals, link: Element, tag: str) -> np.ndarray:
+        holder = Node()
+        holder.add(*(node for shape in link.all(tag) for node in visuals.build(shape, ())))
+        return holder.bounds()
+
+    def has_gltf(link: Element) -> bool:
+        suffixes = (Path(mesh.get("filename", "")).suffix.lower() for mesh in link.all("visual/geometry/mesh"))
+        return link.first("collision") is not None and any(_UP_IN_RVIZ.get(each) == "y" for each in suffixes)
+
+    with holding_warnings(), suppress(ValueError):  # nobody asked for the collision shapes, so they may be missing
+        for link in islice(filter(has_gltf, links), _LINKS_COMPARED):
+            solid = box(unturned, link, "collision")
+            usual, other = (np.abs(box(each, link, "visual") - solid).max() for each in (as_usual, unturned))
+            if abs(usual - other) > max(0.2 * np.ptp(solid, axis=0).max(), 2 * min(usual, other)):
+                return bool(other < usual)
+    return False
 
 
 def _describes(material: Element) -> bool:

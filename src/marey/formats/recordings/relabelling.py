@@ -1,0 +1,40 @@
+"""Headers that name joints only indirectly. Each function gives the labels that such a header stands for."""
+
+import re
+from collections.abc import Sequence
+
+from marey.formats.recordings.tables import Table
+
+UNUSED = "index"
+"""A label whose column is ignored."""
+
+_NUMBERED = re.compile(r"q(?:pos)?[ _\[]?(\d{1,9})\]?(.*)", re.IGNORECASE)
+
+
+def from_rostopic(table: Table, labels: list[str]) -> list[str]:
+    """`rostopic echo -p` of a JointState: column field.position3 is for the joint that column field.name3 names."""
+    places = {label: index for index, label in enumerate(labels)}
+    if "field.name0" not in places or "field.position0" not in places:
+        return labels
+    plain = ["time (ns)" if label == "time" else UNUSED for label in labels]
+    for index, label in enumerate(labels):
+        if (names_at := places.get(label.replace("field.position", "field.name"), index)) != index:
+            names = table.words(names_at)
+            if (row := next((row for row, name in enumerate(names) if name != names[0]), None)) is not None:
+                raise ValueError(
+                    f"{table.place(row)}: {labels[names_at]!r} changes from {names[0]!r} to {names[row]!r}; "
+                    "keep the messages of one publisher"
+                )
+            plain[index] = names[0]
+    return plain
+
+
+def from_numbers(labels: list[str], joints: Sequence[str]) -> list[str]:
+    """Columns q0, q1... or q1, q2..., if there is one for each joint. A unit after the number stays."""
+    found = {index: parts for index, label in enumerate(labels) if (parts := _NUMBERED.fullmatch(label))}
+    numbers = sorted(int(parts[1]) for parts in found.values())
+    first = min(*numbers, 1) if numbers else 0
+    if numbers != list(range(first, first + len(joints))):
+        return labels
+    named = {index: joints[int(parts[1]) - first] + parts[2] for index, parts in found.items()}
+    return [named.get(index, label) for index, label in enumerate(labels)]
