@@ -46,6 +46,7 @@ _NAMES = {
     "cluster.running": "batch",
     "viewer.opening": "view",
     "viewer.controller": "Viewer",
+    "warming": "warmup",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

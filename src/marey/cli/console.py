@@ -17,6 +17,14 @@ def say(text: object) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def cause(error: Exception) -> object:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return error.args[0] if isinstance(error, KeyError) else error
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -23,6 +23,7 @@ class Loading:
         "--arg", multiple=True, type=flags.assignment, metavar="NAME=VALUE", help="An argument of a xacro file."
     )
     collision: bool = flag("--collision", is_flag=True, help="Show a robot's collision shapes, not its visuals.")
+    mesh_up: str | None = flag("--mesh-up", metavar="AXIS", help="The up axis of a robot's glTF and DAE meshes.")
 
 
 @dataclass(frozen=True)
@@ -134,4 +135,17 @@ class Sensors:
         multiple=True,
         type=click.Choice(["normals", "faces", "barycentrics"], case_sensitive=False),
         help="More for an NPZ, beside colour, depth and ids.",
+    )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The cameras of a data set, each of which sees every pose."""
+
+    views: int | None = flag("--views", type=click.IntRange(1), metavar="N", help="A ring of N cameras. Default: 1.")
+    cameras: tuple[str, ...] = flag(
+        "--cameras", multiple=True, metavar="PATH", help="A calibration with extrinsics, or a folder of them."
+    )
+    depth_unit: float | None = flag(
+        "--depth-unit", type=flags.positive, metavar="METRES", help="One step of the depth PNGs. Default: 0.001."
     )

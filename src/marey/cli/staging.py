@@ -1,5 +1,6 @@
 """From the flags to the subject: models loaded, cast with their motions, lined up and dressed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,16 +26,18 @@ class Stage:
     clips: dict[Model, Clip]
 
 
-def load_models(files: tuple[str, ...], loading: Loading) -> list[Model]:
+def load_models(files: tuple[str, ...], loading: Loading, load: Callable[..., Model] = load) -> list[Model]:
     ups, scales = _one_each(loading.up, len(files), "--up", None), _one_each(loading.scale, len(files), "--scale", 1.0)
     shared: dict[str, Any] = {"packages": dict(loading.packages), "arguments": dict(loading.arguments)}
     return [
-        load(file, up=up, scale=scale, collision=loading.collision, **shared)
+        load(file, up=up, scale=scale, collision=loading.collision, mesh_up=loading.mesh_up, **shared)
         for file, up, scale in zip(files, ups, scales, strict=True)
     ]
 
 
-def set_stage(models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: float | None) -> Stage:
+def set_stage(
+    models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: float | None, report: Callable[[str], object] = say
+) -> Stage:
     """Give each model its motion. One model with several motions plays them side by side."""
     if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
         raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
@@ -47,7 +50,7 @@ def set_stage(models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: fl
         if motion.joints:
             model.set_joints(dict(motion.joints), degrees=motion.degrees)
         elif file is not None:
-            clips[model] = read_motion(file, model, motion, fps)
+            clips[model] = read_motion(file, model, motion, fps, report)
         elif name is not None or model.clips:
             clips[model] = _own_clip(model, name)
     if len(models) == 1:
@@ -57,7 +60,9 @@ def set_stage(models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: fl
     return Stage(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
 
 
-def read_motion(file: str, model: Model, motion: Motion, fps: float | None) -> Clip:
+def read_motion(
+    file: str, model: Model, motion: Motion, fps: float | None, report: Callable[[str], object] = say
+) -> Clip:
     from marey.formats.motion_files import load_motion
 
     options: dict[str, Any] = {
@@ -65,7 +70,7 @@ def read_motion(file: str, model: Model, motion: Motion, fps: float | None) -> C
         "quaternion_order": motion.quaternion_order,
         "key": motion.key,
     }
-    return load_motion(file, model, fps=motion.rate or fps, report=say, **options)
+    return load_motion(file, model, fps=motion.rate or fps, report=report, **options)
 
 
 def dress(subject: Node, looks: Looks) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """From a stage and the flags to a video."""
 
 from pathlib import Path
+from typing import Any
 
 from marey.cli.cameras import camera_options
 from marey.cli.console import counted, progress_bar, say
@@ -9,26 +10,27 @@ from marey.cli.staging import Stage, dress
 from marey.video.recording import Recording
 
 
-def plan_video(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video) -> Recording:
+def video_options(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video) -> dict[str, Any]:
+    """The keywords for a `Recording` of the stage's subject."""
     clips = stage.clips
     longest = max((clip.duration for clip in clips.values()), default=0.0)
     if video.loop and longest:
         clips = {model: clip.loop(duration=video.duration or longest) for model, clip in clips.items()}
-    return Recording(
-        stage.subject,
-        clip=clips,
-        duration=video.duration,
-        fps=video.fps,
-        follow=video.follow,
-        turntable=video.turntable or not clips,
-        size=looks.size,
+    return {
+        "clip": clips,
+        "duration": video.duration,
+        "fps": video.fps,
+        "follow": video.follow,
+        "turntable": video.turntable or not clips,
+        "size": looks.size,
         **camera_options(viewpoint, stage.subject, looks.size),
         **dress(stage.subject, looks),
-    )
+    }
 
 
 def save_video(stage: Stage, output: str, looks: Looks, viewpoint: Viewpoint, video: Video) -> None:
     with progress_bar(Path(output).name) as progress:
-        result = plan_video(stage, looks, viewpoint, video).write(output, progress=progress)
+        recording = Recording(stage.subject, **video_options(stage, looks, viewpoint, video))
+        result = recording.write(output, progress=progress)
     width, height = result.size
     say(f"Wrote {output}: {counted(result.frame_count, 'frame')} of {width}x{height} at {result.fps:.4g} fps")

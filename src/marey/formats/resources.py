@@ -9,12 +9,14 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from marey import limits
+from marey.files import note_read
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
 def read_bytes(path: Path) -> bytes:
     """The whole of an ordinary file. A device or a pipe, which might never end, is refused."""
+    note_read(path)
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
@@ -52,6 +54,7 @@ def find_file(candidates: Iterable[Path]) -> Path:
     for candidate in candidates:
         if candidate not in tried:
             tried[candidate] = None
+            note_read(candidate)
             for spelling in dict.fromkeys([candidate, Path(unquote(str(candidate)))]):
                 if (found := _in_any_case(spelling)) and os.path.isfile(found):  # noqa: PTH113 (never raises)
                     return found

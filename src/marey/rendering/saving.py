@@ -89,13 +89,13 @@ def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nod
         arrays |= {"distortion": np.array(intrinsics.lens.coefficients), "fisheye": np.array(intrinsics.lens.fisheye)}
     if "ids" in images:
         boxes = boxes_of(images["ids"])
-        names = [_name_of(nodes.get(id)) for id in boxes[:, 0].tolist()]
+        names = [name_of(nodes.get(id)) for id in boxes[:, 0].tolist()]
         arrays |= {"node_ids": boxes[:, 0], "node_names": np.array(names, str), "node_boxes": boxes[:, 1:]}
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
 
 
-def _name_of(node: Node | None) -> str:
+def name_of(node: Node | None) -> str:
     """A mesh with no name goes by that of the nearest node above it that has one."""
     return "" if node is None else next((above.name for above in (node, *node.ancestors()) if above.name), "")
 

@@ -58,7 +58,7 @@ class Shots:
         if cameras is None and joint_values is None:
             raise ValueError("render_batch needs cameras, joint_values or both")
         self._model = None if joint_values is None else _only_model(subject)
-        self._poses = np.empty((1, 0)) if self._model is None else _as_poses(joint_values, self._model)
+        self._poses = np.empty((1, 0)) if self._model is None else as_poses(joint_values, self._model)
         if cameras is None:
             cameras = self._framing(subject, size)
         self._cameras = [cameras] if isinstance(cameras, Camera) else list(cameras)
@@ -103,7 +103,7 @@ def _only_model(subject: Node) -> Model:
     return models[0]
 
 
-def _as_poses(joint_values: Any, model: Model) -> Floats:
+def as_poses(joint_values: Any, model: Model) -> Floats:
     poses = np.atleast_2d(as_floats(joint_values, "joint_values"))
     if poses.shape[1:] != (len(model.joint_names),):
         raise ValueError(

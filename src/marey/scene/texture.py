@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from marey import limits
+from marey.files import note_read
 from marey.maths.arrays import frozen
 from marey.scene.buffers import as_float32
 from marey.scene.edits import flag, one_of
@@ -118,6 +119,8 @@ def _decode(source: str | os.PathLike[str] | bytes, upright: bool) -> Any:
     from PIL import Image, ImageOps
 
     what = "the picture" if isinstance(source, bytes) else f"the picture {os.fspath(source)}"
+    if not isinstance(source, bytes):
+        note_read(source)
     with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:  # noqa: PTH123
         try:
             image = Image.open(file, formats=_FORMATS)

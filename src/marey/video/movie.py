@@ -24,20 +24,49 @@ _COLOR_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "
 @contextmanager
 def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int) -> Iterator["MovieEncoder"]:
     """Encode VP9, which can be transparent, if `path` is a WebM file, and H.264 if not."""
-    webm = path.suffix.lower() == ".webm"
+    webm = _is_webm(path)
+    with _writing(path) as container:
+        codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", _H264)
+        stream = container.add_stream(codec, fps, options | _COLOR_TAGS)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = (side + side % 2 for side in shape[:2])
+        stream.pix_fmt = "yuva420p" if webm and shape[2] == 4 else "yuv420p"
+        stream.codec_context.thread_type = "FRAME"
+        stream.codec_context.thread_count = threads
+        yield MovieEncoder(container, stream)
+        container.mux(stream.encode())
+
+
+def join(parts: Sequence[Path], path: Path) -> None:
+    """Copy videos that were encoded alike into one. They have no B-frames, so each packet is the next frame."""
+    number, stream = 0, None
+    with _writing(path) as container:
+        for part in parts:
+            with av.open(str(part)) as source:
+                video = source.streams.video[0]
+                if stream is None:
+                    stream = container.add_stream_from_template(video, opaque=True)
+                    fps = Fraction(video.average_rate or 1).limit_denominator(1001)
+                    stream.metadata.update({key: value for key, value in video.metadata.items() if key == "alpha_mode"})
+                for packet in source.demux(video):
+                    if packet.size:
+                        packet.stream, packet.time_base = stream, 1 / fps
+                        packet.pts, packet.dts, packet.duration = number, number, 1
+                        container.mux(packet)
+                        number += 1
+
+
+def _is_webm(path: Path) -> bool:
+    return path.suffix.lower() == ".webm"
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[OutputContainer]:
     with replacing(path) as draft:
         draft.touch(exist_ok=False)  # FFmpeg would only find out that it cannot some frames later
-        container = av.open(str(draft), "w", options={} if webm else {"movflags": "+faststart"})
+        container = av.open(str(draft), "w", options={} if _is_webm(path) else {"movflags": "+faststart"})
         try:
-            codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", _H264)
-            stream = container.add_stream(codec, fps, options | _COLOR_TAGS)
-            assert isinstance(stream, av.VideoStream)
-            stream.height, stream.width = (side + side % 2 for side in shape[:2])
-            stream.pix_fmt = "yuva420p" if webm and shape[2] == 4 else "yuv420p"
-            stream.codec_context.thread_type = "FRAME"
-            stream.codec_context.thread_count = threads
-            yield MovieEncoder(container, stream)
-            container.mux(stream.encode())
+            yield container
             container.close()
         finally:
             with suppress(av.FFmpegError):  # the first failure is the one to report

@@ -48,7 +48,8 @@ class VideoWriter:
     """Writes images to an MP4, MOV, WebM or GIF file or, given a path with no suffix, to a folder of PNGs.
 
     The output appears when the writer closes, whole. If its `with` block fails, what was there before stays.
-    `threads` is for the encoder, and defaults to the cores that this process may use.
+    `threads` is for the encoder, and defaults to the cores that this process may use. With 1, `write` waits for
+    the encoder, so that drawing and encoding share one core.
     """
 
     def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
@@ -81,6 +82,8 @@ class VideoWriter:
                 self._open(pixels.shape)
             self._wait(backlog=_BACKLOG * self._encoder.threads)
             self._jobs.append(self._pool.submit(self._encoder.accept(pixels)))
+            if self._threads == 1:
+                self._wait(backlog=0)
         self.frame_count += 1
 
     def close(self) -> None:

@@ -1,0 +1,70 @@
+"""`marey batch`."""
+
+from pathlib import Path
+
+import click
+
+from marey.cli import flags
+from marey.cli.console import cause, counted, progress_bar, say
+from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
+
+
+@click.command(cls=flags.Command)
+@click.argument("files", metavar="MODEL...", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the videos or data sets go.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["mp4", "mov", "webm", "gif", "dataset"], case_sensitive=False),
+    default="mp4",
+    help="A kind of video, or a data set of colour, depth, masks and cameras. Default: mp4.",
+)
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes to start. Default: one for each core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask distributed scheduler instead.")
+@flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=Video, dataset=Dataset)
+def batch(
+    files: tuple[str, ...],
+    output: str,
+    kind: str,
+    workers: int | None,
+    scheduler: str | None,
+    loading: Loading,
+    motion: Motion,
+    looks: Looks,
+    viewpoint: Viewpoint,
+    video: Video,
+    dataset: Dataset,
+) -> None:
+    """Make a video or a data set of each model in each motion.
+
+    MODEL and --motion may be folders. A rerun makes only what is missing or outdated.
+
+    \b
+      marey batch panda.urdf --motion runs/ -o videos/
+      marey batch captures/ -o videos/ --scheduler tcp://head:8786
+      marey batch panda.urdf --motion poses.csv --format dataset --views 8 -o data/
+    """
+    if workers and scheduler is not None:
+        raise click.UsageError("--workers is for this machine, and a scheduler has its own: give only one of them")
+    if unused := [name for name in flags.given(video if kind == "dataset" else dataset) if name != "--fps"]:
+        raise click.UsageError(f"{unused[0]} is for {'a video' if kind == 'dataset' else '--format dataset'}")
+    if dataset.cameras and (others := [*flags.given(viewpoint), *["--views"] * bool(dataset.views)]):
+        raise click.UsageError(f"--cameras and {others[0]} both set the cameras: give only one of them")
+    if dataset.views and (viewpoint.eye or viewpoint.node or viewpoint.view):
+        raise click.UsageError("--views places the cameras, so leave out --view, --eye and --camera")
+
+    from marey.cli.jobs import Flagged, jobs_for
+    from marey.cluster.running import batch as run
+
+    jobs = jobs_for(files, output, kind, Flagged("", loading, motion, looks, viewpoint, video, dataset))
+    with progress_bar(counted(len(jobs), "job")) as progress:
+        report = run(jobs, workers=workers, client=scheduler, progress=progress, on_error=_report)
+    say(f"{output}: {len(report.made):,} made, {len(report.kept):,} up to date, {len(report.failed):,} failed")
+    if report.failed:
+        raise SystemExit(1)
+
+
+def _report(output: Path, error: Exception) -> None:
+    if isinstance(error, click.UsageError):  # every job would say the same
+        raise error
+    say(f"Error: {output.name} was not made: {cause(error)}")

@@ -1,0 +1,114 @@
+"""From the flags to the jobs of a batch."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from warnings import warn
+
+from marey.cli.calibration import load_camera
+from marey.cli.cameras import camera_options
+from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
+from marey.cli.staging import dress, load_models, set_stage
+from marey.cli.videos import video_options
+from marey.cluster.jobs import DatasetJob, Job, Setup, VideoJob, absolute, absolute_if_file
+from marey.cluster.models import load_once
+from marey.formats import loading, motion_files
+from marey.scene.camera import Camera
+from marey.scene.node import Node
+
+
+@dataclass(frozen=True)
+class Flagged(Setup):
+    """One model in one motion, as `marey render` would stage it. `dataset` is None for a video."""
+
+    model: str
+    loading: Loading
+    motion: Motion
+    looks: Looks
+    viewpoint: Viewpoint
+    video: Video
+    dataset: Dataset | None
+
+    def stage(self) -> tuple[Node, dict[str, Any]]:
+        models = load_models((self.model,), self.loading, load_once)
+        stage = set_stage(models, self.motion, self.viewpoint, self.video.fps, warn)
+        if self.dataset is None:
+            return stage.subject, video_options(stage, self.looks, self.viewpoint, self.video)
+        options: dict[str, Any] = {"clip": stage.clips, "fps": self.video.fps, "size": self.looks.size}
+        options["cameras"] = [self._placed_camera(file) for file in self.dataset.cameras] or self.dataset.views or 1
+        options["depth_unit"] = self.dataset.depth_unit or 0.001
+        options |= camera_options(self.viewpoint, stage.subject, self.looks.size)
+        return stage.subject, options | dress(stage.subject, self.looks)
+
+    def _placed_camera(self, file: str) -> Camera:
+        camera, has_extrinsics = load_camera(file, self.looks.size)
+        if not has_extrinsics:
+            raise ValueError(f"{file} does not say where its camera is: add camera_from_world, or use --calibration")
+        return camera
+
+
+def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: Flagged) -> list[Job]:
+    """A job for each model in each motion or clip, named after whichever of the two there may be several of."""
+    flags = _for_any_folder(flags if kind == "dataset" else replace(flags, dataset=None))
+    sources = _named(flags.motion.sources, motion_files.SUFFIXES, deep=True)
+    motions = {name: replace(flags.motion, sources=(file,)) for name, file in sources.items()} or {
+        quote(clip, safe=" ").replace(".", "%2E"): replace(flags.motion, clips=(clip,)) for clip in flags.motion.clips
+    }
+    is_one_model = len(models) == 1 and not absolute(models[0]).is_dir()
+    jobs: list[Job] = []
+    for model_name, model in _named(models, loading.SUFFIXES, deep=False).items():  # its subfolders hold its meshes
+        for motion_name, motion in (motions or {"": flags.motion}).items():
+            path = Path(output, "" if motions and is_one_model else model_name, motion_name)
+            setup = replace(flags, model=model, motion=motion)
+            jobs.append(DatasetJob(setup, path) if kind == "dataset" else VideoJob(setup, f"{path}.{kind}"))
+    return jobs
+
+
+def _for_any_folder(flags: Flagged) -> Flagged:
+    """With paths that hold wherever a worker was started."""
+    packages = tuple((name, str(absolute(folder))) for name, folder in flags.loading.packages)
+    calibration, dataset = flags.viewpoint.calibration, flags.dataset
+    if dataset:
+        cameras = _named(dataset.cameras, (".json", ".yaml", ".yml", ".npz"), deep=False)
+        dataset = replace(dataset, cameras=tuple(cameras.values()))
+    return replace(
+        flags,
+        loading=replace(flags.loading, packages=packages),
+        looks=replace(flags.looks, background=absolute_if_file(flags.looks.background)),
+        viewpoint=replace(flags.viewpoint, calibration=calibration and str(absolute(calibration))),
+        dataset=dataset,
+    )
+
+
+def _named(given: tuple[str, ...], suffixes: Collection[str], deep: bool) -> dict[str, str]:
+    """These files, and those in these folders, by name. Folders above them, and suffixes, are added to part twins."""
+    names, folders = {}, []
+    for path in map(absolute, given):
+        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        found = list(_within(path, suffixes, deep)) if path.is_dir() else [path]
+        if not found:
+            raise ValueError(f"{path} holds no {', '.join(suffixes)} file")
+        folders.append(path if path.is_dir() else path.parent)
+        names.update({file: file.relative_to(folders[-1]) for file in found})
+    if len({str(name).casefold() for name in names.values()}) < len(names):
+        root = os.path.commonpath(folders)
+        names = {file: file.relative_to(root) for file in names}
+    uses = Counter(str(name.with_suffix("")).casefold() for name in names.values())
+    return {
+        str(name if uses[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix("")): str(file)
+        for file, name in names.items()
+    }
+
+
+def _within(folder: Path, suffixes: Collection[str], deep: bool) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            yield from [path] if path.suffix.lower() in suffixes else []
+        elif deep and not DatasetJob("", path).receipt.exists() and not folder.resolve().is_relative_to(path.resolve()):
+            yield from _within(path, suffixes, deep)
