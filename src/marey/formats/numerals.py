@@ -12,6 +12,7 @@ from marey.scene.edits import FLOAT32_MAX
 _PIECE = re.compile(r"\S.{0,262144}\S*", re.DOTALL)
 _NAN = re.compile(r"[-+]?(1[.,]#\w+|nan(\(\w*\))?)", re.IGNORECASE)
 _BLOCK_LINES = 512
+LARGEST = 1e20
 USABLE = "a finite number under 1e20"
 """What `usable` asks for, as errors put it. Recorders mark gaps with larger ones, and sums of those overflow."""
 
@@ -34,7 +35,7 @@ def number(word: str) -> float:
 
 def usable(values: ArrayLike) -> np.ndarray:
     """Which values can be taken for measurements."""
-    return np.abs(values) < np.float64(1e20)
+    return np.abs(values) < np.float64(LARGEST)
 
 
 def blocks(lines: Sized) -> Iterator[slice]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -63,11 +63,8 @@ class Model(Node):
         self._rest: dict[Property, Floats] = {}
         self._begin_caches()
         self._move_joints(np.zeros(len(self._linkage.names)))
-        for clip in self._clips:
-            for target, keyed in clip.channels:
-                if isinstance(target, Node) and target in nodes:
-                    for channel in (*PLACEMENT, "matrix") if keyed in PLACEMENT else (keyed,):
-                        self._at_rest((target, channel))
+        keyed = [part for clip in self._clips for part in clip.channels if part[0] in nodes]
+        self._note_rest(cast("list[Property]", keyed))
 
     @classmethod
     def from_joint_positions(
@@ -314,6 +311,18 @@ class Model(Node):
         if len(values):
             self._moving.matrices = self._linkage.matrices(values[None])[:, 0]
         self._values = values
+
+    def _note_rest(self, parts: list[Property]) -> None:
+        """Remember the present values of some properties, and the whole placement of each node that they move."""
+        placed = NodeGroup(dict.fromkeys(node for node, channel in parts if channel in PLACEMENT))
+        if len(placed):
+            values = placed.positions, placed.rotations.as_xyzw(), placed.scales, placed.matrices
+            for channel, rows in zip((*PLACEMENT, "matrix"), map(np.array, values), strict=True):
+                self._rest |= {
+                    (node, channel): row for node, row in zip(placed, rows, strict=True) if node not in self._origins
+                }
+        for part in parts:
+            self._at_rest(part)
 
     def _at_rest(self, part: Property) -> Floats:
         if part not in self._rest:

@@ -10,6 +10,7 @@ import numpy as np
 
 from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
+from marey.motion.binding import local_matrices
 from marey.motion.track import Track
 from marey.scene.geometry import Geometry
 from marey.scene.group import NodeGroup
@@ -71,14 +72,17 @@ def add_bones(joints: Sequence[Node], tracks: Iterable[Track] = ()) -> list[Trac
         rods[tip] = Mesh(rod, materials[sides[tip]])
         bone.parent.add(rods[tip])
         balls[bone.parent], balls[tip] = max(balls[bone.parent], _BALL * radius), _BALL * _TAPER * radius
-        if bone.slide and np.ptp(bone.slide.keys, axis=0).max() > _NEGLIGIBLE * size:
+        if bone.slide and len(bone.slide.keys) > 1 and np.ptp(bone.slide.keys, axis=0).max() > _NEGLIGIBLE * size:
             following += _follow(rods[tip], bone.slide, bone.usual, radius)
         elif bone.slide:
             bones[tip] = bone._replace(offset=bone.usual)
     if bones:
-        group, offsets = NodeGroup(rods.values()), np.array([bone.offset for bone in bones.values()])
-        group.rotations = Quaternion.between((0, 0, 1), _directions(offsets))
-        group.scales = _scales(offsets, np.array(list(radii.values())))
+        offsets = np.array([bone.offset for bone in bones.values()])
+        turns = Quaternion.between((0, 0, 1), _directions(offsets)).as_xyzw()
+        scales = _scales(offsets, np.array(list(radii.values())))
+        NodeGroup(rods.values()).matrices = local_matrices(
+            {"position": np.zeros(3), "rotation": turns, "scale": scales}
+        )
 
     if head in bones:
         # A skull rides on the last bone: around it if it is inside the head, or on its end if it is the neck.
@@ -103,7 +107,7 @@ def _measure(joints: list[Node], slides: dict[object, Track]) -> dict[Node, _Bon
         parent, offset, slide = tip.parent, np.asarray(tip.position), slides.get(tip)
         if parent is None or parent not in members:
             continue
-        if slide is None:
+        if slide is None or (len(slide.keys) == 1 and (slide.keys[0] == offset).all()):
             bones[tip] = _Bone(parent, offset, offset, float(np.sqrt(offset @ offset)), None)
             continue
         lengths = np.sqrt(np.einsum("ij,ij->i", slide.keys, slide.keys))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from copy import copy
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -95,15 +95,11 @@ class Track:
 
     def on(self, target: Target) -> Track:
         """The same keys for another target."""
-        track = copy(self)
-        track.target = target
-        return track
+        return self._with(target=target)
 
     def in_radians(self) -> Track:
         """A joint track's keys, converted from degrees."""
-        track = copy(self)
-        track.keys, track.degrees = frozen(np.radians(self.keys)), False
-        return track
+        return self._with(keys=frozen(np.radians(self.keys)), degrees=False)
 
     def __str__(self) -> str:
         label = "the base" if self.target is None else repr(getattr(self.target, "name", None) or self.target)
@@ -111,6 +107,11 @@ class Track:
 
     def __repr__(self) -> str:
         return f"<Track {self.channel} of {self.target!r}, {len(self.times)} {self.interpolation} keys>"
+
+    def _with(self, **changes: Any) -> Track:
+        track = object.__new__(type(self))
+        vars(track).update(vars(self), **changes)
+        return track
 
     def _as_keys(self, values: Any, what: str) -> Floats:
         name = f"the {what} of {self}"
@@ -124,6 +125,19 @@ class Track:
             raise ValueError(f"{name} must have shape ({wanted}), a row for each time, not {keys.shape}")
         require_finite(keys, name)
         return frozen(keys.reshape(len(keys), -1))
+
+
+def tracks_side_by_side(
+    targets: Sequence[Target], channel: str, times: ArrayLike, values: Floats | Quaternion
+) -> list[Track]:
+    """A track for each target, from `values` (targets, times, ...). Checking them all at once is far quicker."""
+    if not targets:
+        return []
+    keys = _same_hemisphere(values.as_xyzw()) if isinstance(values, Quaternion) else np.array(values, order="C")
+    require_finite(keys, f"the {channel} keys")
+    first = Track(targets[0], channel, times, values[0])
+    keys = frozen(keys).reshape(-1, *first.keys.shape)
+    return [first._with(target=target, keys=row) for target, row in zip(targets, keys, strict=True)]
 
 
 def as_times(value: ArrayLike) -> Floats:
@@ -155,7 +169,7 @@ def _xyzw(values: Any) -> Floats:
 
 def _same_hemisphere(xyzw: Floats) -> Floats:
     """Choose between each q and -q, which are one rotation, so that neighbours are joined by the short way."""
-    flips = np.einsum("ij,ij->i", xyzw[1:], xyzw[:-1]) < 0
+    flips = np.einsum("...j,...j->...", xyzw[..., 1:, :], xyzw[..., :-1, :]) < 0
     if not flips.any():
         return xyzw
-    return frozen(xyzw * np.cumprod(np.append(1.0, 1.0 - 2 * flips))[:, None])
+    return frozen(xyzw * np.cumprod(np.insert(1.0 - 2 * flips, 0, 1.0, axis=-1), axis=-1)[..., None])

@@ -1,65 +1,75 @@
 """What a BVH file's channels mean: each joint's local pose in each frame."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from marey.formats.bvh.syntax import Capture
+from marey.formats.bvh.syntax import Capture, Hierarchy
 from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
 
 # A position channel that stays within this share of its joint's offset cannot be meant to stand in for the offset.
 _NEGLIGIBLE = 0.01
 
-_Channels = dict[int, tuple[list[int], list[int]]]
-"""For each joint that has channels of one kind, their axes in the file's order, and their columns."""
+
+class Keys(NamedTuple):
+    """The values (joints, frames) that "position", "rotation" or "scale" takes in some joints."""
+
+    joints: list[int]
+    channel: str
+    values: Floats | Quaternion
 
 
-def keys(capture: Capture) -> Iterator[tuple[int, str, Floats | Quaternion]]:
-    """A joint's index, "position", "rotation" or "scale", and its value in each frame, for all that has channels."""
-    tree, rows = capture.hierarchy, capture.rows
-    if not len(rows):
+def keys(capture: Capture) -> Iterator[Keys]:
+    """The keys of all that has channels. Joints with the same channels in the same order are converted together."""
+    tree, columns = capture.hierarchy, capture.rows.T
+    if not len(capture.rows):
         return
-    found: dict[str, _Channels] = {"position": {}, "rotation": {}, "scale": {}}
-    channels = ((joint, channel) for joint, own in enumerate(tree.channels) for channel in own)
-    for column, (joint, channel) in enumerate(channels):
-        axes, columns = found[channel[1:]].setdefault(joint, ([], []))
-        axes.append("xyz".index(channel[0]))
-        columns.append(column)
+    alike: dict[tuple[str, str], tuple[list[int], list[int]]] = {}
+    for joint, (own, start) in enumerate(
+        zip(tree.channels, accumulate(map(len, tree.channels), initial=0), strict=False)
+    ):
+        for kind, axes, places in _by_kind(tuple(own)):
+            joints, taken = alike.setdefault((kind, axes), ([], []))
+            joints.append(joint)
+            taken += [start + place for place in places]
+    groups = [
+        (joints, kind, axes, columns[taken].reshape(len(joints), len(axes), -1).swapaxes(1, 2))
+        for (kind, axes), (joints, taken) in sorted(alike.items())
+    ]
 
-    def spread(kind: str, joint: int, otherwise: float | list[float]) -> Floats:
-        axes, columns = found[kind][joint]
-        values = np.full((len(rows), 3), otherwise)
-        values[:, axes] = rows[:, columns]
-        return values
-
-    slides = {joint: spread("position", joint, 0.0) for joint in found["position"]}
-    adding = _slides_add_to_offsets(slides, capture)
-    for joint, slide in slides.items():
-        offset = tree.offsets[joint]
-        yield joint, "position", slide + offset if adding else spread("position", joint, offset)
-    for joint, turns in _rotations(found["rotation"], rows):
-        yield joint, "rotation", turns
-    for joint in found["scale"]:
-        yield joint, "scale", spread("scale", joint, 1.0)
+    offsets = np.array(tree.offsets)
+    adding = _slides_add_to_offsets(
+        [(joints, values) for joints, kind, _, values in groups if kind == "position"], tree
+    )
+    for joints, kind, axes, values in groups:
+        if kind == "rotation":  # each joint multiplies its turns in the order of its channels
+            yield Keys(joints, kind, Quaternion.from_euler_degrees(axes, values))
+            continue
+        whole = np.full((*values.shape[:2], 3), offsets[joints, None] if kind == "position" else 1.0)
+        keyed = ["XYZ".index(axis) for axis in axes]
+        whole[..., keyed] = whole[..., keyed] + values if adding and kind == "position" else values
+        yield Keys(joints, kind, whole)
 
 
-def _slides_add_to_offsets(slides: dict[int, Floats], capture: Capture) -> bool:
+@lru_cache(maxsize=64)
+def _by_kind(channels: tuple[str, ...]) -> list[tuple[str, str, list[int]]]:
+    """For each kind of channel that a joint has: its axes in the file's order, and their places among the channels."""
+    places: dict[str, list[int]] = {}
+    for place, channel in enumerate(channels):
+        places.setdefault(channel[1:], []).append(place)
+    return [(kind, "".join(channels[place][0] for place in own).upper(), own) for kind, own in places.items()]
+
+
+def _slides_add_to_offsets(slides: list[tuple[list[int], Floats]], tree: Hierarchy) -> bool:
     """Most exporters' position channels replace the offset. MakeHuman's add to it, so they stay near zero."""
-    tree = capture.hierarchy
     negligible = [
-        np.abs(slide).max() < _NEGLIGIBLE * length
-        for joint, slide in slides.items()
+        reach < _NEGLIGIBLE * length
+        for joints, values in slides
+        for joint, reach in zip(joints, np.abs(values).max(axis=(1, 2)).tolist(), strict=True)
         if tree.parents[joint] >= 0 and (length := max(map(abs, tree.offsets[joint])))
     ]
     return 2 * sum(negligible) > len(negligible)
-
-
-def _rotations(channels: _Channels, rows: Floats) -> Iterator[tuple[int, Quaternion]]:
-    """Each joint multiplies its turns in the order of its channels. Joints of one order are converted together."""
-    by_order: dict[str, list[int]] = {}
-    for joint, (axes, _) in channels.items():
-        by_order.setdefault("".join("XYZ"[axis] for axis in axes), []).append(joint)
-    for order, joints in by_order.items():
-        angles = rows.T[[channels[joint][1] for joint in joints]].transpose(0, 2, 1)
-        yield from zip(joints, Quaternion.from_euler_degrees(order, angles), strict=True)

@@ -17,7 +17,7 @@ from marey.motion.clip import Clip
 from marey.motion.kinematics import world_matrices
 from marey.motion.poses import Pose
 from marey.motion.skeleton import add_bones
-from marey.motion.track import Track
+from marey.motion.track import Track, tracks_side_by_side
 from marey.scene.group import NodeGroup
 from marey.scene.node import Node
 
@@ -37,15 +37,21 @@ def read(path: Path) -> Contents:
         if parent >= 0:
             joints[parent].add(joint)
     times = frozen(np.arange(frames) * capture.frame_time)
-    keyed = [(index, Track(joints[index], channel, times, values)) for index, channel, values in keys(capture)]
+    keyed = [
+        pair
+        for indices, channel, values in keys(capture)
+        for pair in zip(indices, tracks_side_by_side([joints[i] for i in indices], channel, times, values), strict=True)
+    ]
+    keyed.sort(key=lambda pair: pair[0])
 
     poses = _poses(tree, keyed, np.linspace(0, frames - 1, min(frames, _SAMPLES)).astype(int))
     local = local_matrices(poses)
     points = world_matrices(joints, joints, lambda run: [*local[run].swapaxes(0, 1)], len(local))[..., :3, 3]
     first = min(frames, 1)
     group = NodeGroup(joints)
-    group.positions, group.scales = poses["position"][first], poses["scale"][first]
-    group.rotations = Quaternion.from_xyzw(poses["rotation"][first])
+    group.positions, group.rotations = poses["position"][first], Quaternion.from_xyzw(poses["rotation"][first])
+    if (poses["scale"][first] != 1).any():
+        group.scales = poses["scale"][first]
 
     tracks = [track for _, track in keyed]
     tracks += add_bones(joints, tracks)

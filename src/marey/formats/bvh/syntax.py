@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NoReturn
 
 import numpy as np
 
 from marey import limits
-from marey.formats.numerals import USABLE, blocks, number, usable
+from marey.formats.numerals import LARGEST, USABLE, blocks, number, usable
 from marey.maths.arrays import Floats
 
 _MOTION = re.compile(r"MOTION\s+Frames[\s:]*+(\S+)\s+Frame\s*Time[\s:]*+(\S+).*", re.IGNORECASE)
@@ -131,7 +131,7 @@ class _HierarchyParser:
     def _read_offset(self) -> None:
         joint, words = self._open[-1], self._take(3)
         offset = [number(word) for word in words]
-        if not usable(offset).all():
+        if not all(abs(value) < LARGEST for value in offset):
             self._fail(f"OFFSET needs 3 numbers, not {' '.join(words)!r}", back=4)
         if self._tree.offsets[joint]:
             self._fail(f"{self._tree.names[joint]!r} has a second OFFSET")
@@ -147,9 +147,7 @@ class _HierarchyParser:
         if not _CHANNELS.issuperset(channels):
             wrong = next(word for word in channels if word not in _CHANNELS)
             self._fail(f"expected {count} channels such as Xposition or Zrotation, not {wrong!r}", back=len(channels))
-        turns = [word for word in channels if word.endswith("rotation")]
-        others = [word for word in channels if word not in turns]
-        if len(turns) > 3 or any(a == b for a, b in pairwise(turns)) or len(set(others)) < len(others):
+        if len(set(channels)) < len(channels) and not _repeats_as_euler_angles_may(channels):
             self._fail(f"the CHANNELS of {self._tree.names[joint]!r} repeat one another", back=len(channels))
         self._tree.channels[joint] = channels
 
@@ -164,6 +162,12 @@ class _HierarchyParser:
         index = min(self._next - back, len(self._words) - 1)
         word = next(islice(_WORD.finditer(self._text), index, None))
         raise ValueError(f"line {_line_at(self._text, word.start())}: {cause}")
+
+
+def _repeats_as_euler_angles_may(channels: list[str]) -> bool:
+    """Z, X, Z is a proper order of turns. Nothing else may come twice."""
+    turns = [word for word in channels if word.endswith("rotation")]
+    return len(turns) == 3 and turns[0] == turns[2] != turns[1] and len(set(channels)) == len(channels) - 1
 
 
 def _rows(lines: list[str], first_line: int, frames: int, width: int) -> Floats:
