@@ -12,11 +12,13 @@ from typing import Any
 import click
 
 from marey import __version__
-from marey.cli.console import say
+from marey.cli.batch import batch
+from marey.cli.console import cause, say
 from marey.cli.demo import demo
 from marey.cli.info import info
 from marey.cli.render import render
 from marey.cli.view import view
+from marey.cli.warmup import warmup
 
 
 class _Commands(click.Group):
@@ -29,7 +31,7 @@ class _Commands(click.Group):
             except BrokenPipeError:  # click ends quietly, as `| head` expects
                 raise
             except (ValueError, KeyError, OSError, MemoryError, ImportError) as error:
-                say(f"Error: {_cause(error)}")
+                say(f"Error: {cause(error)}")
                 ctx.exit(1)
             except KeyboardInterrupt:
                 say("Stopped.")
@@ -38,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, render, view, info],
+    commands=[demo, render, batch, view, info, warmup],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="marey %(version)s")
@@ -64,11 +66,3 @@ def _keep_interrupts(unraisable: Any) -> None:
         threading.Timer(0.01, _thread.interrupt_main).start()
     else:
         sys.__unraisablehook__(unraisable)
-
-
-def _cause(error: Exception) -> object:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    if isinstance(error, MemoryError):
-        return "there is not enough memory"
-    return error.args[0] if isinstance(error, KeyError) else error

@@ -1,0 +1,88 @@
+"""Compiling every kernel ahead of time, by using each feature once on a tiny input."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from marey.formats.gltf import meshopt
+from marey.kernels import cache
+from marey.kernels.stages import Stage
+from marey.maths.arrays import frozen
+from marey.rendering.framebuffer import Framebuffer
+from marey.rendering.renderer import render
+from marey.scene.deformation import Morphs, Skin
+from marey.scene.geometry import Geometry
+from marey.scene.group import NodeGroup
+from marey.scene.material import Material
+from marey.scene.mesh import Mesh
+from marey.scene.node import Node
+from marey.scene.primitives import sphere
+from marey.scene.root import Scene
+from marey.video.writer import VideoWriter
+
+_SIZE = (16, 16)
+
+
+def warmup() -> Path | None:
+    """Compile every kernel, or load it from the cache, so that no later call waits for the compiler.
+
+    Returns the folder that holds the kernels, or None if they could not be kept and serve only this process and its
+    forks. Run as root without `MAREY_CACHE_DIR`, it keeps them for all users of this Python installation.
+    """
+    _draw_scenes()
+    _sketch()
+    _write_videos()
+    _decompress()
+    return _kept()
+
+
+def _draw_scenes() -> None:
+    ball, picture = sphere(), np.zeros((4, 4, 3), np.uint8)
+    count, joint = len(ball.positions), Node()
+    skin, morphs = Skin([joint], np.zeros((count, 1), int), np.ones((count, 1))), Morphs(ball.positions[None])
+    body = Mesh(ball, skin=skin, morphs=morphs, weights=[1])
+    scene = Scene(joint, body, Mesh(Geometry(ball.positions, ball.faces), style="edges"))
+    for maps in {"texture": picture}, {"normal_texture": picture}:  # each has shaders of its own
+        body.material = Material(**maps)  # type: ignore[arg-type]
+        for shadows in True, False:
+            render(scene, size=_SIZE, shadows=shadows)
+    for name, module in sys.modules.copy().items():
+        for stage in vars(module).values() if name.startswith("marey.") else ():
+            if isinstance(stage, Stage):
+                _ = stage.address
+    _ = NodeGroup([Node() for _ in range(1000)]).world_matrices
+
+
+def _sketch() -> None:
+    canvas = Framebuffer(*_SIZE)
+    canvas.draw_line((0, 0), (1, 1))
+    canvas.fill_triangle((0, 0), (1, 0), (0, 1))
+
+
+def _write_videos() -> None:
+    with TemporaryDirectory() as folder:
+        for name in "a.mp4", "a.gif":
+            with VideoWriter(Path(folder, name)) as writer:
+                writer.write(np.zeros(_SIZE))
+
+
+def _decompress() -> None:
+    """Streams of one vertex and one triangle, as small as glTF's meshopt compression allows."""
+    meshopt.decode(frozen(np.array([0xA0] + [0] * 36, np.uint8)), 1, 4, "ATTRIBUTES", "NONE")
+    meshopt.decode(frozen(np.array([0xE1, 0xF0] + [0] * 16, np.uint8)), 3, 4, "TRIANGLES", "NONE")
+
+
+def _kept() -> Path | None:
+    files = [file for file in cache.files_in_use.values() if file]
+    if len(files) < len(cache.files_in_use):
+        return None
+    if (shared := cache.shared_folder()) and sys.platform != "win32" and os.geteuid() == 0:
+        with suppress(OSError):
+            for file in files:
+                cache.keep(shared / file.name, file.read_bytes())
+            return shared
+    return files[0].parent
