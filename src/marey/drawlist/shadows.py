@@ -59,7 +59,7 @@ def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> View
 
     # A texel size that seldom changes, on a grid fixed in the world, keeps the edges of still shadows still.
     wanted = pixel * max(camera.size[1] / _TEXELS_PER_PICTURE, _FINEST)
-    texel = 2 ** (round(3 * math.log2(max(min(wanted, side / 64), side / _most_texels(view)))) / 3)
+    texel = 2 ** (round(3 * math.log2(max(side / _most_texels(view), min(side / 64, wanted)))) / 3)
     left, top = math.floor(left / texel) - MARGIN, math.floor(top / texel) - MARGIN
     size = math.ceil(right / texel) + MARGIN - left, math.ceil(bottom / texel) + MARGIN - top
     light_from_world[:3, 3] = -left * texel, -top * texel, diagonal - nearest
