@@ -41,8 +41,9 @@ def save_picture(path: StrPath, pixels: np.ndarray) -> None:
     image = Image.fromarray(pixels)
     if image.mode == "RGBA" and options["format"] in ("JPEG", "BMP"):
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    image.save(encoded := io.BytesIO(), **options)  # Writing to a file itself, Pillow may not notice a full disk.
     with replacing(path) as draft:
-        image.save(draft, **options)
+        draft.write_bytes(encoded.getbuffer())
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:
