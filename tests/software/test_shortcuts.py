@@ -72,14 +72,14 @@ LIT_BY = {
 
 @pytest.mark.parametrize("light", LIT_BY.values(), ids=LIT_BY)
 @pytest.mark.parametrize("roughness", [0.05, 0.3, 1])
-def test_coarse_shading_agrees_with_full_shading(monkeypatch, light, roughness):
-    ground = marey.Mesh(marey.plane(30), marey.Material(color="tan", roughness=roughness), position=(5, 3, 0))
-    scene = on_black(ground, light(), marey.AmbientLight())
+@pytest.mark.parametrize("texture", [None, np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)])
+def test_coarse_shading_agrees_with_full_shading(monkeypatch, light, roughness, texture):
+    paint = marey.Material(color="tan", roughness=roughness, texture=texture)
+    scene = on_black(marey.Mesh(marey.plane(30), paint, position=(5, 3, 0)), light(), marey.AmbientLight())
     cameras = [aimed((-3 + shift / 23, 0.6, 3), (shift / 37, 0, 0)) for shift in range(6)]
-    renderer = marey.Renderer((256, 160), shadows=False)
-    coarse = [renderer.render(scene, camera).rgb for camera in cameras]
+    coarse = marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb
     monkeypatch.setattr(backend.shade_coarsely, "address", 0)
-    assert_levels(coarse, [renderer.render(scene, camera).rgb for camera in cameras], 2)
+    assert_levels(coarse, marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb, 1)
 
 
 @pytest.mark.parametrize("glazed", [False, True])
@@ -139,4 +139,4 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
     assert "paint" in plain
     assert not plain & {"sample_textures", "peel", "compact", "cover_strokes", "cover_bent_triangles", "lay_ground"}
     assert len([name for name in textured if name.startswith("shade_") and name != "shade_coarsely"]) == 1
-    assert textured - plain == {"sample_textures"}
+    assert textured - plain == {"sample_textures", "shade_maps_coarsely"}

@@ -33,7 +33,7 @@ from marey.scene.color import BLACK
 from marey.scene.intrinsics import Intrinsics
 from marey.software import sensors
 from marey.software.bent_triangles import cover_bent_triangles
-from marey.software.coarse import shade_coarsely
+from marey.software.coarse import shade_coarsely, shade_maps_coarsely
 from marey.software.culling import cull
 from marey.software.developing import develop
 from marey.software.grid import grid_of, tile_counts
@@ -156,6 +156,7 @@ class SoftwareBackend:
         if painted:
             job.shade = shader(shadowed, stock.has_details)
             job.shade_coarsely = _if(not (shadowed or bent or sources.pooled), shade_coarsely)
+            job.shade_maps_coarsely = _if(job.shade_coarsely and job.mapped, shade_maps_coarsely)
 
     def _light(self, snapshot: Snapshot, view: View, shadows: bool) -> None:
         job, sources = self._job, self._sources

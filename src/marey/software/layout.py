@@ -54,6 +54,8 @@ WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "to
 """A tile in the pinhole picture: the point that its samples are measured from, its box, and its largest pixel."""
 BAND = np.dtype([(name, "f4") for name in ("top", "bottom", "pixel_size")])
 """The same for a row of tiles."""
+CANDIDATE = np.dtype([(name, "i8") for name in ("owner", "maps", "patch", "blocks")])
+"""A triangle that may be shaded coarsely in a patch, with a bit for each block there that it wholly covers."""
 
 
 class Pack(Struct):
@@ -91,6 +93,8 @@ class MapSet(Struct):
     """`drawlist.parts.Maps`, with -1 for None."""
 
     samplers = structs(Sampler)
+    detailed = integer()
+    """Whether it has a texture other than colour."""
     color_pair = integer()
     opacity, cutoff = single(), single()
 
@@ -167,6 +171,7 @@ class Job(Struct):
     """Added to a row of tiles, a number that no earlier pass has used."""
     shown, peeled, held_out = integer(), integer(), integer()
     """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
+    candidates = array(CANDIDATE)
     two_sided = integer()
     solid_alpha = single()
     """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""
@@ -186,7 +191,8 @@ class Job(Struct):
     # The stages that this pass needs, or 0.
     cover_triangles, cover_strokes, compact = integer(), integer(), integer()
     describe, collect, sample_textures, tint = integer(), integer(), integer(), integer()
-    shade, peel, shade_coarsely, lay_ground = integer(), integer(), integer(), integer()
+    shade, shade_coarsely, shade_maps_coarsely = integer(), integer(), integer()
+    peel, lay_ground = integer(), integer()
     paint, develop, sense, measure = integer(), integer(), integer(), integer()
 
     # What culling leaves: the matrices of each draw, and the packets in view with their boxes, slice by slice.
@@ -255,6 +261,7 @@ class Tile(Struct):
     """The blocks whose pixels are not done yet."""
     sole_owners = array(np.int32)
     """For each block, the owner of all its samples, or nobody."""
+    candidates = array(CANDIDATE)
     light = array(np.float32)
     """`TEXELS` of premultiplied linear colour for each block, and then as many for coarse shading."""
     pixels = array(np.int32)

@@ -19,6 +19,7 @@ _pyramids: WeakKeyDictionary[Bitmap, dict[bool, tuple[np.ndarray, ...]]] = WeakK
 def map_set(maps: Maps) -> MapSet:
     return MapSet(
         samplers=[_sampler(maps, kind) for kind in range(len(maps.textures))],
+        detailed=any(maps.textures[1:]),
         color_pair=maps.uv_sets if maps.vertex_colors else -1,
         opacity=-1 if maps.opacity is None else maps.opacity,
         cutoff=-1 if maps.cutoff is None else maps.cutoff,

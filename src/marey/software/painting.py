@@ -3,11 +3,11 @@
 import math
 
 from marey.drawlist.parts import LOOK
-from marey.kernels.compiler import inline
 from marey.kernels.lanes import WIDTH, any_lane, float_bits, to_float, where
 from marey.kernels.memory import gather, load, load_many, read, store
 from marey.kernels.stages import Stage, call
 from marey.software.layout import NOBODY, PIXELS, SPOT, TEXELS, Tile
+from marey.software.spots import look_up
 
 _DARK = 1 / 512
 """Once the layers in front let less than this through, nothing behind them can show."""
@@ -24,18 +24,9 @@ def paint(tile: Tile) -> None:
         for index in range(tile.pending_count):
             store(tile.light, read(tile.pending, index) * TEXELS, (0, 0, 0, 0))
     if tile.winner_count:
-        _look_up(tile)
+        call(job.collect, tile)
+        look_up(tile)
         call(job.shade, tile, job.mapped)
-
-
-@inline
-def _look_up(tile: Tile) -> None:
-    job = tile.job
-    call(job.collect, tile)
-    if job.sample_textures:
-        call(job.sample_textures, tile)
-    if job.tint:
-        call(job.tint, tile)
 
 
 @Stage
@@ -44,7 +35,8 @@ def peel(tile: Tile) -> int:
     job = tile.job
     if not job.paint:
         call(job.describe, tile)
-        _look_up(tile)
+        call(job.collect, tile)
+        look_up(tile)
     if tile.layer == 0:
         for at in range(0, job.samples * PIXELS, WIDTH):
             store(tile.clearness, at, where(load(tile.owners, at) == NOBODY, 0.0, 1.0))

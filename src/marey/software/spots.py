@@ -14,7 +14,7 @@ from marey.kernels.lanes import (
     where,
 )
 from marey.kernels.memory import load, read, store, write
-from marey.kernels.stages import Stage
+from marey.kernels.stages import Stage, call
 from marey.software.layout import NOBODY, PIXELS, SPOT, Tile
 from marey.software.samples import place_in
 
@@ -42,6 +42,15 @@ def add_spot(tile: Tile, block: int, x: Floats, y: Floats, nearness: Floats, wei
     store(tile.spots, tile.spot_count * SPOT, (x, y, nearness, weight, from_bits(owner)))
     write(tile.spot_blocks, tile.spot_count, block)
     tile.spot_count += 1
+
+
+@inline
+def look_up(tile: Tile) -> None:
+    """Fill in the texels of the spots."""
+    if tile.job.sample_textures:
+        call(tile.job.sample_textures, tile)
+    if tile.job.tint:
+        call(tile.job.tint, tile)
 
 
 @inline

@@ -126,7 +126,14 @@ class Workshop:
 def _tile(job: Job) -> Tile:
     tile = Tile(job=job, band=-1)
     _reserve(tile, light=2 * BLOCKS * TEXELS, pixels=PIXELS, spill=_SPILL, spill_ints=_SPILL)
-    _reserve(tile, pending=BLOCKS, sole_owners=BLOCKS, fetches=_MOST_FETCHES * FETCH, fetch_notes=_MOST_FETCHES * 4)
+    _reserve(
+        tile,
+        pending=BLOCKS,
+        sole_owners=BLOCKS,
+        candidates=BLOCKS,
+        fetches=_MOST_FETCHES * FETCH,
+        fetch_notes=_MOST_FETCHES * 4,
+    )
     return tile
 
 
