@@ -166,7 +166,6 @@ def test_a_caster_outside_the_picture_still_casts(above):
     assert shade_of(above, far_roof, marey.DirectionalLight((1, 0, -1)))[0][55:65, 55:65].min() > 0.99
 
 
-@pytest.mark.xfail(reason="one shadow map spans all the casters in view")
 def test_a_distant_caster_does_not_blur_near_shadows(render):
     post = marey.Mesh(marey.box((0.1, 0.1, 1)), position=(0, 0, 0.5))
     hut = marey.Mesh(marey.box(5), position=(-150, 30, 2.5))

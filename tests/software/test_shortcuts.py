@@ -123,7 +123,7 @@ from marey.kernels.stages import Stage
 def report(*nodes, **options):
     marey.render(marey.Scene(marey.Mesh(marey.box()), *nodes), size=(32, 32), **options)
     used = [each for each in gc.get_objects() if type(each) is Stage and "address" in vars(each)]
-    print(json.dumps([stage._function.__name__ for stage in used]))
+    print(json.dumps([stage._dispatcher.py_func.__name__ for stage in used]))
 
 report(outputs="depth")
 report(shadows=False)
@@ -138,5 +138,5 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
     assert not depth & {"describe", "collect", "paint", "develop", "measure"}
     assert "paint" in plain
     assert not plain & {"sample_textures", "peel", "compact", "cover_strokes", "cover_bent_triangles", "lay_ground"}
-    assert len([name for name in textured if name.startswith("shade_") and name != "shade_coarsely"]) == 1
+    assert len([name for name in textured if name.startswith("shade_") and "coarsely" not in name]) == 1
     assert textured - plain == {"sample_textures", "shade_maps_coarsely"}

@@ -24,18 +24,18 @@ _NO_CASTER = 1e38
 def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view: View, shadows: bool) -> Settings:
     """Draw the shadow maps, and return what lighting.glsl needs."""
     lighting = snapshot.lighting
-    views = shadow_views(snapshot, view) if shadows else [None] * len(lighting.lamps)
-    lamps = sorted(zip(lighting.lamps, views, strict=True), key=lambda pair: pair[1] is None)
-    casting = [light_view for _, light_view in lamps if light_view is not None]
+    lamps, views = lighting.lamps, shadow_views(snapshot, view) if shadows else []
+    casting = [light_view for some in views for light_view in some]
     sky, ground = np.array(lighting.sky), np.array(lighting.ground)
     values = uniforms(
         ambient_mean=(sky + ground) / 2,
         ambient_excess=(sky - ground) / 2,
-        lamps=[_lamp(lamp, view.eye) for lamp, _ in lamps],
+        lamps=[_lamp(lamp, view.eye) for lamp in lamps],
     )
     if casting:
         cells = _cast(device, targets, plan, casting, view.eye)
         values |= uniforms(shadow_cells=cells, shadow_frames=[_frame(each, view.eye) for each in casting])
+        values |= uniforms(shadow_starts=np.cumsum([0, *map(len, views)]))
     local = any(lamp.position is not None for lamp in lighting.lamps)
     return Settings(features(LAMPS=len(lamps), SHADOWS=len(casting), LOCAL_LAMPS=local), values)
 

@@ -165,11 +165,10 @@ class SoftwareBackend:
             sky, ground = np.array(snapshot.lighting.sky), np.array(snapshot.lighting.ground)
             job.ambient_mean, job.ambient_excess = (sky + ground) / 2, (sky - ground) / 2
             job.sources, job.source_count = sources.each, len(sources.each)
-        light_views = shadow_views(snapshot, view) if shadows else [None] * len(sources.each)
-        for number, light_view in enumerate(light_views):
-            if (shadow := sources.aim(number, view, light_view)) is not None and light_view:
-                self._pass(light_view, CASTS, {"depth": shadow})
-        self._shadowed = any(light_views)
+        maps = sources.aim(view, shadow_views(snapshot, view) if shadows else [[]] * len(sources.each))
+        for light_view, depth in maps:
+            self._pass(light_view, CASTS, {"depth": depth})
+        self._shadowed = bool(maps)
 
     def _hang_background(self, background: Background, size: Size) -> None:
         if (background, size) == self._backdrop:

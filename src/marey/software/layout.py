@@ -99,6 +99,17 @@ class MapSet(Struct):
     opacity, cutoff = single(), single()
 
 
+class Shadow(Struct):
+    """A shadow map."""
+
+    depth = array(np.float32)
+    """From the light, or infinity."""
+    width, height = integer(), integer()
+    turn, shift = repeated(9), repeated(3)
+    """From world axes with the eye as the origin, to the frame of the map's view."""
+    focal, centre_x, centre_y = single(), single(), single()
+
+
 class Source(Struct):
     """A lamp, in world axes with the eye as the origin."""
 
@@ -108,13 +119,8 @@ class Source(Struct):
     position = repeated(3)
     inverse_range = single()
     cone_scale, cone_offset = single(), single()
-
-    shadow = array(np.float32)
-    """Depth from the light, or infinity. Empty if it casts no shadow."""
-    turn, shift = repeated(9), repeated(3)
-    """From here to the frame of the shadow's view."""
-    focal, centre_x, centre_y = single(), single(), single()
-    shadow_width, shadow_height = integer(), integer()
+    shadows = structs(Shadow)
+    shadow_count = integer()
 
 
 class Grid(Struct):

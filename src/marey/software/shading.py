@@ -61,7 +61,7 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
                 to_light, share = arriving(source, position, normal)
                 if not any_lane(share > 0):
                     continue
-                if shadowed and source.shadow.size:
+                if shadowed and source.shadow_count:
                     share *= unshadowed(source, position, smooth, (share > 0) & (weight > 0))
                 radiance = scaled(source.radiance, share)
                 diffuse = plus(diffuse, radiance)

@@ -62,7 +62,7 @@ Light arriving(vec3 position, vec3 normal, vec3 face, vec3 to_eye, float roughne
         float lit = dot(normal, to_light);
         share *= max(lit, 0.0);
 #if SHADOWS > 0
-        if (number < SHADOWS && share > 0.0) share *= unshadowed(number, position, face);
+        if (share > 0.0) share *= unshadowed(number, position, face);
 #endif
         vec2 shine = highlight(lit, facing, dot(to_light, to_eye), width);
         vec3 radiance = lamp[0].rgb * share;

@@ -1,6 +1,7 @@
-// How much of a lamp reaches a point, from its shadow map.
+// How much of a lamp reaches a point, from its shadow maps.
 
 uniform sampler2D shadow_maps;
+uniform float shadow_starts[LAMPS + 1];  // each lamp's first map
 uniform vec4 shadow_cells[SHADOWS];  // left, top, width, height
 uniform mat4 shadow_frames[SHADOWS];  // the light's rigid frame, then its focal length, centre, and 1 for a cone
 
@@ -10,9 +11,10 @@ vec4 weights(vec4 distances) {
 }
 
 // From 0 in full shadow to 1, by a bell-shaped mean of depth comparisons that follow the receiver's own plane.
-float unshadowed(int lamp, vec3 position, vec3 face) {
-    mat4 frame = shadow_frames[lamp];
-    vec4 cell = shadow_cells[lamp], lens = frame[3];
+// -1 outside the map.
+float filtered(int map, vec3 position, vec3 face) {
+    mat4 frame = shadow_frames[map];
+    vec4 cell = shadow_cells[map], lens = frame[3];
     vec3 point = (vec4(position, 1.0) * frame).xyz, normal = face * mat3(frame);
     bool cone = lens.w > 0.0;
     float texel = (cone ? point.z : 1.0) / lens.x;
@@ -20,7 +22,7 @@ float unshadowed(int lamp, vec3 position, vec3 face) {
     vec2 place = lifted.xy / texel + lens.yz;
     vec2 first = floor(place) - float(REACH - 1);
     bool inside = all(greaterThanEqual(first, vec2(0.0))) && all(lessThan(place, cell.zw - float(REACH)));
-    if (!(texel > 0.0 && inside)) return 1.0;
+    if (!(texel > 0.0 && inside)) return -1.0;
 
     float facing = cone ? dot(normal, point) / point.z : normal.z;
     vec2 slope = clamp(-normal.xy / facing, -STEEPEST, STEEPEST) * texel, from = first - place;
@@ -39,4 +41,12 @@ float unshadowed(int lamp, vec3 position, vec3 face) {
         }
     }
     return lit;
+}
+
+float unshadowed(int lamp, vec3 position, vec3 face) {
+    for (int map = int(shadow_starts[lamp]); map < int(shadow_starts[lamp + 1]); map++) {
+        float lit = filtered(map, position, face);
+        if (lit >= 0.0) return lit;
+    }
+    return 1.0;
 }
