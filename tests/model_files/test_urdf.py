@@ -337,3 +337,21 @@ def test_what_many_meshes_lack_is_one_warning_at_the_callers_line(write):
     with pytest.warns(LoadWarning, match="a.obj and 2 more") as caught:
         marey.load(path)
     assert [each.filename for each in caught] == [__file__]
+
+
+def test_a_colour_that_cannot_be_read_costs_only_the_colour(load):
+    with pytest.warns(LoadWarning, match="rgba .* not '1 0 0 0 1'"):
+        model = load("r.urdf", robot(link("a", '<box size="1 1 1"/>', RED.replace("0 1", "0 0 1"))))
+    assert_allclose(meshes(model)[0].material.color, marey.Material().color)
+
+
+def test_meshes_that_name_one_picture_share_it_until_it_changes(load, write):
+    write("skin.mtl", "newmtl m\nmap_Kd skin.png\n")
+    for name in "ab":
+        write(f"{name}.obj", "mtllib skin.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n")
+    text = robot(*(link(name, f'<mesh filename="{name}.obj"/>') for name in "ab"), joint("j", "fixed", "a", "b"))
+    pictures = []
+    for color in "red", "blue":
+        write("skin.png", png(color))
+        pictures += {mesh.material.texture.image for mesh in meshes(load("r.urdf", text))}
+    assert [picture.pixels[0, 0, :3].tolist() for picture in pictures] == [[255, 0, 0], [0, 0, 255]]

@@ -216,3 +216,9 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(load, write, part, messa
     write("entity.xacro", '<!DOCTYPE r [<!ENTITY a "b">]><robot/>')
     with pytest.raises(marey.LoadError, match=f"r.xacro: .*{message}"):
         load("r.xacro", robot(part))
+
+
+def test_properties_and_includes_from_before_the_prefix_was_needed(load, write):
+    write("sizes.xacro", robot('<property name="side" value="4"/>'))
+    text = robot('<include filename="sizes.xacro"/>', link("a", '<box size="${side} 1 1"/>'))
+    assert load("r.xacro", text).bounds()[1, 0] == 2

@@ -50,7 +50,7 @@ SAVED = {
     "clock times": re.sub(r"(?m)^(?=\d)", "1:59:0", TABLE),
     "ISO dates": re.sub(r"(?m)^(?=\d)", "2024-05-01 13:02:0", TABLE),
     "numbered joints": TABLE.replace(ROWS[0], "sim_time,q1,q2 (rad),q3"),
-    "rostopic": "%time,field.header.seq,field.name0,field.name1,field.name2,field.position0,field.position1,"
+    "rostopic": '"%time",field.header.seq,Field.Name0,field.name1,field.name2,field.position0,field.position1,'
     "field.position2,field.velocity0\n"
     + "".join(
         f"{10**18 + int(time * 1e9)},7,slide,shoulder,elbow,{slide},{shoulder},{elbow},9\n"

@@ -220,7 +220,7 @@ class Model(Node):
 
     def forward_kinematics(
         self,
-        motion: JointValues | Clip | str,
+        values: JointValues | Clip | str,
         *,
         times: ArrayLike | None = None,
         links: Iterable[Node | str] | None = None,
@@ -228,21 +228,21 @@ class Model(Node):
     ) -> Floats:
         """The world matrices (..., links, 4, 4) of `links`, by default the model's own, over a whole motion.
 
-        `motion` is joint values (..., joints), arrays of them by name, or a clip, at `times` or else on each frame.
+        `values` is joint values (..., joints), arrays of them by name, or a clip, at `times` or else on each frame.
         """
         wanted = (
             self._links if links is None else [self.find(each) if isinstance(each, str) else each for each in links]
         )
-        if isinstance(motion, Clip | str):
-            return self._clip_matrices(motion, times, wanted)
+        if isinstance(values, Clip | str):
+            return self._clip_matrices(values, times, wanted)
         if times is not None:
             raise TypeError("times go with a clip, not with joint values")
-        values = self._as_values(motion, degrees)
-        rows = values.reshape(np.prod(values.shape[:-1], dtype=int), values.shape[-1])
+        poses = self._as_values(values, degrees)
+        rows = poses.reshape(np.prod(poses.shape[:-1], dtype=int), poses.shape[-1])
         matrices = world_matrices(
             wanted, self._moving.nodes, lambda run: [*self._linkage.matrices(rows[run])], len(rows)
         )
-        return matrices.reshape(*values.shape[:-1], *matrices.shape[1:])
+        return matrices.reshape(*poses.shape[:-1], *matrices.shape[1:])
 
     def joint_positions(self, clip: ClipLike = 0, times: ArrayLike | None = None) -> Floats:
         """The world positions (frames, links, 3) of `links` during a clip, at `times` or else on each frame."""
@@ -314,15 +314,13 @@ class Model(Node):
 
     def _note_rest(self, parts: list[Property]) -> None:
         """Remember the present values of some properties, and the whole placement of each node that they move."""
-        placed = NodeGroup(dict.fromkeys(node for node, channel in parts if channel in PLACEMENT))
+        placed = NodeGroup({node for node, channel in parts if channel in PLACEMENT} - self._origins.keys())
         if len(placed):
             values = placed.positions, placed.rotations.as_xyzw(), placed.scales, placed.matrices
             for channel, rows in zip((*PLACEMENT, "matrix"), map(np.array, values), strict=True):
-                self._rest |= {
-                    (node, channel): row for node, row in zip(placed, rows, strict=True) if node not in self._origins
-                }
-        for part in parts:
-            self._at_rest(part)
+                self._rest |= {(node, channel): row for node, row in zip(placed, rows, strict=True)}
+        for node, channel in parts:  # A joint's node is at rest at its origin, and deformations are read one by one.
+            self._at_rest((node, channel))
 
     def _at_rest(self, part: Property) -> Floats:
         if part not in self._rest:

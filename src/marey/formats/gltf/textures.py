@@ -10,9 +10,10 @@ from typing import Any
 from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
+from marey.formats.meshes.pictures import shared_bitmap
 from marey.formats.resources import read_bytes
 from marey.kernels.threads import usable_cores
-from marey.scene.texture import Bitmap, Texture, as_bitmap
+from marey.scene.texture import Bitmap, Texture
 
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 _NEAREST, _LINEAR = 9728, 9729
@@ -75,7 +76,7 @@ class Textures:
 
 def _decode(image: Element, data: bytes) -> Bitmap:
     with reading(image.place):
-        return as_bitmap(data)
+        return shared_bitmap(data)
 
 
 def _pixel_count(data: bytes) -> int:

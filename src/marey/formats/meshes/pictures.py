@@ -1,13 +1,16 @@
 """The picture files that materials name."""
 
 from collections.abc import Callable, Iterator
+from hashlib import sha256
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from marey.formats.errors import warn
 from marey.formats.resources import find_file, local_name, read_bytes, tails
 from marey.scene.texture import Bitmap, as_bitmap
 
 _USUAL_FOLDERS = (".", "textures", "images", "..", "../textures", "../materials/textures")
+_in_use: WeakValueDictionary[bytes, Bitmap] = WeakValueDictionary()
 
 
 class Pictures:
@@ -22,11 +25,17 @@ class Pictures:
         if reference not in self._read:
             self._read[reference] = None
             try:
-                self._read[reference] = as_bitmap(read_bytes(self._locate(reference)))
+                self._read[reference] = shared_bitmap(read_bytes(self._locate(reference)))
             except (OSError, ValueError) as error:
                 cause = "it was not found" if isinstance(error, FileNotFoundError) else error
                 warn(self._owner, f"the texture {reference!r} is left out: {cause}")
         return self._read[reference]
+
+
+def shared_bitmap(data: bytes) -> Bitmap:
+    """A picture file's pixels. A robot's meshes often all have the same one, which is then decoded and held once."""
+    key = sha256(data).digest()
+    return _in_use.get(key) or _in_use.setdefault(key, as_bitmap(data))
 
 
 def beside(owner: Path, reference: str) -> Iterator[Path]:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from marey.formats.recordings.labels import fold
 from marey.formats.recordings.tables import Table
 
-UNUSED = "index"
+_UNUSED = "index"
 """A label whose column is ignored."""
 
 _NUMBERED = re.compile(r"q(?:pos)?[ _\[]?(\d{1,9})\]?(.*)", re.IGNORECASE)
@@ -13,12 +14,13 @@ _NUMBERED = re.compile(r"q(?:pos)?[ _\[]?(\d{1,9})\]?(.*)", re.IGNORECASE)
 
 def from_rostopic(table: Table, labels: list[str]) -> list[str]:
     """`rostopic echo -p` of a JointState: column field.position3 is for the joint that column field.name3 names."""
-    places = {label: index for index, label in enumerate(labels)}
-    if "field.name0" not in places or "field.position0" not in places:
+    places = {fold(label): index for index, label in enumerate(labels)}
+    if "field_name0" not in places or "field_position0" not in places:
         return labels
-    plain = ["time (ns)" if label == "time" else UNUSED for label in labels]
-    for index, label in enumerate(labels):
-        if (names_at := places.get(label.replace("field.position", "field.name"), index)) != index:
+    clock = places.get("time", places.get("field_header_stamp"))
+    plain = ["time (ns)" if index == clock else _UNUSED for index in range(len(labels))]
+    for label, index in places.items():
+        if (names_at := places.get(label.replace("field_position", "field_name"), index)) != index:
             names = table.words(names_at)
             if (row := next((row for row, name in enumerate(names) if name != names[0]), None)) is not None:
                 raise ValueError(

@@ -141,6 +141,10 @@ class _Expansion:
         self._xacro.filestack[-1] = str(path)
         markup.parse(text)  # refuses entities
         document: minidom.Document = expatbuilder.parseString(text, namespaces=False)
+        for tag in ("property", "include"):  # until ROS Noetic, these needed no prefix
+            for element in document.getElementsByTagName(tag):
+                if element.parentNode is document.documentElement:
+                    element.tagName = element.nodeName = f"xacro:{tag}"
         return document
 
     def _load_yaml(self, name: str) -> Any:

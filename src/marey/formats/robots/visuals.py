@@ -112,8 +112,11 @@ class Visuals:
         color = texture = None
         with element.place():
             if (given := element.first("color[@rgba]")) is not None:
-                words = given.attribute("rgba").split()
-                color = unit_colors(vector(" ".join(words), 3 if len(words) == 3 else 4, "the rgba of <color>"))
+                rgba = given.attribute("rgba")
+                try:
+                    color = unit_colors(vector(rgba, 3 if len(rgba.split()) == 3 else 4, "the rgba of <color>"))
+                except ValueError as error:  # ROS carries on too, so such files are published
+                    warn(self._path, f"{error}; grey is used")
             if (picture := element.first("texture")) is not None and picture.get("filename"):
                 texture = self._pictures.get(picture.attribute("filename"))
         return Material(color=color, texture=texture, double_sided=double_sided, name=element.get("name") or None)
