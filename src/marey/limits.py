@@ -14,4 +14,5 @@ FILE_BYTES = 4 * 2**30
 def check(what: str, amount: float, limit: int) -> None:
     """Raise `ValueError` if `amount` of `what` (such as "triangles") is past `limit`."""
     if not amount <= limit:
-        raise ValueError(f"{amount:,} {what} is more than the limit of {limit:,}")
+        shown = f"{amount:,.0f}" if isinstance(amount, float) else f"{amount:,}"
+        raise ValueError(f"{shown} {what} is more than the limit of {limit:,}")

@@ -21,6 +21,8 @@ ImageLike = Any
 """A path, the bytes of a picture file, a Pillow image, a uint8 array or a `Bitmap`."""
 
 # Pillow knows more formats, but hands some of them to other programs.
+_DENSEST = 8 * 1032
+"""Pixels in a byte of a plain one-bit PNG. Only WebP and TIFF can hold more."""
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "DDS", "TGA")
 _wrap_mode = one_of("repeat", "clamp", "mirror")
 _filter = one_of("linear", "nearest")
@@ -122,9 +124,12 @@ def _decode(source: str | os.PathLike[str] | bytes, upright: bool) -> Any:
     if not isinstance(source, bytes):
         note_read(source)
     with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:  # noqa: PTH123
+        length = len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size
         try:
             image = Image.open(file, formats=_FORMATS)
             _check_size(*image.size)
+            if image.format not in ("WEBP", "TIFF") and image.width * image.height > _DENSEST * length:
+                raise ValueError(f"its header claims {image.width}x{image.height} pixels, but it has {length} bytes")
             image.load()
             return ImageOps.exif_transpose(image) if upright else image
         except Image.UnidentifiedImageError:
