@@ -26,6 +26,11 @@ def test_a_batch_marks_misses_with_nan():
     assert_allclose(rays.at(2), [(0, 0, 0), (0, 0, 4), (2, 0, 2)])
 
 
+def test_a_2d_ray_meets_a_line():
+    assert_allclose(Ray((0, 2), (3, -3)).intersect_plane((9, 1), (0, 5)), (1, 1))
+    assert_allclose(Ray((0, 2), [(0, -4), (1, 0)]).intersect_plane((0, 0), (0, 1)), [(0, 0), [np.nan] * 2])
+
+
 def test_a_ray_needs_a_direction():
     with pytest.raises(ValueError, match="zero length"):
         Ray((0, 0, 0), (0, 0, 0))

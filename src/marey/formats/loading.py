@@ -1,6 +1,5 @@
 """`load`: from a file of any format to a model."""
 
-import math
 import os
 from collections.abc import Mapping
 from importlib import import_module
@@ -12,6 +11,7 @@ from marey.files import StrPath, expanded
 from marey.formats.contents import UPRIGHT_FROM_FILE, Contents
 from marey.formats.errors import reading, warning_at_the_end
 from marey.motion.model import Model
+from marey.scene.edits import positive
 
 _READERS = {
     ".gltf": "gltf.reader",
@@ -42,7 +42,7 @@ def load(
 
     Args:
         path: A URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or joint positions or vertices over
-            time in an NPZ, NPY, JSON, CSV or TSV file.
+            time in an NPZ, NPY, JSON, CSV or TSV file. Also a trimesh `Scene`, `Trimesh`, `PointCloud` or `Path`.
         up: The file's up axis, such as "y" or "-z", in place of its format's. "z" keeps the file's coordinates.
         scale: Metres in one of the file's units: 0.001 for millimetres.
         packages: ROS package name to folder, for those that are not found around the file.
@@ -51,8 +51,10 @@ def load(
         mesh_up: The up axis of a robot's glTF and DAE meshes, if it was not made for RViz: "z" for SAPIEN's.
     """
     up, mesh_up = _as_axis(up, "up"), _as_axis(mesh_up, "mesh_up")
-    if not 0 < scale < math.inf:
-        raise ValueError(f"scale must be a positive number, not {scale!r}")
+    scale = positive(scale, "scale")
+    for name, given in ("packages", packages), ("arguments", arguments):
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"{name} must be a dictionary by name, not {given!r}")
     if not isinstance(path, str | os.PathLike):
         from marey.formats.meshes import from_trimesh
 
@@ -86,6 +88,6 @@ def _read_mesh(path: Path) -> Contents:
 
 
 def _as_axis(axis: str | None, name: str) -> str | None:
-    if axis is not None and (axis := axis.lower().removeprefix("+")) not in UPRIGHT_FROM_FILE:
+    if axis is not None and (axis := str(axis).lower().removeprefix("+")) not in UPRIGHT_FROM_FILE:
         raise ValueError(f"{name} must be one of {', '.join(UPRIGHT_FROM_FILE)}, not {axis!r}")
     return axis

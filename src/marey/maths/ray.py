@@ -13,7 +13,7 @@ _GRAZING = 1e-12
 
 
 class Ray:
-    """A half-line from `origin` along the unit vector `direction`, or a batch of them, `(..., 3)`.
+    """A half-line from `origin` along the unit vector `direction`, or a batch of them, `(..., 3)` or `(..., 2)`.
 
     >>> Ray((0, 0, 2), (1, 0, -1)).intersect_plane((0, 0, 0), (0, 0, 1))
     array([2., 0., 0.])
@@ -22,7 +22,9 @@ class Ray:
     __slots__ = ("_direction", "_origin")
 
     def __init__(self, origin: ArrayLike, direction: ArrayLike) -> None:
-        origins, directions = np.broadcast_arrays(as_points(origin, "origin"), as_points(direction, "direction"))
+        size = 2 if as_floats(origin, "origin").shape[-1:] == (2,) else 3
+        origins, directions = as_points(origin, "origin", size), as_points(direction, "direction", size)
+        origins, directions = np.broadcast_arrays(origins, directions)
         if origins.ndim == 1:  # In a batch, NaN stands for a pixel that has no ray.
             require_finite(origins, "origin")
             require_finite(directions, "direction")
@@ -42,12 +44,13 @@ class Ray:
         return self._origin + as_floats(distance, "distance")[..., None] * self._direction
 
     def intersect_plane(self, point: ArrayLike, normal: ArrayLike) -> Floats | None:
-        """Where the ray meets the plane through `point`, from either side.
+        """Where the ray meets the plane (in 2D, the line) through `point`, from either side.
 
         None if it runs parallel to the plane or points away. A batch gives an array, with NaN for the rays that miss.
         """
-        normal = as_direction(normal, "normal")
-        gap, closing = (as_vector(point, "point") - self._origin) @ normal, self._direction @ normal
+        size = self._origin.shape[-1]
+        normal = as_direction(normal, "normal", size)
+        gap, closing = (as_vector(point, "point", size) - self._origin) @ normal, self._direction @ normal
         hits = (np.abs(closing) > _GRAZING) & (gap * closing >= 0)
         if hits.ndim == 0 and not hits:
             return None

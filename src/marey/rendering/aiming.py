@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from marey.drawlist.lighting import STUDIO_LIGHTING
 from marey.drawlist.snapshot import Snapshot
-from marey.maths.arrays import Floats, Size, as_positive
+from marey.maths.arrays import Floats, Size, as_positive, as_size
 from marey.maths.quaternion import Quaternion
 from marey.rendering.renderer import DEFAULT_SIZE
 from marey.scene import framing
@@ -56,7 +56,7 @@ class Aim:
 
     def size(self, size: Size | None) -> Size:
         """The size that is asked for, or else a calibrated camera's own, or else the default."""
-        return size or (self.camera and self.camera.size) or DEFAULT_SIZE
+        return ((self.camera and self.camera.size) or DEFAULT_SIZE) if size is None else as_size(size)
 
     def camera_for(self, subject: Node | Floats, size: Size) -> Camera:
         if self.camera is None:

@@ -38,7 +38,7 @@ _OFF_SQUARE = 12
 
 
 def chronophotograph(
-    subject: Node,
+    model: Node,
     clip: ClipChoice = None,
     poses: int = 8,
     *,
@@ -51,7 +51,7 @@ def chronophotograph(
     """Draw a motion as a row of poses, evenly spaced in time, from a faint first one to a solid last one.
 
     Args:
-        subject: A model, or any node that holds models. It is left as it was.
+        model: A model, or any node that holds models. It is left as it was.
         clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's first.
         poses: How many to draw, the first and the last included.
         trail: Nodes, or their names, whose paths are drawn.
@@ -60,15 +60,15 @@ def chronophotograph(
         size: The default is 1920 wide, and as high as the row needs.
         **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`.
     """
-    playback = Playback(subject, clip)
+    playback = Playback(model, clip)
     if not playback.duration:
-        raise ValueError(f"a chronophotograph needs a motion, but {subject!r} has no clip that lasts any time")
+        raise ValueError(f"a chronophotograph needs a motion, but {model!r} has no clip that lasts any time")
     if not (isinstance(poses, int | np.integer) and 1 <= poses <= _MOST_POSES):
         raise ValueError(f"poses must be a whole number from 1 to {_MOST_POSES}, not {poses!r}")
     limits.check("nodes", poses * sum(1 for mover in playback.movers for _ in mover.walk()), limits.NODES)
     aim = Aim.taken_from(options, camera)
     names = [trail] if isinstance(trail, Node | str) else trail
-    traced = [subject.find(name) if isinstance(name, str) else name for name in names]
+    traced = [model.find(name) if isinstance(name, str) else name for name in names]
 
     shares = np.linspace(0, 1, poses) if poses > 1 else np.ones(1)
     trail_shares = np.linspace(0, 1, _TRAIL_STEPS if traced else 0)
@@ -82,7 +82,7 @@ def chronophotograph(
             ghosts.append(_ghost(movers, is_last=share == 1))
             hulls.append(outermost(*(outline.points() for outline in outlines)))
         paths = np.array([_places(playback, share, traced) for share in trail_shares])
-        stage = _stage(subject, movers)
+        stage = _stage(model, movers)
 
     spread = _stays_in_place(hulls) if spread is None else spread
     aim = _facing(aim, hulls, spread)
@@ -97,7 +97,7 @@ def chronophotograph(
     for node in (*ghosts, *extras):
         node.set_parent(stage)
 
-    size = aim.size(size) if size or camera else _strip(points, aim)
+    size = aim.size(size) if size is not None or camera else _strip(points, aim)
     if not (camera or aim.orthographic):
         aim = replace(aim, camera=Camera.perspective(_FIELD_OF_VIEW * size[1] / max(size)))
     renderer = Renderer(size, **options)

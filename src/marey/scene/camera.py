@@ -228,12 +228,12 @@ class Camera(Node):
         self.set_parent(node, keep_world=False)
         self.position, self.rotation = (0, 0, 0), _MOUNTINGS[axes]
 
-    def frame(self, subject: Node | ArrayLike, size: Size | None = None, *, fill: float = framing.FILL) -> None:
+    def frame(self, node: Node | ArrayLike, size: Size | None = None, *, fill: float = framing.FILL) -> None:
         """Move, without turning, until a node or some points `(..., 3)` are centred and take up `fill` of the picture.
 
         An orthographic camera also sets its height. With no size, the subject fits a square, and so any wider picture.
         """
-        self._fit(self._outline(subject), (self.size or (1, 1)) if size is None else size, as_positive(fill, "fill"))
+        self._fit(self._outline(node), (self.size or (1, 1)) if size is None else size, as_positive(fill, "fill"))
 
     # Between the world and pixels
 

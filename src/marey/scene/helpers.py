@@ -113,7 +113,7 @@ class Frustum(Lines):
         width: float = 1.5,
         name: str | None = None,
     ) -> None:
-        intrinsics = camera.intrinsics(size or camera.size or (16, 9))
+        intrinsics = camera.intrinsics((camera.size or (16, 9)) if size is None else size)
         # A lens bends the picture's edges, so each takes several steps. Its outer pixels may have no ray at all.
         steps = 1 if intrinsics.lens is None else 16
         corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * intrinsics.size - 0.5
@@ -212,11 +212,7 @@ class Lettering(NamedTuple):
 
 
 class Text(Node):
-    """The base of `Label` and `Caption`, which are written over the finished picture.
-
-    `size` is the font's height in pixels; None suits it to the picture. `background` is the colour of a plate behind
-    the text, or None. Every argument is also an assignable attribute.
-    """
+    """The base of `Label` and `Caption`, which are written over the finished picture."""
 
     _helper = True
     text = Setting(lambda value, _: str(value), "lettering")
@@ -243,11 +239,15 @@ class Text(Node):
 
 
 class Label(Text):
-    """Text just above this node's place in the picture. Add it to the node that it names."""
+    """Text just above this node's place in the picture. Add it to the node that it names.
+
+    `size` is the font's height in pixels; None suits it to the picture. `background` is the colour of a plate behind
+    the text, or None.
+    """
 
 
 class Caption(Text):
-    """Text in one of the picture's `CORNERS`."""
+    """Text in a `corner`: top-left, top, top-right, bottom-left, bottom or bottom-right. `options` are a `Label`'s."""
 
     corner = Setting(one_of(*CORNERS), "lettering")
 

@@ -54,12 +54,12 @@ def view(
         _require("notebook", "rendercanvas", "anywidget", "simplejpeg")
         from marey.viewer.notebook import Widget
 
-        return Widget(subject, size=size or _WIDGET_SIZE, **options)
+        return Widget(subject, size=_WIDGET_SIZE if size is None else size, **options)
     _require("viewer", "glfw")
     from marey.viewer.window import Window
 
     title = f"{subject.name} - marey" if subject.name else "marey"
-    viewer = Window(subject, title=title, size=size or _WINDOW_SIZE, **options)
+    viewer = Window(subject, title=title, size=_WINDOW_SIZE if size is None else size, **options)
     if block:
         viewer.run()
     return viewer
