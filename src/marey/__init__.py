@@ -55,4 +55,9 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'marey' has no attribute {name!r}")
-    return getattr(import_module(f"marey.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"marey.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -32,6 +32,9 @@ class Clip:
     `fps` is the rate at which it was recorded, or None for keyframes. Its edits give new clips that share its keys.
     """
 
+    name: str | None
+    fps: float | None
+
     def __init__(self, tracks: Iterable[Track | Clip], *, name: str | None = None, fps: float | None = None) -> None:
         self.name = name
         self.fps = None if fps is None else as_positive(fps, "fps")

@@ -35,6 +35,8 @@ class Freedom(NamedTuple):
 class Joint:
     """Moves `node` relative to its parent: `node.matrix = origin @ motion(value)`.
 
+    `kind` is "revolute", "continuous", "prismatic", "planar", "floating" or "fixed", as in URDF.
+
     `origin` is the node's local matrix at the moment when the joint is made, and `axis` is in the node's own frame.
     `lower` and `upper` are information: no value is ever clamped to them. A continuous joint has none.
 

@@ -37,7 +37,7 @@ class Outputs:
 
     @property
     def rgb(self) -> NDArray[np.uint8]:
-        """(H, W, 3) sRGB."""
+        """(H, W, 3) uint8 sRGB."""
         return self._output("color")
 
     @property
@@ -56,12 +56,12 @@ class Outputs:
 
     @property
     def depth(self) -> NDArray[np.float32]:
-        """(H, W) distance along the optical axis, or 0."""
+        """(H, W) float32 distance along the optical axis, or 0."""
         return self._output("depth")
 
     @property
     def ids(self) -> NDArray[np.int32]:
-        """(H, W) the id of the node that is seen, or 0."""
+        """(H, W) int32: the id of the node that is seen, or 0."""
         return self._output("ids")
 
     @property
@@ -111,7 +111,11 @@ class Outputs:
 
 
 class Frame(Outputs):
-    """One picture. A pickled frame keeps its arrays and its camera, but no longer knows any node."""
+    """One picture, from a `Renderer`. Its arrays are indexed [y, x], and no later frame changes them.
+
+    An output that was not rendered raises `ValueError`. A pickled frame keeps its arrays and its camera, but no longer
+    knows any node.
+    """
 
     def __init__(
         self,

@@ -68,7 +68,7 @@ class Renderer:
 
     size = Setting(_as_picture_size)
     outputs = Setting(_as_outputs)
-    shadows = Setting(flag)
+    shadows: Setting[bool] = Setting(flag)
     style = Setting(one_of(*STYLES))
     floor: Setting[bool | Floor] = Setting(lambda floor, name: floor if isinstance(floor, Floor) else flag(floor, name))
 

@@ -23,8 +23,8 @@ _NO_WEIGHTS = frozen(np.zeros(0, np.float32))
 class Mesh(Drawable):
     """A geometry and a material at a pose. Other meshes may share either.
 
-    `style` is one of `STYLES`, or None for the renderer's. `morphs` blend the vertices by `weights`, and then `skin`
-    moves them with its joints.
+    `style` is "solid", "flat", "wireframe", "hidden-line" or "edges", or None for the renderer's. `morphs` blend the
+    vertices by `weights`, and then `skin` moves them with its joints. The renderer sets `id`.
     """
 
     style: Setting[str | None] = Setting(one_of(None, *STYLES))

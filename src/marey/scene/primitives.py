@@ -17,7 +17,7 @@ _segment_count = between(3, math.inf, "3 or more")
 
 
 def box(size: ArrayLike = 1.0) -> Geometry:
-    """`size` is the full side, or one for each axis. Each face shows a whole texture, upright on the four walls."""
+    """Centred. `size` is the full side, or one for each axis. Each face shows a whole texture, upright on the walls."""
     x, y, z = np.eye(3)
     rights, ups = np.array([y, -y, -x, x, x, x]), np.array([z, z, z, z, y, -y])
     return _rectangles(np.cross(rights, ups), rights, ups, _sides(size, 3))
@@ -30,18 +30,19 @@ def plane(size: ArrayLike = 1.0) -> Geometry:
 
 
 def sphere(radius: float = 0.5, *, segments: int = SEGMENTS) -> Geometry:
-    """It wears an equirectangular texture, whose middle faces +X."""
+    """Centred, with its poles on Z. It wears an equirectangular texture, whose middle faces +X."""
     arc = _arc(0, 0.5, 2 * _quarter(segments))
     return _revolve(segments, np.hstack([not_negative(radius, "radius") * arc, arc]))
 
 
 def cylinder(radius: float = 0.5, height: float = 1.0, *, segments: int = SEGMENTS) -> Geometry:
+    """Centred, along Z, and closed at both ends. `segments` is the number of sides of a circle."""
     r, z = not_negative(radius, "radius"), not_negative(height, "height") / 2
     return _revolve(segments, [(r, z, 1, 0), (r, -z, 1, 0)], _lid(r, z, 1), _lid(r, -z, -1))
 
 
 def cone(radius: float = 0.5, height: float = 1.0, *, segments: int = SEGMENTS) -> Geometry:
-    """Its tip is at +height / 2."""
+    """Centred, with its tip at z = +height / 2."""
     r, z = not_negative(radius, "radius"), not_negative(height, "height") / 2
     # Normals blend badly across a triangle that meets the tip. Rings that close in on it confine that to a speck.
     slope = math.atan2(r, 2 * z)

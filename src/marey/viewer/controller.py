@@ -138,6 +138,7 @@ class Viewer:
     # Events and time in, pictures out
 
     def handle(self, event: Event) -> None:
+        """Act on a `Press`, `Move`, `Release`, `Wheel`, `Key` or `Resize` of `marey.viewer.events`."""
         match event:
             case Resize(size, ratio):
                 self.renderer.size, self._ratio = size, ratio
@@ -191,11 +192,13 @@ class Viewer:
             self.player.playing = False
 
     def move_joint(self, slider: parts.Slider, value: float) -> None:
+        """Pause, and set the joint of one of `sliders`."""
         self.player.playing = False
         self._stop_walking()
         slider.move_to(value)
 
     def rest(self) -> None:
+        """Pause, and go to the rest pose."""
         self.player.playing = False
         self._stop_walking()
         for model in parts.models_in(self.subject):
