@@ -170,3 +170,10 @@ def test_threads_can_share_a_renderer_and_a_pickled_one_keeps_its_settings():
         for number, frame in enumerate(pool.map(lambda scene: renderer.render(scene, CAMERA), scenes)):
             assert_same(frame, expected[number % 2])
     assert_same(pickle.loads(pickle.dumps(renderer)).render(scenes[0], CAMERA), expected[0])
+
+
+def test_colouring_a_mesh_leaves_others_with_its_material_alone():
+    first = marey.Mesh(marey.box(), marey.Material(color="blue", roughness=0.2))
+    second = first.copy()
+    first.color = "red"
+    assert (first.color, first.material.roughness, second.color) == ((1, 0, 0), 0.2, (0, 0, 1))

@@ -31,11 +31,16 @@ _MEMBERS = 16
 _PATIENCE = 2000
 """Looks at an empty board before a helper leaves."""
 
-_yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
 
 
 class Crew:
     """The calling thread and its helpers, each with a struct of its own. One thread at a time may use a crew."""
+
+    _newest = np.zeros(_MEMBERS, np.int64)
 
     def __init__(self, members: Sequence[Struct]) -> None:
         self._members = members
@@ -47,8 +52,6 @@ class Crew:
         _work(self._board, 0, 0, 0)  # Compile now: a helper that did so would hold up an exit or a fork.
         # On a busy machine, helpers wait far longer than meant, and those of short-lived crews would pile up.
         Crew._newest[_STAY], Crew._newest = 0, self._board
-
-    _newest = np.zeros(_MEMBERS, np.int64)
 
     def run(self, stage: Stage, count: int) -> None:
         """Call `stage(struct, index)` for each index below `count`, on whichever thread is free, and wait."""

@@ -146,7 +146,7 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
 
 
 def _join(builder: Any, quads: list[Any]) -> Any:
-    halves = [shuffle(builder, *quads[i : i + 2], range(8)) for i in (0, 2)]
+    halves = [shuffle(builder, quads[i], quads[i + 1], range(8)) for i in (0, 2)]
     return shuffle(builder, halves[0], halves[1], range(WIDTH))
 
 
@@ -160,8 +160,8 @@ def _transpose(builder: Any, rows: list[Any]) -> list[Any]:
     def mix(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
         return shuffle(builder, a, b, [quad + i for quad in range(0, WIDTH, 4) for i in pattern])
 
-    low = [mix(*rows[i : i + 2], (0, 16, 1, 17)) for i in (0, 2)]  # type: ignore[call-arg]
-    high = [mix(*rows[i : i + 2], (2, 18, 3, 19)) for i in (0, 2)]  # type: ignore[call-arg]
+    low = [mix(rows[i], rows[i + 1], (0, 16, 1, 17)) for i in (0, 2)]
+    high = [mix(rows[i], rows[i + 1], (2, 18, 3, 19)) for i in (0, 2)]
     return [mix(a, b, pattern) for a, b in (low, high) for pattern in ((0, 1, 16, 17), (2, 3, 18, 19))]
 
 
@@ -216,7 +216,10 @@ def gather_squares(_: Any, image: Any, table: Any, at: Any, stride: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, squares = builder.bitcast(pointer_to(context, builder, table, *args[1:3], WIDTH), INT32.as_pointer()), []
+        first, squares = (
+            builder.bitcast(pointer_to(context, builder, table, args[1], args[2], WIDTH), INT32.as_pointer()),
+            [],
+        )
         for index in range(WIDTH):
             top = builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64)
             rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[3])))
@@ -284,7 +287,7 @@ def store_bytes(_: Any, array: Any, offset: Any, values: Any, first: Any, count:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         every = builder.bitcast(args[2], ir.VectorType(ir.IntType(8), 4 * WIDTH))
-        pointer = pointer_to(context, builder, array, *args[:2], len(order))
+        pointer = pointer_to(context, builder, array, args[0], args[1], len(order))
         builder.store(shuffle(builder, every, every, order), pointer, align=1)
 
     return types.void(array, types.intp, INTS, first, count), emit

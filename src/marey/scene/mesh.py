@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import frozen
 from marey.scene.buffers import Float32s, Positions, as_float32
+from marey.scene.color import ColorLike
 from marey.scene.deformation import Morphs, Skin, deform
 from marey.scene.drawable import Drawable, Placement
 from marey.scene.edits import Setting, one_of
@@ -73,6 +74,17 @@ class Mesh(Drawable):
     def material(self, material: Material | None) -> None:
         self._material = _as_material(material)
         self._restructured()
+
+    @property
+    def color(self) -> ColorLike:
+        """The material's colour. Assigning it gives this mesh a copy of the material, so that no other mesh changes."""
+        return self._material.color
+
+    @color.setter
+    def color(self, color: ColorLike) -> None:
+        material = self._material.copy()
+        material.color = color
+        self.material = material
 
     @property
     def skin(self) -> Skin | None:
