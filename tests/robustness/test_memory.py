@@ -51,10 +51,11 @@ def test_memory_is_flat_over_1_000_loads(tmp_path):
 
         everything(file := Builder(pathlib.Path()))
         ball = marey.sphere(segments=16)
+        urdf = robot(link("a", '<mesh filename="a.stl"/>'), link("b"), joint("j", "revolute", "a", "b"))
         files = {
             "a.glb": file.glb(),
             "a.stl": binary_stl(ball.positions[ball.faces]),
-            "a.urdf": robot(link("a", '<mesh filename="a.stl"/>'), link("b"), joint("j", "revolute", "a", "b")).encode(),
+            "a.urdf": urdf.encode(),
             "a.bvh": bvh(PERSON[:4], [ROTATION] * 4, [[0] * 12] * 50).encode(),
         }
         for name, contents in files.items():

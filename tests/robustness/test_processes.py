@@ -42,14 +42,13 @@ def test_forks_before_after_and_during_rendering_draw_the_same_pixels():
     assert run(FORK, script).split() == [draw()] * 23
 
 
-@pytest.mark.parametrize("moment", ["importing", "compiling"])
-def test_a_fork_waits_for_another_thread(tmp_path, moment):
+@pytest.mark.parametrize("moment", [("numba", "<module>"), ("numba.core.compiler", "compile_extra")])
+def test_a_fork_waits_for_a_thread_that_imports_or_compiles(tmp_path, moment):
     script = f"""
         import sys, marey
 
         def pause(frame, event, _):
-            place = frame.f_globals.get("__name__"), frame.f_code.co_name
-            if place == dict(importing=("numba", "<module>"), compiling=("numba.core.compiler", "compile_extra"))["{moment}"]:
+            if (frame.f_globals.get("__name__"), frame.f_code.co_name) == {moment}:
                 sys.setprofile(None)
                 arrived.set()
                 time.sleep(0.2)
