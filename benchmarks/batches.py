@@ -1,11 +1,12 @@
-"""Two single-thread Dask workers beside one: `pip install "marey[cluster]"`, then `python benchmarks/batches.py`.
+"""Two single-thread Dask workers beside one."""
 
-Each timed run follows a short one, so that the workers have started and loaded the kernels.
-"""
-
-import tempfile
-import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from scenes import Sources
+from timing import Entrant, Row, Step, versus
 
 import marey
 
@@ -18,43 +19,40 @@ MODEL = """<robot name="mill">
 </robot>"""
 
 
-def videos(model, folder, count, seconds):
-    return [marey.VideoJob(model, folder / f"{n}.mp4", turntable=True, duration=seconds) for n in range(count)]
+def videos(count: int, seconds: float, model: Path) -> list:
+    return [marey.VideoJob(model, model.with_name(f"{n}.mp4"), turntable=True, duration=seconds) for n in range(count)]
 
 
-def data_set(model, folder):
-    return [marey.DatasetJob(model, folder, joint_values=[[n / 5] for n in range(32)], cameras=8, size=(640, 480))]
+def data_set(model: Path) -> list:
+    poses = [[n / 5] for n in range(32)]
+    return [marey.DatasetJob(model, model.with_name("set"), joint_values=poses, cameras=8, size=(640, 480))]
 
 
 CASES = {
-    "Eight videos of 90 frames at 1280x720": lambda model, folder: videos(model, folder, 8, 3),
-    "One video of 960 frames at 1280x720": lambda model, folder: videos(model, folder, 1, 32),
+    "Six videos of 90 frames at 1280x720": partial(videos, 6, 3),
+    "One video of 600 frames at 1280x720": partial(videos, 1, 20),
     "A data set of 256 pictures at 640x480": data_set,
 }
 
 
-def measure():
-    """Give rows of (case, two workers' seconds, "one worker", its seconds)."""
-    return [(case, two, "one worker", one) for case, two, one in zip(CASES, _times(2), _times(1), strict=True)]
-
-
-def _times(workers):
+def batch(make_jobs: Callable[[Path], list], count: int) -> Step:
+    """On `count` workers that have started and loaded the kernels. Each step has an empty folder."""
     from distributed import Client
 
-    local = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with tempfile.TemporaryDirectory() as scratch, Client(**local) as client:
-        model = Path(scratch, "mill.urdf")
-        model.write_text(MODEL)
+    client = Client(n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
 
-        def timed(make_jobs):
-            jobs, start = make_jobs(model, Path(tempfile.mkdtemp(dir=scratch))), time.perf_counter()
+    def step(make_jobs: Callable[[Path], list] = make_jobs) -> None:
+        with TemporaryDirectory() as folder:
+            model = Path(folder, "mill.urdf")
+            model.write_text(MODEL)
+            jobs = make_jobs(model)
             assert len(marey.batch(jobs, client=client).made) == len(jobs)
-            return time.perf_counter() - start
 
-        timed(lambda model, folder: videos(model, folder, 2 * workers, 0.1))
-        return [min(timed(make_jobs) for _ in range(2)) for make_jobs in CASES.values()]
+    step(partial(videos, 2 * count, 0.1))
+    return step
 
 
-if __name__ == "__main__":
-    for case, ours, peer, theirs in measure():
-        print(f"{case}: two workers {ours:.2f} s, {peer} {theirs:.2f} s ({theirs / ours:.2f}x)")
+def workers(_: Sources) -> Iterator[Row]:
+    for case, make_jobs in CASES.items():
+        two, one = Entrant("marey", partial(batch, make_jobs, 2)), Entrant("one worker", partial(batch, make_jobs, 1))
+        yield versus(case, two, one, target=1.7, rounds=2)
