@@ -70,6 +70,17 @@ def test_a_block_becomes_packed_bytes(rng):
     assert (out == image[:, 4:, :3]).all()
 
 
+def test_read_only_arrays_need_no_second_compilation():
+    @kernel
+    def first_of(x):
+        return x[0]
+
+    for writable in False, True, False:
+        (x := np.arange(3.0, 5)).flags.writeable = writable
+        assert first_of(x) == 3
+    assert len(first_of.signatures) == 1
+
+
 @pytest.mark.skipif(not CHECKED, reason="needs MAREY_CHECKED=1")
 def test_checked_lanes_stay_inside_their_array():
     @kernel

@@ -18,7 +18,7 @@ WARMUP = "import sys; from marey.cli.main import main; sys.argv[1:] = ['warmup']
 
 def test_nothing_is_compiled_after_a_warmup(tmp_path):
     script = """
-        import importlib, pathlib, warnings
+        import importlib, pathlib, pickle, warnings
         import numpy as np
         import marey
         from marey.kernels.cache import KernelCache, files_in_use
@@ -33,11 +33,12 @@ def test_nothing_is_compiled_after_a_warmup(tmp_path):
                         print("warming.py must use", module.__name__, name)
 
         from gltf.test_fuzz import damage_data, test_damaged_files
-        from robustness.subjects import draw
+        from robustness.subjects import draw, scene
         from software.test_fuzz import test_awkward_scenes
 
         warnings.simplefilter("ignore")
-        draw(), test_awkward_scenes(), test_damaged_files(pathlib.Path(), damage_data)
+        draw(), draw(pickle.loads(pickle.dumps(scene())))
+        test_awkward_scenes(), test_damaged_files(pathlib.Path(), damage_data)
         robot = marey.figure()
         for name, background in ("a.mp4", "white"), ("a.webm", "transparent"), ("a.gif", "transparent"), ("a/", "red"):
             marey.record(robot, name, duration=0.1, size=(33, 17), background=background)

@@ -18,7 +18,6 @@ def mipmaps(pixels: NDArray[np.uint8], srgb: bool) -> Iterator[NDArray[np.uint8]
     while (shape := pixels.shape[:2]) != (1, 1):
         half = np.empty((max(shape[0] // 2, 1), max(shape[1] // 2, 1), 4), np.uint8)
         _halve(pixels, *_curves(srgb), srgb, half)
-        half.flags.writeable = False  # like the first level, so that one signature serves
         yield (pixels := half)
 
 

@@ -10,10 +10,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from numba import njit
+from numba import njit, types
 from numba.core.compiler_lock import global_compiler_lock
 
 from marey import forks
@@ -31,13 +31,24 @@ def kernel(function: Function) -> Function:
     """Compile `function` at its first call, or fetch it from the cache. It runs without the GIL."""
     dispatcher = njit(**_OPTIONS)(function)
     dispatcher._cache = KernelCache(function, _OPTIONS, on_miss=_announce)
-    dispatcher.compile = _undisturbed()(dispatcher.compile)
+    dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile, set())
     return dispatcher
 
 
 def inline(function: Function) -> Function:
     """A subroutine for kernels, which costs nothing to call."""
     return njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+
+
+def _compile(dispatcher: Any, compile_for: Callable[..., Any], aliases: set[Any], kinds: tuple[Any, ...]) -> Any:
+    """Numba would compile again for each mix of read-only and writable arrays. Here they share one version."""
+    writable = tuple(kind.copy(readonly=False) if isinstance(kind, types.Array) else kind for kind in kinds)
+    with _undisturbed(), global_compiler_lock:
+        entry = compile_for(writable)
+        if kinds != writable and kinds not in aliases:
+            aliases.add(kinds)
+            dispatcher._insert([kind._code for kind in kinds], entry, False)
+    return entry
 
 
 @contextmanager

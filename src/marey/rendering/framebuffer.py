@@ -130,8 +130,8 @@ def _many_shapes(points: ArrayLike, each: int, color: Any) -> tuple[Floats, Floa
     if colors.shape not in (shapes := ((3,), (count, 3), (count, each, 3))):
         raise ValueError(f"color must have shape {' or '.join(map(str, shapes))}, not {colors.shape}")
     require_finite(corners, "the points")
-    # One layout and one kind of access, so that each kernel is compiled once.
-    corners = np.require(corners, requirements=["C", "A", "W"]).reshape(count, each, 2)
+    # One layout, so that each kernel is compiled once.
+    corners = np.require(corners, requirements=["C", "A"]).reshape(count, each, 2)
     return corners, colors if colors.ndim == 3 else colors.reshape(-1, 1, 3)
 
 
