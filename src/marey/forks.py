@@ -5,14 +5,18 @@ therefore waits for the other threads to let go.
 """
 
 import functools
-import logging  # noqa: F401 - Its fork hook takes a lock that imports need. Registered before ours, it runs after.
 import os
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import Any
+
+# This and `logging`, which it imports, have fork hooks that take locks. They must be registered before ours, so that
+# they run after it, and not by an import that ours is waiting for.
+with suppress(RuntimeError):  # The main thread has ended.
+    import concurrent.futures.thread  # noqa: F401
 
 _locks: list[Any] = []
 _held = threading.local()

@@ -43,7 +43,7 @@ def save_picture(path: StrPath, pixels: np.ndarray) -> None:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     image.save(encoded := io.BytesIO(), **options)  # Writing to a file itself, Pillow may not notice a full disk.
     with replacing(path) as draft:
-        draft.write_bytes(encoded.getbuffer())
+        draft.write_bytes(encoded.getvalue())
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:
