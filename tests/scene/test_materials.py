@@ -80,3 +80,17 @@ def test_phong_materials_keep_their_character():
     assert (plastic.metallic, plastic.color, plastic.emissive) == (0, (0.5, 0, 0), (0, 0.2, 0))
     assert plastic.roughness == pytest.approx(0.5)
     assert chalk.roughness == 1
+
+
+def test_assigning_the_same_value_is_no_edit():
+    material, renderer = marey.Material(color="red"), marey.Renderer((4, 3))
+    finish, before = material.finish, edits.latest()
+    material.color, renderer.size = (1, 0, 0), (4, 3)
+    assert edits.latest() == before and material.finish is finish
+
+
+def test_a_pictures_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Image.new("RGB", (3, 2)).save(tmp_path / "wall.png")
+    assert marey.Texture("~/wall.png").image.pixels.shape == (2, 3, 4)
+    assert marey.Scene(background="~/wall.png").background.pixels.shape == (2, 3, 4)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from marey import limits
 from marey.maths.arrays import frozen
 from marey.scene.edits import FLOAT32_MAX
-from marey.scene.reclaiming import weighed
+from marey.scene.reclaiming import tracked
 
 Positions = NDArray[np.floating]
 Float32s = NDArray[np.float32]
@@ -52,7 +52,7 @@ def as_float32(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Fl
     array = numbers(value, name, shape)
     if array.size and not (float(array.min()) >= -FLOAT32_MAX and float(array.max()) <= FLOAT32_MAX):
         _refuse(array, name)
-    return weighed(np.array(array, np.float32, order="C"))
+    return tracked(np.array(array, np.float32, order="C"))
 
 
 def as_positions(value: ArrayLike, count: int | None = None) -> tuple[Positions, Bounds]:
@@ -60,7 +60,7 @@ def as_positions(value: ArrayLike, count: int | None = None) -> tuple[Positions,
     array = numbers(value, "positions", (count, 3))
     limits.check("vertices", len(array), limits.VERTICES)
     single = array.dtype.kind == "f" and array.itemsize <= 4
-    positions = frozen(weighed(np.array(array, np.float32 if single else np.float64, order="C")))
+    positions = frozen(tracked(np.array(array, np.float32 if single else np.float64, order="C")))
     return positions, bounds_of(positions)
 
 
@@ -110,7 +110,7 @@ def as_indices(value: ArrayLike, name: str, shape: tuple[int | None, ...], count
     indices = np.array(array, np.int32, order="C")
     if array.dtype.kind == "f" and not np.array_equal(indices, array):
         raise ValueError(f"{name} must be whole numbers")
-    return frozen(weighed(indices))
+    return frozen(tracked(indices))
 
 
 def _describe(shape: tuple[int | None, ...]) -> str:

@@ -28,7 +28,7 @@ def note_edit() -> None:
 class Setting(Generic[T]):
     """An attribute that passes through `check`.
 
-    Every assignment but the first counts as an edit, and drops the owner's cached property named `feeds`.
+    A change of value counts as an edit, and drops the owner's cached property named `feeds`.
     """
 
     def __init__(self, check: Check[T], feeds: str | None = None) -> None:
@@ -40,8 +40,9 @@ class Setting(Generic[T]):
 
     def __set__(self, owner: object, value: Any) -> None:
         state, name = owner.__dict__, self._name
-        edited = name in state
-        state[name] = self._check(value, name)
+        value = self._check(value, name)
+        edited = name in state and state[name] != value
+        state[name] = value
         if edited:
             if self._feeds:
                 state.pop(self._feeds, None)

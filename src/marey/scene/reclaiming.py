@@ -21,7 +21,7 @@ _total = 0
 _threshold = _SLACK
 
 
-def weighed(array: NDArray[Any]) -> NDArray[Any]:
+def tracked(array: NDArray[Any]) -> NDArray[Any]:
     """Count a new array that a tree may come to hold, and return it."""
     global _total, _threshold
     if array.nbytes < _LARGE:

@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from marey import limits
-from marey.files import note_read
+from marey.files import expanded, note_read
 from marey.maths.arrays import frozen
 from marey.scene.buffers import as_float32
 from marey.scene.edits import flag, one_of
-from marey.scene.reclaiming import weighed
+from marey.scene.reclaiming import tracked
 
 ImageLike = Any
 """A path, the bytes of a picture file, a Pillow image, a uint8 array or a `Bitmap`."""
 
-# Pillow knows more formats, but hands some of them to other programs.
 _DENSEST = 8 * 1032
 """Pixels in a byte of a plain one-bit PNG. Only WebP and TIFF can hold more."""
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "DDS", "TGA")
+"""Pillow knows more, but hands some of them to other programs."""
 _wrap_mode = one_of("repeat", "clamp", "mirror")
 _filter = one_of("linear", "nearest")
 _bitmaps: weakref.WeakValueDictionary[tuple[int, ...], "Bitmap"] = weakref.WeakValueDictionary()
@@ -100,7 +100,7 @@ def as_bitmap(image: ImageLike, name: str = "a texture", *, photograph: bool = F
     key = (*pixels.shape, zlib.crc32(pixels.data))
     bitmap = _bitmaps.get(key)
     if bitmap is None or not np.array_equal(bitmap.pixels.view(np.uint32), pixels.view(np.uint32)):
-        bitmap = _bitmaps[key] = Bitmap(frozen(weighed(pixels)), has_alpha=bool(pixels.view("<u4").min() < 0xFF000000))
+        bitmap = _bitmaps[key] = Bitmap(frozen(tracked(pixels)), has_alpha=bool(pixels.view("<u4").min() < 0xFF000000))
     return bitmap
 
 
@@ -122,8 +122,8 @@ def _decode(source: str | os.PathLike[str] | bytes, upright: bool) -> Any:
 
     what = "the picture" if isinstance(source, bytes) else f"the picture {os.fspath(source)}"
     if not isinstance(source, bytes):
-        note_read(source)
-    with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:  # noqa: PTH123
+        note_read(source := expanded(source))
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         length = len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size
         try:
             image = Image.open(file, formats=_FORMATS)

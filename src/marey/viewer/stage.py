@@ -62,8 +62,7 @@ class Stage:
         state = *view, renderer.shadows, renderer.floor, self._floor.radius, selection, ratio
         if self.frame and last and state == self._state and _alike(snapshot, last):
             return self.frame
-        if (outputs := ("color",) if selection is None else ("color", "ids")) != renderer.outputs:
-            renderer.outputs = outputs
+        renderer.outputs = ("color",) if selection is None else ("color", "ids")
         self.frame = frame = renderer.draw(snapshot, camera)
         self._snapshot, self._state, self.picture = snapshot, state, frame.rgb
         if frame.alpha is not None:
