@@ -257,3 +257,13 @@ def test_an_edited_clip_never_hands_out_its_unedited_keys():
     assert edited.channels == [("slide", "joint")]
     with pytest.raises(ValueError, match=r"use Clip\(\[clip, other\]\)"):
         Clip([*edited.tracks])
+
+
+def test_apply_finds_a_node_that_has_replaced_its_namesake():
+    old, new = Node("door"), Node("door")
+    scene, clip = Scene(old), Clip([Track("door", "position", [0, 1], [(0, 0, 0), (4, 0, 0)])])
+    clip.apply(0.25, scene)
+    scene.remove(old)
+    scene.add(new)
+    clip.apply(0.5, scene)
+    assert (old.position[0], new.position[0]) == (1, 2)

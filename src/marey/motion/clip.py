@@ -14,7 +14,7 @@ from marey import limits
 from marey.maths.arrays import Floats, as_floats, as_number, as_positive, frozen
 from marey.maths.quaternion import RotationLike
 from marey.motion.names import unknown
-from marey.motion.poses import Layout, Sampler, read, unshare, write
+from marey.motion.poses import PLACEMENT, Layout, Sampler, read, unshare, write
 from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
 from marey.motion.track import Target, Track, as_times
 from marey.scene.node import Node
@@ -53,10 +53,10 @@ class Clip:
         self._sources: tuple[Clip, ...] = ()
         self._edit: Edit | None = None
         """How the sources are played. Sources without an edit are layers."""
-        self._applied: tuple[Node | None, Sampler, list[tuple[Node, str, Any, int]]] | None = None
+        self._applied: _Application | None = None
         if len(own) < len(parts):
             layers = [part if isinstance(part, Clip) else Clip([part]) for part in parts]
-            self._draw_on(layers)
+            self._set_sources(layers)
             self._duration = max(layer.duration for layer in layers)
 
     @classmethod
@@ -128,21 +128,13 @@ class Clip:
 
         For joints and a moving base, and for hundreds of nodes, use `Model.pose`.
         """
-        if self._applied is None or self._applied[0] is not root:
+        applied, tree = self._applied, None if root is None else (root, root.revision)
+        if applied is None or applied.tree != tree:
             targets = {track: _free_node(track, root) for track in self._tracks}
-            layout = Layout(dict(targets), lambda part: read(*part))
-            layout.find_ground(None)
-            for node, channel in layout.deformed:
-                unshare(node, channel)
-            keyed = dict.fromkeys((node, track.channel) for track, node in targets.items())
-            places = [
-                (*key, key, 0) if key in layout.deformed else (*key, key[1], layout.slots[key[0]]) for key in keyed
-            ]
-            self._applied = root, self._sampler(layout), places
-        _, sample, places = self._applied
-        pose = sample(as_number(time, "time"))
-        for node, channel, part, slot in places:
-            write(node, channel, pose[part][slot])
+            if applied is None or applied.targets != targets:
+                applied = self._applied = _Application(self, targets)
+            applied.tree = tree
+        applied.show(as_number(time, "time"))
 
     def trim(self, start: float = 0.0, stop: float | None = None) -> Clip:
         """The part from `start` to `stop` seconds, which then starts at 0."""
@@ -206,10 +198,10 @@ class Clip:
         clip = Clip((), name=self.name)
         clip._duration = as_number(duration, "the duration")
         clip._edit = edit
-        clip._draw_on(sources or [self])
+        clip._set_sources(sources or [self])
         return clip
 
-    def _draw_on(self, sources: Sequence[Clip]) -> None:
+    def _set_sources(self, sources: Sequence[Clip]) -> None:
         self._sources = tuple(sources)
         self.fps = self.fps or max((each.fps for each in sources if each.fps), default=None)
         self._tracks = tuple(dict.fromkeys(track for source in sources for track in source._tracks))
@@ -227,10 +219,31 @@ class Clip:
         clip = copy(self)
         if self._sources:
             sources = {source: source._retargeted(nodes) for source in set(self._sources)}
-            clip._draw_on([sources[source] for source in self._sources])
+            clip._set_sources([sources[source] for source in self._sources])
         else:
             clip._tracks = tuple(track.on(nodes.get(track.target, track.target)) for track in self._tracks)
         return clip
+
+
+class _Application:
+    """A clip, bound to the plain nodes that its tracks move."""
+
+    tree: tuple[Node, int] | None = None
+    """The root under which `targets` were last looked up, and its revision then."""
+
+    def __init__(self, clip: Clip, targets: dict[Track, Node]) -> None:
+        self.targets = targets
+        self._layout = Layout(dict(targets), lambda part: read(*part))
+        self._layout.find_ground(None)
+        for part in self._layout.deformed:
+            unshare(*part)
+        self._sample = clip._sampler(self._layout)
+        self._keyed = dict.fromkeys((node, track.channel) for track, node in targets.items())
+
+    def show(self, time: float) -> None:
+        pose, slots = self._sample(time), self._layout.slots
+        for node, channel in self._keyed:
+            write(node, channel, pose[channel][slots[node]] if channel in PLACEMENT else pose[node, channel][0])
 
 
 class Clips(list[Clip]):
