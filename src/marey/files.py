@@ -19,6 +19,16 @@ def expanded(path: StrPath) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def absolute(path: StrPath) -> Path:
+    """`path` as it holds from any working folder, and for a process with another home."""
+    return expanded(path).absolute()
+
+
+def draft_name() -> str:
+    """A new name for a hidden file or folder that holds unfinished output."""
+    return f".marey-{os.urandom(6).hex()}"
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Give a hidden path beside `path`, with the same suffix, to write to.
@@ -31,7 +41,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise FileExistsError(f"cannot write {path}: it is a pipe or a device, which a file must not replace")
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".marey-{os.urandom(6).hex()}{Path(path).suffix}")
+    draft = target.with_name(draft_name() + Path(path).suffix)
     try:
         yield draft
         if target.exists():

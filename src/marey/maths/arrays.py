@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer]
+Pixels: TypeAlias = NDArray[np.uint8]
 Size: TypeAlias = tuple[int, int]
 
 # Up to this many numbers, a Python loop checks an array sooner than NumPy can start.
@@ -57,11 +58,6 @@ def as_finite(value: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Floats:
 def as_vector(value: ArrayLike, name: str, size: int = 3) -> Floats:
     """A new, finite array of shape `(size,)`."""
     return as_finite(value, name, (size,))
-
-
-def as_matrix(value: ArrayLike, name: str = "matrix", size: int = 4) -> Floats:
-    """A new, finite array of shape `(size, size)`."""
-    return as_finite(value, name, (size, size))
 
 
 def as_direction(value: ArrayLike, name: str, size: int = 3) -> Floats:

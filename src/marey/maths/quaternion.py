@@ -54,23 +54,25 @@ class Quaternion:
     @staticmethod
     def from_xyzw(values: ArrayLike) -> Quaternion:
         """From `(..., 4)` with the scalar last, as in ROS, glTF and SciPy. Any length but zero will do."""
-        return _wrap(evaluate(_unit_quaternion, split_finite(values, "a quaternion", 4)))
+        return from_unit_components(evaluate(_unit_quaternion, split_finite(values, "a quaternion", 4)))
 
     @staticmethod
     def from_wxyz(values: ArrayLike) -> Quaternion:
         """From `(..., 4)` with the scalar first, as in MuJoCo, Isaac and Blender. Any length but zero will do."""
         w, x, y, z = split_finite(values, "a quaternion", 4)
-        return _wrap(evaluate(_unit_quaternion, (x, y, z, w)))
+        return from_unit_components(evaluate(_unit_quaternion, (x, y, z, w)))
 
     @staticmethod
     def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Quaternion:
         """A turn of `angle` `(...)` about `axis` `(..., 3)`, which need not have unit length."""
-        return _wrap(evaluate(rotations.from_axis_angle, split_finite(axis, "axis"), (as_component(angle, "angle"),)))
+        return from_unit_components(
+            evaluate(rotations.from_axis_angle, split_finite(axis, "axis"), (as_component(angle, "angle"),))
+        )
 
     @staticmethod
     def from_rotvec(vector: ArrayLike) -> Quaternion:
         """From rotation vectors `(..., 3)`: the axis times the angle, like OpenCV's `rvec`."""
-        return _wrap(evaluate(rotations.from_rotvec, split_finite(vector, "a rotation vector")))
+        return from_unit_components(evaluate(rotations.from_rotvec, split_finite(vector, "a rotation vector")))
 
     @staticmethod
     def from_euler(order: str, angles: ArrayLike) -> Quaternion:
@@ -82,7 +84,9 @@ class Quaternion:
         array = as_floats(angles, "angles")
         if len(order) == 1 and array.shape[-1:] != (1,):
             array = array[..., None]
-        return _wrap(evaluate(sequence.to_quaternion, split_finite(array, f"angles for {order!r}", len(order))))
+        return from_unit_components(
+            evaluate(sequence.to_quaternion, split_finite(array, f"angles for {order!r}", len(order)))
+        )
 
     @staticmethod
     def from_euler_degrees(order: str, angles: ArrayLike) -> Quaternion:
@@ -110,7 +114,7 @@ class Quaternion:
         if some(error > rotations.ORTHONORMAL):
             left, _, right = np.linalg.svd(array)
             entries = _entries(left @ right)
-        return _wrap(evaluate(rotations.from_matrix, entries))
+        return from_unit_components(evaluate(rotations.from_matrix, entries))
 
     @staticmethod
     def from_scipy(rotation: SciPyRotation) -> Quaternion:
@@ -120,7 +124,7 @@ class Quaternion:
     @staticmethod
     def between(start: ArrayLike, end: ArrayLike) -> Quaternion:
         """The shortest turn that takes the direction `start` to `end`. Opposites turn about an axis near +Z."""
-        return _wrap(evaluate(rotations.between, split_finite(start, "start"), split_finite(end, "end")))
+        return from_unit_components(evaluate(rotations.between, split_finite(start, "start"), split_finite(end, "end")))
 
     @staticmethod
     def look_rotation(
@@ -137,7 +141,7 @@ class Quaternion:
         """
         wanted = split_finite(forward, "forward"), split_finite(up, "up")
         body = split_finite(forward_axis, "forward_axis"), split_finite(up_axis, "up_axis")
-        return _wrap(evaluate(rotations.looking, *wanted, *body))
+        return from_unit_components(evaluate(rotations.looking, *wanted, *body))
 
     @staticmethod
     def stack(values: Iterable[RotationLike]) -> Quaternion:
@@ -208,7 +212,7 @@ class Quaternion:
 
     def inverse(self) -> Quaternion:
         """The rotation that undoes this one."""
-        return _wrap(rotations.conjugate(self._xyzw))
+        return from_unit_components(rotations.conjugate(self._xyzw))
 
     def apply(self, points: ArrayLike) -> Floats:
         """Turn points or directions `(..., 3)` about the origin. A batch of rotations pairs up with them."""
@@ -219,7 +223,9 @@ class Quaternion:
 
     def slerp(self, other: RotationLike, t: ArrayLike) -> Quaternion:
         """Share `t` of the way to `other`, at constant speed and the short way round. Past 0 and 1 it carries on."""
-        return _wrap(evaluate(rotations.slerp, self._xyzw, as_rotation(other)._xyzw, (as_component(t, "t"),)))
+        return from_unit_components(
+            evaluate(rotations.slerp, self._xyzw, as_rotation(other)._xyzw, (as_component(t, "t"),))
+        )
 
     def __matmul__(self, other: RotationLike) -> Quaternion:
         """`other` first, then this. With a `Transform` on either side, the result is a `Transform`."""
@@ -229,7 +235,7 @@ class Quaternion:
             if not is_rotation(other):
                 return NotImplemented
             other = Quaternion.from_scipy(other)
-        return _wrap(evaluate(rotations.multiply, self._xyzw, other._xyzw))
+        return from_unit_components(evaluate(rotations.multiply, self._xyzw, other._xyzw))
 
     def __rmatmul__(self, other: SciPyRotation) -> Quaternion:
         return as_rotation(other) @ self
@@ -246,7 +252,7 @@ class Quaternion:
         if not self.shape:
             raise TypeError("this Quaternion is one rotation, not a batch; its numbers are as_xyzw() or as_wxyz()")
         parts = [part[index] for part in self._xyzw]
-        return _wrap(parts if parts[0].ndim else [float(part) for part in parts])
+        return from_unit_components(parts if parts[0].ndim else [float(part) for part in parts])
 
     def __iter__(self) -> Iterator[Quaternion]:
         return map(self.__getitem__, range(len(self)))
@@ -290,7 +296,8 @@ def as_rotation(value: RotationLike) -> Quaternion:
     )
 
 
-def _wrap(xyzw: Components) -> Quaternion:
+def from_unit_components(xyzw: Components) -> Quaternion:
+    """With no check and no copy, for code that has already made them finite and of unit length."""
     quaternion = object.__new__(Quaternion)
     quaternion._xyzw = xyzw
     return quaternion

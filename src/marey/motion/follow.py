@@ -5,7 +5,7 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_number, as_vector
-from marey.maths.quaternion import Quaternion, RotationLike, _wrap
+from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
 from marey.scene.hierarchy import require_nodes
 from marey.scene.node import Node
 from marey.scene.pose_checks import as_turn
@@ -56,7 +56,7 @@ class Follow:
 
     @rotation.setter
     def rotation(self, goal: RotationLike | Node | None) -> None:
-        self._rotation = goal if goal is None or isinstance(goal, Node) else _wrap(as_turn(goal))
+        self._rotation = goal if goal is None or isinstance(goal, Node) else from_unit_components(as_turn(goal))
 
     @property
     def gain(self) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats
+from marey.maths.arrays import Floats, frozen
 from marey.scene.node import Node
 
 KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "floating")
@@ -61,9 +61,7 @@ class Joint:
             )
         if self.mimic is not None and not np.isfinite(self.mimic[1:]).all():
             raise ValueError(f"joint {self.name!r} needs a finite mimic multiplier and offset, not {self.mimic[1:]}")
-        origin = np.array(self.node.matrix)
-        origin.flags.writeable = False
-        vars(self).update(origin=origin, axis=self._unit_axis())
+        vars(self).update(origin=frozen(np.array(self.node.matrix)), axis=self._unit_axis())
         if self.kind not in ("revolute", "prismatic"):
             vars(self).update(lower=-math.inf, upper=math.inf)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from marey.maths.arrays import Floats
+from marey.scene.gathering import with_ancestors
 from marey.scene.node import Node
 
 # The matrices of this many nodes and poses together stay in the processor's cache.
@@ -24,7 +25,8 @@ def world_matrices(
     """
     sources = {node: index for index, node in enumerate(moving)}
     places = {node: place for place, node in enumerate(wanted)}
-    steps = [(node, node.parent, sources.get(node), places.get(node), node.matrix) for node in _lineage(wanted)]
+    lineage, _, _ = with_ancestors(wanted)
+    steps = [(node, node.parent, sources.get(node), places.get(node), node.matrix) for node in lineage]
     result = np.empty((count, len(wanted), 4, 4))
     size = min(max(_BLOCK // max(len(steps), 1), _FEWEST_POSES), _MOST_POSES)
     for start in range(0, count, size):
@@ -40,16 +42,3 @@ def world_matrices(
             if place is not None:
                 block[:, place] = world[node]
     return result if len(places) == len(wanted) else result[:, [places[node] for node in wanted]]
-
-
-def _lineage(nodes: Sequence[Node]) -> dict[Node, None]:
-    """The nodes and their ancestors, parents first."""
-    lineage: dict[Node, None] = {}
-    for node in nodes:
-        missing = []
-        above: Node | None = node
-        while above is not None and above not in lineage:
-            missing.append(above)
-            above = above.parent
-        lineage |= dict.fromkeys(reversed(missing))
-    return lineage

@@ -361,6 +361,16 @@ class Model(Node):
         return world.reshape(*moments.shape, *world.shape[1:])
 
 
+def models_in(subject: Node) -> list[Model]:
+    """The models at and below `subject`."""
+    return [node for node in subject.walk() if isinstance(node, Model)]
+
+
+def model_of(node: Node) -> Model | None:
+    """The nearest model at or above `node`."""
+    return next((each for each in (node, *node.ancestors()) if isinstance(each, Model)), None)
+
+
 def _by_name(joints: Iterable[Joint], nodes: dict[Node, None]) -> dict[str, Joint]:
     named: dict[str, Joint] = {}
     movers: dict[Node, str] = {}

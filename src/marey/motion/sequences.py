@@ -9,7 +9,7 @@ from marey import limits
 from marey.maths.arrays import Floats, as_floats, require_finite
 from marey.motion.clip import Clip, recording_rate, recording_times
 from marey.motion.skeleton import add_bones
-from marey.motion.track import Track, tracks_side_by_side
+from marey.motion.track import Track, track_for_each
 from marey.scene.geometry import Geometry
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
@@ -43,7 +43,7 @@ def skeleton_sequence(
     for joint, parent in zip(joints, above.tolist(), strict=True):
         if parent >= 0:
             joints[parent].add(joint)
-    tracks = tracks_side_by_side(joints, "position", moments, offsets.swapaxes(0, 1))
+    tracks = track_for_each(joints, "position", moments, offsets.swapaxes(0, 1))
     clip = Clip([*tracks, *add_bones(joints, tracks)], name="motion", fps=recording_rate(moments))
     return [joint for joint in joints if joint.parent is None], clip
 

@@ -85,14 +85,7 @@ def add_bones(joints: Sequence[Node], tracks: Iterable[Track] = ()) -> list[Trac
         )
 
     if head in bones:
-        # A skull rides on the last bone: around it if it is inside the head, or on its end if it is the neck.
-        skull, length, across = _SKULL * size, bones[head].length, _SKULL * size / radii[head]
-        is_inside = _is_head(bones[head].parent)
-        along = max(1.22 * skull / length, 0.56 * is_inside)
-        centre = (0, 0, 0.5 if is_inside else 1 + along / 2)
-        rods[head].add(
-            Mesh(copy(_ball(2 * _SEGMENTS)), materials["middle"], position=centre, scale=(across, across, along))
-        )
+        rods[head].add(_skull(bones[head], radii[head], _SKULL * size, materials["middle"]))
         del balls[head]
     for joint, radius in balls.items():
         if radius or not (bones and (joint.children or joint.parent in members)):
@@ -152,6 +145,14 @@ def _head(joints: list[Node], members: set[Node], sides: dict[Node | None, str])
 
 def _is_head(joint: Node) -> bool:
     return "head" in (joint.name or "").lower()
+
+
+def _skull(bone: _Bone, bone_radius: float, radius: float, material: Material) -> Mesh:
+    """In the frame of the last bone's rod: around it if it is inside the head, or on its end if it is the neck."""
+    is_inside = _is_head(bone.parent)
+    across, along = radius / bone_radius, max(1.22 * radius / bone.length, 0.56 * is_inside)
+    centre = (0, 0, 0.5 if is_inside else 1 + along / 2)
+    return Mesh(copy(_ball(2 * _SEGMENTS)), material, position=centre, scale=(across, across, along))
 
 
 def _follow(rod: Node, slide: Track, usual: Floats, radius: float) -> list[Track]:

@@ -127,7 +127,7 @@ class Track:
         return frozen(keys.reshape(len(keys), -1))
 
 
-def tracks_side_by_side(
+def track_for_each(
     targets: Sequence[Target], channel: str, times: ArrayLike, values: Floats | Quaternion
 ) -> list[Track]:
     """A track for each target, from `values` (targets, times, ...). Checking them all at once is far quicker."""

@@ -20,7 +20,7 @@ from marey.scene.intrinsics import Intrinsics
 from marey.scene.lens import Lens
 from marey.scene.node import Node
 
-_EVERYDAY_FOV = math.radians(45)
+_DEFAULT_FOV = math.radians(45)
 
 _MOUNTINGS = {
     "link": Quaternion.look_rotation((1, 0, 0), forward_axis=(0, 0, -1), up_axis=(0, 1, 0)),
@@ -42,7 +42,7 @@ class Camera(Node):
     _forward_axis = (0, 0, -1)
     _up_axis = (0, 1, 0)
 
-    _fov_y = _EVERYDAY_FOV
+    _fov_y = _DEFAULT_FOV
     _height: float | None = None
     _calibration: Intrinsics | None = None
     _near: float | None = None
@@ -51,7 +51,7 @@ class Camera(Node):
     @classmethod
     def perspective(
         cls,
-        fov_y: float = _EVERYDAY_FOV,
+        fov_y: float = _DEFAULT_FOV,
         *,
         near: float | None = None,
         far: float | None = None,
@@ -130,7 +130,7 @@ class Camera(Node):
         if orthographic:
             camera._fit(outline, size, framing.FILL * zoom)
         else:
-            camera.fov_y = fov_y = outline.flattering_fov(size)
+            camera.fov_y = fov_y = outline.automatic_fov(size)
             camera._fit(outline, size, framing.FILL)
             camera.fov_y = 2 * math.atan(math.tan(fov_y / 2) / zoom)
         return camera

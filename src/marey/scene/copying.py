@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from threading import get_ident
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 from marey.maths.arrays import Floats
@@ -11,6 +11,9 @@ from marey.scene.store import Store
 
 if TYPE_CHECKING:
     from marey.scene.node import Node
+
+
+AnyNode = TypeVar("AnyNode", bound="Node")
 
 
 def copy_subtree(top: Node) -> Any:
@@ -22,6 +25,13 @@ def copy_subtree(top: Node) -> Any:
     for copy in copies.values():
         copy._relink(copies)
     return copies[top]
+
+
+def copy_in_place(node: AnyNode) -> AnyNode:
+    """A copy with no parent, which stands where `node` now does in the world."""
+    copy = node.copy()
+    copy.matrix = node.world_matrix
+    return copy
 
 
 def reduce_node(node: Node) -> tuple[Any, ...]:

@@ -99,7 +99,7 @@ class Outline:
         place = self._centre - (0, 0, self._size[2] / 2 + near + 2 * self._size.max())
         return place @ self._axes, self._height(size) / fill
 
-    def flattering_fov(self, size: Size) -> float:
+    def automatic_fov(self, size: Size) -> float:
         """A portrait lens, or a longer one where the near end of a deep subject would loom and hide the rest."""
         return min(_PORTRAIT_FOV, 2 * math.atan2(self._height(size) / FILL / 2, _STAND_BACK * self._size[2]))
 

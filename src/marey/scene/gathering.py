@@ -22,7 +22,7 @@ class WorldPlan:
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         self._made = tick()
-        steps, parents, wanted = _with_ancestors(nodes)
+        steps, parents, wanted = with_ancestors(nodes)
         parts = by_store(steps)
         self._rows = {store: rows for store, rows, _ in parts}
         self._revisions = {store: store.revision for store in self._rows}
@@ -64,7 +64,7 @@ def by_store(nodes: Sequence[Node]) -> list[tuple[Store, Rows, Rows]]:
     return [(store, as_index([nodes[place]._row for place in own]), as_index(own)) for store, own in places.items()]
 
 
-def _with_ancestors(nodes: Sequence[Node]) -> tuple[list[Node], list[int], list[int]]:
+def with_ancestors(nodes: Sequence[Node]) -> tuple[list[Node], list[int], list[int]]:
     """List the nodes and their ancestors, parents first, with the place there of each one's parent (or -1).
 
     Also give the places of `nodes`.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_finite
 from marey.maths.components import Components, evaluate, split
-from marey.maths.quaternion import Quaternion, RotationLike, _wrap, as_rotation
+from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, from_unit_components
 from marey.scene.factors import NO_SHEAR, ROTATION, SCALE, SHEAR, decompose, recompose
 from marey.scene.gathering import WorldPlan, by_store
 from marey.scene.hierarchy import require_nodes
@@ -80,7 +80,7 @@ class NodeGroup:
     @property
     def rotations(self) -> Quaternion:
         """The local rotations, a batch of N."""
-        return _wrap(split(self._factors()[:, ROTATION]))
+        return from_unit_components(split(self._factors()[:, ROTATION]))
 
     @rotations.setter
     def rotations(self, rotations: RotationLike | Iterable[RotationLike]) -> None:

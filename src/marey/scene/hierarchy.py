@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from marey.maths.arrays import Floats
@@ -222,6 +223,21 @@ def require_nodes(values: Any, taker: str) -> None:
     """Raise `TypeError` unless all of `values` are nodes."""
     for value in values:
         if not isinstance(value, Hierarchy):
-            advice = ": unpack it with *" if isinstance(value, list | tuple) else ""
-            advice = ": wrap it in a Mesh" if type(value).__name__ == "Geometry" else advice
-            raise TypeError(f"{taker} takes nodes, not {type(value).__name__}{advice}")
+            raise TypeError(f"{taker} takes nodes, not {_with_advice(value, 'unpack it with *')}")
+
+
+def require_subject(value: Any) -> None:
+    """Raise `TypeError` unless `value` is a node, as what is drawn or played must be."""
+    if not isinstance(value, Hierarchy):
+        wrong = _with_advice(value, "put several in a marey.Scene, or in a row with marey.side_by_side")
+        raise TypeError(f"the subject must be a Node, such as a Mesh, Model or Scene, not {wrong}")
+
+
+def _with_advice(value: Any, for_a_list: str) -> str:
+    """The type of what was given in place of a node, and what was probably meant."""
+    kind = type(value).__name__
+    if isinstance(value, list | tuple):
+        return f"{kind}: {for_a_list}"
+    if isinstance(value, str | PathLike):
+        return f"{kind}: open a file with marey.load"
+    return f"{kind}: wrap it in a Mesh" if kind == "Geometry" else kind

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, Size, as_floats, as_matrix, as_points, as_size
+from marey.maths.arrays import Floats, Size, as_finite, as_floats, as_points, as_size
 from marey.maths.components import Components, evaluate, functions_for, split
 from marey.scene.lens import Lens
 
@@ -41,9 +41,8 @@ class Intrinsics(NamedTuple):
     def from_opencv(K: ArrayLike, size: Size, lens: Lens | None) -> Intrinsics:
         """From a camera matrix: 3x3, or its nine numbers row by row as ROS sends them."""
         values = as_floats(K, "K")
-        (fx, skew, cx), (zero, fy, cy), last = as_matrix(
-            values.reshape(3, 3) if values.size == 9 else K, "K", 3
-        ).tolist()
+        matrix = as_finite(values.reshape(3, 3) if values.size == 9 else values, "K", (3, 3))
+        (fx, skew, cx), (zero, fy, cy), last = matrix.tolist()
         if zero != 0 or last != [0, 0, 1] or fx <= 0 or fy <= 0:
             hint = "; it looks transposed, as MATLAB writes it" if cx == cy == 0 and any(last[:2]) else ""
             raise ValueError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,9 @@ from marey.maths import rotations
 from marey.maths.arrays import Floats, as_direction, as_points, as_vector
 from marey.maths.bulk import moved
 from marey.maths.components import Components, cross
-from marey.maths.quaternion import Quaternion, RotationLike, _wrap
+from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
 from marey.scene import extent, links
+from marey.scene.edits import one_of
 from marey.scene.factors import AT_REST, ROTATION, SCALE, carried, decompose, handedness
 from marey.scene.hierarchy import Hierarchy, require_nodes
 from marey.scene.pose_checks import as_affine, as_scale, as_triple, as_turn
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from marey.maths.transform import Transform
 
 Space = Literal["local", "parent", "world"]
+_as_space = one_of(*get_args(Space))
 
 
 class Node(Hierarchy):
@@ -80,7 +82,7 @@ class Node(Hierarchy):
     @property
     def rotation(self) -> Quaternion:
         """The turn from the parent's axes."""
-        return _wrap(self._store.factors_of(self._row)[ROTATION])
+        return from_unit_components(self._store.factors_of(self._row)[ROTATION])
 
     @rotation.setter
     def rotation(self, rotation: RotationLike) -> None:
@@ -126,7 +128,7 @@ class Node(Hierarchy):
         """
         if self._parent is None:
             return self.rotation
-        return _wrap(self._carried(self.rotation._xyzw, self._parent._world_matrix()))
+        return from_unit_components(self._carried(self.rotation._xyzw, self._parent._world_matrix()))
 
     @world_rotation.setter
     def world_rotation(self, rotation: RotationLike) -> None:
@@ -187,7 +189,7 @@ class Node(Hierarchy):
     def translate(self, offset: ArrayLike, space: Space = "local") -> None:
         """Move along the node's own axes, its parent's or the world's. The node's own scale has no effect."""
         step = as_vector(offset, "offset")
-        if _checked(space) == "world":
+        if _as_space(space, "space") == "world":
             self.position += step if self._parent is None else self._parent.direction_to_local(step)
         else:
             self.position += self.rotation.apply(step) if space == "local" else step
@@ -195,7 +197,7 @@ class Node(Hierarchy):
     def rotate(self, axis: ArrayLike, angle: float, space: Space = "local") -> None:
         """Turn on the spot, about an axis given in the node's own frame, its parent's or the world."""
         turn = Quaternion.from_axis_angle(axis, angle)
-        if _checked(space) == "world":
+        if _as_space(space, "space") == "world":
             self.world_rotation = turn @ self.world_rotation
         else:
             self.rotation = self.rotation @ turn if space == "local" else turn @ self.rotation
@@ -213,7 +215,7 @@ class Node(Hierarchy):
         if not any(sight):
             raise ValueError(f"{self._label} cannot look at its own position, {tuple(point.tolist())}: move it first")
         looking = rotations.looking(sight, as_direction(up, "up").tolist())
-        self.world_rotation = _wrap(rotations.multiply(looking, rotations.conjugate(self._facing())))
+        self.world_rotation = from_unit_components(rotations.multiply(looking, rotations.conjugate(self._facing())))
 
     def set_parent(self, parent: Node | None, keep_world: bool = True) -> None:
         """Move under `parent`, or out of the tree if it is None.
@@ -327,9 +329,3 @@ class Node(Hierarchy):
             f"the world matrix of {self._label} is singular and has no inverse: {cause._label} flattens space "
             f"with a zero scale or parallel axes (its scale is {tuple(cause.scale.tolist())})"
         )
-
-
-def _checked(space: str) -> str:
-    if space not in ("local", "parent", "world"):
-        raise ValueError(f'space must be "local", "parent" or "world", not {space!r}')
-    return space

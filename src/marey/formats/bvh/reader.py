@@ -17,7 +17,7 @@ from marey.motion.clip import Clip
 from marey.motion.kinematics import world_matrices
 from marey.motion.poses import Pose
 from marey.motion.skeleton import add_bones
-from marey.motion.track import Track, tracks_side_by_side
+from marey.motion.track import Track, track_for_each
 from marey.scene.group import NodeGroup
 from marey.scene.node import Node
 
@@ -40,7 +40,7 @@ def read(path: Path) -> Contents:
     keyed = [
         pair
         for indices, channel, values in keys(capture)
-        for pair in zip(indices, tracks_side_by_side([joints[i] for i in indices], channel, times, values), strict=True)
+        for pair in zip(indices, track_for_each([joints[i] for i in indices], channel, times, values), strict=True)
     ]
     keyed.sort(key=lambda pair: pair[0])
 
