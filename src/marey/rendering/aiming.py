@@ -1,4 +1,4 @@
-"""The camera options that `record` and `chronophotograph` share."""
+"""The camera options that videos, data sets, chronophotographs, the viewer and the commands share."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -10,6 +10,7 @@ from marey.maths.quaternion import Quaternion
 from marey.rendering.renderer import DEFAULT_SIZE
 from marey.scene import framing
 from marey.scene.camera import Camera
+from marey.scene.copying import copy_in_place
 from marey.scene.node import Node
 
 
@@ -64,7 +65,7 @@ class Aim:
             return Camera.looking_at(subject, size=size, **options)
         if self.is_fixed:
             return self.camera
-        camera = detached(self.camera)
+        camera = copy_in_place(self.camera)
         camera.rotation = self.rotation()
         camera.frame(subject, size, fill=framing.FILL * self.zoom)
         return camera
@@ -77,10 +78,3 @@ def with_lights_turned(snapshot: Snapshot, angle: float) -> Snapshot:
     turn = Quaternion.from_axis_angle((0, 0, 1), angle)
     lamps = tuple(lamp._replace(direction=tuple(turn.apply(lamp.direction).tolist())) for lamp in STUDIO_LIGHTING.lamps)
     return replace(snapshot, lighting=STUDIO_LIGHTING._replace(lamps=lamps))
-
-
-def detached(camera: Camera) -> Camera:
-    """A copy of `camera` that stays where it now stands in the world."""
-    copy = camera.copy()
-    copy.matrix = camera.world_matrix
-    return copy

@@ -6,6 +6,7 @@ from marey.drawlist.parts import DOUBLE_SIDED, SENSED
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats, brief
+from marey.rendering.hull import centre_of
 
 
 def explain_emptiness(snapshot: Snapshot, view: View) -> str:
@@ -13,7 +14,7 @@ def explain_emptiness(snapshot: Snapshot, view: View) -> str:
     if not len(corners := snapshot.corners()):
         return "the subject has nothing to draw: it is empty, hidden or fully transparent, or holds only helpers"
     seen = (corners - view.eye) @ view.camera_from_world[:3, :3].T
-    depth, middle = seen[:, 2], brief((corners.min(axis=0) + corners.max(axis=0)) / 2)
+    depth, middle = seen[:, 2], brief(centre_of(corners))
     places = f"it is around {middle}, and the camera is at {brief(view.eye)} looking along {brief(view.forward)}"
     if depth.max() <= 0:
         return f"the subject is behind the camera: {places}. A camera looks along its -Z; try camera.look_at"

@@ -31,12 +31,8 @@ def side_by_side(
         stand.add(model)
     row.add(*stands)
 
-    playback, hulls = Playback(row, clip), [Hull(model) for model in models]
-    seen = []
-    with playback.keeping_poses():
-        for time in np.linspace(0, playback.duration, _SAMPLES if playback.duration else 1):
-            playback.pose(time)
-            seen.append([bounds_of(hull.points() @ axes.T) for hull in hulls])
+    hulls = [Hull(model) for model in models]
+    seen = Playback(row, clip).sample(_SAMPLES, lambda: [bounds_of(hull.points() @ axes.T) for hull in hulls])
     low, high = np.transpose(seen, (2, 1, 0, 3))  # each (model, time, axis)
 
     gap = _GAP * (high - low).max()

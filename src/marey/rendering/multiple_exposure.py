@@ -20,6 +20,7 @@ from marey.rendering.hull import Hull, bounds_of, centre_of, outermost
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.scene.camera import Camera
+from marey.scene.copying import copy_in_place
 from marey.scene.framing import DEFAULT_VIEW
 from marey.scene.helpers import ACCENT, Floor, Text, Trail
 from marey.scene.lights import Light
@@ -33,7 +34,7 @@ _WIDTH, _HEIGHTS = 1920, (400, 1080)
 _FIELD_OF_VIEW = math.radians(20)
 """Along the longer side. A long lens sees every pose from nearly the same angle."""
 _ELEVATION = 7
-_OFF_SQUARE = 12
+_AHEAD_OF_SIDE = 12
 """Degrees by which the camera stands ahead of the side view, so that a figure's two halves do not hide each other."""
 
 
@@ -67,11 +68,8 @@ def chronophotograph(
         raise ValueError(f"poses must be a whole number from 1 to {_MOST_POSES}, not {poses!r}")
     limits.check("nodes", poses * sum(1 for mover in playback.movers for _ in mover.walk()), limits.NODES)
     aim = Aim.taken_from(options, camera)
-    names = [trail] if isinstance(trail, Node | str) else trail
-    traced = [model.find(name) if isinstance(name, str) else name for name in names]
-
+    paths = _paths(model, playback, trail)
     shares = np.linspace(0, 1, poses) if poses > 1 else np.ones(1)
-    trail_shares = np.linspace(0, 1, _TRAIL_STEPS if traced else 0)
     movers = [mover for mover in playback.movers if all(node.visible for node in (mover, *mover.ancestors()))]
     if not movers:
         raise ValueError("a chronophotograph needs a motion, but all that the clip moves is hidden")
@@ -81,60 +79,56 @@ def chronophotograph(
             playback.pose(share * playback.duration)
             ghosts.append(_ghost(movers, is_last=share == 1))
             hulls.append(outermost(*(outline.points() for outline in outlines)))
-        paths = np.array([_places(playback, share, traced) for share in trail_shares])
-        stage = _stage(model, movers)
+        scenery = _scenery(model, movers)
 
     spread = _stays_in_place(hulls) if spread is None else spread
     aim = _facing(aim, hulls, spread)
     right = aim.rotation().apply((1, 0, 0))
-    sweep = right * _room(hulls, right) * (poses - 1) * spread
+    sweep = right * _spacing(hulls, right) * (poses - 1) * spread
     for ghost, share in zip(ghosts, shares, strict=True):
         ghost.position = share * sweep
-    extras = [_trail(paths[:, index] + trail_shares[:, None] * sweep) for index in range(len(traced))]
+    trails = [_trail(path + np.linspace(0, sweep, len(path))) for path in paths]
     seen = [hull + share * sweep for hull, share in zip(hulls, shares, strict=True)]
-    seen += [Hull(stage).points()] if np.ptp(stage.bounds(), axis=0).any() else []
-    points = np.concatenate([*seen, *(extra.positions for extra in extras)], dtype=np.float64)
-    for node in (*ghosts, *extras):
-        node.set_parent(stage)
+    seen += [Hull(scenery).points()] if np.ptp(scenery.bounds(), axis=0).any() else []
+    points = np.concatenate([*seen, *(each.positions for each in trails)], dtype=np.float64)
+    for node in (*ghosts, *trails):
+        node.set_parent(scenery)
 
-    size = aim.size(size) if size is not None or camera else _strip(points, aim)
+    size = aim.size(size) if size is not None or camera else _size_for(points, aim)
     if not (camera or aim.orthographic):
         aim = replace(aim, camera=Camera.perspective(_FIELD_OF_VIEW * size[1] / max(size)))
     renderer = Renderer(size, **options)
     if renderer.floor is True:
         renderer.floor = floor = Floor.under(bounds_of(points))
         floor.radius *= 0.4  # it fades out behind the row, and leaves a plain backdrop
-    return _expose(stage, ghosts, aim.camera_for(points, size), renderer)
+    return _expose(scenery, ghosts, aim.camera_for(points, size), renderer)
 
 
 def _ghost(movers: list[Node], is_last: bool) -> Node:
     """A copy of all that moves, where it now is in the world. Only the last keeps its lights and text."""
     ghost = Node()
-    ghost.add(*map(_copied_in_place, movers))
+    ghost.add(*map(copy_in_place, movers))
     for node in ghost.walk():
         node.visible &= is_last or not isinstance(node, Light | Text)
     return ghost
 
 
-def _stage(subject: Node, movers: list[Node]) -> Node:
+def _scenery(subject: Node, movers: list[Node]) -> Node:
     """A copy of all that does not move."""
     if subject in movers:
         return Node()
-    stage = _copied_in_place(subject)
-    for node, twin in zip(subject.walk(), stage.walk(), strict=True):
+    scenery = copy_in_place(subject)
+    for node, twin in zip(subject.walk(), scenery.walk(), strict=True):
         twin.visible &= node not in movers
-    return stage
+    return scenery
 
 
-def _copied_in_place(node: Node) -> Node:
-    twin = node.copy()
-    twin.matrix = node.world_matrix
-    return twin
-
-
-def _places(playback: Playback, share: float, nodes: list[Node]) -> list[Floats]:
-    playback.pose(share * playback.duration)
-    return [node.world_position for node in nodes]
+def _paths(subject: Node, playback: Playback, trail: Node | str | Iterable[Node | str]) -> list[Floats]:
+    """Where each of some nodes goes in the world."""
+    names = [trail] if isinstance(trail, Node | str) else trail
+    if not (nodes := [subject.find(name) if isinstance(name, str) else name for name in names]):
+        return []
+    return list(np.swapaxes(playback.sample(_TRAIL_STEPS, lambda: [node.world_position for node in nodes]), 0, 1))
 
 
 def _trail(points: Floats) -> Trail:
@@ -159,34 +153,34 @@ def _facing(aim: Aim, hulls: list[Floats], spread: bool) -> Aim:
         ground = np.array([centre_of(hull)[:2] for hull in hulls])
         x, y = max(ground - ground[0], key=lambda step: step @ step)
         if math.hypot(x, y) > np.ptp(hulls[0][:, :2], axis=0).max() / 2:
-            aim = replace(aim, azimuth_degrees=math.degrees(math.atan2(y, x)) - 90 + _OFF_SQUARE)
+            aim = replace(aim, azimuth_degrees=math.degrees(math.atan2(y, x)) - 90 + _AHEAD_OF_SIDE)
     return aim
 
 
-def _room(hulls: list[Floats], right: Floats) -> float:
+def _spacing(hulls: list[Floats], right: Floats) -> float:
     """The even step along `right` that keeps most poses clear of the next. The widest may overlap a little."""
     left_edges, right_edges = np.transpose([bounds_of(hull @ right) for hull in hulls])
     clearances = right_edges[:-1] - left_edges[1:]
     return 1.08 * max(np.quantile(clearances, 0.75), 0) if len(clearances) else 0.0
 
 
-def _strip(points: Floats, aim: Aim) -> Size:
+def _size_for(points: Floats, aim: Aim) -> Size:
     """A size whose shape suits `points`, with some air above and below."""
     width, height, _ = np.ptp(points @ aim.rotation().as_matrix(), axis=0)
     wanted = _WIDTH * 1.3 * height / width if width else math.inf
     return _WIDTH, 8 * round(min(max(wanted, _HEIGHTS[0]), _HEIGHTS[1]) / 8)
 
 
-def _lit_from_the_front(stage: Node, camera: Camera, renderer: Renderer) -> Frame:
+def _lit_from_the_front(scenery: Node, camera: Camera, renderer: Renderer) -> Frame:
     """Draw, with the default lights carried round from the default view to this camera's."""
     x, y, _ = camera.right
     angle = math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90)
-    return renderer.draw(with_lights_turned(renderer.capture(stage), angle), camera)
+    return renderer.draw(with_lights_turned(renderer.capture(scenery), angle), camera)
 
 
-def _expose(stage: Node, ghosts: list[Node], camera: Camera, renderer: Renderer) -> Frame:
+def _expose(scenery: Node, ghosts: list[Node], camera: Camera, renderer: Renderer) -> Frame:
     """Sum the exposures. Depth and ids are those of the first, which holds every pose."""
-    first = frame = _lit_from_the_front(stage, camera, renderer)
+    first = frame = _lit_from_the_front(scenery, camera, renderer)
     faded = min(len(ghosts), _MOST_EXPOSURES) - 1
     # The last pose stands a clear step above the rest, so that the eye knows where the motion ends.
     opacities = [*np.geomspace(_FAINTEST, _BOLDEST, faded), 1.0]
@@ -195,7 +189,7 @@ def _expose(stage: Node, ghosts: list[Node], camera: Camera, renderer: Renderer)
         if number:
             for ghost in ghosts[: number * (len(ghosts) - 1) // faded]:
                 ghost.visible = False
-            frame = _lit_from_the_front(stage, camera, renderer)
+            frame = _lit_from_the_front(scenery, camera, renderer)
         share = weight if frame.alpha is None else frame.alpha[..., None] * (weight / 255)
         color += frame.rgb * share
         cover += share

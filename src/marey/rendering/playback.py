@@ -1,13 +1,18 @@
 """Which clip each model in a subject plays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+import numpy as np
 
 from marey.motion import poses
 from marey.motion.clip import Clip
-from marey.motion.model import ClipLike, Model
+from marey.motion.model import ClipLike, Model, model_of, models_in
+from marey.scene.hierarchy import require_subject
 from marey.scene.node import Node
 
+T = TypeVar("T")
 ClipChoice = ClipLike | Mapping[Model, ClipLike] | None
 """A clip, or its name or number, for every model that can play it or for each. None is each model's first."""
 
@@ -16,28 +21,26 @@ class Playback:
     """The models at and below `subject`, each with its clip, on one clock. A clip may also move plain nodes."""
 
     def __init__(self, subject: Node, clip: ClipChoice = None) -> None:
-        if not isinstance(subject, Node):
-            advice = ": join several with marey.side_by_side" if isinstance(subject, list | tuple) else ""
-            raise TypeError(f"the subject must be a node, not {type(subject).__name__}{advice}")
-        models = [node for node in subject.walk() if isinstance(node, Model)]
+        require_subject(subject)
+        models = models_in(subject)
         self._subject = subject
-        self._cast: dict[Model, Clip] = {}
+        self._by_model: dict[Model, Clip] = {}
         self._loose: Clip | None = None
         self._loose_parts: list[poses.Property] = []
         if clip is None:
-            self._cast = {model: model.clips[0] for model in models if model.clips}
+            self._by_model = {model: model.clips[0] for model in models if model.clips}
         elif isinstance(clip, Mapping):
-            self._cast = {model: _playable(model, choice) for model, choice in clip.items()}
+            self._by_model = {model: model.check(choice) for model, choice in clip.items()}
         elif isinstance(clip, Clip) and (parts := _loose_parts(clip, subject, models)):
             self._loose, self._loose_parts = clip, parts
         else:
-            self._cast = _given_to_all(clip, models)
-        self.clips = [self._loose] if self._loose else list(self._cast.values())
+            self._by_model = _given_to_all(clip, models)
+        self.clips = [self._loose] if self._loose else list(self._by_model.values())
 
     @property
     def movers(self) -> list[Node]:
         """The models and plain nodes that are moved, apart from those that lie below another."""
-        moved = dict.fromkeys([*self._cast, *(node for node, _ in self._loose_parts)])
+        moved = dict.fromkeys([*self._by_model, *(node for node, _ in self._loose_parts)])
         return [node for node in moved if not any(above in moved for above in node.ancestors())]
 
     @property
@@ -46,37 +49,41 @@ class Playback:
         return max((clip.duration for clip in self.clips), default=0.0)
 
     def pose(self, time: float) -> None:
-        for model, clip in self._cast.items():
+        for model, clip in self._by_model.items():
             model.pose(clip, time)
         if self._loose:
             self._loose.apply(time, self._subject)
+
+    def sample(self, count: int, measure: Callable[[], T]) -> list[T]:
+        """What `measure` gives at `count` times from the start to the end, or once if nothing moves. Poses are kept."""
+        measures = []
+        with self.keeping_poses():
+            for time in np.linspace(0, self.duration, count if self.duration else 1):
+                self.pose(time)
+                measures.append(measure())
+        return measures
 
     @contextmanager
     def keeping_poses(self) -> Iterator[None]:
         """Put all that the clips move back as it was, when the block ends."""
         with ExitStack() as stack:
-            for model in self._cast:
+            for model in self._by_model:
                 stack.enter_context(model.keeping_pose())
             for part in self._loose_parts:
                 stack.callback(poses.write, *part, poses.read(*part))
             yield
 
 
-def _playable(model: Model, choice: ClipLike) -> Clip:
-    model.check(choice)
-    return choice if isinstance(choice, Clip) else model.clips[choice]
-
-
 def _given_to_all(choice: ClipLike, models: list[Model]) -> dict[Model, Clip]:
-    cast, refusals = {}, []
+    by_model, refusals = {}, []
     for model in models:
         try:
-            cast[model] = _playable(model, choice)
+            by_model[model] = model.check(choice)
         except (LookupError, ValueError) as refusal:
             refusals.append(refusal)
-    if not cast:
+    if not by_model:
         raise refusals[0] if refusals else ValueError(f"{choice!r} needs a Model to play it, and the subject has none")
-    return cast
+    return by_model
 
 
 def _loose_parts(clip: Clip, subject: Node, models: list[Model]) -> list[poses.Property]:
@@ -90,6 +97,6 @@ def _loose_parts(clip: Clip, subject: Node, models: list[Model]) -> list[poses.P
         if models:  # they will say what they lack
             return []
         raise
-    if models and all(any(isinstance(above, Model) for above in (node, *node.ancestors())) for node in nodes):
+    if models and all(map(model_of, nodes)):
         return []
     return [(node, channel) for node, (_, channel) in zip(nodes, channels, strict=True)]

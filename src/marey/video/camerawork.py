@@ -6,10 +6,11 @@ import numpy as np
 
 from marey.maths.arrays import Floats, Size
 from marey.maths.quaternion import Quaternion
-from marey.motion.model import Model
-from marey.rendering.aiming import Aim, detached
+from marey.motion.model import Model, model_of
+from marey.rendering.aiming import Aim
 from marey.rendering.hull import NOTHING, Hull, bounds_of, centre_of, outermost
 from marey.scene.camera import Camera
+from marey.scene.copying import copy_in_place
 from marey.scene.helpers import Floor
 from marey.scene.node import Node
 
@@ -66,7 +67,7 @@ class Camerawork:
         if frames_in_turn:
             turns = Quaternion.from_axis_angle(_UP, np.linspace(0, math.tau, 48, endpoint=False))
             points = (points @ turns.as_matrix()).reshape(-1, 3)
-        self._start = detached(aim.camera_for(points + self._pivots[0], size))
+        self._start = copy_in_place(aim.camera_for(points + self._pivots[0], size))
 
     def angle(self, number: int) -> float:
         """How far round the camera has gone. The last frame stops one step short, so that the video loops."""
@@ -85,10 +86,7 @@ class Camerawork:
 
 def _body_of(followed: Node, subject: Node) -> Node:
     """What stays in view: the model that `followed` is a part of, or else that node, or else the whole subject."""
-    node: Node | None = followed
-    while node is not None and not isinstance(node, Model):
-        node = node.parent
-    return node or (followed if np.ptp(followed.bounds(), axis=0).any() else subject)
+    return model_of(followed) or (followed if np.ptp(followed.bounds(), axis=0).any() else subject)
 
 
 def _steadied(path: Floats, deviation: float) -> Floats:

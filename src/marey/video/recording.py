@@ -13,11 +13,12 @@ from marey.drawlist.snapshot import Snapshot
 from marey.files import StrPath
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.clip import DEFAULT_FPS
-from marey.rendering.aiming import Aim, detached, with_lights_turned
+from marey.rendering.aiming import Aim, with_lights_turned
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.scene.camera import Camera
+from marey.scene.copying import copy_in_place
 from marey.scene.node import Node
 from marey.scene.root import Scene
 from marey.video.camerawork import Camerawork, Survey
@@ -58,7 +59,7 @@ def record(
         fps: The default is the clip's own rate if that is from 20 to 60, or else 30.
         camera: The default frames the whole motion.
         follow: A node or its name, or True for the subject. The camera travels with it.
-        turntable: The camera goes once round. If nothing else moves, that takes 6 seconds.
+        turntable: The camera goes once round. If nothing else moves, that captured 6 seconds.
         progress: Called after each frame with the number done and the number in all.
         **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `size`.
     """
@@ -113,12 +114,12 @@ class Recording:
         self._spool: Spool | None = None
 
         followed = subject if follow is True else subject.find(follow) if isinstance(follow, str) else follow or None
-        needs_floor = options.get("floor", True) is True and not isinstance(subject, Scene)
+        needs_floor = self._renderer.floor is True and not isinstance(subject, Scene)
         needs_camera = bool(followed or turntable) or not self._aim.is_fixed
-        if needs_camera and camera:  # it starts from where it stands now, wherever an update takes it
-            self._aim = replace(self._aim, camera=detached(camera))
+        if needs_camera and camera:  # it starts from where it stands now, wherever an update captured it
+            self._aim = replace(self._aim, camera=copy_in_place(camera))
         if needs_floor or needs_camera:
-            survey = self._rehearse(followed, keep_camera=not needs_camera)
+            survey = self._survey(followed, keep_camera=not needs_camera)
             if needs_floor:
                 self._renderer.floor = survey.floor()
             if needs_camera:
@@ -131,11 +132,11 @@ class Recording:
         """Draw the frames of these numbers, or all of them."""
         if self._update and numbers is not None:
             raise ValueError("the frames of a recording that has an update cannot be drawn apart")
-        takes: Iterable[tuple[int, Snapshot, Any]] = self._spool or (
+        captured: Iterable[tuple[int, Snapshot, Any]] = self._spool or (
             (number, self._renderer.capture(self._subject), self._aim.camera)
-            for number in self._enact(range(len(self)) if numbers is None else numbers)
+            for number in self._posing(range(len(self)) if numbers is None else numbers)
         )
-        for number, snapshot, camera in takes:
+        for number, snapshot, camera in captured:
             if work := self._camerawork:
                 yield self._renderer.draw(with_lights_turned(snapshot, work.angle(number)), work.camera(number))
             else:
@@ -143,32 +144,32 @@ class Recording:
 
     def write(self, path: StrPath, numbers: range | None = None, *, progress: Progress | None = None) -> Video:
         """Encode the frames of these numbers, or all of them."""
-        still: Frame | None = None  # what every frame has shown, if they were all alike
+        unchanged: Frame | None = None  # what every frame has shown, if they were all alike
         with VideoWriter(path, fps=self.fps, threads=self._threads) as writer, closing(self.frames(numbers)) as frames:
             for frame in frames:
                 writer.write(frame)
-                alike = writer.frame_count == 1 or (still and np.array_equal(frame.rgb, still.rgb))
-                still = frame if alike else None
+                alike = writer.frame_count == 1 or (unchanged and np.array_equal(frame.rgb, unchanged.rgb))
+                unchanged = frame if alike else None
                 if progress:
                     progress(writer.frame_count, len(numbers or self))
-        if still and (reason := still.why_empty()):
+        if unchanged and (reason := unchanged.why_empty()):
             warnings.warn(f"{path} shows nothing: {reason}", stacklevel=3)
         assert writer.video is not None
         return writer.video
 
-    def _rehearse(self, followed: Node | None, keep_camera: bool) -> Survey:
+    def _survey(self, followed: Node | None, keep_camera: bool) -> Survey:
         """Go through the motion without drawing. An update cannot be run twice, so what it made is kept."""
         count = len(self) if self._update or self._playback.duration else 1
         survey = Survey(self._subject, followed, count)
         self._spool = Spool() if self._update else None
-        for number in self._enact(range(count)):
+        for number in self._posing(range(count)):
             survey.observe(number)
             if self._spool:
-                camera = detached(self._aim.camera) if keep_camera and self._aim.camera else None
+                camera = copy_in_place(self._aim.camera) if keep_camera and self._aim.camera else None
                 self._spool.add((number, self._renderer.capture(self._subject), camera))
         return survey
 
-    def _enact(self, numbers: range) -> Iterator[int]:
+    def _posing(self, numbers: range) -> Iterator[int]:
         """Put the subject in each frame's pose in turn. Afterwards, undo what the clips did."""
         with self._playback.keeping_poses():
             for number in numbers:

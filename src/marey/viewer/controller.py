@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, Size, as_finite, as_size
-from marey.motion.model import Model
+from marey.motion.model import Model, model_of, models_in
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
 from marey.rendering.renderer import DEFAULT_SIZE, Renderer
 from marey.scene.camera import Camera
+from marey.scene.hierarchy import require_subject
 from marey.scene.node import Node
 from marey.viewer import flags, keys, parts
 from marey.viewer.errands import Glide, Walk, errand_for
@@ -63,6 +64,7 @@ class Viewer:
         on_key: Callable[["Viewer", str], object] | None = None,
         **options: Any,
     ) -> None:
+        require_subject(subject)
         self._errands: dict[Node, Glide] = {}
         self.subject, self.player = subject, Player(subject, clip, self._stop_walking)
         self.on_frame, self.on_click, self.on_key = on_frame, on_click, on_key
@@ -124,9 +126,9 @@ class Viewer:
     @property
     def sliders(self) -> list[parts.Slider]:
         """The joints of the selection's model, or else of the first model that has any."""
-        key = (self.selection and parts.model_of(self.selection)) or self.subject, self.subject.revision
+        key = (self.selection and model_of(self.selection)) or self.subject, self.subject.revision
         if self._sliders is None or self._sliders[0] != key:
-            models = (model for model in parts.models_in(key[0]) if model.joint_names)
+            models = (model for model in models_in(key[0]) if model.joint_names)
             self._sliders = key, next(map(parts.sliders_of, models), [])
         return self._sliders[1]
 
@@ -201,7 +203,7 @@ class Viewer:
         """Pause, and go to the rest pose."""
         self.player.playing = False
         self._stop_walking()
-        for model in parts.models_in(self.subject):
+        for model in models_in(self.subject):
             model.rest()
 
     def frame_selection(self) -> None:

@@ -3,19 +3,20 @@
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
-from os import PathLike
 from typing import Any
 
 from marey.maths.arrays import Size
 from marey.motion.box_robot import figure
 from marey.rendering.playback import ClipChoice
+from marey.rendering.renderer import DEFAULT_SIZE
 from marey.scene.camera import Camera
+from marey.scene.hierarchy import require_subject
 from marey.scene.node import Node
 from marey.viewer.controller import Viewer
 from marey.viewer.events import Click
 from marey.viewer.live import LiveViewer
 
-_WINDOW_SIZE, _WIDGET_SIZE = (1280, 720), (860, 500)
+_WIDGET_SIZE = (860, 500)
 
 
 def view(
@@ -43,9 +44,7 @@ def view(
     """
     if subject is None:
         subject, clip = figure(), "wave" if clip is None else clip
-    if not isinstance(subject, Node):
-        advice = ": open a file with marey.load" if isinstance(subject, str | PathLike) else ""
-        raise TypeError(f"can only view a Node, such as a Mesh, Model or Scene, not {type(subject).__name__}{advice}")
+    require_subject(subject)
     if play is None and not block and clip is None:
         play = False
     options |= {"clip": clip, "play": play, "camera": camera}
@@ -59,7 +58,7 @@ def view(
     from marey.viewer.window import Window
 
     title = f"{subject.name} - marey" if subject.name else "marey"
-    viewer = Window(subject, title=title, size=_WINDOW_SIZE if size is None else size, **options)
+    viewer = Window(subject, title=title, size=DEFAULT_SIZE if size is None else size, **options)
     if block:
         viewer.run()
     return viewer

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from marey.maths.arrays import Floats, Size
+from marey.motion.keyframes import EASINGS
+from marey.rendering.hull import centre_of
 from marey.scene.camera import Camera
 
 _UP = (0, 0, 1)
@@ -23,7 +25,7 @@ class Orbit:
         height, fov_y = seen_from.height, seen_from.fov_y
         self.camera = Camera.perspective(fov_y) if fov_y else Camera.orthographic(height or 1.0)
         self.camera.position, self.camera.rotation = seen_from.world_position, seen_from.world_rotation
-        self.distance = max(self._depth_of_middle(self.camera, points), 0.1 * math.hypot(*np.ptp(points, axis=0)))
+        self.distance = max(float(self.camera.depth_of(centre_of(points))), 0.1 * math.hypot(*np.ptp(points, axis=0)))
         self._first_span = self._span()
         self._glide: tuple[Floats, Floats, float] | None = None
         self.turn(0.0, 0.0)
@@ -67,7 +69,7 @@ class Orbit:
         """Start to move, without turning, to where `points` take up `fill` of a picture of `size`."""
         goal = self.camera.copy()
         goal.frame(points, size, fill=fill)
-        end = np.array([*goal.position, self._depth_of_middle(goal, points), goal.height or 0.0])
+        end = np.array([*goal.position, goal.depth_of(centre_of(points)), goal.height or 0.0])
         self._glide = np.array([*self.camera.position, self.distance, self.camera.height or 0.0]), end, 0.0
 
     def advance(self, dt: float) -> None:
@@ -85,12 +87,7 @@ class Orbit:
         """How tall the picture is at the pivot's depth."""
         return self.camera.height or 2 * self.distance * math.tan((self.camera.fov_y or 0) / 2)
 
-    @staticmethod
-    def _depth_of_middle(camera: Camera, points: Floats) -> float:
-        return float(camera.depth_of((points.min(axis=0) + points.max(axis=0)) / 2))
-
 
 def ease(share: float) -> float:
     """From 0 to 1 as `share` is, but starting and stopping gently."""
-    share = min(share, 1.0)
-    return share * share * (3 - 2 * share)
+    return EASINGS["ease-in-out"](min(share, 1.0))

@@ -4,7 +4,7 @@ import math
 from itertools import takewhile
 from typing import NamedTuple
 
-from marey.motion.model import Model
+from marey.motion.model import Model, model_of, models_in
 from marey.scene.drawable import Drawable
 from marey.scene.node import Node
 from marey.scene.root import Scene
@@ -23,14 +23,6 @@ class Slider(NamedTuple):
 
     def move_to(self, value: float) -> None:
         self.model.set_joints({self.name: min(max(value, self.lower), self.upper)})
-
-
-def models_in(subject: Node) -> list[Model]:
-    return [node for node in subject.walk() if isinstance(node, Model)]
-
-
-def model_of(node: Node) -> Model | None:
-    return next((each for each in (node, *node.ancestors()) if isinstance(each, Model)), None)
 
 
 def part_of(node: Node, subject: Node) -> Node:

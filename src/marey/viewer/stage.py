@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from marey.drawlist.snapshot import Snapshot
 from marey.maths.arrays import Floats, Size
 from marey.rendering.frame import Frame
+from marey.rendering.hull import bounds_of
 from marey.rendering.playback import Playback
 from marey.rendering.renderer import Renderer
 from marey.scene.camera import Camera
@@ -34,7 +35,7 @@ class Stage:
         self.renderer = Renderer(size, **options)
         self.extent = survey(subject, playback)
         """Points round all of the subject's first motion."""
-        self._floor = Floor.under([self.extent.min(axis=0), self.extent.max(axis=0)])
+        self._floor = Floor.under(bounds_of(self.extent))
         self._floor.radius *= 1.4
         if self.renderer.floor is True:
             self.renderer.floor = self._floor
@@ -85,13 +86,8 @@ class Stage:
 
 def survey(subject: Node, playback: Playback | None) -> Floats:
     """The corners of the subject's bounds, now and at moments all through its motion."""
-    corners = [corners_of(subject)]
-    if playback and playback.duration:
-        with playback.keeping_poses():
-            for time in np.linspace(0, playback.duration, _SURVEYED_POSES):
-                playback.pose(time)
-                corners.append(corners_of(subject))
-    return np.concatenate(corners)
+    later = playback.sample(_SURVEYED_POSES, lambda: corners_of(subject)) if playback and playback.duration else []
+    return np.concatenate([corners_of(subject), *later])
 
 
 def travels(node: Node, playback: Playback) -> bool:
