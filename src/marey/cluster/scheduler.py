@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from marey import extras
+
 
 class Scheduler:
     """Takes a client, which stays open, or the address to connect one to."""
@@ -10,10 +12,9 @@ class Scheduler:
     def __init__(self, client: Any) -> None:
         self._is_ours = isinstance(client, str)
         if self._is_ours:
-            try:
-                from distributed import Client
-            except ImportError as error:
-                raise ImportError('a scheduler needs Dask distributed: pip install "marey[cluster]"') from error
+            extras.require("cluster", "distributed", purpose="a scheduler", otherwise="use this machine's cores")
+            from distributed import Client
+
             client = Client(client, set_as_default=False)
         self._client = client
 

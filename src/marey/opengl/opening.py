@@ -1,18 +1,17 @@
 """Choosing whether to use OpenGL, and saying why it cannot be used."""
 
-from importlib.util import find_spec
-
+from marey import extras
 from marey.drawlist.snapshot import Backend
 
 
 def open_backend(*, hardware_only: bool) -> Backend | None:
     """With `hardware_only`, None unless there is a GPU. Otherwise a missing package or driver raises an error."""
-    if find_spec("moderngl") is None:
+    try:
+        extras.require("viewer", "moderngl", purpose="the OpenGL back end", otherwise='use backend="software"')
+    except ImportError:
         if hardware_only:
             return None
-        raise ImportError(
-            'the OpenGL back end needs moderngl: run `pip install "marey[viewer]"`, or use backend="software"'
-        )
+        raise
     from marey.opengl.backend import OpenGLBackend
     from marey.opengl.device import DriverError, shared_device
 

@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
+from marey import extras
 from marey.maths.arrays import Size
 from marey.motion.box_robot import figure
 from marey.rendering.playback import ClipChoice
@@ -17,6 +17,7 @@ from marey.viewer.events import Click
 from marey.viewer.live import LiveViewer
 
 _WIDGET_SIZE = (860, 500)
+_RENDER = "draw with `marey render` or marey.render"
 
 
 def view(
@@ -50,11 +51,11 @@ def view(
     options |= {"clip": clip, "play": play, "camera": camera}
     options |= {"on_frame": on_frame, "on_click": on_click, "on_key": on_key}
     if not window and _in_notebook():
-        _require("notebook", "rendercanvas", "anywidget", "simplejpeg")
+        extras.require("notebook", "rendercanvas", "anywidget", "simplejpeg", purpose="the widget", otherwise=_RENDER)
         from marey.viewer.notebook import Widget
 
         return Widget(subject, size=_WIDGET_SIZE if size is None else size, **options)
-    _require("viewer", "glfw")
+    extras.require("viewer", "glfw", purpose="the window", otherwise=_RENDER)
     from marey.viewer.window import Window
 
     title = f"{subject.name} - marey" if subject.name else "marey"
@@ -66,11 +67,3 @@ def view(
 
 def _in_notebook() -> bool:
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
-
-
-def _require(extra: str, *modules: str) -> None:
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise ImportError(
-            f'the viewer needs {", ".join(missing)} here: run `pip install "marey[{extra}]"`. '
-            "`marey render` and marey.render draw without it"
-        )
