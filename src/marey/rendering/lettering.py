@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from marey.maths.arrays import Pixels
 from marey.scene.color import Color
 from marey.scene.helpers import Lettering
-
-Pixels = NDArray[np.uint8]
 
 _LINES_PER_PICTURE = {"caption": 28, "label": 40}
 _SMALLEST = 10
@@ -68,9 +67,14 @@ def _plate(item: Lettering, most_width: int, most_height: int) -> Any:
     text = _tinted(np.asarray(letters) / np.float32(255), item.color)
     if item.background is None:
         return text
-    radius = 0.3 * size
-    x, y = (np.maximum(abs(np.arange(n) - (n - 1) / 2) - (n / 2 - radius), 0) for n in shape)
-    return Image.alpha_composite(_tinted((radius + 0.5 - np.hypot(x, y[:, None])).clip(0, 1), item.background), text)
+    return Image.alpha_composite(_tinted(rounded_box(*shape, 0.3 * size), item.background), text)
+
+
+def rounded_box(width: int, height: int, radius: float) -> NDArray[np.float32]:
+    """(height, width): the share of each pixel that a box with round corners covers."""
+    radius = min(radius, width / 2, height / 2)
+    x, y = (np.maximum(abs(np.arange(n, dtype="f") - (n - 1) / 2) - (n / 2 - radius), 0) for n in (width, height))
+    return (radius + 0.5 - np.hypot(x, y[:, None])).clip(0, 1)
 
 
 def _wrapped(text: str, font: Any, width: int) -> list[str]:

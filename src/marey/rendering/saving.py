@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from marey.drawlist.view import View
 from marey.files import StrPath, replacing
-from marey.maths.arrays import as_positive
+from marey.maths.arrays import Pixels, as_positive
 from marey.scene.node import Node
 
 _PNG = {"format": "PNG", "compress_level": 3}
@@ -34,22 +34,33 @@ def suffix_of(path: StrPath) -> str:
 
 def save_picture(path: StrPath, pixels: np.ndarray) -> None:
     """Formats with no alpha get the picture laid over white."""
-    from PIL import Image
-
     if (options := PICTURES.get(suffix_of(path))) is None:
         raise ValueError(f"cannot save {path}: its name must end in one of {', '.join(PICTURES)}")
-    image = Image.fromarray(pixels)
-    if image.mode == "RGBA" and options["format"] in ("JPEG", "BMP"):
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-    image.save(encoded := io.BytesIO(), **options)  # Writing to a file itself, Pillow may not notice a full disk.
+    if pixels.shape[2:] == (4,) and options["format"] in ("JPEG", "BMP"):
+        pixels = on_paper(pixels)
+    encoded = _encoded(pixels, options)  # Writing to a file itself, Pillow may not notice a full disk.
     with replacing(path) as draft:
-        draft.write_bytes(encoded.getvalue())
+        draft.write_bytes(encoded)
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:
+    return _encoded(pixels, _PNG)
+
+
+def on_paper(rgba: Pixels, grey: int = 255) -> Pixels:
+    """RGB: a picture with straight alpha, laid over white or a grey."""
     from PIL import Image
 
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), **_PNG)  # type: ignore[arg-type]
+    picture = Image.fromarray(rgba)
+    page = Image.new("RGB", picture.size, (grey, grey, grey))
+    page.paste(picture, mask=picture)
+    return np.asarray(page)
+
+
+def _encoded(pixels: np.ndarray, options: Mapping[str, Any]) -> bytes:
+    from PIL import Image
+
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), **options)
     return buffer.getvalue()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from marey.kernels.compiler import inline, kernel
-from marey.video.encoder import Pixels
+from marey.maths.arrays import Pixels
 
 Colors = NDArray[np.uint32]
 """Pixels as red + 256 green + 65536 blue, or TRANSPARENT."""

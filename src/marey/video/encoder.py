@@ -3,11 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-Pixels = NDArray[np.uint8]
-"""A C-contiguous `(height, width, 3 or 4)` sRGB image with straight alpha."""
+from marey.maths.arrays import Pixels
 
 
 class Encoder(Protocol):
@@ -20,4 +16,7 @@ class Encoder(Protocol):
     """How many of the jobs that `accept` returns may run at once. With 1 they run in order."""
 
     def accept(self, pixels: Pixels) -> Callable[[], object]:
-        """Take the next frame, read-only, and return the slow part of the work, which no longer needs `pixels`."""
+        """Take the next frame, and return the slow part of the work, which no longer needs `pixels`.
+
+        They are read-only and C-contiguous: (height, width, 3 or 4) sRGB with straight alpha.
+        """

@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from marey.files import replacing
+from marey.maths.arrays import Pixels
 from marey.video.dithering import CLEAR, TRANSPARENT, Colors, pack
-from marey.video.encoder import Pixels
 from marey.video.palette import Palette
 
 _SHORTEST = 2  # hundredths of a second; browsers stretch a shorter delay to ten

@@ -11,8 +11,8 @@ import numpy as np
 from av.container import OutputContainer
 
 from marey.files import replacing
-from marey.maths.arrays import frozen
-from marey.video.encoder import Pixels
+from marey.maths.arrays import Pixels, frozen
+from marey.rendering.saving import on_paper
 from marey.video.yuv import fill_planes
 
 _H264 = {"preset": "superfast", "crf": "21", "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8:subme=2"}
@@ -95,15 +95,6 @@ class MovieEncoder:
         if alpha:
             alpha[0][:, : frame.width] = pixels[..., 3]
         elif pixels.shape[2] == 4:
-            pixels = _over_white(pixels)
+            pixels = on_paper(pixels)
         fill_planes(frozen(np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)), y, u, v)
         return lambda: self._container.mux(self._stream.encode(frame))
-
-
-def _over_white(rgba: Pixels) -> Pixels:
-    from PIL import Image
-
-    picture = Image.fromarray(rgba)
-    page = Image.new("RGB", picture.size, "white")
-    page.paste(picture, mask=picture)
-    return np.asarray(page)

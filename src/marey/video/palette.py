@@ -5,9 +5,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.maths.arrays import Floats
+from marey.maths.arrays import Floats, Pixels
 from marey.video.dithering import CLEAR, Colors, dither
-from marey.video.encoder import Pixels
 
 Counts = NDArray[np.number]
 

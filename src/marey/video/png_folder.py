@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from marey.files import draft_name
-from marey.video.encoder import Pixels
+from marey.maths.arrays import Pixels
 
 _FRAME_NAME = re.compile(r"frame_(\d{6,})\.png")
 _SIGNATURE = b"tEXtSoftware\0marey video"

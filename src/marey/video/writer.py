@@ -16,8 +16,8 @@ import numpy as np
 from marey import limits
 from marey.files import StrPath, expanded
 from marey.kernels.threads import usable_cores
-from marey.maths.arrays import frozen
-from marey.video.encoder import Encoder, Pixels
+from marey.maths.arrays import Pixels, frozen
+from marey.video.encoder import Encoder
 from marey.video.result import Video
 
 _MODULES = {".mp4": "movie", ".m4v": "movie", ".mov": "movie", ".webm": "movie", ".gif": "gif"}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from marey.kernels.compiler import inline, kernel
-from marey.video.encoder import Pixels
+from marey.maths.arrays import Pixels
 
 _RED, _BLUE = 0.2126, 0.0722  # their shares of luma in ITU-R BT.709
 _LUMA = np.array([_RED, 1 - _RED - _BLUE, _BLUE])

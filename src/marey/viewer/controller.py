@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, Size, as_finite, as_size
+from marey.maths.arrays import Floats, Pixels, Size, as_finite, as_size
 from marey.motion.model import Model, model_of, models_in
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
@@ -23,7 +23,7 @@ from marey.scene.node import Node
 from marey.viewer import flags, keys, parts
 from marey.viewer.errands import Glide, Walk, errand_for
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
-from marey.viewer.marks import Mark, Pixels, paint
+from marey.viewer.marks import Mark, paint
 from marey.viewer.orbit import Orbit
 from marey.viewer.panels import JOINTS_WIDTH, MARGIN, Panels, Zone
 from marey.viewer.pins import Pins

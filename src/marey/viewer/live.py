@@ -4,10 +4,10 @@ import time
 from collections import deque
 from typing import Any
 
+from marey.maths.arrays import Pixels
 from marey.scene.node import Node
 from marey.viewer.controller import Viewer
 from marey.viewer.events import Event
-from marey.viewer.marks import Pixels
 
 FRAME_TIME = 1 / 60
 IDLE_TIME = 0.2

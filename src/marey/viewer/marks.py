@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
-from marey.rendering.lettering import font_for
+from marey.maths.arrays import Pixels
+from marey.rendering.lettering import font_for, rounded_box
 
-Pixels = NDArray[np.uint8]
 Ink = tuple[int, int, int, int]
 Stamp = tuple[Image.Image, int, int]
 """A mask, and the pixel of its top left corner."""
@@ -139,9 +139,7 @@ def fitted(text: str, width: float, size: float = 13) -> str:
 
 @lru_cache(maxsize=128)
 def _rounded(width: int, height: int, radius: float, opacity: int) -> Image.Image:
-    radius = min(radius, width / 2, height / 2)
-    x, y = (np.maximum(abs(np.arange(n, dtype="f") - (n - 1) / 2) - (n / 2 - radius), 0) for n in (width, height))
-    return Image.fromarray(((radius + 0.5 - np.hypot(x, y[:, None])).clip(0, 1) * opacity + 0.5).astype(np.uint8))
+    return Image.fromarray((rounded_box(width, height, radius) * opacity + 0.5).astype(np.uint8))
 
 
 @lru_cache(maxsize=64)

@@ -12,10 +12,10 @@ from IPython.display import display
 from PIL import Image
 from rendercanvas.anywidget import RenderCanvas
 
+from marey.maths.arrays import Pixels
 from marey.scene.node import Node
 from marey.viewer.events import NAMED_KEYS, Button, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
-from marey.viewer.marks import Pixels
 
 _BUTTONS: dict[int, Button] = {1: "left", 2: "right", 3: "middle"}
 _PIXELS_PER_NOTCH = 100

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from marey.drawlist.snapshot import Snapshot
-from marey.maths.arrays import Floats, Size
+from marey.maths.arrays import Floats, Pixels, Size
 from marey.rendering.frame import Frame
 from marey.rendering.hull import bounds_of
 from marey.rendering.playback import Playback
 from marey.rendering.renderer import Renderer
+from marey.rendering.saving import on_paper
 from marey.scene.camera import Camera
 from marey.scene.drawable import Drawable
 from marey.scene.helpers import Floor
 from marey.scene.node import Node
-from marey.viewer.marks import Pixels, highlight
+from marey.viewer.marks import highlight
 from marey.viewer.parts import pieces_of
 
 _SURVEYED_POSES = 13
@@ -65,9 +66,8 @@ class Stage:
             return self.frame
         renderer.outputs = ("color",) if selection is None else ("color", "ids")
         self.frame = frame = renderer.draw(snapshot, camera)
-        self._snapshot, self._state, self.picture = snapshot, state, frame.rgb
-        if frame.alpha is not None:
-            self.picture = (_PAPER + (frame.rgb - np.float32(_PAPER)) * (frame.alpha[..., None] / 255)).astype(np.uint8)
+        self._snapshot, self._state = snapshot, state
+        self.picture = frame.rgb if frame.alpha is None else on_paper(frame.rgba, _PAPER)
         if selection is not None:
             self.picture = self.picture.copy()
             highlight(self.picture, self._mask(frame.ids, selection), ratio)

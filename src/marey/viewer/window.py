@@ -8,10 +8,11 @@ from typing import Any
 
 import glfw
 
+from marey.maths.arrays import Pixels
 from marey.scene.node import Node
 from marey.viewer.events import NAMED_KEYS, Button, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
-from marey.viewer.marks import Pixels, plain
+from marey.viewer.marks import plain
 
 _BUTTONS: dict[int, Button] = {
     glfw.MOUSE_BUTTON_LEFT: "left",
