@@ -24,7 +24,7 @@ class Gradient:
 Background = Gradient | Bitmap | None
 """None is transparent."""
 
-STUDIO = Gradient((0.72, 0.78, 0.86), (0.95, 0.95, 0.96))
+STUDIO = Gradient((0.84, 0.88, 0.94), (0.62, 0.70, 0.80))
 """The default background."""
 
 
