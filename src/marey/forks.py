@@ -10,8 +10,10 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
+from itertools import chain
 from types import FrameType
 from typing import Any
+from weakref import WeakSet
 
 # This and `logging`, which it imports, have fork hooks that take locks. They must be registered before ours, so that
 # they run after it, and not by an import that ours is waiting for.
@@ -19,7 +21,9 @@ with suppress(RuntimeError):  # The main thread has ended.
     import concurrent.futures.thread  # noqa: F401
 
 _locks: list[Any] = []
-_held = threading.local()
+_thread_locks: WeakSet[Any] = WeakSet()
+_enrolling = threading.RLock()
+_this_thread = threading.local()
 
 
 def wait_for(lock: Any) -> Any:
@@ -28,14 +32,27 @@ def wait_for(lock: Any) -> Any:
     return lock
 
 
+def put_off() -> Any:
+    """A context in which other threads' forks wait. Enter it before any lock.
+
+    It covers locks that cannot be reached from here, such as the one that NumPy's BLAS takes in small products.
+    """
+    if not hasattr(_this_thread, "lock"):
+        with _enrolling:
+            _this_thread.lock = threading.RLock()
+            _thread_locks.add(_this_thread.lock)
+    return _this_thread.lock
+
+
 def _before() -> None:
     while True:
         with ExitStack() as held:
-            for lock in _locks:
+            held.enter_context(_enrolling)
+            for lock in chain(list(_thread_locks), _locks):
                 held.enter_context(lock)
             others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
             if not any(map(_is_importing, others)):
-                _held.locks = held.pop_all()
+                _this_thread.held = held.pop_all()
                 return
         time.sleep(0.005)
 
@@ -52,7 +69,7 @@ def _is_importing(frame: FrameType | None) -> bool:
 
 
 def _after() -> None:
-    vars(_held).pop("locks", ExitStack()).close()
+    vars(_this_thread).pop("held", ExitStack()).close()
 
 
 def _free_cached_properties() -> None:

@@ -32,12 +32,13 @@ def test_forks_before_after_and_during_rendering_draw_the_same_pixels():
 
         def work():
             while True:
-                draw(subject, renderer), draw()
+                draw(subject, renderer), draw(other)
 
+        other = scene()
         threading.Thread(target=work, daemon=True).start()
         for _ in range(10):
             time.sleep(0.01)
-            in_child(lambda: f"{draw(subject, renderer)} {draw()}")
+            in_child(lambda: f"{draw(subject, renderer)} {draw(other)}")
     """
     assert run(FORK, script).split() == [draw()] * 23
 
@@ -62,6 +63,25 @@ def test_a_fork_waits_for_a_thread_that_imports_or_compiles(tmp_path, moment):
         in_child(last_place)
     """
     assert run(FORK, script, MAREY_CACHE_DIR=tmp_path) == "199.0"
+
+
+def test_a_fork_waits_for_a_frame_that_another_thread_is_drawing():
+    script = """
+        import marey
+
+        class Slow(marey.Node):
+            def walk(self, **options):
+                with library_lock:
+                    arrived.set()
+                    time.sleep(0.2)
+                return super().walk(**options)
+
+        arrived, library_lock = threading.Event(), threading.Lock()
+        threading.Thread(target=marey.Renderer((8, 8)).capture, args=[Slow()]).start()
+        arrived.wait()
+        in_child(library_lock.locked)
+    """
+    assert run(FORK, script) == "False"
 
 
 def test_a_fork_inherits_no_lock_of_a_cached_property():

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey import limits
+from marey import forks, limits
 from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
 from marey.drawlist.parts import PAINTED, Parts
 from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot
@@ -110,7 +110,7 @@ class Renderer:
 
     def render(self, subject: Node, camera: Camera | None = None) -> Frame:
         """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
-        with self._turn():
+        with forks.put_off(), self._turn():
             snapshot = self._staged(subject)
             if camera is None:
                 camera = Camera.looking_at(
@@ -131,7 +131,7 @@ class Renderer:
         """
         from marey.rendering.stacks import Frames, Shots
 
-        with self._turn():
+        with forks.put_off(), self._turn():
             self.capture(subject)
             shots, views = Shots(subject, cameras, joint_values, self.size), []
             stacks: dict[str, np.ndarray] = {}
@@ -154,7 +154,7 @@ class Renderer:
             raise TypeError(
                 f"can only render a Node, such as a Mesh, Model or Scene, not {type(subject).__name__}{advice}"
             )
-        with self._turn():
+        with forks.put_off(), self._turn():
             if self._inventory is None or self._inventory.subject is not subject:
                 self._inventory = Inventory(subject)
             snapshot = self._inventory.snapshot(self.style, self._background)
@@ -189,7 +189,7 @@ class Renderer:
         return view, images
 
     def _images(self, snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
-        with self._turn():
+        with forks.put_off(), self._turn():
             backend = self._backend or self._open()
             return backend.draw(snapshot, view, outputs, samples=self._samples, shadows=self.shadows)
 
