@@ -21,14 +21,14 @@ from marey.scene.camera import Camera
 from marey.scene.hierarchy import require_subject
 from marey.scene.node import Node
 from marey.viewer import flags, keys, parts
-from marey.viewer.errands import Glide, Walk, errand_for
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.marks import Mark, paint
 from marey.viewer.orbit import Orbit
 from marey.viewer.panels import JOINTS_WIDTH, MARGIN, Panels, Zone
 from marey.viewer.pins import Pins
 from marey.viewer.player import Player
-from marey.viewer.stage import Stage, corners_of, survey, travels
+from marey.viewer.trips import Glide, Walk, trip_for
+from marey.viewer.viewport import Viewport, corners_of, corners_over_time, travels
 
 _CLICK_SLOP = 4
 """A press that strays by more points than this is a drag."""
@@ -65,7 +65,7 @@ class Viewer:
         **options: Any,
     ) -> None:
         require_subject(subject)
-        self._errands: dict[Node, Glide] = {}
+        self._trips: dict[Node, Glide] = {}
         self.subject, self.player = subject, Player(subject, clip, self._stop_walking)
         self.on_frame, self.on_click, self.on_key = on_frame, on_click, on_key
         self.player.playing = (on_frame is None or clip is not None) if play is None else play
@@ -76,7 +76,7 @@ class Viewer:
         self.is_open = True
         self._ratio = 1.0
         aim = Aim.taken_from(options, camera)
-        self._stage = Stage(subject, as_size(size), self.player.playback if is_posed else None, options)
+        self._viewport = Viewport(subject, as_size(size), self.player.playback if is_posed else None, options)
         self._first_matrix = subject.world_matrix.copy()
         self._selection: tuple[Node, Floats] | None = None
         self._sliders: tuple[tuple[Node, int], list[parts.Slider]] | None = None
@@ -87,7 +87,7 @@ class Viewer:
         self._painted: tuple[Frame, list[list[Mark]]] | None = None
         self.panels.joints_open = self.size[0] >= 4 * JOINTS_WIDTH
         aim = aim if aim.is_fixed else replace(aim, zoom=0.9 * aim.zoom)
-        self._orbit = Orbit(aim.camera_for(self._stage.extent, self._clear_size()), self._stage.extent)
+        self._orbit = Orbit(aim.camera_for(self._viewport.extent, self._clear_size()), self._viewport.extent)
 
     # What it shows
 
@@ -98,7 +98,7 @@ class Viewer:
 
     @property
     def renderer(self) -> Renderer:
-        return self._stage.renderer
+        return self._viewport.renderer
 
     @property
     def size(self) -> Size:
@@ -110,7 +110,7 @@ class Viewer:
         """The picture as it is now, without panels or highlight."""
         if self.selection and not self._holds(self.selection):
             self._selection = None
-        return self._stage.refresh(self.camera, self.selection, self._ratio)
+        return self._viewport.refresh(self.camera, self.selection, self._ratio)
 
     @property
     def selection(self) -> Node | None:
@@ -135,7 +135,7 @@ class Viewer:
     @property
     def is_moving(self) -> bool:
         """Whether time alone may change the picture. If not, a toolkit can wait for the next event."""
-        return bool(self.on_frame or self.player.is_moving or self._errands or self._orbit.is_gliding)
+        return bool(self.on_frame or self.player.is_moving or self._trips or self._orbit.is_gliding)
 
     # Events and time in, pictures out
 
@@ -168,7 +168,7 @@ class Viewer:
         """Let `dt` seconds pass."""
         self.player.advance(dt)
         self._orbit.advance(dt)
-        self._errands = {node: errand for node, errand in self._errands.items() if not errand.advance(dt)}
+        self._trips = {node: trip for node, trip in self._trips.items() if not trip.advance(dt)}
         self._notice_left -= dt
         if self.on_frame:
             self.on_frame(self, dt)
@@ -178,7 +178,7 @@ class Viewer:
         frame, groups = self.frame, self._pins() + self._lay_out()
         if (frame, groups) == self._painted:
             return None
-        picture, self._painted = self._stage.picture.copy(), (frame, groups)
+        picture, self._painted = self._viewport.picture.copy(), (frame, groups)
         paint(picture, groups, self._ratio)
         return picture
 
@@ -187,10 +187,10 @@ class Viewer:
     def send(self, goal: ArrayLike, node: Node | None = None) -> None:
         """Start a node toward the spot on the floor under `goal`: by default the selected model, or else the first."""
         node = node or parts.traveller_in(self.subject, self.selection)
-        point = np.array([*as_finite(np.asarray(goal)[:2], "goal", (2,)), self._stage.floor_height])
-        self._errands[node] = errand = errand_for(node, point)
-        self._stage.spread_floor(point)
-        if isinstance(errand, Walk) or (self.player.is_moving and travels(node, self.player.playback)):
+        point = np.array([*as_finite(np.asarray(goal)[:2], "goal", (2,)), self._viewport.floor_height])
+        self._trips[node] = trip = trip_for(node, point)
+        self._viewport.spread_floor(point)
+        if isinstance(trip, Walk) or (self.player.is_moving and travels(node, self.player.playback)):
             self.player.playing = False
 
     def move_joint(self, slider: parts.Slider, value: float) -> None:
@@ -211,7 +211,7 @@ class Viewer:
         if self.selection:
             points = np.concatenate([*map(corners_of, parts.pieces_of(self.selection))] or [corners_of(self.selection)])
         else:
-            points = survey(self.subject, self.player.playback if self.player.playing else None)
+            points = corners_over_time(self.subject, self.player.playback if self.player.playing else None)
         self._orbit.glide_to(points, self._clear_size(), _FILL * (0.7 if self.selection else 1))
 
     def screenshot(self) -> Path:
@@ -264,8 +264,8 @@ class Viewer:
 
     def _pins(self) -> list[list[Mark]]:
         pins = Pins(self.camera, self.size, self._ratio)
-        for errand in self._errands.values():
-            pins.ring(errand.goal)
+        for trip in self._trips.values():
+            pins.ring(trip.goal)
         if self.show_axes:
             pins.axes(np.eye(4), 64)
             if self.selection:
@@ -302,7 +302,7 @@ class Viewer:
 
     def _zoom(self, pixel: tuple[int, int], notches: float) -> None:
         # Several notches may come between two pictures. The last picture serves: the point keeps its pixel.
-        last = self._stage.frame
+        last = self._viewport.frame
         pick = (last if last and last.size == self.size else self.frame).pick(*pixel)
         depth = self.camera.depth_of(pick.point) if pick else 0.0
         anchor = self.camera.unproject(pixel, depth if depth > 0 else self._orbit.distance, self.size)
@@ -311,7 +311,7 @@ class Viewer:
     def _click(self, release: Release) -> None:
         pixel = self._pixel(release.x, release.y)
         pick = self.frame.pick(*pixel)
-        ground = self.camera.ray(pixel, self.size).intersect_plane((0, 0, self._stage.floor_height), (0, 0, 1))
+        ground = self.camera.ray(pixel, self.size).intersect_plane((0, 0, self._viewport.floor_height), (0, 0, 1))
         click = Click(release.button, pixel, parts.part_of(pick.node, self.subject) if pick else None, pick, ground)
         if self.on_click and self.on_click(self, click) is True:
             return
@@ -332,7 +332,7 @@ class Viewer:
         self.panels.joint_scroll.wanted = next((each.column for each in self.sliders if each.node is part), None)
 
     def _stop_walking(self) -> None:
-        self._errands = {node: errand for node, errand in self._errands.items() if not isinstance(errand, Walk)}
+        self._trips = {node: trip for node, trip in self._trips.items() if not isinstance(trip, Walk)}
 
     def _pixel(self, x: float, y: float) -> tuple[int, int]:
         column, row = (min(max(int(at * self._ratio), 0), side - 1) for at, side in zip((x, y), self.size, strict=True))

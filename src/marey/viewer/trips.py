@@ -20,7 +20,7 @@ _LAG = -1 / (60 * math.log(1 - _MOVE_GAIN))
 """In seconds. A goal that stays this far ahead in time draws `Follow` on at a steady speed."""
 _NEAR_ENOUGH = 2e-3
 """Of the model's size, and of a radian."""
-_SETTING_OFF = 0.3
+_FADE_IN_TIME = 0.3
 _TURNING_CIRCLE = 0.2
 """How far the legs walk for each radian turned on the spot, in metres."""
 
@@ -48,7 +48,7 @@ class Glide:
         """Go on for `dt` seconds, and say whether it has arrived."""
         self._moving.step(dt)
         self._turning.step(dt)
-        if arrived := max(self._distance() / self._size, self._askew()) < _NEAR_ENOUGH:
+        if arrived := max(self._distance() / self._size, self._angle_left()) < _NEAR_ENOUGH:
             self._carrier.position, self._carrier.rotation = self.goal, self._facing
         self.node.world_matrix = self._carrier.matrix @ self._carrier_from_node
         return arrived
@@ -56,7 +56,7 @@ class Glide:
     def _distance(self) -> float:
         return math.dist(self.goal, self._carrier.position)
 
-    def _askew(self) -> float:
+    def _angle_left(self) -> float:
         """The angle that is still to turn."""
         return math.acos(np.clip(self._carrier.forward @ self._facing.apply((1, 0, 0)), -1, 1))
 
@@ -81,26 +81,26 @@ class Walk(Glide):
         self._elapsed = self._phase = 0.0
 
     def advance(self, dt: float) -> bool:
-        model, position, distance, askew = self.node, self._carrier.position, self._distance(), self._askew()
+        model, position, distance, angle_left = self.node, self._carrier.position, self._distance(), self._angle_left()
         self._elapsed += dt
-        eagerness = ease(self._elapsed / _SETTING_OFF)
-        lead = self._lead * eagerness * max(math.cos(askew), 0.0)
+        fade_in = ease(self._elapsed / _FADE_IN_TIME)
+        lead = self._lead * fade_in * max(math.cos(angle_left), 0.0)
         self._moving.position = position + (self.goal - position) * (lead / distance if lead < distance else 1.0)
         if super().advance(dt):
             model.rest()
             return True
         self._phase += (distance - self._distance()) / self._stride_speed
-        self._phase += (askew - self._askew()) * _TURNING_CIRCLE / WALK_SPEED
+        self._phase += (angle_left - self._angle_left()) * _TURNING_CIRCLE / WALK_SPEED
         model.pose(STRIDE, self._phase % (model.clips[STRIDE].duration or 1.0))
-        vigour = ease(max(self._distance() / self._lead, self._askew()))
-        pose = self._rest + vigour * (_pose_of(model) - self._rest)
-        pose = self._first + eagerness * (pose - self._first)
+        fade_out = ease(max(self._distance() / self._lead, self._angle_left()))
+        pose = self._rest + fade_out * (_pose_of(model) - self._rest)
+        pose = self._first + fade_in * (pose - self._first)
         model.base.position, model.base.rotation = pose[:3], Quaternion.from_xyzw(pose[3:7] / np.linalg.norm(pose[3:7]))
         model.set_joints(pose[7:])
         return False
 
 
-def errand_for(node: Node, goal: Floats) -> Glide:
+def trip_for(node: Node, goal: Floats) -> Glide:
     if isinstance(node, Model) and STRIDE in node.clips and node.base is not node:
         return Walk(node, goal)
     return Glide(node, goal)

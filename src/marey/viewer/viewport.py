@@ -21,12 +21,12 @@ from marey.scene.node import Node
 from marey.viewer.marks import highlight
 from marey.viewer.parts import pieces_of
 
-_SURVEYED_POSES = 13
+_SAMPLED_POSES = 13
 _PAPER = 235
 """The grey that shows through a transparent background."""
 
 
-class Stage:
+class Viewport:
     """Draws the subject on its floor, with the selection lit up, but only when something about that has changed."""
 
     picture: Pixels
@@ -34,7 +34,7 @@ class Stage:
     def __init__(self, subject: Node, size: Size, playback: Playback | None, options: dict[str, Any]) -> None:
         self._subject = subject
         self.renderer = Renderer(size, **options)
-        self.extent = survey(subject, playback)
+        self.extent = corners_over_time(subject, playback)
         """Points round all of the subject's first motion."""
         self._floor = Floor.under(bounds_of(self.extent))
         self._floor.radius *= 1.4
@@ -43,7 +43,7 @@ class Stage:
         self.frame: Frame | None = None
         self._snapshot: Snapshot | None = None
         self._state: tuple[object, ...] = ()
-        self._lit: tuple[tuple[Node | None, int], list[Drawable]] = (None, -1), []
+        self._highlighted: tuple[tuple[Node | None, int], list[Drawable]] = (None, -1), []
 
     @property
     def floor_height(self) -> float:
@@ -74,9 +74,9 @@ class Stage:
         return frame
 
     def _mask(self, ids: NDArray[np.int32], selection: Node) -> NDArray[np.bool_]:
-        if self._lit[0] != (key := (selection, self._subject.revision)):
-            self._lit = key, pieces_of(selection)
-        wanted = {piece.id for piece in self._lit[1]} - {0}
+        if self._highlighted[0] != (key := (selection, self._subject.revision)):
+            self._highlighted = key, pieces_of(selection)
+        wanted = {piece.id for piece in self._highlighted[1]} - {0}
         low, high = min(wanted, default=1), max(wanted, default=0)
         mask = (ids >= low) & (ids <= high)
         if len(wanted) <= high - low:  # a part's ids usually run on with no gap
@@ -84,15 +84,15 @@ class Stage:
         return mask
 
 
-def survey(subject: Node, playback: Playback | None) -> Floats:
+def corners_over_time(subject: Node, playback: Playback | None) -> Floats:
     """The corners of the subject's bounds, now and at moments all through its motion."""
-    later = playback.sample(_SURVEYED_POSES, lambda: corners_of(subject)) if playback and playback.duration else []
+    later = playback.sample(_SAMPLED_POSES, lambda: corners_of(subject)) if playback and playback.duration else []
     return np.concatenate([corners_of(subject), *later])
 
 
 def travels(node: Node, playback: Playback) -> bool:
     """Whether the motion carries a node farther over the floor than half its size."""
-    middles = survey(node, playback).reshape(-1, 8, 3).mean(axis=1)
+    middles = corners_over_time(node, playback).reshape(-1, 8, 3).mean(axis=1)
     return math.hypot(*np.ptp(middles[:, :2], axis=0)) > math.dist(*node.bounds()) / 2
 
 
