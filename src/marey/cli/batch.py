@@ -53,10 +53,10 @@ def batch(
     if dataset.views and (viewpoint.eye or viewpoint.node or viewpoint.view):
         raise click.UsageError("--views places the cameras, so leave out --view, --eye and --camera")
 
-    from marey.cli.jobs import Flagged, jobs_for
+    from marey.cli.jobs import FlagSetup, jobs_for
     from marey.cluster.running import batch as run
 
-    jobs = jobs_for(files, output, kind, Flagged("", loading, motion, looks, viewpoint, video, dataset))
+    jobs = jobs_for(files, output, kind, FlagSetup("", loading, motion, looks, viewpoint, video, dataset))
     with progress_bar(counted(len(jobs), "job")) as progress:
         report = run(jobs, workers=workers, client=scheduler, progress=progress, on_error=_report)
     say(f"{output}: {len(report.made):,} made, {len(report.kept):,} up to date, {len(report.failed):,} failed")

@@ -12,17 +12,18 @@ from warnings import warn
 from marey.cli.calibration import load_camera
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
-from marey.cli.staging import dress, load_models, set_stage
+from marey.cli.staging import apply_looks, load_models, set_stage
 from marey.cli.videos import video_options
-from marey.cluster.jobs import DatasetJob, Job, Setup, VideoJob, absolute, absolute_if_file
+from marey.cluster.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
 from marey.cluster.models import load_once
+from marey.files import absolute
 from marey.formats import loading, motion_files
 from marey.scene.camera import Camera
 from marey.scene.node import Node
 
 
 @dataclass(frozen=True)
-class Flagged(Setup):
+class FlagSetup(Setup):
     """One model in one motion, as `marey render` would stage it. `dataset` is None for a video."""
 
     model: str
@@ -42,7 +43,7 @@ class Flagged(Setup):
         options["cameras"] = [self._placed_camera(file) for file in self.dataset.cameras] or self.dataset.views or 1
         options["depth_unit"] = self.dataset.depth_unit or 0.001
         options |= camera_options(self.viewpoint, stage.subject, self.looks.size)
-        return stage.subject, options | dress(stage.subject, self.looks)
+        return stage.subject, options | apply_looks(stage.subject, self.looks)
 
     def _placed_camera(self, file: str) -> Camera:
         camera, has_extrinsics = load_camera(file, self.looks.size)
@@ -51,16 +52,18 @@ class Flagged(Setup):
         return camera
 
 
-def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: Flagged) -> list[Job]:
+def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup) -> list[Job]:
     """A job for each model in each motion or clip, named after whichever of the two there may be several of."""
-    flags = _for_any_folder(flags if kind == "dataset" else replace(flags, dataset=None))
-    sources = _named(flags.motion.sources, motion_files.SUFFIXES, deep=True)
+    flags = _with_absolute_paths(flags if kind == "dataset" else replace(flags, dataset=None))
+    sources = _files_by_name(flags.motion.sources, motion_files.SUFFIXES, deep=True)
     motions = {name: replace(flags.motion, sources=(file,)) for name, file in sources.items()} or {
         quote(clip, safe=" ").replace(".", "%2E"): replace(flags.motion, clips=(clip,)) for clip in flags.motion.clips
     }
     is_one_model = len(models) == 1 and not absolute(models[0]).is_dir()
     jobs: list[Job] = []
-    for model_name, model in _named(models, loading.SUFFIXES, deep=False).items():  # its subfolders hold its meshes
+    for model_name, model in _files_by_name(
+        models, loading.SUFFIXES, deep=False
+    ).items():  # its subfolders hold its meshes
         for motion_name, motion in (motions or {"": flags.motion}).items():
             path = Path(output, "" if motions and is_one_model else model_name, motion_name)
             setup = replace(flags, model=model, motion=motion)
@@ -68,12 +71,12 @@ def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: Flagged) ->
     return jobs
 
 
-def _for_any_folder(flags: Flagged) -> Flagged:
-    """With paths that hold wherever a worker was started."""
+def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
+    """A worker has its own home and working folder."""
     packages = tuple((name, str(absolute(folder))) for name, folder in flags.loading.packages)
     calibration, dataset = flags.viewpoint.calibration, flags.dataset
     if dataset:
-        cameras = _named(dataset.cameras, (".json", ".yaml", ".yml", ".npz"), deep=False)
+        cameras = _files_by_name(dataset.cameras, (".json", ".yaml", ".yml", ".npz"), deep=False)
         dataset = replace(dataset, cameras=tuple(cameras.values()))
     return replace(
         flags,
@@ -84,12 +87,12 @@ def _for_any_folder(flags: Flagged) -> Flagged:
     )
 
 
-def _named(given: tuple[str, ...], suffixes: Collection[str], deep: bool) -> dict[str, str]:
-    """These files, and those in these folders, by name. Folders above them, and suffixes, are added to part twins."""
+def _files_by_name(given: tuple[str, ...], suffixes: Collection[str], deep: bool) -> dict[str, str]:
+    """These files, and those in these folders, by name. Where two names clash, folders and suffixes are added."""
     names, folders = {}, []
     for path in map(absolute, given):
         path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-        found = list(_within(path, suffixes, deep)) if path.is_dir() else [path]
+        found = list(_files_in(path, suffixes, deep)) if path.is_dir() else [path]
         if not found:
             raise ValueError(f"{path} holds no {', '.join(suffixes)} file")
         folders.append(path if path.is_dir() else path.parent)
@@ -104,11 +107,12 @@ def _named(given: tuple[str, ...], suffixes: Collection[str], deep: bool) -> dic
     }
 
 
-def _within(folder: Path, suffixes: Collection[str], deep: bool) -> Iterator[Path]:
+def _files_in(folder: Path, suffixes: Collection[str], deep: bool) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
         if not path.is_dir():
-            yield from [path] if path.suffix.lower() in suffixes else []
+            if path.suffix.lower() in suffixes:
+                yield path
         elif deep and not DatasetJob("", path).receipt.exists() and not folder.resolve().is_relative_to(path.resolve()):
-            yield from _within(path, suffixes, deep)
+            yield from _files_in(path, suffixes, deep)

@@ -12,7 +12,7 @@ from marey.cli import flags
 from marey.cli.cameras import camera_options
 from marey.cli.console import say
 from marey.cli.options import Looks, Picture, Sensors, Viewpoint
-from marey.cli.staging import Stage, dress
+from marey.cli.staging import Stage, apply_looks
 from marey.files import replacing
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
@@ -48,7 +48,7 @@ def _draw(stage: Stage, looks: Looks, viewpoint: Viewpoint, picture: Picture, ou
     for model, clip in stage.clips.items():
         model.pose(clip, picture.time or 0.0)
     options: dict[str, Any] = camera_options(viewpoint, stage.subject, looks.size)
-    options |= dress(stage.subject, looks) | {"outputs": outputs}
+    options |= apply_looks(stage.subject, looks) | {"outputs": outputs}
     if picture.poses is not None:
         from marey.rendering.multiple_exposure import chronophotograph
 

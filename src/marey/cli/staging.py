@@ -1,4 +1,4 @@
-"""From the flags to the subject: models loaded, cast with their motions, lined up and dressed."""
+"""From the flags to the subject: models loaded, given their motions and lined up."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,7 +50,17 @@ def set_stage(
         if motion.joints:
             model.set_joints(dict(motion.joints), degrees=motion.degrees)
         elif file is not None:
-            clips[model] = read_motion(file, model, motion, fps, report)
+            from marey.formats.motion_files import load_motion
+
+            clips[model] = load_motion(
+                file,
+                model,
+                fps=motion.rate or fps,
+                degrees=motion.degrees,
+                quaternion_order=motion.quaternion_order,
+                key=motion.key,
+                report=report,
+            )
         elif name is not None or model.clips:
             clips[model] = _own_clip(model, name)
     if len(models) == 1:
@@ -60,20 +70,7 @@ def set_stage(
     return Stage(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
 
 
-def read_motion(
-    file: str, model: Model, motion: Motion, fps: float | None, report: Callable[[str], object] = say
-) -> Clip:
-    from marey.formats.motion_files import load_motion
-
-    options: dict[str, Any] = {
-        "degrees": motion.degrees,
-        "quaternion_order": motion.quaternion_order,
-        "key": motion.key,
-    }
-    return load_motion(file, model, fps=motion.rate or fps, report=report, **options)
-
-
-def dress(subject: Node, looks: Looks) -> dict[str, Any]:
+def apply_looks(subject: Node, looks: Looks) -> dict[str, Any]:
     """Add the helpers that `looks` asks for to `subject`, and give the rest as options for a `Renderer`."""
     for pattern in looks.axes:
         length = 0.12 * (np.ptp(subject.bounds(), axis=0).max() or 1.0)

@@ -6,7 +6,7 @@ from typing import Any
 from marey.cli.cameras import camera_options
 from marey.cli.console import counted, progress_bar, say
 from marey.cli.options import Looks, Video, Viewpoint
-from marey.cli.staging import Stage, dress
+from marey.cli.staging import Stage, apply_looks
 from marey.video.recording import Recording
 
 
@@ -24,7 +24,7 @@ def video_options(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video
         "turntable": video.turntable or not clips,
         "size": looks.size,
         **camera_options(viewpoint, stage.subject, looks.size),
-        **dress(stage.subject, looks),
+        **apply_looks(stage.subject, looks),
     }
 
 

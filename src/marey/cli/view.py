@@ -28,14 +28,14 @@ def view(
       marey view panda.urdf --motion reach.csv
     """
     from marey.cli.cameras import camera_options
-    from marey.cli.staging import dress, load_models, set_stage
+    from marey.cli.staging import apply_looks, load_models, set_stage
     from marey.motion.box_robot import figure
     from marey.viewer import opening
 
     if not (files or motion.sources or motion.clips or motion.joints):
         motion = replace(motion, clips=("wave",))
     stage = set_stage(load_models(files, loading) or [figure()], motion, viewpoint, None)
-    options = camera_options(viewpoint, stage.subject, looks.size) | dress(stage.subject, looks)
+    options = camera_options(viewpoint, stage.subject, looks.size) | apply_looks(stage.subject, looks)
     options |= {"clip": stage.clips, "play": bool(stage.clips), "size": looks.size, "backend": backend}
     try:
         opening.view(stage.subject, window=True, **options)

@@ -1,6 +1,5 @@
 """What a batch can make. A job is a small description, which any worker can turn into any of its frames."""
 
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import closing
@@ -9,18 +8,17 @@ from pathlib import Path
 from typing import Any
 from warnings import warn
 
+from marey.cluster.dataset import DatasetPlan, picture_files
 from marey.cluster.models import load_once
-from marey.cluster.shoot import Shoot, picture_files
-from marey.files import StrPath, expanded, replacing
+from marey.files import StrPath, absolute, expanded
 from marey.formats.motion_files import load_motion
 from marey.rendering.frame import Frame
 from marey.scene.node import Node
 from marey.video.recording import Recording
-from marey.video.writer import VideoWriter
+from marey.video.writer import MOVIES, VideoWriter
 
-RECORDS = ".marey"
+_RECEIPTS = ".marey"
 """The hidden folder, beside a video or inside a data set, that remembers what it was made from."""
-_SPLITTABLE = (".mp4", ".m4v", ".mov", ".webm")
 
 
 class Setup(ABC):
@@ -117,17 +115,17 @@ class VideoJob(Job):
 
     @property
     def receipt(self) -> Path:
-        return self.output.parent / RECORDS / f"{self.output.name}.json"
+        return self.output.parent / _RECEIPTS / f"{self.output.name}.json"
 
     def plan(self) -> Recording:
-        if self.output.suffix.lower() not in (*_SPLITTABLE, ".gif"):
-            raise ValueError(f"a video's name must end in {', '.join(_SPLITTABLE)} or .gif")
+        if self.output.suffix.lower() not in (*MOVIES, ".gif"):
+            raise ValueError(f"a video's name must end in {', '.join(MOVIES)} or .gif")
         subject, options = self._staged()
         return Recording(subject, **options)
 
     def parts(self, count: int) -> list[range]:
         # Each part starts with a key frame, about as often as the encoder would make one. A GIF has one palette.
-        return _cut(count, 240 if self.output.suffix.lower() in _SPLITTABLE else count)
+        return _cut(count, 240 if self.output.suffix.lower() in MOVIES else count)
 
     def files(self, part: range) -> list[Path]:
         return [self.output]
@@ -167,11 +165,11 @@ class DatasetJob(Job):
 
     @property
     def receipt(self) -> Path:
-        return self.output / RECORDS / "dataset.json"
+        return self.output / _RECEIPTS / "dataset.json"
 
-    def plan(self) -> Shoot:
+    def plan(self) -> DatasetPlan:
         subject, options = self._staged()
-        return Shoot(subject, **options)
+        return DatasetPlan(subject, **options)
 
     def parts(self, count: int) -> list[range]:
         return _cut(count, 32)
@@ -179,21 +177,11 @@ class DatasetJob(Job):
     def files(self, part: range) -> list[Path]:
         return [self.output / name for number in part for name in picture_files(number)]
 
-    def draw(self, plan: Shoot, part: range, drafts: Path) -> Iterator[Frame]:
+    def draw(self, plan: DatasetPlan, part: range, drafts: Path) -> Iterator[Frame]:
         return plan.write(drafts, part)
 
     def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
         return {file: drafts / file.relative_to(self.output) for file in self.files(drawn[-1])}
-
-
-def put_in_place(draft: Path, file: Path) -> None:
-    with replacing(file) as beside:  # `file` may be a link to another disk
-        shutil.move(draft, beside)
-
-
-def absolute(path: StrPath) -> Path:
-    """A worker has its own home and working folder."""
-    return expanded(path).absolute()
 
 
 def absolute_if_file(background: Any) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+import shutil
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path, PurePath
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from marey import __version__
-from marey.cluster.jobs import Job, put_in_place
+from marey.cluster.jobs import Job
 from marey.files import Stamps, are_unchanged, replacing, stamp
 from marey.scene.camera import Camera
 
@@ -43,7 +44,8 @@ class Receipt:
             self._count, self._read, self._written, self._is_current = count, read, {}, True
         self._is_changed = True
         for file, draft in drafts.items():
-            put_in_place(draft, file)
+            with replacing(file) as beside:  # `file` may be a link to another disk
+                shutil.move(draft, beside)
             self._written[self._name(file)] = stamp(file)
 
     def save(self) -> None:

@@ -57,10 +57,10 @@ def batch(
             raise ValueError(f"{count} jobs would write {output}")
     if workers is not None and (client is not None or workers < 1):
         raise ValueError("workers is a number of processes on this machine, from 1: give that or a client")
-    crew = Processes(workers or usable_cores()) if client is None else Scheduler(client)
-    with _Batch(crew, on_error or _warn_of) as running:
+    pool = Processes(workers or usable_cores()) if client is None else Scheduler(client)
+    with _Batch(pool, on_error or _warn_of) as running:
         for rank, job in enumerate(jobs):
-            with running.blaming(job):
+            with running.isolating(job):
                 running.begin(job, rank)
         while running.tasks:
             if progress:
@@ -89,29 +89,30 @@ class _Run:
 
 
 class _Batch:
-    def __init__(self, crew: Processes | Scheduler, on_error: OnError) -> None:
-        self._crew, self._on_error = crew, on_error
+    def __init__(self, pool: Processes | Scheduler, on_error: OnError) -> None:
+        self._pool, self._on_error = pool, on_error
         self.report, self.done = Report(), 0
         self.tasks: dict[Any, _Run] = {}
         self._runs: dict[Job, _Run] = {}
         self._finished: SimpleQueue[Any] = SimpleQueue()
         self._new_folders: list[Path] = []
         self._warned: set[str] = set()
-        self._clerk = ThreadPoolExecutor(1, "marey-batch")  # Ctrl-C cannot reach it, so a part is never half delivered
+        self._file_thread = ThreadPoolExecutor(1, "marey-batch")
+        """Ctrl-C cannot reach it, so a part is never half delivered."""
 
     def __enter__(self) -> "_Batch":
         return self
 
     def __exit__(self, *_: object) -> None:
         with ExitStack() as stack:  # last to first, each even if another fails
-            stack.callback(self._clerk.shutdown)
-            stack.callback(self._clerk.submit, self._end_all)
-            stack.callback(self._crew.close)
+            stack.callback(self._file_thread.shutdown)
+            stack.callback(self._file_thread.submit, self._end_all)
+            stack.callback(self._pool.close)
             for task in self.tasks:
                 task.cancel()
 
     @contextmanager
-    def blaming(self, job: Job) -> Iterator[None]:
+    def isolating(self, job: Job) -> Iterator[None]:
         """Make an error in the block the end of this job alone."""
         try:
             yield
@@ -124,7 +125,7 @@ class _Batch:
                 del self.tasks[task]
                 task.cancel()
             self.report.failed[job.output] = error
-            self._clerk.submit(self._end, job).exception()
+            self._file_thread.submit(self._end, job).exception()
             self._on_error(job.output, error)
 
     def begin(self, job: Job, rank: int) -> None:
@@ -133,7 +134,7 @@ class _Batch:
             Drafts.clear(job)
             self.report.kept.append(job.output)
             return
-        self._clerk.submit(self._open, job, rank, receipt).result()
+        self._file_thread.submit(self._open, job, rank, receipt).result()
         self._send(self._runs[job], missing or [None])
 
     def take_next(self) -> None:
@@ -142,7 +143,7 @@ class _Batch:
             return
         self.done += 1
         run.awaited.remove(task)
-        with self.blaming(run.job):
+        with self.isolating(run.job):
             outcome: Outcome = task.result()
             run.plan = plan = run.plan or outcome
             self._pass_on_warnings(run, outcome)
@@ -153,17 +154,17 @@ class _Batch:
                 return
             run.drawn.append(outcome.drawn)
             if files := run.job.ready(run.drawn, len(run.awaited), run.drafts.folder):
-                self._clerk.submit(run.receipt.deliver, files, plan.frame_count, plan.read).result()
+                self._file_thread.submit(run.receipt.deliver, files, plan.frame_count, plan.read).result()
             if not run.awaited:
-                self._clerk.submit(self._end, run.job).result()
+                self._file_thread.submit(self._end, run.job).result()
                 self.report.made.append(run.job.output)
 
     def _send(self, run: _Run, parts: list[range] | list[None]) -> None:
         """Earlier jobs go first, so a worker is done with one model and one plan before it needs the next."""
         pickled = pickle.dumps(run.job)
-        shared = self._crew.share(pickled) if len(parts) > 1 else pickled
+        shared = self._pool.share(pickled) if len(parts) > 1 else pickled
         for part in parts:
-            task = self._crew.submit(run.rank, work, shared, run.drafts, part)
+            task = self._pool.submit(run.rank, work, shared, run.drafts, part)
             self.tasks[task] = run
             run.awaited.add(task)
             task.add_done_callback(self._finished.put)

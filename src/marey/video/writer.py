@@ -14,13 +14,14 @@ from typing import Any, Self
 import numpy as np
 
 from marey import limits
-from marey.files import StrPath, expanded
+from marey.files import StrPath, absolute, expanded
 from marey.kernels.threads import usable_cores
 from marey.maths.arrays import Pixels, frozen
 from marey.video.encoder import Encoder
 from marey.video.result import Video
 
-_MODULES = {".mp4": "movie", ".m4v": "movie", ".mov": "movie", ".webm": "movie", ".gif": "gif"}
+MOVIES = (".mp4", ".m4v", ".mov", ".webm")
+_MODULES = dict.fromkeys(MOVIES, "movie") | {".gif": "gif"}
 _SLOWEST, _FASTEST = 0.01, 1000
 _BACKLOG = 3  # frames that may wait for each encoding thread
 
@@ -53,10 +54,10 @@ class VideoWriter:
     """
 
     def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
-        self._session: AbstractContextManager[Encoder] | None = None
+        self._output: AbstractContextManager[Encoder] | None = None
         check_video_path(path)
         self._module = _module_for(path)
-        self.path = expanded(path).absolute()
+        self.path = absolute(path)
         self.fps = checked_fps(fps)
         self.frame_count = 0
         self.video: Video | None = None
@@ -91,12 +92,12 @@ class VideoWriter:
         if self._closed:
             return
         with self._discarding_on_failure():
-            if self._session is None:
+            if self._output is None:
                 raise ValueError(f"cannot make {self.path}: no frame was written")
             self._wait(backlog=0)
-            session, self._session, self._closed = self._session, None, True
+            output, self._output, self._closed = self._output, None, True
             with self._pool:  # Ctrl-C cannot reach another thread, so it never leaves a folder half replaced
-                self._pool.submit(session.__exit__, None, None, None).result()
+                self._pool.submit(output.__exit__, None, None, None).result()
         self.video = Video(self.path, self.frame_count, self.fps, (self._shape[1], self._shape[0]))
 
     def __enter__(self) -> Self:
@@ -109,7 +110,7 @@ class VideoWriter:
             self._discard(error)
 
     def __del__(self) -> None:
-        if self._session is not None:
+        if self._output is not None:
             warnings.warn(f"{self.path} was not written: its VideoWriter was never closed", stacklevel=1)
 
     def _repr_html_(self) -> str | None:
@@ -118,10 +119,10 @@ class VideoWriter:
     def _open(self, shape: tuple[int, ...]) -> None:
         limits.check("pixels on a side", max(shape[:2]), limits.IMAGE_SIDE)
         rate = Fraction(self.fps).limit_denominator(1001)  # 1001 is in the NTSC rates
-        session = import_module(f"marey.video.{self._module}").open_encoder(self.path, shape, rate, self._threads)
-        self._encoder: Encoder = session.__enter__()
+        output = import_module(f"marey.video.{self._module}").open_encoder(self.path, shape, rate, self._threads)
+        self._encoder: Encoder = output.__enter__()
         self._pool = ThreadPoolExecutor(self._encoder.threads, thread_name_prefix="marey-video")
-        self._shape, self._session = shape, session
+        self._shape, self._output = shape, output
 
     def _wait(self, backlog: int) -> None:
         while len(self._jobs) > backlog:
@@ -138,12 +139,12 @@ class VideoWriter:
             raise
 
     def _discard(self, error: BaseException) -> None:
-        session, self._session, self._closed = self._session, None, True
-        if session is not None:
+        output, self._output, self._closed = self._output, None, True
+        if output is not None:
             try:
                 self._pool.shutdown(cancel_futures=True)
             finally:
-                session.__exit__(type(error), error, error.__traceback__)
+                output.__exit__(type(error), error, error.__traceback__)
 
 
 def _module_for(path: StrPath) -> str | None:

@@ -29,7 +29,7 @@ def picture_files(number: int) -> list[str]:
     return names if number else [*names, "labels.json"]
 
 
-class Shoot:
+class DatasetPlan:
     """Picture `pose x cameras + camera` shows that pose from that camera. All poses share a floor and a framing."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Shoot:
 
         survey = Survey(model, None, len(self._poses))
         for pose in range(len(self._poses)):
-            self._enact(pose)
+            self._pose(pose)
             survey.observe(pose)
         aim = Aim.taken_from(options, camera)
         if isinstance(cameras, int | np.integer):
@@ -85,7 +85,7 @@ class Shoot:
         for number in numbers:
             pose, view = divmod(number, len(self._cameras))
             if number == numbers.start or not view:
-                self._enact(pose)
+                self._pose(pose)
                 snapshot = self._renderer.capture(self._model)
             camera = self._cameras[view]
             self._renderer.size = Aim(camera).size(self._size)
@@ -100,7 +100,7 @@ class Shoot:
                 _save_json(labels[0], {"ids": names, "joint_names": self._model.joint_names})
             yield frame
 
-    def _enact(self, pose: int) -> None:
+    def _pose(self, pose: int) -> None:
         if self._playback is None:
             self._model.set_joints(self._poses[pose])
         else:
