@@ -91,6 +91,7 @@ def test_the_base_moves(save, arm, arrays, options):
         ("a.npy", b"", "empty"),
         ("a.npy", npy(VALUES)[:-1], "cut short"),
         ("a.npy", npy(VALUES).replace(b"(3, 3), }" + b" " * 12, b"(3000000000000, 3), }"), "cut short"),
+        ("a.npy", npy(VALUES).replace(b" 'shape'", b"b'shape'"), "damaged"),
         ("a.npy", npy(np.array({"q": VALUES})), "pickle"),
         ("a.npy", npy(np.zeros((5, 4))), "4 columns without names"),
         ("a.npy", npy(np.zeros((5, 3, 3))), "loaded as a model"),
@@ -108,7 +109,7 @@ def test_the_base_moves(save, arm, arrays, options):
         ("a.json", '[{"elbow": 1, "slide": 1}, {"elbow": 2}]', "'slide': record 1"),
         ("a.json", "[" * 100_000, "nested too deeply"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_a_fault_is_reported_with_its_file_and_place(save, arm, name, content, message):
     with pytest.raises(marey.LoadError, match=f"{name}: .*{message}"):

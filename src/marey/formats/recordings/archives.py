@@ -133,7 +133,10 @@ def _read_npy(stream: IO[bytes], size: int) -> np.ndarray:
         major, _ = npy.read_magic(stream)
     except ValueError as error:
         raise ValueError("it is not a NumPy array; a pickle is never loaded, since it can run code") from error
-    shape, column_major, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
+    try:
+        shape, column_major, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
+    except (TypeError, IndexError) as error:  # NumPy gives a ValueError for most damage, but not for all.
+        raise ValueError("the header of its array is damaged") from error
     if dtype.hasobject:
         raise ValueError(
             "it holds Python objects, which only pickle could load, and pickle can run code; "
