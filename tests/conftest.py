@@ -2,6 +2,8 @@
 
 import os
 
+import av
+import numpy as np
 import pytest
 
 import marey
@@ -21,3 +23,14 @@ def opengl():
 def backend(request):
     """The name of each back end in turn."""
     return request.getfixturevalue("opengl") if request.param == "opengl" else request.param
+
+
+@pytest.fixture
+def decode():
+    """Read a video's frames as RGB, with the matrix and range that its stream is tagged with."""
+
+    def read(path):
+        with av.open(str(path)) as container:
+            return np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+
+    return read

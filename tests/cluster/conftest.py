@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import av
-import numpy as np
 import pytest
 
 ROBOT = """<robot name="arm">
@@ -22,15 +20,6 @@ def files(tmp_path, monkeypatch):
     Path("meshes/arm.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 .3 0\nv 0 0 .5\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n")
     for name, rows in {"runs/a.csv": 4, "runs/old/b.csv": 6, "long.csv": 500}.items():
         Path(name).write_text("elbow\n" + "".join(f"{row / 100}\n" for row in range(rows)))
-
-
-@pytest.fixture
-def decode():
-    def read(path):
-        with av.open(str(path)) as container:
-            return np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
-
-    return read
 
 
 @pytest.fixture
