@@ -47,10 +47,12 @@ def rewrite(page: Path, groups: Mapping[str, Iterable[Row]]) -> None:
     text = page.read_text("utf-8")
     for name, rows in groups.items():
         text = _replaced(text, name, "\n".join([HEADER, *map(line, rows)]))
-    measured = _MEASURED.findall(text)
-    slower = [f"{case} (beside {peer})" for case, peer, ratio, _ in measured if float(ratio) < 1]
-    missed = [f"{case} (beside {peer})" for case, peer, _, target in measured if "missed" in target]
-    summary = f"- Ratio under 1: {'; '.join(slower) or 'none'}.\n- Target missed: {'; '.join(missed) or 'none'}."
+    shortfalls = [
+        f"| {case} | {peer} | {'Missed' if 'missed' in target else 'Met' if target else 'None'} |"
+        for case, peer, ratio, target in _MEASURED.findall(text)
+        if float(ratio) < 1 or "missed" in target
+    ]
+    summary = "\n".join(["| Case | Peer | Target |\n| --- | --- | --- |", *shortfalls])
     text = _replaced(_replaced(text, "shortfalls", summary), "machine", machine())
     charted = {name: _MEASURED.findall(re.search(_BLOCK.format(name), text, re.DOTALL)[2]) for name in CHARTED}
     _chart(charted, page.parent / "images" / "performance.svg")

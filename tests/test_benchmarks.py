@@ -80,5 +80,5 @@ def test_a_rewrite_keeps_other_groups_and_lists_shortfalls(bench, tmp_path, monk
     bench.report.rewrite(page, {"nodes": [bench.timing.Row("Dawdle", Result("marey", 2), Result("hare", 0.5), 3)]})
     text = page.read_text("utf-8")
     assert "| Dawdle | 2.00 s | hare: 500 ms | 0.25x | 3x, missed |" in text
-    assert text.count("Dawdle (beside hare)") == 2
+    assert "| Dawdle | hare | Missed |" in text
     assert others(text) == before
