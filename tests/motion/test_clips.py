@@ -267,3 +267,14 @@ def test_apply_finds_a_node_that_has_replaced_its_namesake():
     scene.add(new)
     clip.apply(0.5, scene)
     assert (old.position[0], new.position[0]) == (1, 2)
+
+
+def test_pose_finds_a_part_that_has_replaced_its_namesake(cart):
+    old, new = Node("lamp"), Node("lamp")
+    clip = Clip([Track("lamp", "position", [0, 1], [(0, 0, 0), (4, 0, 0)])])
+    cart.base.add(old)
+    cart.pose(clip, 0.25)
+    cart.base.remove(old)
+    cart.base.add(new)
+    cart.pose(clip, 0.5)
+    assert new.position[0] == 2

@@ -53,6 +53,12 @@ class Binding:
                 targets[track] = finder.node(track)
             elif (column := linkage.column(str(track.target), keyed_joints)) is not None:
                 targets[track] = column
+        self._revision = model.revision
+        self._by_name = {
+            track.target: node
+            for track, node in targets.items()
+            if isinstance(track.target, str) and isinstance(node, Node)
+        }
         layout = Layout(targets, rest, linkage.turns)
         for joint in model.joints.values():
             if joint.node in layout.slots and any(each.name in keyed_joints for each in joint.freedoms):
@@ -63,6 +69,15 @@ class Binding:
         self.sample = clip._sampler(layout)
         matrices = np.array([rest((node, "matrix")) for node in layout.slots]).reshape(-1, 4, 4)
         self.footprint = Footprint(NodeGroup(layout.slots), matrices, {part: rest(part) for part in layout.deformed})
+
+    def is_current(self, model: Model) -> bool:
+        """False once a node that the clip names has left the model, and another has taken its name."""
+        if self._by_name and self._revision != model.revision:
+            finder = _Finder(model)
+            if any(node not in finder.nodes and name in finder.named for name, node in self._by_name.items()):
+                return False
+            self._revision = model.revision
+        return True
 
     def show(self, pose: Pose) -> None:
         """Write all of a pose but its joints."""
@@ -104,7 +119,7 @@ class _Finder:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._nodes = dict.fromkeys(model.walk())
+        self.nodes = dict.fromkeys(model.walk())
         self._twins: dict[Node, Node] = {}
 
     def node(self, track: Track) -> Node:
@@ -112,34 +127,32 @@ class _Finder:
         if target is None:
             return self._model.base
         if isinstance(target, Node):
-            if target in self._nodes:
+            if target in self.nodes:
                 return target
             if twin := self._twin(target):
                 return twin
             if target.name is None:
                 raise ValueError(f"{track} is for a node outside the model; Clip.apply moves any node")
             target = target.name
-        if target in self._named:
-            return self._named[target]
+        if target in self.named:
+            return self.named[target]
         if "/" in target:
             return self._model.find(target)
-        raise unknown("node", target, self._named)
+        raise unknown("node", target, self.named)
 
     @cached_property
-    def _named(self) -> dict[str, Node]:
-        below = list(self._nodes)[:0:-1]
+    def named(self) -> dict[str, Node]:
+        below = list(self.nodes)[:0:-1]
         return {node.name: node for node in (self._model, *below) if node.name is not None}
 
     def _twin(self, node: Node) -> Node | None:
         if node not in self._twins:
-            owner: Node | None = node
-            while owner is not None and not isinstance(owner, type(self._model)):
-                owner = owner.parent
-            pairs = [(owner, self._model)] if owner is not None else []
+            owner = next((each for each in (node, *node.ancestors()) if isinstance(each, type(self._model))), None)
+            pairs: list[tuple[Node, Node]] = [] if owner is None else [(owner, self._model)]
             self._twins |= pairs
             for theirs, ours in pairs:
                 matches = zip(theirs.children, ours.children, strict=False)
                 children = [(a, b) for a, b in matches if a.name == b.name and type(a) is type(b)]
                 self._twins |= children
-                pairs += children  # type: ignore[arg-type]
+                pairs += children
         return self._twins.get(node)

@@ -338,7 +338,7 @@ class Model(Node):
 
     def _bind(self, clip: ClipLike) -> Binding:
         clip = self.clip(clip)
-        if (binding := self._bindings.get(clip)) is None:
+        if (binding := self._bindings.get(clip)) is None or not binding.is_current(self):
             binding = self._bindings[clip] = Binding(clip, self, self._linkage, self._at_rest)
         return binding
 
