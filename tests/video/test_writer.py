@@ -223,3 +223,11 @@ def test_a_closed_writer_shows_in_jupyter(tmp_path, name, media):
     page = write(tmp_path / name, [noise(0)])._repr_html_()
     assert base64.b64decode(re.search(f'src="data:{media};base64,(.*?)"', page)[1]) == (tmp_path / name).read_bytes()
     assert "a&b" not in page
+
+
+def test_a_pillow_image_of_floats_or_wide_integers_is_read_as_its_array_is(tmp_path):
+    with marey.VideoWriter(tmp_path) as writer:
+        writer.write(Image.new("F", (2, 2), 0.2))
+        with pytest.raises(ValueError, match="between 0 and 255"):
+            writer.write(Image.new("I;16", (2, 2), 1000))
+    assert Image.open(tmp_path / "frame_000000.png").getpixel((0, 0)) == (51, 51, 51)

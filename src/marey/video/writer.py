@@ -155,7 +155,7 @@ def _module_for(path: StrPath) -> str | None:
 
 
 def _as_pixels(image: Any) -> Pixels:
-    if hasattr(image, "convert"):
+    if hasattr(image, "convert") and not image.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     elif hasattr(image, "rgb"):
         image = image.rgb if getattr(image, "alpha", None) is None else image.rgba
