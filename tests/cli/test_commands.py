@@ -214,6 +214,8 @@ def test_a_name_cannot_command_the_terminal():
         ("arm.urdf -o a.png --depth a.png", 2, "already an output"),
         ("arm.urdf -o a.png --view top --eye 1,1,1", 2, "only one"),
         ("arm.urdf -o a.png --fov 40 --calibration lens.json", 2, "only one"),
+        ("arm.urdf -o a.mp4 --motion-fps 20", 2, "needs --motion"),
+        ("arm.urdf -o a.png --joint elbow=1 --key q", 2, "--key says"),
         ("arm.urdf -o a.png --scale 1 --scale 2", 2, "once for each model"),
     ],
 )

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 import numpy as np
 
+from marey.cli import flags
 from marey.cli.console import say
 from marey.cli.options import Loading, Looks, Motion, Viewpoint
 from marey.formats.loading import load
@@ -41,6 +42,9 @@ def set_stage(
     """Give each model its motion. One model with several motions plays them side by side."""
     if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
         raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
+    usable = ("--clip", "--joint", "--degrees") if motion.joints else ("--clip",)
+    if not motion.sources and (needless := [name for name in flags.given(motion) if name not in usable]):
+        raise click.UsageError(f"{needless[0]} says how to read a motion's file, so it needs --motion")
     if len(models) == 1:
         models = models + [models[0].copy() for _ in (motion.sources or motion.clips)[1:]]
     files = _one_each(motion.sources, len(models), "--motion", None)
