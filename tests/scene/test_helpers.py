@@ -66,3 +66,11 @@ def test_a_trail_keeps_its_latest_points():
         trail.append(node)
     assert trail.positions[:, 0].tolist() == [2, 3, 4]
     assert trail.colors[:, 3].tolist() == [0, 0.5, 1]
+
+
+def test_an_arrows_material_can_be_edited_and_is_never_replaced_in_vain():
+    arrow = marey.Arrow()
+    arrow.material.color = "blue"
+    assert {part.material.color for part in arrow.children} == {(0, 0, 1)}
+    with pytest.raises(AttributeError):
+        arrow.material = marey.Material()

@@ -52,7 +52,7 @@ def chronophotograph(
     """Draw a motion as a row of poses, evenly spaced in time, from a faint first one to a solid last one.
 
     Args:
-        model: A model, or any node that holds models. It is left as it was.
+        model: A model, or any node that holds models. It is left as it was: the frame's ids are those of copies.
         clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's first.
         poses: How many to draw, the first and the last included.
         trail: Nodes, or their names, whose paths are drawn.

@@ -181,9 +181,14 @@ class Arrow(Node):
     ) -> None:
         super().__init__(name)
         self._radius = None if radius is None else positive(radius, "radius")
-        self.material = Material(color=color)
-        self.add(*(Mesh(part, self.material) for part in _arrow_parts()))
+        self._material = Material(color=color)
+        self.add(*(Mesh(part, self._material) for part in _arrow_parts()))
         self.span(start, end)
+
+    @property
+    def material(self) -> Material:
+        """That of the shaft and the head. Edit it to change the arrow's look."""
+        return self._material
 
     def span(self, start: ArrayLike, end: ArrayLike) -> None:
         """Move both ends. This changes poses only, so it is cheap to do every frame."""
