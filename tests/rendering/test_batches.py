@@ -47,6 +47,28 @@ def test_with_no_camera_every_pose_is_in_one_view(robot):
     assert not frames.ids[:, :, [0, -1]].any()
 
 
+def test_frames_drawn_side_by_side_are_the_same_and_in_order(robot):
+    poses, camera = poses_of(robot, 30), marey.Camera()
+    camera.mount(robot.find("head"), axes="link")
+    camera.position = (-2, 0, 0)
+    robot.add(marey.Label("robot"))
+    alone, shared = (marey.Renderer(SIZE, threads=n).render_batch(robot, camera, joint_values=poses) for n in (1, 3))
+    for name in ("rgb", "depth", "ids", "camera_from_world"):
+        assert np.array_equal(getattr(alone, name), getattr(shared, name))
+
+
+def test_one_call_takes_a_view(robot):
+    above = marey.Camera.looking_at(robot, size=SIZE, view="top", zoom=2)
+    assert np.array_equal(
+        marey.render(robot, size=SIZE, view="top", zoom=2).rgb, marey.render(robot, above, size=SIZE).rgb
+    )
+
+
+def test_the_masks_of_single_links_share_out_the_whole(robot):
+    frame = marey.render(robot, size=(120, 160))
+    assert np.array_equal(sum(frame.mask(link, without=robot.links) for link in robot.links), frame.mask(robot))
+
+
 def test_a_batch_can_be_pickled(robot):
     frames = marey.Renderer(SIZE).render_batch(robot, cameras=cameras_round(robot, 2))
     assert np.array_equal(pickle.loads(pickle.dumps(frames))[1].depth, frames.depth[1])
@@ -70,7 +92,7 @@ def test_a_batch_that_does_not_add_up_says_why(robot, arguments, message):
 def test_a_failed_batch_leaves_the_pose_alone(robot):
     rest = robot.joint_values
     with pytest.raises(TypeError, match="Camera"):
-        marey.Renderer(SIZE).render_batch(robot, cameras=[marey.Camera(), None], joint_values=poses_of(robot, 2))
+        marey.Renderer(SIZE).render_batch(robot, [*[marey.Camera()] * 20, None], joint_values=poses_of(robot, 21))
     assert np.array_equal(robot.joint_values, rest)
 
 

@@ -104,6 +104,13 @@ class Snapshot:
         return (CUBE @ self.boxes(flag)[:, :3].transpose(0, 2, 1)).reshape(-1, 3)
 
 
+class Take(NamedTuple):
+    """All that one frame is drawn from."""
+
+    snapshot: Snapshot
+    view: View
+
+
 class Backend(Protocol):
     """One thread at a time uses a back end."""
 

@@ -46,6 +46,10 @@ class View:
         """
         return self.camera_from_world[:3, :3].T @ _matrices(self.intrinsics)[1]
 
+    def in_camera(self, points: Floats) -> Floats:
+        """World points (N, 3) in the camera's OpenCV axes."""
+        return (points - self.eye) @ self.camera_from_world[:3, :3].T
+
     def around(self, x: int, y: int) -> "View":
         """The view of one pixel alone."""
         whole = self.intrinsics

@@ -9,6 +9,8 @@ from marey.maths.arrays import Floats
 
 # NumPy adds a vector to this many points at once several times faster than to one point after another.
 _RUN = 256
+# A product of more points than this would wake the threads of OpenBLAS, which on a busy machine costs 50 times as much.
+_SLAB = 4096
 
 
 def moved(points: Floats, linear: Floats, *, before: ArrayLike | None = None, after: ArrayLike | None = None) -> Floats:
@@ -19,7 +21,9 @@ def moved(points: Floats, linear: Floats, *, before: ArrayLike | None = None, af
     rows = points.reshape(-1, points.shape[-1])
     if before is not None:
         rows = _shifted(rows, before, np.empty(rows.shape))
-    turned = rows @ linear.T
+    turned, whole, matrix = np.empty((len(rows), len(linear))), len(rows) // _SLAB * _SLAB, linear.T.copy()
+    np.matmul(rows[:whole].reshape(-1, _SLAB, len(matrix)), matrix, out=turned[:whole].reshape(-1, _SLAB, len(linear)))
+    np.matmul(rows[whole:], matrix, out=turned[whole:])
     if after is not None:
         _shifted(turned, after, turned)
     return turned.reshape(*points.shape[:-1], len(linear))

@@ -13,7 +13,7 @@ def explain_emptiness(snapshot: Snapshot, view: View) -> str:
     """The first cause that holds for the box of every draw, with what to do about it."""
     if not len(corners := snapshot.corners()):
         return "the subject has nothing to draw: it is empty, hidden or fully transparent, or holds only helpers"
-    seen = (corners - view.eye) @ view.camera_from_world[:3, :3].T
+    seen = view.in_camera(corners)
     depth, middle = seen[:, 2], brief(centre_of(corners))
     places = f"it is around {middle}, and the camera is at {brief(view.eye)} looking along {brief(view.forward)}"
     if depth.max() <= 0:

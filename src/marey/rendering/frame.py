@@ -87,11 +87,17 @@ class Outputs:
             raise KeyError(f"no node in this frame has the id {id}")
         return node
 
-    def mask(self, node: Node) -> NDArray[np.bool_]:
-        """(H, W) where a node, or anything below it, is seen."""
+    def mask(self, node: Node, *, without: Collection[Node] = ()) -> NDArray[np.bool_]:
+        """(H, W) where a node, or anything below it, is seen.
+
+        Nodes below it that are in `without` are left out with their descendants: `without=model.links` is one link.
+        """
         if not isinstance(node, Node):
             raise TypeError(f"mask takes a Node, such as model.find(name), not {type(node).__name__}")
-        wanted = [id for id in map(self._ids_of_nodes.get, node.walk()) if id]
+        parts, stops = [node], set(without)
+        for part in parts:
+            parts += [child for child in part.children if child not in stops]
+        wanted = [id for id in map(self._ids_of_nodes.get, parts) if id]
         if len(wanted) == 1:
             return self.ids == wanted[0]
         chosen = np.zeros(max(self._nodes or [0]) + 1, bool)

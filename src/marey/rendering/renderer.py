@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,10 +14,11 @@ from numpy.typing import ArrayLike
 from marey import forks, limits
 from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
 from marey.drawlist.parts import PAINTED, Parts
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take
 from marey.drawlist.view import View
 from marey.kernels.threads import usable_cores
 from marey.maths.arrays import Size, as_size
+from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
 from marey.scene.background import as_background
 from marey.scene.camera import Camera
@@ -30,9 +30,9 @@ from marey.scene.node import Node
 if TYPE_CHECKING:
     from marey.rendering.stacks import Frames
 
-DEFAULT_SIZE = (1280, 720)
 BACKENDS = ("software", "opengl", "auto")
 _MOST_THREADS = 1024
+_MOST_SIDE_BY_SIDE = 6
 _ADVICE = {
     "str": ": open a file with marey.load",
     "PosixPath": ": open a file with marey.load",
@@ -121,77 +121,68 @@ class Renderer:
     def render_batch(
         self,
         subject: Node,
-        *,
         cameras: Camera | Sequence[Camera] | None = None,
+        *,
         joint_values: ArrayLike | None = None,
     ) -> "Frames":
         """Draw a subject from each of N cameras, in each of N poses (N, joints), or both, into stacked arrays.
 
         One camera serves every pose, and with none all poses are framed together. The model's pose is left as it was.
         """
-        from marey.rendering.stacks import Frames, Shots
+        from marey.rendering.stacks import Shots, stack
 
         with forks.put_off(), self._turn():
-            self.capture(subject)
-            shots, views = Shots(subject, cameras, joint_values, self.size), []
-            stacks: dict[str, np.ndarray] = {}
-            with closing(iter(shots)) as each:
-                for number, (moved, camera) in enumerate(each):
-                    if moved:
-                        snapshot = self._staged(subject)
-                    view, images = self._expose(snapshot, camera)
-                    views.append(view)
-                    for name, image in images.items():
-                        if name not in stacks:
-                            stacks[name] = np.empty((shots.count, *image.shape), image.dtype)
-                        stacks[name][number] = image
-            return Frames(stacks, views, self._nodes[snapshot.parts])
+            nodes = self._nodes[self._capture(subject).parts]
+            shots = Shots(subject, cameras, joint_values, self.size)
+            takes = shots.takes(partial(self._staged, subject), self._take)
+            developers = [partial(self._develop, backend) for backend in self._backends_for(shots.count)]
+            return stack(takes, shots.count, developers, nodes)
 
     def capture(self, subject: Node) -> Snapshot:
         """Freeze a subject as it is now, to `draw` later."""
-        if not isinstance(subject, Node):
-            advice = _ADVICE.get(type(subject).__name__, "")
-            raise TypeError(
-                f"can only render a Node, such as a Mesh, Model or Scene, not {type(subject).__name__}{advice}"
-            )
         with forks.put_off(), self._turn():
-            if self._inventory is None or self._inventory.subject is not subject:
-                self._inventory = Inventory(subject)
-            snapshot = self._inventory.snapshot(self.style, self._background)
-            self._nodes[snapshot.parts] = self._inventory.nodes
-            return snapshot
+            return self._capture(subject)
 
     def draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         """Draw what `capture` gave. It stands on the renderer's `floor` if that is a `Floor`."""
-        view, images = self._expose(snapshot, camera)
-        return Frame(images, view, self._nodes.get(snapshot.parts), snapshot, partial(_redraw, ref(self), snapshot))
+        with forks.put_off(), self._turn():
+            take = self._take(snapshot, camera)
+            images = self._develop(self._backend or self._open(), take)
+        redraw = partial(_redraw, ref(self), snapshot)
+        return Frame(images, take.view, self._nodes.get(snapshot.parts), snapshot, redraw)
+
+    def _capture(self, subject: Node) -> Snapshot:
+        _require_subject(subject)
+        if self._inventory is None or self._inventory.subject is not subject:
+            self._inventory = Inventory(subject)
+        snapshot = self._inventory.snapshot(self.style, self._background)
+        self._nodes[snapshot.parts] = self._inventory.nodes
+        return snapshot
 
     def _staged(self, subject: Node) -> Snapshot:
         """A snapshot, on a floor of its own if it wants one."""
-        snapshot = self.capture(subject)
+        snapshot = self._capture(subject)
         if snapshot.bare and self.floor is True and self._nodes[snapshot.parts]:
             return _standing_on(Floor.under(subject.bounds()), snapshot)
         return snapshot
 
-    def _expose(self, snapshot: Snapshot, camera: Camera) -> tuple[View, dict[str, np.ndarray]]:
+    def _take(self, snapshot: Snapshot, camera: Camera) -> Take:
         if not isinstance(camera, Camera):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
         if snapshot.bare and isinstance(self.floor, Floor):
             snapshot = _standing_on(self.floor, snapshot)
-        view = View.of(camera, self.size)
-        images = self._images(snapshot, view, self.outputs)
+        return Take(snapshot, View.of(camera, self.size))
+
+    def _develop(self, backend: Backend, take: Take) -> dict[str, np.ndarray]:
+        snapshot, view = take
+        images = backend.draw(snapshot, view, self.outputs, samples=self._samples, shadows=self.shadows)
         if snapshot.letterings and "color" in images:
             from marey.rendering.lettering import write_over
 
             letterings, rows = zip(*snapshot.letterings, strict=True)
-            pixels = camera.project(snapshot.matrices[rows, :3, 3], self.size)
+            pixels = view.intrinsics.project(view.in_camera(snapshot.matrices[rows, :3, 3]))
             write_over(images["color"], images.get("alpha"), letterings, pixels)
-        return view, images
-
-    def _images(self, snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
-        with forks.put_off(), self._turn():
-            backend = self._backend or self._open()
-            return backend.draw(snapshot, view, outputs, samples=self._samples, shadows=self.shadows)
+        return images
 
     def _open(self) -> Backend:
         if self._backend_name != "software":
@@ -200,10 +191,16 @@ class Renderer:
             self._backend = open_backend(hardware_only=self._backend_name == "auto")
             self._backend_name = "software" if self._backend is None else "opengl"
         if self._backend is None:
-            from marey.software.backend import SoftwareBackend
-
-            self._backend = SoftwareBackend(self._threads or usable_cores())
+            self._backend = _software(self._threads or usable_cores())
         return self._backend
+
+    def _backends_for(self, frames: int) -> list[Backend]:
+        """Many frames are quickest a few side by side: the Python of one then overlaps the kernels of the others."""
+        threads = self._threads or usable_cores()
+        count = min(threads, _MOST_SIDE_BY_SIDE, frames // 8)
+        if count < 2 or self._backend_name != "software":
+            return [self._backend or self._open()]
+        return [_software((threads + number) // count) for number in range(count)]
 
     def _turn(self) -> "threading.RLock":
         """The lock. After a fork it is a new one, since the thread that held it and the back end's helpers are gone."""
@@ -225,15 +222,33 @@ class Renderer:
 
 
 def render(subject: Node, camera: Camera | None = None, *, size: Size | None = None, **options: Any) -> Frame:
-    """Draw one picture: at the size of an OpenCV camera, or else at 1280x720. `options` are those of `Renderer`."""
-    if size is None:
-        size = getattr(camera, "size", None) or DEFAULT_SIZE
-    return Renderer(size, **options).render(subject, camera)
+    """Draw one picture: at the size of an OpenCV camera, or else at 1280x720.
+
+    `options` are those of `Renderer`, and of `Camera.looking_at` for the automatic camera, such as `view="top"`.
+    """
+    _require_subject(subject)
+    aim = Aim.taken_from(options, camera)
+    renderer = Renderer(aim.size(size), **options)
+    return renderer.render(subject, None if aim == Aim() else aim.camera_for(subject, renderer.size))
 
 
-def _redraw(renderer: ref[Renderer], snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
+def _require_subject(subject: Node) -> None:
+    if not isinstance(subject, Node):
+        kind = type(subject).__name__
+        raise TypeError(f"can only render a Node, such as a Mesh, Model or Scene, not {kind}{_ADVICE.get(kind, '')}")
+
+
+def _software(threads: int) -> Backend:
+    from marey.software.backend import SoftwareBackend
+
+    return SoftwareBackend(threads)
+
+
+def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
     """A frame does not keep its renderer alive, with all its scratch memory. Any other can draw the sensors again."""
-    return (renderer() or Renderer((1, 1)))._images(snapshot, view, outputs)
+    renderer = known() or Renderer((1, 1))
+    with forks.put_off(), renderer._turn():
+        return (renderer._backend or renderer._open()).draw(snapshot, view, outputs, samples=1, shadows=False)
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:

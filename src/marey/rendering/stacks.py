@@ -1,15 +1,18 @@
 """Many views of one subject, as stacked arrays."""
 
 import operator
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
+from marey.drawlist.snapshot import Snapshot, Take
 from marey.drawlist.view import View
+from marey.kernels.threads import share_out
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
 from marey.motion.model import Model
 from marey.rendering.frame import Frame, Outputs
@@ -50,7 +53,7 @@ class Frames(Outputs):
 
 
 class Shots:
-    """The cameras and poses of a batch, checked and paired. Iterating poses the subject, and gives each camera."""
+    """The cameras and poses of a batch, checked and paired."""
 
     def __init__(
         self, subject: Node, cameras: Camera | Sequence[Camera] | None, joint_values: ArrayLike | None, size: Size
@@ -71,13 +74,18 @@ class Shots:
         self.count = max(counts)
         limits.check("frames", self.count, limits.FRAMES)
 
-    def __iter__(self) -> Generator[tuple[bool, Camera], None, None]:
-        """Also says whether the pose is a new one. Closing it puts the model back as it was."""
+    def takes(
+        self, stage: Callable[[], Snapshot], aim: Callable[[Snapshot, Camera], Take]
+    ) -> Generator[Take, None, None]:
+        """Pose the subject for each shot in turn. Closing this puts the model back as it was."""
         with closing(self._enact()) as poses:
             for number in range(self.count):
-                yield next(poses, False), self._cameras[number % len(self._cameras)]
+                if next(poses):
+                    snapshot = stage()
+                yield aim(snapshot, self._cameras[number % len(self._cameras)])
 
     def _enact(self) -> Generator[bool, None, None]:
+        """Yield True in each pose, and then False for ever in the last."""
         with self._model.keeping_pose() if self._model else nullcontext():
             for pose in self._poses:
                 if self._model:
@@ -92,6 +100,27 @@ class Shots:
             while next(poses):
                 points = outermost(points, hull.points())
         return Camera.looking_at(points, size=size)
+
+
+def stack(
+    takes: Generator[Take, None, None],
+    count: int,
+    developers: Sequence[Callable[[Take], dict[str, np.ndarray]]],
+    nodes: Mapping[int, Node],
+) -> Frames:
+    """Draw `count` takes, with a thread for each developer."""
+    stacks: dict[str, np.ndarray] = {}
+    views: list[Any] = [None] * count
+
+    def draw(develop: Callable[[Take], dict[str, np.ndarray]], number: int, take: Take) -> None:
+        views[number] = take.view
+        for name, image in develop(take).items():
+            if name not in stacks:
+                stacks.setdefault(name, np.empty((count, *image.shape), image.dtype))
+            stacks[name][number] = image
+
+    share_out(takes, [partial(draw, develop) for develop in developers])
+    return Frames(stacks, views, nodes)
 
 
 def _only_model(subject: Node) -> Model:

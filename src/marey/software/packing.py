@@ -1,6 +1,6 @@
 """Cutting a batch into packets: 16 primitives that lie close together, with their corners spelt out in lanes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from weakref import WeakKeyDictionary, ref
 
@@ -28,8 +28,8 @@ class _Order:
     """What all batches with one connectivity share."""
 
     faces: np.ndarray
-    pairs: int
-    varyings: np.ndarray
+    varyings: list[np.ndarray] = field(default_factory=list)
+    """Empty until they are needed. Of threads that race to make them, all use the first's, so none is freed in use."""
     latest: Pack | None = None
 
 
@@ -37,31 +37,34 @@ _orders: WeakKeyDictionary[Connectivity, _Order] = WeakKeyDictionary()
 _packs: WeakKeyDictionary[Batch, ref[Pack]] = WeakKeyDictionary()
 
 
-def pack_of(batch: Batch) -> Pack:
-    """A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their batches."""
+def pack_of(batch: Batch, mapped: bool) -> Pack:
+    """A batch's pack, with its varyings if it is `mapped`.
+
+    A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their batches.
+    """
+    if (order := _orders.get(batch.connectivity)) is None:
+        order = _orders.setdefault(batch.connectivity, _Order(_morton_order(batch)))
     if batch not in _packs or (pack := _packs[batch]()) is None:
-        connectivity = batch.connectivity
-        if (order := _orders.get(connectivity)) is None:
-            faces = _morton_order(batch)
-            order = _orders[connectivity] = _Order(faces, *_varyings(connectivity, faces))
-        pack = order.latest = _pack(batch, order)
+        pack = order.latest = _pack(batch, order.faces)
         _packs[batch] = ref(pack)
+    if mapped:
+        if not order.varyings:
+            order.varyings.append(_varyings(batch.connectivity, order.faces))
+        pack.varyings, pack.pairs = order.varyings[0], order.varyings[0].shape[1]
     return pack
 
 
-def _pack(batch: Batch, order: _Order) -> Pack:
+def _pack(batch: Batch, faces: np.ndarray) -> Pack:
     positions, origin = in_float32(batch.positions, batch.bounds)
-    packets = -(-len(order.faces) // WIDTH)
+    packets = -(-len(faces) // WIDTH)
     corners, bounds = aligned(packets * PACKET), aligned(-(-packets // WIDTH) * BOUNDS)
     normals = aligned(0 if batch.normals is None else packets * PACKET, np.int16)
     directions = _NO_NORMALS if batch.normals is None else batch.normals
     indices = frozen(batch.connectivity.indices)
     direction_indices = indices if batch.normal_indices is None else batch.normal_indices
-    _spell_out(positions, indices, directions, direction_indices, order.faces, corners, normals)
+    _spell_out(positions, indices, directions, direction_indices, faces, corners, normals)
     _enclose(corners, bounds)
-    pack = Pack(origin=origin, corners=corners, normals=normals, bounds=bounds)
-    pack.faces, pack.pairs, pack.varyings = order.faces, order.pairs, order.varyings
-    return pack
+    return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, faces=faces)
 
 
 def _morton_order(batch: Batch) -> np.ndarray:
@@ -85,18 +88,18 @@ def _spread_bits() -> np.ndarray:
     return np.sum([(numbers >> bit & 1) << 3 * bit for bit in range(_BITS)], axis=0)
 
 
-def _varyings(connectivity: Connectivity, faces: np.ndarray) -> tuple[int, np.ndarray]:
+def _varyings(connectivity: Connectivity, faces: np.ndarray) -> np.ndarray:
     pairs = list(connectivity.uv_sets)
     if connectivity.colors is not None:
         pairs += np.hsplit(connectivity.colors, 2)
     packets, indices = -(-len(faces) // WIDTH), connectivity.indices
     varyings = aligned(packets * len(pairs) * 6 * WIDTH).reshape(packets, len(pairs), 3, 2, WIDTH)
-    padded = np.resize(faces, packets * WIDTH) if pairs else faces
-    for corner, column in enumerate(_CORNERS[indices.shape[1]] if pairs else ()):
+    padded = np.resize(faces, packets * WIDTH)
+    for corner, column in enumerate(_CORNERS[indices.shape[1]]):
         vertices = indices[padded, column]
         for number, pair in enumerate(pairs):
             varyings[:, number, corner] = pair.take(vertices, axis=0).reshape(packets, WIDTH, 2).transpose(0, 2, 1)
-    return len(pairs), varyings
+    return varyings
 
 
 @kernel

@@ -73,7 +73,8 @@ class Workshop:
         self._parts, self._samples = None, max(samples, self._samples)
         self._maps = {maps: self._maps.get(maps) or map_set(maps) for maps in parts.maps}
         job.draws, job.maps = draws, list(self._maps.values())
-        job.packs = [pack_of(batch) for batch in parts.batches]
+        mapped = set(draws["batch"][draws["maps"] >= 0].tolist())
+        job.packs = [pack_of(batch, number in mapped) for number, batch in enumerate(parts.batches)]
         job.looks = np.concatenate([parts.looks.ravel(), _GROUND_LOOK])
         job.glows = bool(parts.looks[:, 8:].any())
         sizes = np.array([pack.corners.size // PACKET for pack in job.packs], np.int64)[draws["batch"]]

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, Pixels, Size, as_finite, as_size
 from marey.motion.model import Model, model_of, models_in
-from marey.rendering.aiming import Aim
+from marey.rendering.aiming import DEFAULT_SIZE, Aim
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
-from marey.rendering.renderer import DEFAULT_SIZE, Renderer
+from marey.rendering.renderer import Renderer
 from marey.scene.camera import Camera
 from marey.scene.hierarchy import require_subject
 from marey.scene.node import Node

@@ -7,8 +7,8 @@ from typing import Any
 from marey import extras
 from marey.maths.arrays import Size
 from marey.motion.box_robot import figure
+from marey.rendering.aiming import DEFAULT_SIZE
 from marey.rendering.playback import ClipChoice
-from marey.rendering.renderer import DEFAULT_SIZE
 from marey.scene.camera import Camera
 from marey.scene.hierarchy import require_subject
 from marey.scene.node import Node
