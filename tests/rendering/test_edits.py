@@ -177,3 +177,32 @@ def test_colouring_a_mesh_leaves_others_with_its_material_alone():
     second = first.copy()
     first.color = "red"
     assert (first.color, first.material.roughness, second.color) == ((1, 0, 0), 0.2, (0, 0, 1))
+
+
+def test_an_interrupted_frame_leaves_nothing_stale(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    renderer, scene = marey.Renderer((8, 8)), marey.Scene(background="red")
+    renderer.render(scene)
+    scene.background = "blue"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("marey.software.backend.background_pixels", interrupt)
+        renderer.render(scene)
+    assert (renderer.render(scene).rgb == (0, 0, 255)).all()
+
+
+def test_a_floor_that_is_asked_for_is_drawn_under_any_subject():
+    ball, floor = marey.Mesh(marey.sphere()), marey.Floor(color="red", position=(0, 0, -1))
+    red, green, _ = marey.render(marey.Scene(ball), size=(32, 24), floor=floor).rgb[-1, 0].tolist()
+    assert red > 2 * green
+    with pytest.warns(UserWarning, match="2 helper floors"):
+        marey.render(marey.Scene(ball, floor, marey.Floor()), size=(8, 8))
+
+
+def test_a_frame_shows_later_edits_of_its_colours():
+    ball = marey.Mesh(marey.sphere())
+    frame = marey.render(ball, size=(8, 8), background="transparent")
+    assert frame.rgba[4, 4, 0] != 7
+    frame.rgb[:] = 7
+    assert frame.rgba[4, 4, 0] == 7

@@ -75,7 +75,7 @@ class DatasetPlan:
             )
         self._renderer = Renderer(aim.size(size), **options)
         if self._renderer.floor is True:
-            self._renderer.floor = survey.floor()
+            self._renderer.default_floor = survey.floor()
 
     def __len__(self) -> int:
         return len(self._poses) * len(self._cameras)

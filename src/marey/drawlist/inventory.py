@@ -1,5 +1,6 @@
 """Taking snapshots of a subject with no Python work per node, by redoing only what has changed since the last one."""
 
+import warnings
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
@@ -80,7 +81,10 @@ class Inventory:
                 others.append(node)
         self._lights = [node for node in others if isinstance(node, Light)]
         self._texts = [node for node in others if isinstance(node, Text)]
-        self._floors = [node for node in others if isinstance(node, Floor)][:1]
+        self._floors = [node for node in others if isinstance(node, Floor)]
+        if len(self._floors) > 1:
+            warnings.warn(f"only the first of the subject's {len(self._floors)} helper floors is drawn", stacklevel=2)
+            del self._floors[1:]
         self._deforming = [node for node in self._drawables if isinstance(node, Mesh) and node.deforms]
         posed = (*self._drawables, *self._lights, *self._texts, *self._floors)
         if posed != self._group.nodes:

@@ -114,6 +114,8 @@ class Take(NamedTuple):
 class Backend(Protocol):
     """One thread at a time uses a back end."""
 
+    name: str
+
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:

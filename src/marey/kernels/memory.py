@@ -121,7 +121,7 @@ def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
     return types.void(array, types.intp, count), emit
 
 
-def _each_offset(builder: Any, offsets: Any) -> list[Any]:
+def each_offset(builder: Any, offsets: Any) -> list[Any]:
     """The lanes as scalars, by way of the stack: loads are cheaper than extracting them from a register."""
     slot = cgutils.alloca_once(builder, offsets.type)
     builder.store(offsets, slot)
@@ -137,7 +137,7 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        for index, offset in enumerate(_each_offset(builder, args[1])):
+        for index, offset in enumerate(each_offset(builder, args[1])):
             value = builder.load(pointer_to(context, builder, array, args[0], offset))
             result = builder.insert_element(result, value, INT32(index))
         return result
@@ -150,11 +150,11 @@ def _join(builder: Any, quads: list[Any]) -> Any:
     return shuffle(builder, halves[0], halves[1], range(WIDTH))
 
 
-def _quad(builder: Any, lanes: Any, index: int) -> Any:
+def quad_of(builder: Any, lanes: Any, index: int) -> Any:
     return shuffle(builder, lanes, lanes, range(4 * index, 4 * index + 4))
 
 
-def _transpose(builder: Any, rows: list[Any]) -> list[Any]:
+def transpose_quads(builder: Any, rows: list[Any]) -> list[Any]:
     """Transpose the four 4x4 matrices that lie side by side in four vectors. It is its own inverse."""
 
     def mix(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
@@ -165,9 +165,9 @@ def _transpose(builder: Any, rows: list[Any]) -> list[Any]:
     return [mix(a, b, pattern) for a, b in (low, high) for pattern in ((0, 1, 16, 17), (2, 3, 18, 19))]
 
 
-def _columns(builder: Any, quads: list[Any]) -> list[Any]:
+def quads_to_lanes(builder: Any, quads: list[Any]) -> list[Any]:
     """Turn four elements for each lane into four lanes."""
-    return _transpose(builder, [_join(builder, quads[i::4]) for i in range(4)])
+    return transpose_quads(builder, [_join(builder, quads[i::4]) for i in range(4)])
 
 
 def _repeated(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> list[Any]:
@@ -193,11 +193,11 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
                 first = builder.sext(builder.extract_element(args[1], INT32(0)), _INT64)
                 results.append((_repeated(context, builder, array, args[0], first, count.literal_value), builder.block))
             with many_rows:
-                starts, columns = _each_offset(builder, args[1]), []
+                starts, columns = each_offset(builder, args[1]), []
                 for column in range(0, count.literal_value, 4):
                     places = (builder.add(start, _INT64(column)) for start in starts)
                     pointers = (pointer_to(context, builder, array, args[0], at, 4) for at in places)
-                    columns += _columns(builder, [builder.load(pointer, align=4) for pointer in pointers])
+                    columns += quads_to_lanes(builder, [builder.load(pointer, align=4) for pointer in pointers])
                 results.append((columns, builder.block))
         merged = [builder.phi(column.type) for column in columns]
         for values, block in results:
@@ -225,7 +225,7 @@ def gather_squares(_: Any, image: Any, table: Any, at: Any, stride: Any) -> Any:
             rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[3])))
             upper, lower = (builder.load(row, align=4) for row in rows)
             squares.append(shuffle(builder, upper, lower, range(4)))
-        return context.make_tuple(builder, signature.return_type, _columns(builder, squares))
+        return context.make_tuple(builder, signature.return_type, quads_to_lanes(builder, squares))
 
     return types.UniTuple(Lanes(image.dtype), 4)(image, table, types.intp, types.intp), emit
 
@@ -253,12 +253,12 @@ def store_rows(_: Any, array: Any, offset: Any, stride: Any, columns: Any) -> An
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = context.get_value_type(Lanes(array.dtype))
         values = [builder.bitcast(column, vector) for column in cgutils.unpack_tuple(builder, args[3])]
-        groups = {i: _transpose(builder, values[i : i + 4]) for i in range(0, len(values), 4)}
+        groups = {i: transpose_quads(builder, values[i : i + 4]) for i in range(0, len(values), 4)}
         for index in range(WIDTH):
             start = builder.add(args[1], builder.mul(args[2], _INT64(index)))
             for column, rows in groups.items():
                 pointer = pointer_to(context, builder, array, args[0], builder.add(start, _INT64(column)), 4)
-                builder.store(_quad(builder, rows[index % 4], index // 4), pointer, align=4)
+                builder.store(quad_of(builder, rows[index % 4], index // 4), pointer, align=4)
 
     if len(columns) % 4 or not all(column in (FLOATS, INTS) for column in columns):
         return None

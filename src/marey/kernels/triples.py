@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from marey.kernels.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle
-from marey.kernels.memory import _each_offset, _join, _quad, _transpose, pointer_to
+from marey.kernels.memory import each_offset, pointer_to, quad_of, quads_to_lanes, transpose_quads
 
 _INT64 = ir.IntType(64)
 _RUN = 3 * WIDTH
@@ -64,10 +64,10 @@ def gather_triples(_: Any, array: Any, offsets: Any) -> Any:
     """Three consecutive elements for each lane. Unlike `gather_rows`, it never touches a fourth."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        starts = _each_offset(builder, args[1])
+        starts = each_offset(builder, args[1])
         rows = [builder.load(pointer_to(context, builder, array, args[0], at, 3), align=4) for at in starts]
         quads = [shuffle(builder, row, row, range(4)) for row in rows]
-        columns = _transpose(builder, [_join(builder, quads[i::4]) for i in range(4)])
+        columns = quads_to_lanes(builder, quads)
         return context.make_tuple(builder, signature.return_type, columns[:3])
 
     return types.UniTuple(Lanes(array.dtype), 3)(array, INTS), emit
@@ -78,10 +78,10 @@ def add_triples(_: Any, array: Any, offsets: Any, x: Any, y: Any, z: Any) -> Any
     """Add each lane's x, y and z to a row of four floats, whose last is spare. Lanes may share a row."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        rows = _transpose(builder, [*args[2:], args[4]])
-        for index, start in enumerate(_each_offset(builder, args[1])):
+        rows = transpose_quads(builder, [*args[2:], args[4]])
+        for index, start in enumerate(each_offset(builder, args[1])):
             pointer = pointer_to(context, builder, array, args[0], start, 4)
-            total = builder.fadd(builder.load(pointer, align=4), _quad(builder, rows[index % 4], index // 4))
+            total = builder.fadd(builder.load(pointer, align=4), quad_of(builder, rows[index % 4], index // 4))
             builder.store(total, pointer, align=4)
 
     return types.void(array, INTS, FLOATS, FLOATS, FLOATS), emit

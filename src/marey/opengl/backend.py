@@ -19,6 +19,8 @@ _bending = lru_cache(4)(Bending)
 
 
 class OpenGLBackend:
+    name = "opengl"
+
     def __init__(self, device: Device) -> None:
         self._device = device
         self._plan: Plan | None = None

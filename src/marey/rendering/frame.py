@@ -45,9 +45,9 @@ class Outputs:
         """(H, W) straight alpha, or None if the background is opaque."""
         return self._images.get("alpha")
 
-    @cached_property
+    @property
     def rgba(self) -> NDArray[np.uint8]:
-        """(H, W, 4) sRGB with straight alpha."""
+        """(H, W, 4) sRGB with straight alpha: a new array, made from `rgb` and `alpha`."""
         rgba = np.empty((*self.rgb.shape[:-1], 4), np.uint8)
         for channel in range(3):
             rgba[..., channel] = self.rgb[..., channel]
@@ -83,7 +83,7 @@ class Outputs:
         """The node that an id stands for. None for 0."""
         if id == 0:
             return None
-        if (node := _unless_parted(self._nodes).get(id)) is None:
+        if (node := _require_scene(self._nodes).get(id)) is None:
             raise KeyError(f"no node in this frame has the id {id}")
         return node
 
@@ -107,7 +107,7 @@ class Outputs:
     @cached_property
     def _ids_of_nodes(self) -> dict[Node, int]:
         """As they were in this frame: a node that has since joined another tree may have a new one."""
-        return {node: id for id, node in _unless_parted(self._nodes).items()}
+        return {node: id for id, node in _require_scene(self._nodes).items()}
 
     def _output(self, name: str) -> Any:
         if name not in self._images:
@@ -171,7 +171,7 @@ class Frame(Outputs):
 
     def boxes(self) -> dict[Node, tuple[int, int, int, int]]:
         """The `box` of each mesh, set of lines or set of points that is seen, without its descendants."""
-        nodes = _unless_parted(self._nodes)
+        nodes = _require_scene(self._nodes)
         return {nodes[id]: tuple(box) for id, *box in saving.boxes_of(self.ids).tolist()}
 
     def why_empty(self) -> str | None:
@@ -179,12 +179,12 @@ class Frame(Outputs):
         drawn = next((self._images[name] for name in ("ids", "depth") if name in self._images), None)
         if (self._again(self._view, ["ids"])["ids"] if drawn is None else drawn).any():
             return None
-        return explain_emptiness(_unless_parted(self._snapshot), self._view)
+        return explain_emptiness(_require_scene(self._snapshot), self._view)
 
     def save(self, path: StrPath) -> None:
         """Write the colours as a picture (.png, .jpg, .webp...), every output as .npz, or the point cloud as .ply."""
         if (suffix := saving.suffix_of(path)) == ".npz":
-            saving.save_arrays(path, self._images, self._view, self._nodes or {})
+            saving.save_arrays(path, self._images, self._view, self._nodes)
         elif suffix == ".ply":
             extras = {name: self._images[name][self.depth > 0] for name in ("color", "normals") if name in self._images}
             saving.save_points(path, self.point_cloud(), **extras)
@@ -217,7 +217,7 @@ class Frame(Outputs):
         )
 
     def _again(self, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
-        return _unless_parted(self._redraw)(view, outputs)
+        return _require_scene(self._redraw)(view, outputs)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._picture(), dtype) if copy else np.asarray(self._picture(), dtype)
@@ -235,7 +235,7 @@ class Frame(Outputs):
 _PICKED = ("depth", "ids", "faces", "normals")
 
 
-def _unless_parted(link: Link | None) -> Link:
+def _require_scene(link: Link | None) -> Link:
     if link is None:
         raise ValueError("this frame has been parted from its scene, by pickling or stacking: use its arrays")
     return link

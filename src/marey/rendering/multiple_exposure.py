@@ -99,7 +99,7 @@ def chronophotograph(
         aim = replace(aim, camera=Camera.perspective(_FIELD_OF_VIEW * size[1] / max(size)))
     renderer = Renderer(size, **options)
     if renderer.floor is True:
-        renderer.floor = floor = Floor.under(bounds_of(points))
+        renderer.default_floor = floor = Floor.under(bounds_of(points))
         floor.radius *= 0.4  # it fades out behind the row, and leaves a plain backdrop
     return _expose(scenery, ghosts, aim.camera_for(points, size), renderer)
 

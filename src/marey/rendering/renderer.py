@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ from marey.scene.background import as_background
 from marey.scene.camera import Camera
 from marey.scene.edits import Setting, flag, one_of
 from marey.scene.helpers import Floor
+from marey.scene.hierarchy import require_subject
 from marey.scene.mesh import STYLES
 from marey.scene.node import Node
 
@@ -33,13 +35,6 @@ if TYPE_CHECKING:
 BACKENDS = ("software", "opengl", "auto")
 _MOST_THREADS = 1024
 _MOST_SIDE_BY_SIDE = 6
-_ADVICE = {
-    "str": ": open a file with marey.load",
-    "PosixPath": ": open a file with marey.load",
-    "Geometry": ": wrap it in marey.Mesh",
-    "Trimesh": ": convert it with marey.load",
-    "list": ": put several nodes in a marey.Scene",
-}
 
 
 def _as_picture_size(value: Any, name: str) -> Size:
@@ -60,8 +55,9 @@ class Renderer:
 
     `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
     color, depth, ids, normals, faces and barycentrics. `threads=None` takes the cores that this process may use, or 1
-    in a worker process. `background` replaces the subject's own. `floor` is for subjects that are not a `Scene`: True
-    puts one under each frame's lowest point, and a `Floor` stays where it is.
+    in a worker process. `background` replaces the subject's own. `floor=True` puts a helper floor under the
+    lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. A `Floor` is
+    drawn where it stands, under any subject.
 
     `size`, `outputs`, `shadows`, `style` and `floor` can be assigned between frames. Threads that share one take turns.
     """
@@ -71,6 +67,9 @@ class Renderer:
     shadows: Setting[bool] = Setting(flag)
     style = Setting(one_of(*STYLES))
     floor: Setting[bool | Floor] = Setting(lambda floor, name: floor if isinstance(floor, Floor) else flag(floor, name))
+
+    default_floor: Floor | None = None
+    """Assign one to keep the floor of `floor=True` still from frame to frame, as `record` does."""
 
     _inventory: Inventory | None
     _backend: Backend | None
@@ -94,7 +93,7 @@ class Renderer:
             raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
         self._threads = threads
         self._background = background if background is SUBJECTS_OWN else as_background(background)
-        self._backend_name = one_of(*BACKENDS)(backend, "backend")
+        self._asked_for = one_of(*BACKENDS)(backend, "backend")
         self._start_afresh()
         if backend != "software":
             self._open()  # A missing driver is reported here, and not at the first frame.
@@ -106,17 +105,17 @@ class Renderer:
     @property
     def backend(self) -> str:
         """Either "software" or "opengl": what "auto" chose, if that was asked for."""
-        return self._backend_name
+        return self._asked_for if self._asked_for != "auto" else self._open().name
 
     def render(self, subject: Node, camera: Camera | None = None) -> Frame:
         """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
-        with forks.put_off(), self._turn():
-            snapshot = self._staged(subject)
+        with self._exclusive():
+            snapshot = self._capture_on_floor(subject)
             if camera is None:
                 camera = Camera.looking_at(
                     subject if self._nodes[snapshot.parts] else _corners_or_origin(snapshot), size=self.size
                 )
-            return self.draw(snapshot, camera)
+            return self._draw(snapshot, camera)
 
     def render_batch(
         self,
@@ -131,46 +130,50 @@ class Renderer:
         """
         from marey.rendering.stacks import Shots, stack
 
-        with forks.put_off(), self._turn():
+        with self._exclusive():
             nodes = self._nodes[self._capture(subject).parts]
             shots = Shots(subject, cameras, joint_values, self.size)
-            takes = shots.takes(partial(self._staged, subject), self._take)
+            takes = shots.takes(partial(self._capture_on_floor, subject), self._take)
             developers = [partial(self._develop, backend) for backend in self._backends_for(shots.count)]
             return stack(takes, shots.count, developers, nodes)
 
     def capture(self, subject: Node) -> Snapshot:
         """Freeze a subject as it is now, to `draw` later."""
-        with forks.put_off(), self._turn():
+        with self._exclusive():
             return self._capture(subject)
 
     def draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         """Draw what `capture` gave. It stands on the renderer's `floor` if that is a `Floor`."""
-        with forks.put_off(), self._turn():
-            take = self._take(snapshot, camera)
-            images = self._develop(self._backend or self._open(), take)
+        with self._exclusive():
+            return self._draw(snapshot, camera)
+
+    def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
+        take = self._take(snapshot, camera)
+        images = self._develop(self._open(), take)
         redraw = partial(_redraw, ref(self), snapshot)
         return Frame(images, take.view, self._nodes.get(snapshot.parts), snapshot, redraw)
 
     def _capture(self, subject: Node) -> Snapshot:
-        _require_subject(subject)
+        require_subject(subject)
         if self._inventory is None or self._inventory.subject is not subject:
             self._inventory = Inventory(subject)
         snapshot = self._inventory.snapshot(self.style, self._background)
         self._nodes[snapshot.parts] = self._inventory.nodes
         return snapshot
 
-    def _staged(self, subject: Node) -> Snapshot:
+    def _capture_on_floor(self, subject: Node) -> Snapshot:
         """A snapshot, on a floor of its own if it wants one."""
         snapshot = self._capture(subject)
-        if snapshot.bare and self.floor is True and self._nodes[snapshot.parts]:
+        if snapshot.bare and self.floor is True and self.default_floor is None and self._nodes[snapshot.parts]:
             return _standing_on(Floor.under(subject.bounds()), snapshot)
         return snapshot
 
     def _take(self, snapshot: Snapshot, camera: Camera) -> Take:
         if not isinstance(camera, Camera):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-        if snapshot.bare and isinstance(self.floor, Floor):
-            snapshot = _standing_on(self.floor, snapshot)
+        floor = self.default_floor if self.floor is True and snapshot.bare else self.floor
+        if isinstance(floor, Floor) and snapshot.ground is None:
+            snapshot = _standing_on(floor, snapshot)
         return Take(snapshot, View.of(camera, self.size))
 
     def _develop(self, backend: Backend, take: Take) -> dict[str, np.ndarray]:
@@ -185,11 +188,10 @@ class Renderer:
         return images
 
     def _open(self) -> Backend:
-        if self._backend_name != "software":
+        if self._backend is None and self._asked_for != "software":
             from marey.opengl import open_backend
 
-            self._backend = open_backend(hardware_only=self._backend_name == "auto")
-            self._backend_name = "software" if self._backend is None else "opengl"
+            self._backend = open_backend(hardware_only=self._asked_for == "auto")
         if self._backend is None:
             self._backend = _software(self._threads or usable_cores())
         return self._backend
@@ -198,15 +200,21 @@ class Renderer:
         """Many frames are quickest a few side by side: the Python of one then overlaps the kernels of the others."""
         threads = self._threads or usable_cores()
         count = min(threads, _MOST_SIDE_BY_SIDE, frames // 8)
-        if count < 2 or self._backend_name != "software":
-            return [self._backend or self._open()]
+        if count < 2 or self.backend != "software":
+            return [self._open()]
         return [_software((threads + number) // count) for number in range(count)]
 
-    def _turn(self) -> "threading.RLock":
-        """The lock. After a fork it is a new one, since the thread that held it and the back end's helpers are gone."""
-        if self._process != os.getpid():
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        """One thread's turn at the caches. If it ends early, as at Ctrl-C, they may be half made and are dropped."""
+        if self._process != os.getpid():  # After a fork, the back end's helpers are gone.
             self._start_afresh()
-        return self._lock
+        with forks.put_off(), self._lock:
+            try:
+                yield
+            except BaseException:
+                self._inventory = self._backend = None
+                raise
 
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
@@ -226,16 +234,10 @@ def render(subject: Node, camera: Camera | None = None, *, size: Size | None = N
 
     `options` are those of `Renderer`, and of `Camera.looking_at` for the automatic camera, such as `view="top"`.
     """
-    _require_subject(subject)
+    require_subject(subject)
     aim = Aim.taken_from(options, camera)
     renderer = Renderer(aim.size(size), **options)
     return renderer.render(subject, None if aim == Aim() else aim.camera_for(subject, renderer.size))
-
-
-def _require_subject(subject: Node) -> None:
-    if not isinstance(subject, Node):
-        kind = type(subject).__name__
-        raise TypeError(f"can only render a Node, such as a Mesh, Model or Scene, not {kind}{_ADVICE.get(kind, '')}")
 
 
 def _software(threads: int) -> Backend:
@@ -247,8 +249,8 @@ def _software(threads: int) -> Backend:
 def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
     """A frame does not keep its renderer alive, with all its scratch memory. Any other can draw the sensors again."""
     renderer = known() or Renderer((1, 1))
-    with forks.put_off(), renderer._turn():
-        return (renderer._backend or renderer._open()).draw(snapshot, view, outputs, samples=1, shadows=False)
+    with renderer._exclusive():
+        return renderer._open().draw(snapshot, view, outputs, samples=1, shadows=False)
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:

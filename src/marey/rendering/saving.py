@@ -91,7 +91,7 @@ def _save_16_bits(path: StrPath, values: np.ndarray) -> None:
     save_picture(path, values.astype(np.uint16))
 
 
-def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nodes: Mapping[int, Node]) -> None:
+def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nodes: Mapping[int, Node] | None) -> None:
     """Every output under its name in `Frame`, with the camera, and the name and box of each node that is seen."""
     intrinsics = view.intrinsics
     arrays = {"rgb" if name == "color" else name: image for name, image in images.items()}
@@ -101,8 +101,9 @@ def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nod
         arrays |= {"distortion": np.array(intrinsics.lens.coefficients), "fisheye": np.array(intrinsics.lens.fisheye)}
     if "ids" in images:
         boxes = boxes_of(images["ids"])
-        names = [name_of(nodes.get(id)) for id in boxes[:, 0].tolist()]
-        arrays |= {"node_ids": boxes[:, 0], "node_names": np.array(names, str), "node_boxes": boxes[:, 1:]}
+        arrays |= {"node_ids": boxes[:, 0], "node_boxes": boxes[:, 1:]}
+        if nodes is not None:
+            arrays["node_names"] = np.array([name_of(nodes[id]) for id in boxes[:, 0].tolist()], str)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from marey.drawlist.snapshot import Snapshot, Take
 from marey.drawlist.view import View
 from marey.kernels.threads import share_out
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
-from marey.motion.model import Model
+from marey.motion.model import Model, models_in
 from marey.rendering.frame import Frame, Outputs
 from marey.rendering.hull import NOTHING, Hull, outermost
 from marey.scene.camera import Camera
@@ -78,28 +78,27 @@ class Shots:
         self, stage: Callable[[], Snapshot], aim: Callable[[Snapshot, Camera], Take]
     ) -> Generator[Take, None, None]:
         """Pose the subject for each shot in turn. Closing this puts the model back as it was."""
-        with closing(self._enact()) as poses:
+        with self._keeping_pose():
             for number in range(self.count):
-                if next(poses):
+                if number < len(self._poses):
+                    self._pose(number)
                     snapshot = stage()
                 yield aim(snapshot, self._cameras[number % len(self._cameras)])
 
-    def _enact(self) -> Generator[bool, None, None]:
-        """Yield True in each pose, and then False for ever in the last."""
-        with self._model.keeping_pose() if self._model else nullcontext():
-            for pose in self._poses:
-                if self._model:
-                    self._model.set_joints(pose)
-                yield True
-            while True:
-                yield False
-
     def _framing(self, subject: Node, size: Size) -> Camera:
         hull, points = Hull(subject), NOTHING
-        with closing(self._enact()) as poses:
-            while next(poses):
+        with self._keeping_pose():
+            for number in range(len(self._poses)):
+                self._pose(number)
                 points = outermost(points, hull.points())
         return Camera.looking_at(points, size=size)
+
+    def _pose(self, number: int) -> None:
+        if self._model:
+            self._model.set_joints(self._poses[number])
+
+    def _keeping_pose(self) -> AbstractContextManager[None]:
+        return self._model.keeping_pose() if self._model else nullcontext()
 
 
 def stack(
@@ -126,7 +125,7 @@ def stack(
 def _only_model(subject: Node) -> Model:
     if isinstance(subject, Model):
         return subject
-    models = [node for node in subject.walk() if isinstance(node, Model) and node.joint_names]
+    models = [model for model in models_in(subject) if model.joint_names]
     if len(models) != 1:
         raise ValueError(f"joint_values need a subject with one jointed Model in it, and this one has {len(models)}")
     return models[0]

@@ -240,4 +240,6 @@ def _with_advice(value: Any, for_a_list: str) -> str:
         return f"{kind}: {for_a_list}"
     if isinstance(value, str | PathLike):
         return f"{kind}: open a file with marey.load"
-    return f"{kind}: wrap it in a Mesh" if kind == "Geometry" else kind
+    if type(value).__module__.startswith("trimesh"):
+        return f"{kind}: convert it with marey.load"
+    return f"{kind}: wrap it in a marey.Mesh" if kind == "Geometry" else kind

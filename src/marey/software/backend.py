@@ -49,7 +49,7 @@ from marey.software.texturing import sample_textures
 from marey.software.tiles import compact, draw_tile
 from marey.software.tinting import tint
 from marey.software.triangles import cover_triangles
-from marey.software.workshop import Stock, Workshop
+from marey.software.workspace import Needs, Workspace
 
 _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPLE_PATTERNS.items()}
 _MEASURED = frozenset({"normals", "faces", "barycentrics"})
@@ -57,9 +57,11 @@ _MOST_BANDS = 1 << 16
 
 
 class SoftwareBackend:
+    name = "software"
+
     def __init__(self, threads: int) -> None:
-        self._shop = Workshop(threads)
-        self._job = self._shop.job
+        self._space = Workspace(threads)
+        self._job = self._space.job
         self._recycler = Recycler()
         self._sources = Sources(Lighting(BLACK, BLACK, ()))
         self._plan: tuple[object, ...] | None = None
@@ -72,7 +74,7 @@ class SoftwareBackend:
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
         (width, height), empty = view.intrinsics.size, self._recycler.empty
-        self._shop.fit(snapshot.parts, samples)
+        self._space.fit(snapshot.parts, samples)
         self._job.matrices = snapshot.matrices
         images = {name: empty(name, (height, width, *OUTPUTS[name][1]), OUTPUTS[name][0]) for name in outputs}
         sensed = {name: image for name, image in images.items() if name != "color"}
@@ -81,11 +83,11 @@ class SoftwareBackend:
             return images
 
         self._light(snapshot, view, shadows)
-        self._hang_background(snapshot.background, (width, height))
+        self._set_background(snapshot.background, (width, height))
         self._job.lay_ground = self._place_ground(snapshot.ground, view)
         if not self._opaque:
             images["alpha"] = empty("alpha", (height, width), np.uint8)
-        if sensed and not (samples == 1 and self._shop.stock.sensed_as_painted):
+        if sensed and not (samples == 1 and self._space.needs.sensed_as_painted):
             self._pass(view, PAINTED, {name: images[name] for name in images.keys() - sensed}, samples)
             self._pass(view, SENSED, sensed)
         else:
@@ -94,10 +96,10 @@ class SoftwareBackend:
 
     def _pass(self, view: View, shown: int, images: dict[str, np.ndarray], samples: int = 1) -> None:
         """Draw the draws that have the flag `shown` into `images`."""
-        job, crew, shop = self._job, self._shop.crew, self._shop
+        job, crew, space = self._job, self._space.crew, self._space
         self._aim(view)
         bent, shadowed = view.intrinsics.lens is not None, shown == PAINTED and self._shadowed
-        if (plan := (shown, samples, frozenset(images), bent, shadowed, self._sources, shop.stock)) != self._plan:
+        if (plan := (shown, samples, frozenset(images), bent, shadowed, self._sources, space.needs)) != self._plan:
             self._plan = None
             self._choose_stages(*plan)
             self._plan = plan
@@ -131,7 +133,7 @@ class SoftwareBackend:
         bent: bool,
         shadowed: bool,
         sources: Sources,
-        stock: Stock,
+        needs: Needs,
     ) -> None:
         job, painted = self._job, shown == PAINTED
         job.shown, job.samples, job.offsets = shown, samples, _OFFSETS[samples]
@@ -140,21 +142,21 @@ class SoftwareBackend:
         job.two_sided = shown == CASTS
         job.solid_alpha, job.no_depth = (CASTING_ALPHA, math.inf) if shown == CASTS else (SENSED_ALPHA, 0)
 
-        peels = stock.flags & job.peeled
+        peels = needs.flags & job.peeled
         shaded = painted or peels
-        job.cover_triangles = _if(stock.has_triangles, cover_bent_triangles if bent else cover_triangles)
-        job.cover_strokes = _if(stock.has_strokes, cover_strokes)
-        job.compact = _if(stock.may_run_out, compact)
+        job.cover_triangles = _if(needs.has_triangles, cover_bent_triangles if bent else cover_triangles)
+        job.cover_strokes = _if(needs.has_strokes, cover_strokes)
+        job.compact = _if(needs.may_run_out, compact)
         job.peel = _if(peels, peel)
         job.describe = _if(shaded or "normals" in outputs, describe)
         job.collect = _if(shaded, collect)
-        job.sample_textures = _if(shaded and stock.has_textures, sample_textures)
-        job.tint = _if(shaded and stock.has_tints, tint)
+        job.sample_textures = _if(shaded and needs.has_textures, sample_textures)
+        job.tint = _if(shaded and needs.has_tints, tint)
         job.paint, job.develop = _if(painted, paint), _if(painted, develop)
         job.sense = _if("depth" in outputs or "ids" in outputs, sensors.sense)
         job.measure = _if(outputs & _MEASURED, sensors.measure)
         if painted:
-            job.shade = shader(shadowed, stock.has_details)
+            job.shade = shader(shadowed, needs.has_details)
             job.shade_coarsely = _if(not (shadowed or bent or sources.pooled), shade_coarsely)
             job.shade_maps_coarsely = _if(job.shade_coarsely and job.mapped, shade_maps_coarsely)
 
@@ -170,7 +172,7 @@ class SoftwareBackend:
             self._pass(light_view, CASTS, {"depth": depth})
         self._shadowed = bool(maps)
 
-    def _hang_background(self, background: Background, size: Size) -> None:
+    def _set_background(self, background: Background, size: Size) -> None:
         if (background, size) == self._backdrop:
             return
         self._backdrop = background, size

@@ -4,7 +4,6 @@ Geometry is always projected through a pinhole. A lens only moves the points at 
 distortion is exact at every pixel's centre, and straight edges bend however few triangles they have.
 """
 
-import warnings
 from functools import lru_cache
 
 import numpy as np
@@ -40,7 +39,7 @@ def _plain_tile() -> dict[str, np.ndarray]:
 def _bent(intrinsics: Intrinsics) -> Grid:
     columns, rows = tile_counts(intrinsics.size)
     rays = intrinsics.unproject(_pixels(columns * TILE_WIDTH, rows * TILE_HEIGHT), 1.0)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # NaN marks pixels that no ray reaches.
+    with np.errstate(all="ignore"):  # NaN marks pixels that no ray reaches.
         windows, tables = _tables(intrinsics._replace(lens=None).project(rays))
     return _grid(intrinsics.size, windows, tables, bent=True)
 

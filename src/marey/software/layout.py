@@ -177,7 +177,6 @@ class Job(Struct):
     """Added to a row of tiles, a number that no earlier pass has used."""
     shown, peeled, held_out = integer(), integer(), integer()
     """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
-    candidates = array(CANDIDATE)
     two_sided = integer()
     solid_alpha = single()
     """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""

@@ -12,7 +12,8 @@ from marey.kernels.lanes import WIDTH, Floats, absolute, highest_lane, lowest_la
 from marey.kernels.memory import load_many, read, store, write
 from marey.kernels.structs import aligned
 from marey.kernels.vectors import cross, dot, minus, scaled
-from marey.scene.buffers import frozen, in_float32
+from marey.maths.arrays import frozen
+from marey.scene.buffers import in_float32
 from marey.software.layout import BOUNDS, PACKET, Pack
 
 _BITS = 10

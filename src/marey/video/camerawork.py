@@ -42,10 +42,10 @@ class Survey:
             self.path[number] = centre_of(body) if self._by_centre else self._followed.world_position
             self.around = outermost(self.around, body - self.path[number])
 
-    def floor(self) -> Floor | bool:
-        """False if there is nothing to stand on one."""
+    def floor(self) -> Floor | None:
+        """None if there is nothing to stand on one."""
         if not np.ptp(self.whole, axis=0).any():
-            return False
+            return None
         floor = Floor.under(bounds_of(self.whole))
         if self.path is not None:  # the camera is close, however long the way
             floor.tile = Floor.under(bounds_of(self.around)).tile

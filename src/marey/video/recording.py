@@ -121,7 +121,7 @@ class Recording:
         if needs_floor or needs_camera:
             survey = self._survey(followed, keep_camera=not needs_camera)
             if needs_floor:
-                self._renderer.floor = survey.floor()
+                self._renderer.default_floor = survey.floor()
             if needs_camera:
                 self._camerawork = Camerawork(survey, self._aim, self.size, self.fps, len(self) if turntable else None)
 

@@ -38,8 +38,7 @@ class Viewport:
         """Points round all of the subject's first motion."""
         self._floor = Floor.under(bounds_of(self.extent))
         self._floor.radius *= 1.4
-        if self.renderer.floor is True:
-            self.renderer.floor = self._floor
+        self.renderer.default_floor = self._floor
         self.frame: Frame | None = None
         self._snapshot: Snapshot | None = None
         self._state: tuple[object, ...] = ()

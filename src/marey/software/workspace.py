@@ -37,7 +37,7 @@ _MOST_FETCHES = (WIDTH * 5 + 2) * 16
 """A full batch, and a spot whose every lane has five textures of its own and needs all their levels."""
 
 
-class Stock(NamedTuple):
+class Needs(NamedTuple):
     """What kinds of draw a scene has."""
 
     flags: int
@@ -53,8 +53,8 @@ class Stock(NamedTuple):
     """Whether the sensors would find the same owners as the colour pass."""
 
 
-class Workshop:
-    stock: Stock
+class Workspace:
+    needs: Needs
 
     def __init__(self, threads: int) -> None:
         self.job = Job(screen_from_world=np.zeros((3, 4)), serial=0)
@@ -112,7 +112,7 @@ class Workshop:
             _reserve(tile, spots=spots * SPOT, spot_blocks=spots, texels=spots * job.texels)
             _reserve(tile, **dict.fromkeys(("nearness", "owners", "ceilings", "clearness"), samples * PIXELS))
 
-        self.stock = Stock(
+        self.needs = Needs(
             flags=int(np.bitwise_or.reduce(flags)),
             has_triangles=not strokes.all(),
             has_strokes=bool(strokes.any()),
