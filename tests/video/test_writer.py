@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import marey
+from marey.video.movie import join
 
 OUTPUTS = ["out.mp4", "out.webm", "out.gif", "frames"]
 PRIMARIES = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
@@ -69,7 +70,7 @@ def test_mp4_is_what_browsers_and_quicktime_play(tmp_path, fps):
     path = write(tmp_path / "out.mp4", map(noise, range(6)), fps).path
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.format.name) == ("h264", "yuv420p")
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
         assert (stream.codec_context.colorspace, stream.codec_context.color_range) == (1, 1)  # BT.709, limited
         assert float(stream.average_rate) == pytest.approx(fps)
         assert float(stream.duration * stream.time_base) == pytest.approx(6 / fps)
@@ -231,3 +232,13 @@ def test_a_pillow_image_of_floats_or_wide_integers_is_read_as_its_array_is(tmp_p
         with pytest.raises(ValueError, match="between 0 and 255"):
             writer.write(Image.new("I;16", (2, 2), 1000))
     assert Image.open(tmp_path / "frame_000000.png").getpixel((0, 0)) == (51, 51, 51)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["a.mp4", "a.webm"])
+def test_encoding_uses_nothing_that_pyav_has_deprecated(tmp_path, name):
+    with marey.VideoWriter(tmp_path / name) as writer:
+        writer.write(np.zeros((16, 16, 4), np.uint8))
+    join([tmp_path / name] * 2, tmp_path / f"twice-{name}")
+    with av.open(str(tmp_path / f"twice-{name}")) as container:
+        assert len(list(container.decode(video=0))) == 2

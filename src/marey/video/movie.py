@@ -29,10 +29,11 @@ def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int
         codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", _H264)
         stream = container.add_stream(codec, fps, options | _COLOR_TAGS)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = (side + side % 2 for side in shape[:2])
-        stream.pix_fmt = "yuva420p" if webm and shape[2] == 4 else "yuv420p"
-        stream.codec_context.thread_type = "FRAME"
-        stream.codec_context.thread_count = threads
+        context = stream.codec_context
+        context.height, context.width = (side + side % 2 for side in shape[:2])
+        context.pix_fmt = "yuva420p" if webm and shape[2] == 4 else "yuv420p"
+        context.thread_type = "FRAME"
+        context.thread_count = threads
         yield MovieEncoder(container, stream)
         container.mux(stream.encode())
 
@@ -80,7 +81,8 @@ class MovieEncoder:
 
     def __init__(self, container: OutputContainer, stream: av.VideoStream) -> None:
         self._container, self._stream = container, stream
-        self._layout = stream.width, stream.height, stream.format.name
+        context = stream.codec_context
+        self._layout = context.width, context.height, str(context.pix_fmt)
         self._count = 0
 
     def accept(self, pixels: Pixels) -> Callable[[], object]:
