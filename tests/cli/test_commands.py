@@ -142,7 +142,10 @@ def test_backgrounds():
 
 
 def test_poses_and_several_motions_stand_in_a_row():
-    for flags, count in ("--motion reach.csv --poses 3 --trail arm", 3), ("--motion reach.csv --motion reach.csv", 2):
+    for flags, count in (
+        ("--motion reach.csv --poses 3 --trail arm --spread", 3),
+        ("--motion reach.csv --motion reach.csv", 2),
+    ):
         run(f"render arm.urdf {flags} --view front --orthographic --size 300x80 --ids ids.png")
         assert np.diff((pixels("ids.png")[40:] > 0).any(axis=0)).sum() == 2 * count
 
@@ -199,10 +202,16 @@ def test_a_name_cannot_command_the_terminal():
         ("arm.urdf -o a.png --joint elbw=1", 1, "did you mean 'elbow'"),
         ("arm.urdf -o a.mp4 --motion reach.csv --follow amr", 1, "did you mean 'arm'"),
         ("arm.urdf -o a.png --clip 0", 1, "no clip 0"),
-        ("arm.urdf -o a.png --view side", 1, "front, back"),
-        ("arm.urdf -o a.png --style toon", 1, "wireframe"),
+        ("arm.urdf -o a.png --view side", 2, "'front', 'back'"),
+        ("arm.urdf -o a.png --style toon", 2, "wireframe"),
         ("arm.urdf -o a.png --background nope.jpg", 1, "nope.jpg"),
         ("arm.urdf -o reach.csv/a.png", 1, "reach.csv"),
+        ("arm.urdf -o a.png --background whte", 2, "whte"),
+        ("arm.urdf -o a.png --background red:blu", 2, "blu"),
+        ("arm.urdf -o a.png --up w", 2, "-z"),
+        ("arm.urdf -o a.png --samples 3", 2, "8"),
+        ("arm.urdf -o a.png --start 1", 2, "need a motion"),
+        ("arm.urdf -o a.png --motion reach.csv --start 2 --end 1", 2, "before --end"),
         ("arm.urdf", 2, "-o out.png"),
         ("arm.urdf -o a.avi", 2, ".mp4"),
         ("arm.urdf -o a.png --size 640", 2, "1280x720"),
@@ -275,3 +284,62 @@ def test_a_stopped_video_leaves_the_old_file_and_no_draft(stop):
             process.kill()
     assert process.returncode == 128 + stop
     assert [file.read_bytes() for file in Path("out").iterdir()] == [b"old"]
+
+
+def test_start_and_end_choose_a_part_of_the_motion():
+    motion = "--motion reach.csv --fps 1"
+    np.testing.assert_array_equal(rendered(f"{motion} --start 2"), rendered("--joint elbow=1"))
+    assert "2 frames" in run(f"render arm.urdf {motion} --start 1 --end 2 -o a.mp4")
+    assert "ends at 3 s" in run(f"render arm.urdf {motion} --start 4 -o a.mp4", code=1)
+
+
+@pytest.mark.parametrize(
+    ("on_link", "in_world"),
+    [("--eye -1,2,1 --target 3,0,0", "--eye -4,2,1 --target 0,0,0"), ("--eye 0,0,1", "--eye -3,0,1 --target 0,0,1")],
+)
+def test_eye_and_target_are_in_the_frame_of_the_camera_s_link(on_link, in_world):
+    assert np.abs(rendered(f"--camera eye {on_link}").astype(int) - rendered(in_world)).mean() < 0.01
+
+
+def test_captions_stack_or_go_one_to_each_model():
+    def plates(flags):
+        picture = rendered(f"--size 400x300 --background black --no-floor --zoom 0.7 {flags}")
+        plain = rendered(f"--size 400x300 --background black --no-floor --zoom 0.7 {flags.partition('--caption')[0]}")
+        changed = (picture != plain).any(axis=2)
+        return [np.diff(changed.any(axis=axis), prepend=False).sum() // 2 for axis in (0, 1)]
+
+    assert plates("--caption a --caption b") == [1, 2]
+    assert plates("--motion reach.csv --motion reach.csv --caption a --caption b") == [2, 1]
+
+
+@pytest.mark.filterwarnings("default")
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--joint elbow=45", "--degrees"),
+        ("--joint elbow=45 --degrees", None),
+        ("arm.urdf --scale 1 --scale 100", "--scale"),
+        ("--eye 2,2,2 --target 2,2,0 --depth d.png", "is the floor"),
+        ("--eye 2,2,2 --target 0,0,0 --fov 120 --depth d.png --no-floor", None),
+        ("--depth d.png --backend software", None),
+        ("--camera eye --eye 2.45,0,0", None),
+    ],
+)
+def test_a_likely_mistake_gets_a_warning(flags, warning):
+    said = run(f"render arm.urdf {flags} -o a.png")
+    assert warning in said if warning else "Warning" not in said
+
+
+def test_a_camera_against_the_model_is_told_how_to_move():
+    Path("arm.urdf").write_text(ROBOT.replace('"-3 0 0"', '"-0.55 0 0"'))
+    assert "--eye" in run("render arm.urdf --camera eye -o a.png")
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_data_set_that_is_too_deep_for_millimetres_records_its_unit():
+    line = "batch arm.urdf --scale 100 --format dataset --size 64x48 --workers 1"
+    assert "steps of 0.01 m" in run(f"{line} -o auto")
+    assert json.loads(Path("auto/arm/cameras/000000.json").read_text())["depth_unit"] == 0.01
+    exact = marey.render(marey.load("arm.urdf", scale=100), size=(64, 48)).depth
+    assert pixels("auto/arm/depth/000000.png").max() * 0.01 == pytest.approx(exact.max(), rel=0.02)
+    assert "--depth-unit" in run(f"{line} --depth-unit 0.001 -o given", code=1)

@@ -72,3 +72,13 @@ def test_editing_one_figure_leaves_the_next_alone(robot):
     fresh = marey.figure()
     assert fresh.clips.names == ["walk", "wave", "walk_in_place"]
     assert_allclose(fresh.bounds()[:, 2], (0, 1.5), atol=1e-6)
+
+
+def test_a_clip_that_is_not_there_is_explained(tmp_path):
+    robot = marey.figure()
+    for file in "b.csv", tmp_path / "b.csv":
+        with pytest.raises((KeyError, TypeError), match="load_motion"):
+            marey.record(robot, tmp_path / "a.mp4", clip=file)
+    robot.clips = [marey.Clip([robot.clips[0]])]
+    with pytest.raises(KeyError, match="its one clip has no name: use 0"):
+        robot.clip("walk")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import marey
 from marey import Mesh, Model, Node, Track, sphere
 from marey.motion.skeleton import add_bones
 
@@ -91,3 +92,13 @@ def test_a_head_gets_a_skull():
         for name in ("mast", "Head")
     )
     assert headed.bounds()[1, 0] > 2 * bare.bounds()[1, 0]
+
+
+def test_y_up_arrays_are_stood_upright():
+    points = np.array([[(0, 0, 0), (0, 2, 0), (1, 0, 3)]] * 2)
+    skeleton = marey.Model.from_joint_positions(points, [-1, 0, 0], fps=1, up="y")
+    np.testing.assert_allclose(skeleton.joint_positions()[1], [(0, 0, 0), (0, 0, 2), (1, -3, 0)], atol=1e-12)
+    surface = marey.Model.from_vertices(points, [(0, 1, 2)], fps=1, up="+Y")
+    np.testing.assert_allclose(surface.bounds(), [(0, -3, 0), (1, 0, 2)], atol=1e-12)
+    with pytest.raises(ValueError, match="up must be"):
+        marey.Model.from_vertices(points, [(0, 1, 2)], fps=1, up="w")

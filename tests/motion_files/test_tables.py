@@ -1,5 +1,6 @@
 import math
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -163,7 +164,7 @@ def test_a_fault_is_reported_with_its_file_and_place(save, arm, text, message):
 @pytest.mark.filterwarnings("ignore:.*full turn")
 @pytest.mark.parametrize(("delimiter", "mark", "margin"), [(",", ".", ""), (";", ",", ";;;"), (" ", ".", " ")])
 def test_long_tables_are_read_to_the_end_and_faults_found_anywhere(save, arm, delimiter, mark, margin):
-    rows = [f"time{delimiter}elbow", *(f"{row}{delimiter}{row}{mark}5" for row in range(3000))]
+    rows = [f"time_s{delimiter}elbow", *(f"{row}{delimiter}{row}{mark}5" for row in range(3000))]
     text = each_row(lambda row: margin + row + margin, rows)
     assert_allclose(played(arm, marey.load_motion(save("a.txt", text), arm), [1700, 2999])[:, 1], [1700.5, 2999.5])
     with pytest.raises(marey.LoadError, match="line 2502: column 'elbow' holds 'oops'"):
@@ -182,7 +183,7 @@ def test_a_missing_file_and_another_kind_of_file_are_load_errors(tmp_path, save,
     [
         ("time,elbow\n0:00:01,1\n2024-05-01 13:02:03,2\n", "line 3: column 'time' holds '2024.*not a time like"),
         ("time,elbow\n12:30,1\n12:31,2\n", "line 2: column 'time' holds '12:30'"),
-        ("time,q1,q2\n0,1,2\n", "no joint named 'q1'"),
+        ("time,q1,q2\n0,1,2\n", "2 numbered columns"),
         ("%time,field.name0,field.position0\n1,elbow,1\n2,slide,2\n", "line 3: 'field.name0' changes from 'elbow'"),
     ],
 )
@@ -194,3 +195,18 @@ def test_logs_that_could_mean_several_things_are_refused(save, arm, text, cause)
 def test_a_joint_column_of_text_is_refused_before_the_rest_is_parsed(save, arm):
     with pytest.raises(marey.LoadError, match="line 2: column 'elbow' holds 'up'"):
         marey.load_motion(save("log.csv", "time,elbow\n0,up\n1,down,one,too,many\n"), arm)
+
+
+@pytest.mark.parametrize("label", ["q{}", "J{}", "Joint {} (deg)"])
+def test_too_few_numbered_columns_name_the_count_and_the_way_out(save, arm, label):
+    header = ",".join(label.format(number) for number in range(1, len(arm.joint_names)))
+    with pytest.raises(marey.LoadError, match=rf"numbered columns.*takes {len(arm.joint_names)} .*with these names"):
+        marey.load_motion(save("a.csv", f"{header}\n" + "0,0\n" * 2), arm)
+
+
+def test_times_that_look_like_milliseconds_give_a_warning(save, arm):
+    rows = "".join(f"{20 * row},0\n" for row in range(50))
+    with pytest.warns(marey.LoadWarning, match=r"a\.csv: 'time'.*980 s.*time_ms"):
+        marey.load_motion(save("a.csv", f"time,elbow\n{rows}"), arm)
+    with warnings.catch_warnings(action="error"):
+        assert marey.load_motion(save("b.csv", f"time_s,elbow\n{rows}"), arm).duration == 980

@@ -168,7 +168,7 @@ def test_it_saves_shows_and_records(tmp_path):
         (lambda screen: screen.fill_triangle((0, 0), (4, 0), (0, np.nan)), "finite"),
         (lambda screen: screen.fill_triangle((0, 0), (4, 0), (0, 4), ["red", "blue"]), "3 of them"),
         (lambda screen: screen.fill_triangles(np.ones((2, 3, 3))), r"\(N, 3, 2\)"),
-        (lambda screen: screen.fill_triangles(np.ones((2, 3, 2)), np.ones((3, 3))), r"\(2, 3\)"),
+        (lambda screen: screen.fill_triangles(np.ones((2, 3, 2)), np.zeros((3, 3))), r"\(2, 3\)"),
     ],
 )
 def test_a_mistake_is_named_and_paints_nothing(mistake, message):
@@ -176,3 +176,15 @@ def test_a_mistake_is_named_and_paints_nothing(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake(screen)
     assert not screen.rgb.any()
+
+
+def test_colours_from_0_to_1_are_not_painted_nearly_black_in_silence():
+    screen = marey.Framebuffer(2, 2)
+    for dark in (1, 0, 0), (0.0, 0.0, 0.0), "#010000":
+        screen.clear(dark)
+    for fractions in (1.0, 0.5, 0.0), (1.0, 0.0, 0.0), [0.2, 0.2, 0.2], np.eye(3, dtype="f") * 0.7:
+        with pytest.raises(ValueError, match="multiply them by 255"):
+            screen.fill_triangle((0, 0), (2, 0), (0, 2), color=fractions)
+    with pytest.warns(UserWarning, match="multiply them by 255"):
+        screen.clear(np.full(3, 255 * np.cos(1.568)))
+    assert screen.get_pixel(0, 0) == (1, 1, 1)

@@ -52,3 +52,8 @@ def test_new_text_shows():
 def test_text_too_large_for_the_picture_is_cut_off():
     assert not written(marey.Caption("word"), size=(1, 1)).any()
     assert written(marey.Caption("x" * 2000 + "\n" * 500, "bottom-right")).any()
+
+
+def test_a_letter_that_no_font_has_gives_a_warning():
+    with pytest.warns(UserWarning, match="no font here has '\U00012000'"):
+        marey.render(marey.Scene(marey.Caption("é \U00012000")), size=(64, 48))

@@ -80,3 +80,32 @@ def test_bad_arguments():
         marey.chronophotograph(marey.Mesh(marey.box(1)))
     with pytest.raises(ValueError, match="poses"):
         marey.chronophotograph(traveller(), poses=0)
+
+
+def test_a_trail_keeps_poses_in_place_so_that_it_is_the_true_path():
+    model = moving_cube("position", [(0, 0, 0), (0.5, 0, 0)])
+    assert len(middles(marey.chronophotograph(model, poses=4, trail="cube", **PLAIN))) == 1
+
+
+def test_a_trail_has_no_beads():
+    row = marey.chronophotograph(traveller(), poses=2, trail="cube", **PLAIN).rgb[60, 80:320, 2].astype(int)
+    assert np.ptp(row) == 0
+
+
+def test_one_wide_pose_does_not_touch_the_next():
+    cube = marey.Mesh(marey.box(1))
+    model = marey.Model(cube, clips=[marey.Clip([Track(cube, "scale", [0, 1, 8], [(5, 1, 1), (1, 1, 1), (1, 1, 1)])])])
+    assert len(middles(marey.chronophotograph(model, poses=9, **PLAIN))) == 9
+
+
+@pytest.mark.parametrize(("up", "front"), [("z", (1, 0, 0)), ("y", (0, -1, 0))])
+def test_poses_that_are_spread_face_right(up, front):
+    cube = marey.box(1)
+    model = marey.Model.from_vertices([cube.positions] * 2, cube.faces, fps=1, up=up)
+    assert marey.chronophotograph(model, poses=2, size=SIZE).camera_from_world[0, :3] @ front > 0.7
+
+
+def test_a_trail_shows_through_the_part_that_follows_it():
+    frame = marey.chronophotograph(traveller(), poses=2, trail="cube", **PLAIN)
+    red, _, blue = frame.rgb[60, middles(frame)[-1] - 5].astype(int)
+    assert red - blue > 80

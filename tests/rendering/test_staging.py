@@ -8,6 +8,7 @@ from marey.motion.track import Track
 from marey.rendering.aiming import Aim
 from marey.rendering.hull import Hull, bounds_of, outermost
 from marey.rendering.playback import Playback
+from marey.video.recording import Recording
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -107,3 +108,21 @@ def test_a_camera_with_a_view_lends_only_its_lens():
     assert Aim(lens).camera_for(cube, (100, 100)) is lens
     with pytest.raises(ValueError, match="zoom"):
         Aim(lens, zoom=2)
+
+
+def test_equal_models_in_a_row_look_alike():
+    row = marey.side_by_side([marey.figure(), marey.figure()], clip={})
+    still = marey.render(row, size=(320, 180))
+    filmed = next(Recording(row, clip={}, duration=1, size=(320, 180)).frames())
+    for frame in still, filmed:
+        eye = np.linalg.inv(frame.camera_from_world)[:3, 3]
+        left, right = (stand.world_position - eye for stand in row.children)
+        assert left @ right / np.linalg.norm(left) / np.linalg.norm(right) > np.cos(np.radians(4))
+
+
+def test_a_refused_row_leaves_models_where_they_were():
+    first, second, loose = marey.figure(), marey.Node(), marey.figure()
+    scene = marey.Scene(first, second)
+    with pytest.raises(KeyError, match="dance"):
+        marey.side_by_side(first, loose, clip="dance")
+    assert (list(scene.children), loose.parent) == ([first, second], None)

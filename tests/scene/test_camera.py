@@ -215,3 +215,8 @@ def test_edits_take_effect():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+def test_mounting_on_a_name_says_how_to_find_the_node():
+    with pytest.raises(TypeError, match=r"find\('hand'\)"):
+        marey.Camera().mount("hand", axes="link")

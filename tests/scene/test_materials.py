@@ -94,3 +94,13 @@ def test_a_pictures_path_may_start_at_home(tmp_path, monkeypatch):
     Image.new("RGB", (3, 2)).save(tmp_path / "wall.png")
     assert marey.Texture("~/wall.png").image.pixels.shape == (2, 3, 4)
     assert marey.Scene(background="~/wall.png").background.pixels.shape == (2, 3, 4)
+
+
+def test_a_colour_goes_to_all_that_is_drawn_below_a_node_and_to_nothing_else():
+    shared = marey.Material(color="blue")
+    inside, outside = marey.Mesh(marey.box(), shared), marey.Mesh(marey.box(), shared)
+    dots, arrow, link = marey.Points([(0, 0, 0)]), marey.Arrow(color="lime"), marey.Node()
+    link.add(inside, dots, arrow)
+    marey.Model(link).color = "red"
+    assert [each.color for each in (inside, dots, outside, arrow)] == [(1, 0, 0), (1, 0, 0), (0, 0, 1), (0, 1, 0)]
+    assert (marey.Mesh(marey.box(), shared, color="red").color, shared.color) == ((1, 0, 0), (0, 0, 1))

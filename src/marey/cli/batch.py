@@ -15,7 +15,7 @@ from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["mp4", "mov", "webm", "gif", "dataset"], case_sensitive=False),
+    type=flags.one_of("mp4", "mov", "webm", "gif", "dataset"),
     default="mp4",
     help="A kind of video, or a data set of colour, depth, masks and cameras. Default: mp4.",
 )

@@ -23,8 +23,8 @@ def camera_options(flags: Viewpoint, subject: Node, size: Size | None) -> dict[s
         "the lens",
         {"--camera": own, "--calibration": flags.calibration, "--fov": flags.fov, "--orthographic": parallel},
     )
-    if flags.target and not flags.eye:
-        raise click.UsageError("--target needs --eye")
+    if flags.target and not (flags.eye or node):
+        raise click.UsageError("--target needs --eye or --camera")
     if (flags.eye or node) and flags.orthographic and not flags.view_height:
         raise click.UsageError("an orthographic camera that you place needs --view-height")
     if flags.view_height and not (flags.eye or node):
@@ -33,23 +33,38 @@ def camera_options(flags: Viewpoint, subject: Node, size: Size | None) -> dict[s
         )
 
     camera, has_extrinsics = (own, False) if own else _lens(flags, size)
-    places = {"--view, --azimuth, --elevation or --zoom": has_direction or flags.zoom, "--eye": flags.eye}
-    _at_most_one("the place", places | {"--camera": node} if node else places | {"--calibration": has_extrinsics})
+    framed = {"--view, --azimuth, --elevation or --zoom": has_direction or flags.zoom}
+    placed = {"--eye": flags.eye} if flags.eye else {"--target": flags.target}
+    _at_most_one("the place", framed | {"--camera": node})
+    _at_most_one("the place", framed | placed | {"--camera": own, "--calibration": has_extrinsics})
     if camera is None and not (node or flags.eye):
         return direction | {"orthographic": flags.orthographic, "zoom": flags.zoom or 1.0}
 
     camera = camera or Camera.perspective()
-    if flags.eye:
+    if flags.eye and not node:
         camera.position = flags.eye
         camera.look_at(flags.target or subject.bounds().mean(axis=0))
     elif node and has_extrinsics:
         node.add(camera)
     elif node and not own:
-        camera.mount(node, axes="optical" if "optical" in str(node.name).lower() else "link")  # as REP 103 names them
+        _hang(camera, node, flags)
     elif not (own or has_extrinsics):
         direction = direction if has_direction else {"azimuth_degrees": DEFAULT_VIEW[0]}
         return direction | {"camera": camera, "zoom": flags.zoom or 1.0}
     return {"camera": camera}
+
+
+def _hang(camera: Camera, link: Node, flags: Viewpoint) -> None:
+    """Fix the camera to a link, in whose frame the eye and the target are."""
+    is_optical = "optical" in str(link.name).lower()  # as REP 103 names them
+    eye = flags.eye or (0, 0, 0)
+    if flags.target:
+        camera.position = eye
+        camera.look_at(flags.target, up=(0, -1, 0) if is_optical else (0, 0, 1))
+        link.add(camera)
+    else:
+        camera.mount(link, axes="optical" if is_optical else "link")
+        camera.position = eye
 
 
 def _lens(flags: Viewpoint, size: Size | None) -> tuple[Camera | None, bool]:

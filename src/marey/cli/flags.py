@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import field, fields
 from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
 import click
@@ -84,6 +85,30 @@ def point(text: str) -> tuple[float, ...]:
     if len(parts) != 3:
         raise ValueError(f"{text!r} is not three numbers, such as 2,-1,0.5")
     return tuple(map(number, parts))
+
+
+def axis(text: str) -> str:
+    from marey.scene.upright import as_up_axis
+
+    return as_up_axis(text, "it")
+
+
+def background(text: str) -> str:
+    """The same text, once its colours are checked. A photograph is read later."""
+    from marey.scene.background import as_background, names_a_file
+
+    if not names_a_file(text):
+        as_background(split_gradient(text), "it")
+    return text
+
+
+def split_gradient(text: str) -> str | list[str]:
+    """The two colours of TOP:BOTTOM, or else `text` as it is."""
+    return text.split(":") if text.count(":") == 1 and not PurePath(text).suffix else text
+
+
+def one_of(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
 
 
 def assignment(text: str) -> tuple[str, str]:

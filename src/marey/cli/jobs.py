@@ -41,7 +41,7 @@ class FlagSetup(Setup):
             return stage.subject, video_options(stage, self.looks, self.viewpoint, self.video)
         options: dict[str, Any] = {"clip": stage.clips, "fps": self.video.fps, "size": self.looks.size}
         options["cameras"] = [self._placed_camera(file) for file in self.dataset.cameras] or self.dataset.views or 1
-        options["depth_unit"] = self.dataset.depth_unit or 0.001
+        options["depth_unit"] = self.dataset.depth_unit
         options |= camera_options(self.viewpoint, stage.subject, self.looks.size)
         return stage.subject, options | apply_looks(stage.subject, self.looks)
 

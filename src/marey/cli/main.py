@@ -30,7 +30,9 @@ class _Commands(click.Group):
                 super().invoke(ctx)
             except BrokenPipeError:  # click ends quietly, as `| head` expects
                 raise
-            except (ValueError, KeyError, OSError, MemoryError, ImportError) as error:
+            except (click.exceptions.Exit, click.Abort):  # these two are RuntimeErrors, as is a missing OpenGL driver
+                raise
+            except (ValueError, KeyError, OSError, MemoryError, ImportError, RuntimeError) as error:
                 say(f"Error: {cause(error)}")
                 ctx.exit(1)
             except KeyboardInterrupt:
@@ -63,6 +65,7 @@ def main() -> None:
 def _keep_interrupts(unraisable: Any) -> None:
     """Python drops a Ctrl-C that lands in a destructor or a callback, where the compiler spends much of its time."""
     if issubclass(unraisable.exc_type, KeyboardInterrupt | SystemExit):
-        threading.Timer(0.01, _thread.interrupt_main).start()
+        number = signal.SIGTERM if issubclass(unraisable.exc_type, SystemExit) else signal.SIGINT
+        threading.Timer(0.01, _thread.interrupt_main, [number]).start()
     else:
         sys.__unraisablehook__(unraisable)

@@ -12,7 +12,9 @@ from marey.cli.flags import flag
 class Loading:
     """How to read the models. `up` and `scale` are given once for all of them, or once for each."""
 
-    up: tuple[str, ...] = flag("--up", multiple=True, metavar="AXIS", help="The file's up axis: x, y, z, -x, -y or -z.")
+    up: tuple[str, ...] = flag(
+        "--up", multiple=True, type=flags.axis, metavar="AXIS", help="The file's up axis: x, y, z, -x, -y or -z."
+    )
     scale: tuple[float, ...] = flag(
         "--scale", multiple=True, type=flags.positive, metavar="FACTOR", help="Metres in the file's unit: 0.001 for mm."
     )
@@ -23,7 +25,9 @@ class Loading:
         "--arg", multiple=True, type=flags.assignment, metavar="NAME=VALUE", help="An argument of a xacro file."
     )
     collision: bool = flag("--collision", is_flag=True, help="Show a robot's collision shapes, not its visuals.")
-    mesh_up: str | None = flag("--mesh-up", metavar="AXIS", help="The up axis of a robot's glTF and DAE meshes.")
+    mesh_up: str | None = flag(
+        "--mesh-up", type=flags.axis, metavar="AXIS", help="The up axis of a robot's glTF and DAE meshes."
+    )
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,14 @@ class Motion:
     )
     quaternion_order: str | None = flag(
         "--quaternion-order",
-        type=click.Choice(["xyzw", "wxyz"], case_sensitive=False),
+        type=flags.one_of("xyzw", "wxyz"),
         help="For a moving base whose columns do not say.",
     )
     key: str | None = flag("--key", metavar="NAME", help="The array of joint values in an NPZ or JSON file.")
+    start: float | None = flag(
+        "--start", type=flags.number, metavar="SECONDS", help="Leave out the motion before this."
+    )
+    end: float | None = flag("--end", type=flags.positive, metavar="SECONDS", help="Leave out the motion after this.")
 
 
 @dataclass(frozen=True)
@@ -57,16 +65,34 @@ class Looks:
 
     size: tuple[int, int] | None = flag("--size", type=flags.size, metavar="WxH", help="In pixels. Default: 1280x720.")
     style: str | None = flag(
-        "--style", type=str.lower, metavar="STYLE", help="solid, flat, wireframe, hidden-line or edges."
+        "--style",
+        type=flags.one_of("solid", "flat", "wireframe", "hidden-line", "edges"),
+        metavar="STYLE",
+        help="solid, flat, wireframe, hidden-line or edges.",
     )
     background: str | None = flag(
-        "--background", metavar="WHAT", help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph."
+        "--background",
+        type=flags.background,
+        metavar="WHAT",
+        help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph.",
     )
     no_floor: bool = flag("--no-floor", is_flag=True, help="Leave out the floor.")
     no_shadows: bool = flag("--no-shadows", is_flag=True, help="Leave out shadows.")
-    samples: int | None = flag("--samples", type=int, metavar="N", help="Anti-aliasing: 1, 4 or 8. Default: 4.")
+    samples: int | None = flag(
+        "--samples", type=click.Choice([1, 4, 8]), metavar="N", help="Anti-aliasing: 1, 4 or 8. Default: 4."
+    )
     axes: tuple[str, ...] = flag("--axes", multiple=True, metavar="NODE", help="Show a node's axes. Takes * and ?.")
-    caption: str | None = flag("--caption", metavar="TEXT", help="Text for the top left corner.")
+    captions: tuple[str, ...] = flag(
+        "--caption",
+        multiple=True,
+        metavar="TEXT",
+        help="Text for the top left corner, or once for each of several models.",
+    )
+    backend: str | None = flag(
+        "--backend",
+        type=flags.one_of("software", "opengl", "auto"),
+        help="auto takes OpenGL if there is a GPU. Default: software.",
+    )
     threads: int | None = flag("--threads", type=click.IntRange(1), metavar="N", help="Default: every usable core.")
 
 
@@ -74,12 +100,22 @@ class Looks:
 class Viewpoint:
     """Where the camera is, and what lens it has."""
 
-    view: str | None = flag("--view", metavar="NAME", help="front, back, left, right, top, bottom or iso.")
+    view: str | None = flag(
+        "--view",
+        type=flags.one_of("front", "back", "left", "right", "top", "bottom", "iso"),
+        metavar="NAME",
+        help="front, back, left, right, top, bottom or iso.",
+    )
     azimuth: float | None = flag("--azimuth", type=flags.number, metavar="DEGREES", help="Round from +X toward +Y.")
     elevation: float | None = flag("--elevation", type=flags.number, metavar="DEGREES", help="Up from the horizon.")
     zoom: float | None = flag("--zoom", type=flags.positive, metavar="FACTOR", help="Magnify the framed view.")
     orthographic: bool = flag("--orthographic", is_flag=True, help="Use parallel rays.")
-    eye: tuple[float, ...] | None = flag("--eye", type=flags.point, metavar="X,Y,Z", help="Put the camera here.")
+    eye: tuple[float, ...] | None = flag(
+        "--eye",
+        type=flags.point,
+        metavar="X,Y,Z",
+        help="Put the camera here. With --camera, it and --target are in that link's frame.",
+    )
     target: tuple[float, ...] | None = flag(
         "--target", type=flags.point, metavar="X,Y,Z", help="What --eye looks at. Default: the model's centre."
     )
@@ -114,10 +150,12 @@ class Picture:
     """Which moment a picture shows, or which several."""
 
     time: float | None = flag("--time", type=flags.number, metavar="SECONDS", help="The moment to show. Default: 0.")
-    poses: int | None = flag("--poses", type=int, metavar="N", help="Show the whole motion, as N fading poses.")
+    poses: int | None = flag(
+        "--poses", type=click.IntRange(1, 1000), metavar="N", help="Show the whole motion, as N fading poses."
+    )
     trails: tuple[str, ...] = flag("--trail", multiple=True, metavar="NODE", help="With --poses, draw a node's path.")
     spread: bool | None = flag(
-        "--spread/--no-spread", default=None, help="Move the poses apart. Default: if the motion stays in place."
+        "--spread/--no-spread", default=None, help="Move the poses apart. Default: if in place, with no --trail."
     )
 
 
@@ -133,7 +171,7 @@ class Sensors:
     extras: tuple[str, ...] = flag(
         "--with",
         multiple=True,
-        type=click.Choice(["normals", "faces", "barycentrics"], case_sensitive=False),
+        type=flags.one_of("normals", "faces", "barycentrics"),
         help="More for an NPZ, beside colour, depth and ids.",
     )
 
@@ -147,5 +185,8 @@ class Dataset:
         "--cameras", multiple=True, metavar="PATH", help="A calibration with extrinsics, or a folder of them."
     )
     depth_unit: float | None = flag(
-        "--depth-unit", type=flags.positive, metavar="METRES", help="One step of the depth PNGs. Default: 0.001."
+        "--depth-unit",
+        type=flags.positive,
+        metavar="METRES",
+        help="One step of the depth PNGs. Default: 0.001, or more if needed.",
     )

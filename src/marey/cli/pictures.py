@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from marey.cli import flags
 from marey.cli.cameras import camera_options
@@ -17,12 +18,16 @@ from marey.files import replacing
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
 from marey.rendering.renderer import Renderer
+from marey.scene.background import names_a_file
+from marey.scene.helpers import Floor
+from marey.scene.node import Node
 
 
 def save_picture(
     stage: Stage, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, picture: Picture, sensors: Sensors
 ) -> None:
-    if sensors.extras and not any(output.lower().endswith((".npz", ".ply")) for output in outputs):
+    has_arrays = any(output.lower().endswith((".npz", ".ply")) for output in outputs)
+    if sensors.extras and not has_arrays:
         raise click.UsageError("--with needs an output that can hold it, such as -o out.npz")
     if sensors.depth_unit and not sensors.depth:
         raise click.UsageError("--depth-unit needs --depth")
@@ -35,6 +40,18 @@ def save_picture(
     _save_together(savers)
     if reason := frame.why_empty():
         say(f"Warning: the picture is empty: {reason}")
+    is_placed = viewpoint.eye or viewpoint.node or viewpoint.calibration
+    if (
+        (sensors.depth or has_arrays)
+        and is_placed
+        and _has_floor(looks)
+        and _share_of_floor(frame, stage.subject) > 0.5
+    ):
+        say("Warning: most of the picture is the floor, which shows in colour only: its depth is 0. See --no-floor")
+    if viewpoint.node and not viewpoint.eye and _is_blocked(frame, stage.subject):
+        say(
+            f"Warning: the camera may be inside the model: move it with --eye and --target, in {viewpoint.node}'s frame"
+        )
     say(f"Wrote {', '.join(savers)}")
 
 
@@ -57,6 +74,27 @@ def _draw(stage: Stage, looks: Looks, viewpoint: Viewpoint, picture: Picture, ou
     aim = Aim.taken_from(options, options.pop("camera", None))
     size = aim.size(looks.size)
     return Renderer(size, **options).render(stage.subject, aim.camera_for(stage.subject, size))
+
+
+def _is_blocked(frame: Frame, subject: Node) -> bool:
+    """Whether much of the picture is all but touching the camera."""
+    near = 0.06 * np.ptp(subject.bounds(), axis=0).max()
+    return bool(((frame.depth > 0) & (frame.depth < near)).mean() > 0.4)
+
+
+def _has_floor(looks: Looks) -> bool:
+    text = looks.background or ""
+    return not (looks.no_floor or names_a_file(text) or text.strip().lower() == "transparent")
+
+
+def _share_of_floor(frame: Frame, subject: Node) -> float:
+    """Roughly, taking the camera for a pinhole: the pixels that have no depth, and whose rays land on the floor."""
+    floor, pose = Floor.under(subject.bounds()), np.linalg.inv(frame.camera_from_world)
+    y, x = np.nonzero(frame.depth[::8, ::8] == 0)
+    rays = np.column_stack([8 * x, 8 * y, np.ones(len(x))]) @ (pose[:3, :3] @ np.linalg.inv(frame.K)).T
+    rays, eye = rays[rays[:, 2] < 0], pose[:3, 3] - floor.position
+    landed = np.linalg.norm(eye - rays * eye[2] / rays[:, 2:], axis=1) < floor.radius
+    return float(landed.sum() * (eye[2] > 0) / frame.depth[::8, ::8].size)
 
 
 def _save_together(savers: dict[str, Callable[[Path], object]]) -> None:

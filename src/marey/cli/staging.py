@@ -1,8 +1,9 @@
 """From the flags to the subject: models loaded, given their motions and lined up."""
 
+import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,7 +14,9 @@ from marey.cli.console import say
 from marey.cli.options import Loading, Looks, Motion, Viewpoint
 from marey.formats.loading import load
 from marey.motion.clip import Clip
+from marey.motion.joint import doubt_of_radians
 from marey.motion.model import Model
+from marey.rendering.lineup import Row, side_by_side
 from marey.scene import helpers
 from marey.scene.background import as_background
 from marey.scene.node import Node
@@ -42,7 +45,7 @@ def set_stage(
     """Give each model its motion. One model with several motions plays them side by side."""
     if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
         raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
-    usable = ("--clip", "--joint", "--degrees") if motion.joints else ("--clip",)
+    usable = ("--clip", "--start", "--end", *(("--joint", "--degrees") if motion.joints else ()))
     if not motion.sources and (needless := [name for name in flags.given(motion) if name not in usable]):
         raise click.UsageError(f"{needless[0]} says how to read a motion's file, so it needs --motion")
     if len(models) == 1:
@@ -53,6 +56,8 @@ def set_stage(
     for model, file, name in zip(models, files, names, strict=True):
         if motion.joints:
             model.set_joints(dict(motion.joints), degrees=motion.degrees)
+            if not motion.degrees and (doubt := doubt_of_radians(model.joints, dict(motion.joints))):
+                warnings.warn(doubt, stacklevel=1)
         elif file is not None:
             from marey.formats.motion_files import load_motion
 
@@ -67,27 +72,43 @@ def set_stage(
             )
         elif name is not None or model.clips:
             clips[model] = _own_clip(model, name)
+    if motion.start is not None or motion.end is not None:
+        clips = _trimmed(clips, motion.start or 0.0, motion.end)
     if len(models) == 1:
         return Stage(models[0], clips)
-    from marey.rendering.lineup import side_by_side
-
     return Stage(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
 
 
-def apply_looks(subject: Node, looks: Looks) -> dict[str, Any]:
-    """Add the helpers that `looks` asks for to `subject`, and give the rest as options for a `Renderer`."""
+def apply_looks(subject: Node, looks: Looks, clips: dict[Model, Clip] | None = None) -> dict[str, Any]:
+    """Add the helpers that `looks` asks for to `subject`, and give the rest as options for a `Renderer`.
+
+    Captions for the models of a row stay clear of the `clips` that are to play.
+    """
     for pattern in looks.axes:
         length = 0.12 * (np.ptp(subject.bounds(), axis=0).max() or 1.0)
         for node in subject.find_all(pattern) or [subject.find(pattern)]:
             node.add(helpers.Axes(length / (np.abs(node.world_scale).max() or 1.0)))
-    if looks.caption:
-        subject.add(helpers.Caption(looks.caption))
-    options = {name: value for name in ("style", "samples", "threads") if (value := getattr(looks, name)) is not None}
+    if isinstance(subject, Row) and len(looks.captions) == len(subject.children):
+        subject.label(looks.captions, clips or {})
+    else:
+        subject.add(*map(helpers.Caption, looks.captions))
+    names = "style", "samples", "backend", "threads"
+    options = {name: value for name in names if (value := getattr(looks, name)) is not None}
     options |= {"floor": not looks.no_floor, "shadows": not looks.no_shadows}
-    if (text := looks.background) is not None:
-        is_gradient = text.count(":") == 1 and not Path(text).suffix
-        options["background"] = as_background(text.split(":") if is_gradient else text, "--background")
+    if looks.background is not None:
+        options["background"] = as_background(flags.split_gradient(looks.background), "--background")
     return options
+
+
+def _trimmed(clips: dict[Model, Clip], start: float, end: float | None) -> dict[Model, Clip]:
+    """A clip that is over before `start` holds its last pose, if another goes on."""
+    if not clips:
+        raise click.UsageError("--start and --end need a motion: give --motion")
+    if not 0 <= start < (end or math.inf):
+        raise click.UsageError(f"--start must be 0 or more, and before --end, not {start:g}")
+    if start > (longest := max(clip.duration for clip in clips.values())):
+        raise ValueError(f"--start is {start:g} s, but the motion ends at {longest:g} s")
+    return {model: clip.trim(min(start, clip.duration), end) for model, clip in clips.items()}
 
 
 def _own_clip(model: Model, name: str | None) -> Clip:

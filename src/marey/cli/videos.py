@@ -24,7 +24,7 @@ def video_options(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video
         "turntable": video.turntable or not clips,
         "size": looks.size,
         **camera_options(viewpoint, stage.subject, looks.size),
-        **apply_looks(stage.subject, looks),
+        **apply_looks(stage.subject, looks, {model: clip.trim(0, video.duration) for model, clip in clips.items()}),
     }
 
 

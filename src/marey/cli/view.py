@@ -10,16 +10,8 @@ from marey.cli.options import Loading, Looks, Motion, Viewpoint
 
 @click.command(cls=flags.Command)
 @click.argument("files", metavar="[MODEL]...", nargs=-1)
-@click.option(
-    "--backend",
-    type=click.Choice(["software", "opengl", "auto"], case_sensitive=False),
-    default="software",
-    help="What draws. auto takes OpenGL if there is a GPU. Default: software.",
-)
 @flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint)
-def view(
-    files: tuple[str, ...], backend: str, loading: Loading, motion: Motion, looks: Looks, viewpoint: Viewpoint
-) -> None:
+def view(files: tuple[str, ...], loading: Loading, motion: Motion, looks: Looks, viewpoint: Viewpoint) -> None:
     """Turn a model, play its motion and click on its parts, in a window. H lists the keys.
 
     With no MODEL it opens the built-in figure. Right-click the floor, and it walks there.
@@ -35,9 +27,6 @@ def view(
     if not (files or motion.sources or motion.clips or motion.joints):
         motion = replace(motion, clips=("wave",))
     stage = set_stage(load_models(files, loading) or [figure()], motion, viewpoint, None)
-    options = camera_options(viewpoint, stage.subject, looks.size) | apply_looks(stage.subject, looks)
-    options |= {"clip": stage.clips, "play": bool(stage.clips), "size": looks.size, "backend": backend}
-    try:
-        opening.view(stage.subject, window=True, **options)
-    except RuntimeError as error:  # the OpenGL driver's
-        raise click.ClickException(str(error)) from error
+    options = camera_options(viewpoint, stage.subject, looks.size) | apply_looks(stage.subject, looks, stage.clips)
+    options |= {"clip": stage.clips, "play": bool(stage.clips), "size": looks.size}
+    opening.view(stage.subject, window=True, **options)

@@ -1,8 +1,11 @@
 """A data set's pictures: which pose and camera each one has, and the files that it becomes."""
 
 import json
+import math
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
-from marey.maths.arrays import Size, as_positive
+from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
+from marey.rendering.hull import bounds_of
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.rendering.saving import name_of
@@ -41,14 +45,14 @@ class DatasetPlan:
         joint_values: ArrayLike | None = None,
         cameras: int | Sequence[Camera] = 1,
         camera: Camera | None = None,
-        depth_unit: float = 0.001,
+        depth_unit: float | None = None,
         size: Size | None = None,
         **options: Any,
     ) -> None:
         if joint_values is not None and (clip is not None or fps is not None):
             raise ValueError("joint_values are the poses, so leave out motion, clip and fps")
         self._model: Model = model
-        self._depth_unit, self._size = as_positive(depth_unit, "depth_unit"), size
+        self._size = size
         self._playback = Playback(model, clip) if joint_values is None else None
         if self._playback is None:
             self._poses = as_poses(joint_values, model)
@@ -73,6 +77,9 @@ class DatasetPlan:
             raise ValueError(
                 "the cameras that are given stay as they are, so leave out the view, the lens and the zoom"
             )
+        if depth_unit is None:
+            depth_unit = _unit_that_fits(max(_deepest(each, survey.whole, model) for each in self._cameras))
+        self._depth_unit = as_positive(depth_unit, "depth_unit")
         self._renderer = Renderer(aim.size(size), **options)
         if self._renderer.floor is True:
             self._renderer.default_floor = survey.floor()
@@ -92,7 +99,14 @@ class DatasetPlan:
             frame = self._renderer.draw(snapshot, camera)
             rgb, depth, mask, calibration, *labels = (folder / name for name in picture_files(number))
             frame.save(rgb)
-            frame.save_depth(depth, unit=self._depth_unit)
+            try:
+                frame.save_depth(depth, unit=self._depth_unit)
+            except ValueError as error:
+                raise ValueError(
+                    f"picture {number} has depths from {frame.depth[frame.depth > 0].min():.4g} to "
+                    f"{frame.depth.max():.4g} m, which do not fit 16 bits in steps of {self._depth_unit:g} m: "
+                    "give another depth_unit (--depth-unit)"
+                ) from error
             frame.save_ids(mask)
             _save_json(calibration, self._calibration(frame, camera) | {"pose": pose, "view": view})
             if labels:
@@ -120,6 +134,28 @@ class DatasetPlan:
             "depth_unit": self._depth_unit,
             "joint_values": self._model.joint_values.tolist(),
         }
+
+
+def _deepest(camera: Camera, points: Floats, model: Model) -> float:
+    """A depth that no picture exceeds, given the outermost `points` of all poses."""
+    corners = np.array(list(product(*bounds_of(points).T)))
+    if model in camera.ancestors():  # it moves, and may look any way
+        depth = 2 * np.linalg.norm(corners - camera.world_position, axis=1).max()
+    else:
+        depth = camera.depth_of(corners).max()
+    return min(depth, camera.far or math.inf)
+
+
+def _unit_that_fits(depth: float) -> float:
+    """Millimetres, as depth cameras have it, or the next power of ten in which 16 bits reach `depth`."""
+    power = math.ceil(math.log10(max(depth / 65535, 0.001)))
+    if power > -3:
+        warnings.warn(
+            f"depth may reach {depth:.4g} m, too far for millimetres, so it is saved in steps of {10.0**power:g} m: "
+            "see depth_unit in cameras/",
+            stacklevel=1,
+        )
+    return 10.0**power
 
 
 def _ring(aim: Aim, count: int) -> list[Aim]:

@@ -16,16 +16,19 @@ class LoadWarning(UserWarning):
     """A file was loaded without one of its parts, such as a missing texture."""
 
 
-_held: ContextVar[dict[str, dict[StrPath, None]]] = ContextVar("held")
+_held: ContextVar[dict[str, dict[StrPath | None, None]]] = ContextVar("held")
 
 
-def warn(path: StrPath, message: str) -> None:
-    """Say that part of the file at `path` was skipped, once the `warning_at_the_end` block that is open has ended."""
+def warn(path: StrPath | None, message: str) -> None:
+    """Say that part of the file at `path` was skipped, once the `warning_at_the_end` block that is open has ended.
+
+    None stands for that block's own file.
+    """
     _held.get().setdefault(message, {})[path] = None
 
 
 @contextmanager
-def holding_warnings() -> Iterator[dict[str, dict[StrPath, None]]]:
+def holding_warnings() -> Iterator[dict[str, dict[StrPath | None, None]]]:
     """Keep back the block's warnings: for each message, the files that it is about."""
     token = _held.set({})
     try:
@@ -35,7 +38,7 @@ def holding_warnings() -> Iterator[dict[str, dict[StrPath, None]]]:
 
 
 @contextmanager
-def warning_at_the_end() -> Iterator[None]:
+def warning_at_the_end(file: StrPath) -> Iterator[None]:
     """Give each warning of the block once, however many of a robot's files it is about, and none if the block fails.
 
     They point at the caller of the function that holds the block.
@@ -44,7 +47,7 @@ def warning_at_the_end() -> Iterator[None]:
         yield
     for message, (path, *others) in held.items():
         more = f" and {len(others)} more" if others else ""
-        warnings.warn(f"{path}{more}: {message}", LoadWarning, stacklevel=4)
+        warnings.warn(f"{path or file}{more}: {message}", LoadWarning, stacklevel=4)
 
 
 @contextmanager

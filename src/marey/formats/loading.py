@@ -8,10 +8,11 @@ from typing import Any
 
 from marey import limits
 from marey.files import StrPath, expanded
-from marey.formats.contents import UPRIGHT_FROM_FILE, Contents
+from marey.formats.contents import Contents
 from marey.formats.errors import reading, warning_at_the_end
 from marey.motion.model import Model
 from marey.scene.edits import positive
+from marey.scene.upright import as_up_axis
 
 _READERS = {
     ".gltf": "gltf.reader",
@@ -50,7 +51,8 @@ def load(
         collision: Show a robot's collision shapes in place of its visuals.
         mesh_up: The up axis of a robot's glTF and DAE meshes, if it was not made for RViz: "z" for SAPIEN's.
     """
-    up, mesh_up = _as_axis(up, "up"), _as_axis(mesh_up, "mesh_up")
+    up = None if up is None else as_up_axis(up)
+    mesh_up = None if mesh_up is None else as_up_axis(mesh_up, "mesh_up")
     scale = positive(scale, "scale")
     for name, given in ("packages", packages), ("arguments", arguments):
         if not isinstance(given, Mapping | None):
@@ -60,7 +62,7 @@ def load(
 
         return Model(*from_trimesh.convert(path).upright(up, scale))
     file = expanded(path)
-    with warning_at_the_end(), reading(path):
+    with warning_at_the_end(path), reading(path):
         if file.suffix.lower() in _ROBOT_SUFFIXES:
             from marey.formats.robots import urdf
 
@@ -85,9 +87,3 @@ def _read_mesh(path: Path) -> Contents:
     if path.suffix.lower() in _ROBOT_SUFFIXES:
         raise ValueError("a robot cannot be a part of another; join them with <xacro:include>")
     return _read(path)
-
-
-def _as_axis(axis: str | None, name: str) -> str | None:
-    if axis is not None and (axis := str(axis).lower().removeprefix("+")) not in UPRIGHT_FROM_FILE:
-        raise ValueError(f"{name} must be one of {', '.join(UPRIGHT_FROM_FILE)}, not {axis!r}")
-    return axis

@@ -1,6 +1,5 @@
 """`load_motion`: from a table or an array file of joint values to a clip."""
 
-import math
 from collections.abc import Callable
 
 from marey.files import StrPath, expanded
@@ -12,6 +11,7 @@ from marey.formats.recordings.layouts import QUATERNION_ORDERS, Layouts
 from marey.formats.recordings.timing import stored_fps
 from marey.maths.arrays import as_positive
 from marey.motion.clip import DEFAULT_FPS, Clip
+from marey.motion.joint import doubt_of_radians
 from marey.motion.model import Model
 
 SUFFIXES = (*tables.SUFFIXES, *archives.SUFFIXES)
@@ -46,7 +46,7 @@ def load_motion(
     fps = DEFAULT_FPS if fps is None else as_positive(fps, "fps")
     file = expanded(path)
     layouts = Layouts(model, quaternion_order)
-    with warning_at_the_end(), reading(path):
+    with warning_at_the_end(path), reading(path):
         if file.suffix.lower() in tables.SUFFIXES:
             columns = layouts.from_table(file)
         elif file.suffix.lower() in archives.SUFFIXES:
@@ -58,20 +58,8 @@ def load_motion(
                 "a file that holds its own skeleton, such as a BVH, is loaded as a model"
             )
         clip = to_clip(columns, layouts.vocabulary, fps=fps, degrees=degrees, name=file.stem)
-        if not degrees and (joint := _joint_in_degrees(clip, model)):
-            hint = "if it is in degrees, give degrees=True (--degrees)"
-            warn(path, f"{joint!r} goes over a full turn past its limits; {hint}")
+        if not degrees and (doubt := doubt_of_radians(model.joints, {each.target: each.keys for each in clip.tracks})):
+            warn(path, doubt)
     if report and layouts.assumed_order:
         report(f"{path} names no joints, so its columns are read as: {', '.join(layouts.assumed_order)}")
     return clip
-
-
-def _joint_in_degrees(clip: Clip, model: Model) -> str | None:
-    """A joint whose values make no sense as radians. They still play as given."""
-    for track in clip.tracks:
-        joint = model.joints.get(str(track.target))
-        if joint is None or joint.kind != "revolute" or joint.lower >= joint.upper:
-            continue
-        if max(joint.lower - track.keys.min(), track.keys.max() - joint.upper) > math.tau:
-            return joint.name
-    return None

@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from marey import limits
 from marey.maths.arrays import Floats, as_floats, as_number, as_positive, frozen
 from marey.maths.quaternion import RotationLike
-from marey.motion.names import unknown
+from marey.motion.names import UnknownName, unknown
 from marey.motion.poses import PLACEMENT, Layout, Sampler, read, unshare, write
 from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
 from marey.motion.track import Target, Track, as_times
 from marey.scene.node import Node
 
 DEFAULT_FPS = 30.0
+NOT_A_FILE = "{!r} is a file, not a clip: read it with marey.load_motion(path, model), or give it to --motion"
 
 # Evenly spaced keys that come less often than this are waypoints, not the frames of a recording.
 _SLOWEST_RECORDING = 10.0
@@ -255,6 +256,11 @@ class Clips(list[Clip]):
         for clip in self:
             if clip.name == key:
                 return clip
+        if key.lower().endswith((".csv", ".tsv", ".txt", ".npy", ".npz", ".json")):
+            raise UnknownName(NOT_A_FILE.format(key))
+        if self and not self.names:
+            numbers = "its one clip has no name: use 0" if len(self) == 1 else f"use a number, 0 to {len(self) - 1}"
+            raise UnknownName(f"the model has no clip named {key!r}; {numbers}")
         raise unknown("clip", key, self.names)
 
     def __contains__(self, key: object) -> bool:

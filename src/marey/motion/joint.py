@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -95,3 +96,14 @@ def _plane_axes(normal: Floats) -> tuple[Floats, Floats]:
     first = following - normal * (following @ normal)
     first /= np.linalg.norm(first)
     return first, np.cross(normal, first)
+
+
+def doubt_of_radians(joints: Mapping[str, Joint], values: Mapping[Any, ArrayLike]) -> str | None:
+    """A warning, if the `values` of some joint, by its name, make no sense as radians."""
+    for name, given in values.items():
+        joint, angles = joints.get(name), np.asarray(given)
+        if joint is None or joint.kind != "revolute" or joint.lower >= joint.upper:
+            continue
+        if max(joint.lower - angles.min(), angles.max() - joint.upper) > math.tau:
+            return f"{name!r} goes over a full turn past its limits; if it is in degrees, give degrees=True (--degrees)"
+    return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from os import PathLike
 from types import MappingProxyType
 from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 from marey.maths.arrays import Floats, as_floats, as_number, frozen, require_finite
 from marey.maths.quaternion import RotationLike
 from marey.motion.binding import Binding, Footprint, local_matrices
-from marey.motion.clip import Clip, Clips, recording_times
+from marey.motion.clip import NOT_A_FILE, Clip, Clips, recording_times
 from marey.motion.joint import Joint
 from marey.motion.kinematics import world_matrices
 from marey.motion.linkage import Linkage
@@ -23,6 +24,7 @@ from marey.motion.poses import DEFORMATIONS, PLACEMENT, Property, read, unshare,
 from marey.scene.group import NodeGroup
 from marey.scene.node import Node
 from marey.scene.readout import readout
+from marey.scene.upright import stand_up
 
 ClipLike: TypeAlias = Clip | str | int
 """A clip, or the name or index of one of the model's own."""
@@ -75,18 +77,19 @@ class Model(Node):
         fps: float | None = None,
         times: ArrayLike | None = None,
         names: Sequence[str] | None = None,
+        up: str = "z",
         name: str | None = None,
     ) -> Model:
         """A skeleton whose one clip plays `positions` (frames, joints, 3). A root's entry in `parents` is -1.
 
-        Its `links` are the joints, in the order given.
+        Its `links` are the joints, in the order given. `up` is the array's up axis, such as "y".
         """
         from marey.motion.sequences import as_frames, skeleton_sequence
 
         frames = as_frames(positions, "positions")
         nodes, clip = skeleton_sequence(frames, parents, times=recording_times(len(frames), fps, times), names=names)
         clip.fps = fps or clip.fps
-        model = cls(*nodes, name=name, clips=[clip])
+        model = cls(*stand_up(nodes, up), name=name, clips=[clip])
         model._links = tuple(track.target for track in clip.tracks[: frames.shape[1]] if isinstance(track.target, Node))
         return model
 
@@ -98,15 +101,16 @@ class Model(Node):
         *,
         fps: float | None = None,
         times: ArrayLike | None = None,
+        up: str = "z",
         name: str | None = None,
     ) -> Model:
-        """A mesh, called "surface", whose one clip plays `vertices` (frames, vertices, 3)."""
+        """A mesh, called "surface", whose one clip plays `vertices` (frames, vertices, 3), whose up axis is `up`."""
         from marey.motion.sequences import as_frames, vertex_sequence
 
         frames = as_frames(vertices, "vertices")
         nodes, clip = vertex_sequence(frames, faces, times=recording_times(len(frames), fps, times))
         clip.fps = fps or clip.fps
-        return cls(*nodes, name=name, clips=[clip])
+        return cls(*stand_up(nodes, up), name=name, clips=[clip])
 
     # Parts
 
@@ -172,6 +176,8 @@ class Model(Node):
         """One of `clips`, by name or index. A `Clip` comes back as it is."""
         if isinstance(clip, Clip):
             return clip
+        if isinstance(clip, PathLike):
+            raise TypeError(NOT_A_FILE.format(str(clip)))
         if not isinstance(clip, str | int | np.integer):
             raise TypeError(f"expected a Clip, or the name or index of one, not {type(clip).__name__}")
         if not isinstance(clip, str) and not -len(self._clips) <= clip < len(self._clips):

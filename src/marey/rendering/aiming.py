@@ -1,5 +1,6 @@
 """The camera options that videos, data sets, chronophotographs, the viewer and the commands share."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -59,6 +60,13 @@ class Aim:
     def size(self, size: Size | None) -> Size:
         """The size that is asked for, or else a calibrated camera's own, or else the default."""
         return ((self.camera and self.camera.size) or DEFAULT_SIZE) if size is None else as_size(size)
+
+    def with_lens(self, fov_y: float) -> Self:
+        """This aim, with a field of view for the automatic camera. An infinite one leaves the choice open."""
+        if self.camera or self.orthographic or math.isinf(fov_y):
+            return self
+        azimuth = self.azimuth_degrees if self.has_direction else framing.DEFAULT_VIEW[0]
+        return replace(self, camera=Camera.perspective(fov_y), azimuth_degrees=azimuth)
 
     def camera_for(self, subject: Node | Floats, size: Size) -> Camera:
         if self.camera is None:

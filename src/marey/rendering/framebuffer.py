@@ -1,6 +1,7 @@
 """A picture to draw on by hand."""
 
 import math
+import warnings
 from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any
@@ -145,7 +146,7 @@ def _one_color(color: Any) -> Floats:
 def _as_colors(color: Any) -> Floats:
     """Whole levels (..., 3). The answer for a name or a tuple is remembered, since loops repeat them."""
     try:
-        return _remembered(color)
+        return _remembered(*color) if isinstance(color, tuple) else _remembered_name(color)
     except TypeError:
         return _levels_of(color)
 
@@ -155,10 +156,25 @@ def _levels_of(color: Any) -> Floats:
         color = np.multiply(as_color(color), 255)
     elif isinstance(color, list | tuple) and any(isinstance(each, str) for each in color):
         color = [_as_colors(each) for each in color]
+    elif 0 < as_floats(color, "color").max(initial=0) <= 1 and np.asarray(color).dtype.kind == "f":
+        _object_to_fractions(np.asarray(color, float))
     levels = np.rint(as_floats(color, "color"), order="C")
     if levels.shape[-1:] != (3,) or not (levels.min(initial=0) >= 0 and levels.max(initial=0) <= 255):
         raise ValueError(f"color must be red, green and blue from 0 to 255, '#rrggbb' or a CSS name, not {color!r:.80}")
     return levels
 
 
-_remembered = lru_cache(maxsize=1024)(_levels_of)
+def _object_to_fractions(levels: Floats) -> None:
+    """Round numbers were typed, and meant from 0 to 1. Others may be the darkest shade of a lighting formula."""
+    problem = "a Framebuffer's colours run from 0 to 255, so floats up to 1 are nearly black: multiply them by 255"
+    if np.array_equal(levels.astype(np.float32), levels.round(3).astype(np.float32)):
+        raise ValueError(problem)
+    warnings.warn(problem, stacklevel=1)
+
+
+@lru_cache(maxsize=1024, typed=True)  # 1 and 1.0 differ here
+def _remembered(*parts: Any) -> Floats:
+    return _levels_of(parts)
+
+
+_remembered_name = lru_cache(maxsize=1024)(_levels_of)

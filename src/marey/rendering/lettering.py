@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from marey.scene.helpers import Lettering
 
 _LINES_PER_PICTURE = {"caption": 28, "label": 40}
 _SMALLEST = 10
-_WIDE_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "NotoSans-Regular.ttf", "segoeui.ttf", "Arial.ttf")
+_WIDE_FONTS = (
+    *("DejaVuSans.ttf", "Arial Unicode.ttf", "NotoSans-Regular.ttf", "segoeui.ttf", "Arial.ttf"),
+    *("NotoSansCJK-Regular.ttc", "msyh.ttc", "malgun.ttf"),
+)
 """Pillow's own font has little but ASCII. Linux, macOS and Windows usually have one of these."""
 
 
@@ -91,17 +95,19 @@ def _wrapped(text: str, font: Any, width: int) -> list[str]:
 
 
 def font_for(size: float, text: str) -> Any:
-    built_in = _built_in_font(size)
+    """The first font that has every letter of `text`, or else the one that lacks fewest."""
     if text.isascii():
-        return built_in
-    absent = bytes(built_in.getmask("\uffff"))
-    if missing := [
-        letter for letter in set(text) if not letter.isascii() and bytes(built_in.getmask(letter)) == absent
-    ]:
-        if (wide := _system_font(size)) is not None:
-            return wide
-        warnings.warn(f"no font here has {''.join(sorted(missing))!r}: install DejaVu Sans", stacklevel=1)
-    return built_in
+        return _built_in_font(size)
+    letters = sorted({letter for letter in text if not letter.isascii() and letter.isprintable()})
+    tried = []
+    for font in chain([_built_in_font(size)], filter(None, (_system_font(name, size) for name in _WIDE_FONTS))):
+        absent = bytes(font.getmask("\uffff"))
+        if not (missing := "".join(letter for letter in letters if bytes(font.getmask(letter)) == absent)):
+            return font
+        tried.append((font, missing))
+    font, missing = min(tried, key=lambda pair: len(pair[1]))
+    warnings.warn(f"no font here has {missing!r}, so boxes are drawn: try DejaVu Sans or Noto Sans CJK", stacklevel=1)
+    return font
 
 
 @lru_cache(maxsize=16)
@@ -111,13 +117,12 @@ def _built_in_font(size: float) -> Any:
     return ImageFont.load_default(size)
 
 
-@lru_cache(maxsize=16)
-def _system_font(size: float) -> Any:
+@lru_cache(maxsize=64)
+def _system_font(name: str, size: float) -> Any:
     from PIL import ImageFont
 
-    for name in _WIDE_FONTS:
-        with suppress(OSError):
-            return ImageFont.truetype(name, size)
+    with suppress(OSError):
+        return ImageFont.truetype(name, size)
     return None
 
 

@@ -1,43 +1,92 @@
 """Several models in a row."""
 
+import math
+import warnings
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from marey.maths.arrays import Floats
 from marey.rendering.aiming import Aim
 from marey.rendering.hull import Hull, bounds_of
 from marey.rendering.playback import ClipChoice, Playback
+from marey.scene.helpers import Label, Text
+from marey.scene.hierarchy import require_nodes
 from marey.scene.node import Node
 
 _SAMPLES = 120
 _GAP = 0.15
 """Between neighbours at their closest, as a share of the largest model's size."""
+_OTHER_UNITS = 10
+"""A model that is this many times the size of another is probably not in the same unit."""
+
+
+class Row(Node):
+    """Models that are to be compared. Its automatic camera has a long lens, which sees all from nearly one angle."""
+
+    _field_of_view = math.radians(8)
+
+    def label(self, texts: Sequence[str], clip: ClipChoice = None) -> None:
+        """Write a text above each model, clear of its first clip or of `clip`. With `clip={}`, of its present pose."""
+        hulls = [Hull(stand) for stand in self.children if not isinstance(stand, Text)]
+        if len(texts) != len(hulls):
+            raise ValueError(f"there are {len(texts)} texts for {len(hulls)} models")
+        seen = np.array(Playback(self, clip).sample(_SAMPLES, lambda: [bounds_of(hull.points()) for hull in hulls]))
+        tops = np.column_stack([seen[..., :2].mean(axis=(0, 2)), np.full(len(hulls), seen[..., 2].max())])
+        self.add(*(Label(text, position=top) for text, top in zip(texts, self.to_local(tops), strict=True)))
 
 
 def side_by_side(
-    *models: Node, clip: ClipChoice = None, view: str | None = None, azimuth_degrees: float | None = None
-) -> Node:
-    """Stand models on one floor, in a row from left to right as the default camera or a `view` sees it.
+    *models: Node | Iterable[Node],
+    clip: ClipChoice = None,
+    view: str | None = None,
+    azimuth_degrees: float | None = None,
+) -> Row:
+    """Stand models, or a list of them, on one floor, from left to right as the default camera or a `view` sees it.
 
     They get just the room that they need to play their first clips, or `clip`, without touching. The result is a node
-    that holds the models themselves, each under a node that places it.
+    that holds the models themselves, each under a node that places it. Its `label(texts)` writes above each.
     """
-    if len(set(models)) != len(models) or not models:
+    nodes = [node for each in models for node in ([each] if isinstance(each, Node | str) else each)]
+    require_nodes(nodes, "side_by_side")
+    if len(set(nodes)) != len(nodes) or not nodes:
         raise ValueError("side_by_side needs at least one model, and none twice: use model.copy() for a second one")
     right = Aim(view=view, azimuth_degrees=azimuth_degrees).rotation().apply((1, 0, 0))
     axes = np.array([right, np.cross((0, 0, 1), right), (0, 0, 1)])
-    row, stands = Node("row"), [Node() for _ in models]
-    for stand, model in zip(stands, models, strict=True):
-        stand.add(model)
+    row, stands = Row("row"), [Node() for _ in nodes]
     row.add(*stands)
-
-    hulls = [Hull(model) for model in models]
-    seen = Playback(row, clip).sample(_SAMPLES, lambda: [bounds_of(hull.points() @ axes.T) for hull in hulls])
+    families = {node.parent: tuple(node.parent.children) for node in nodes if node.parent}
+    try:
+        for stand, node in zip(stands, nodes, strict=True):
+            stand.add(node)
+        hulls = [Hull(node) for node in nodes]
+        seen = Playback(row, clip).sample(_SAMPLES, lambda: [bounds_of(hull.points() @ axes.T) for hull in hulls])
+    except BaseException:
+        for stand in stands:
+            stand.remove(*stand.children)
+        for parent, children in families.items():
+            parent.remove(*parent.children)
+            parent.add(*children)
+        raise
     low, high = np.transpose(seen, (2, 1, 0, 3))  # each (model, time, axis)
 
-    gap = _GAP * (high - low).max()
-    steps = [(high[left, :, 0] - low[next_, :, 0]).max() + gap for left, next_ in pairwise(range(len(models)))]
+    sizes = (high - low).max(axis=(1, 2))
+    _warn_of_units(nodes, sizes)
+    gap = _GAP * sizes.max()
+    steps = [(high[left, :, 0] - low[next_, :, 0]).max() + gap for left, next_ in pairwise(range(len(nodes)))]
     places = np.column_stack([np.cumsum([0, *steps]), -(low + high)[:, 0, 1] / 2, -low[..., 2].min(axis=1)])
     for stand, place in zip(stands, places @ axes, strict=True):
         stand.position = place
     return row
+
+
+def _warn_of_units(nodes: list[Node], sizes: Floats) -> None:
+    small, large = sizes.argmin(), sizes.argmax()
+    if 0 < _OTHER_UNITS * sizes[small] < sizes[large]:
+        first, second = (f"{nodes[each].name or f'model {each}'} is {sizes[each]:.3g} m" for each in (large, small))
+        warnings.warn(
+            f"{first} across and {second}, so their units may differ; "
+            "load each with its own scale= (--scale, once for each model): 0.01 for centimetres",
+            stacklevel=3,
+        )

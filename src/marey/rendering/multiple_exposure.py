@@ -22,20 +22,27 @@ from marey.rendering.renderer import Renderer
 from marey.scene.camera import Camera
 from marey.scene.copying import copy_in_place
 from marey.scene.framing import DEFAULT_VIEW
-from marey.scene.helpers import ACCENT, Floor, Text, Trail
+from marey.scene.helpers import Floor, Text, Trail
 from marey.scene.lights import Light
 from marey.scene.node import Node
+from marey.scene.root import Scene
+from marey.scene.upright import YUp
 
 _MOST_POSES = 1000
 _MOST_EXPOSURES = 12
 _FAINTEST, _BOLDEST = 0.36, 0.8
 _TRAIL_STEPS = 400
+_THROUGH = 0.65
 _WIDTH, _HEIGHTS = 1920, (400, 1080)
 _FIELD_OF_VIEW = math.radians(20)
 """Along the longer side. A long lens sees every pose from nearly the same angle."""
 _ELEVATION = 7
+_ELEVATION_IN_PLACE = 24
+"""Poses that share a spot are seen from higher up, where a level sweep shows as an arc."""
 _AHEAD_OF_SIDE = 12
 """Degrees by which the camera stands ahead of the side view, so that a figure's two halves do not hide each other."""
+_SPREAD_AZIMUTH = -55
+"""Degrees from a subject's front, for poses that are moved apart: mostly its side, with some of its face."""
 
 
 def chronophotograph(
@@ -56,7 +63,8 @@ def chronophotograph(
         clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's first.
         poses: How many to draw, the first and the last included.
         trail: Nodes, or their names, whose paths are drawn.
-        spread: Whether to move the poses apart, from left to right. The default does if the motion stays in place.
+        spread: Whether to move the poses apart, from left to right. The default does if the motion stays in place and
+            there is no trail, which would then not be the true path.
         camera: The default frames every pose, and sees a motion that travels from the side.
         size: The default is 1920 wide, and as high as the row needs.
         **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`.
@@ -81,13 +89,14 @@ def chronophotograph(
             hulls.append(outermost(*(outline.points() for outline in outlines)))
         scenery = _scenery(model, movers)
 
-    spread = _stays_in_place(hulls) if spread is None else spread
-    aim = _facing(aim, hulls, spread)
+    spread = _stays_in_place(hulls) and not paths if spread is None else spread
+    aim = _facing(aim, hulls, _front(movers[0]) if spread else None)
     right = aim.rotation().apply((1, 0, 0))
     sweep = right * _spacing(hulls, right) * (poses - 1) * spread
     for ghost, share in zip(ghosts, shares, strict=True):
         ghost.position = share * sweep
-    trails = [_trail(path + np.linspace(0, sweep, len(path))) for path in paths]
+    # In one solid colour: a fading trail looks beaded wherever it overlaps itself.
+    trails = [Trail(path + np.linspace(0, sweep, len(path)), width=3) for path in paths]
     seen = [hull + share * sweep for hull, share in zip(hulls, shares, strict=True)]
     seen += [Hull(scenery).points()] if np.ptp(scenery.bounds(), axis=0).any() else []
     points = np.concatenate([*seen, *(each.positions for each in trails)], dtype=np.float64)
@@ -95,13 +104,14 @@ def chronophotograph(
         node.set_parent(scenery)
 
     size = aim.size(size) if size is not None or camera else _size_for(points, aim)
-    if not (camera or aim.orthographic):
-        aim = replace(aim, camera=Camera.perspective(_FIELD_OF_VIEW * size[1] / max(size)))
+    aim = aim.with_lens(_FIELD_OF_VIEW * size[1] / max(size))
     renderer = Renderer(size, **options)
     if renderer.floor is True:
         renderer.default_floor = floor = Floor.under(bounds_of(points))
         floor.radius *= 0.4  # it fades out behind the row, and leaves a plain backdrop
-    return _expose(scenery, ghosts, aim.camera_for(points, size), renderer)
+    camera = aim.camera_for(points, size)
+    frame = _expose(scenery, ghosts, camera, renderer)
+    return _showing_through(frame, trails, camera, renderer) if trails else frame
 
 
 def _ghost(movers: list[Node], is_last: bool) -> Node:
@@ -131,37 +141,41 @@ def _paths(subject: Node, playback: Playback, trail: Node | str | Iterable[Node 
     return list(np.swapaxes(playback.sample(_TRAIL_STEPS, lambda: [node.world_position for node in nodes]), 0, 1))
 
 
-def _trail(points: Floats) -> Trail:
-    trail = Trail(points, color="white", width=3)
-    trail.colors = np.column_stack([np.tile(ACCENT, (len(points), 1)), np.linspace(0.45, 1, len(points))])
-    return trail
-
-
 def _stays_in_place(hulls: list[Floats]) -> bool:
     """Whether some spot lies within every pose's box."""
     low, high = np.transpose([bounds_of(hull) for hull in hulls], (1, 0, 2))
     return bool((low.max(axis=0) <= high.min(axis=0)).all())
 
 
-def _facing(aim: Aim, hulls: list[Floats], spread: bool) -> Aim:
-    """Fill in the angles that are not given: low, and from where the subject travels to the right."""
+def _front(mover: Node) -> Floats:
+    """The way that a model faces in the world."""
+    return next((child for child in mover.children if isinstance(child, YUp)), mover).forward
+
+
+def _facing(aim: Aim, hulls: list[Floats], front: Floats | None) -> Aim:
+    """Fill in the angles that are not given. A row is seen from low down, with its travel or `front` to the right."""
     if aim.is_fixed or aim.view is not None:
         return aim
-    if aim.elevation_degrees is None:
-        aim = replace(aim, elevation_degrees=_ELEVATION)
-    if aim.azimuth_degrees is None and not spread:
-        ground = np.array([centre_of(hull)[:2] for hull in hulls])
-        x, y = max(ground - ground[0], key=lambda step: step @ step)
-        if math.hypot(x, y) > np.ptp(hulls[0][:, :2], axis=0).max() / 2:
-            aim = replace(aim, azimuth_degrees=math.degrees(math.atan2(y, x)) - 90 + _AHEAD_OF_SIDE)
-    return aim
+    ground = np.array([centre_of(hull)[:2] for hull in hulls])
+    x, y = max(ground - ground[0], key=lambda step: step @ step)
+    if front is not None:
+        azimuth, elevation = math.degrees(math.atan2(front[1], front[0])) + _SPREAD_AZIMUTH, _ELEVATION
+    elif math.hypot(x, y) > np.ptp(hulls[0][:, :2], axis=0).max() / 2 and not _stays_in_place(hulls):
+        azimuth, elevation = math.degrees(math.atan2(y, x)) - 90 + _AHEAD_OF_SIDE, _ELEVATION
+    else:
+        azimuth, elevation = DEFAULT_VIEW[0], _ELEVATION_IN_PLACE
+    return replace(
+        aim,
+        azimuth_degrees=azimuth if aim.azimuth_degrees is None else aim.azimuth_degrees,
+        elevation_degrees=elevation if aim.elevation_degrees is None else aim.elevation_degrees,
+    )
 
 
 def _spacing(hulls: list[Floats], right: Floats) -> float:
-    """The even step along `right` that keeps most poses clear of the next. The widest may overlap a little."""
+    """The even step along `right` that keeps each pose clear of the next."""
     left_edges, right_edges = np.transpose([bounds_of(hull @ right) for hull in hulls])
     clearances = right_edges[:-1] - left_edges[1:]
-    return 1.08 * max(np.quantile(clearances, 0.75), 0) if len(clearances) else 0.0
+    return 1.08 * clearances.max(initial=0)
 
 
 def _size_for(points: Floats, aim: Aim) -> Size:
@@ -195,3 +209,13 @@ def _expose(scenery: Node, ghosts: list[Node], camera: Camera, renderer: Rendere
         cover += share
     rgb = np.rint(color / np.maximum(cover, 1e-9)).astype(np.uint8)
     return first.with_color(rgb, None if first.alpha is None else np.rint(255 * cover[..., 0]).astype(np.uint8))
+
+
+def _showing_through(frame: Frame, trails: list[Trail], camera: Camera, like: Renderer) -> Frame:
+    """Lay the trails faintly over the picture, since a path mostly runs inside the parts that follow it."""
+    renderer = Renderer(like.size, samples=like.samples, backend=like.backend, outputs=["color"], background=None)
+    alone = renderer.render(Scene(*map(copy_in_place, trails)), camera).rgba
+    seen = alone[..., 3] > 0
+    rgb = frame.rgb.copy()
+    rgb[seen] = np.rint(rgb[seen] + _THROUGH * alone[seen, 3:] / 255 * (alone[seen, :3].astype(float) - rgb[seen]))
+    return frame.with_color(rgb, frame.alpha)

@@ -28,6 +28,11 @@ STUDIO = Gradient((0.84, 0.88, 0.94), (0.62, 0.70, 0.80))
 """The default background."""
 
 
+def names_a_file(text: str) -> bool:
+    """Whether a background is a photograph's path, and not a colour."""
+    return ("." in text or os.sep in text) and not ("(" in text and text.endswith(")"))
+
+
 def as_background(value: Any, name: str = "background") -> Background:
     """From None or "transparent", a colour, a `Gradient` or a (top, bottom) pair, or a photograph.
 
@@ -38,7 +43,7 @@ def as_background(value: Any, name: str = "background") -> Background:
     if isinstance(value, str):
         if value.strip().lower() == "transparent":
             return None
-        is_color = ("(" in value and value.endswith(")")) or not ("." in value or os.sep in value)
+        is_color = not names_a_file(value)
     elif isinstance(value, tuple | list):
         if len(value) == 2:
             return Gradient(*value)

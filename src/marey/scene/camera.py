@@ -130,7 +130,7 @@ class Camera(Node):
         if orthographic:
             camera._fit(outline, size, framing.FILL * zoom)
         else:
-            camera.fov_y = fov_y = outline.automatic_fov(size)
+            camera.fov_y = fov_y = min(outline.automatic_fov(size), framing.widest_fov(subject, size))
             camera._fit(outline, size, framing.FILL)
             camera.fov_y = 2 * math.atan(math.tan(fov_y / 2) / zoom)
         return camera
@@ -223,6 +223,8 @@ class Camera(Node):
         With "link" axes the camera looks along the node's +X, with +Z up. With "optical" axes, as in a ROS
         `*_optical_frame`, it looks along +Z, with +Y down.
         """
+        if isinstance(node, str):
+            raise TypeError(f"mount takes a Node, not its name: use model.find({node!r})")
         if axes not in _MOUNTINGS:
             raise ValueError(f'axes must be "link" (+X forward) or "optical" (+Z forward), not {axes!r}')
         self.set_parent(node, keep_world=False)

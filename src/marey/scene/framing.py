@@ -56,6 +56,11 @@ def view_rotation(view: str | None, azimuth_degrees: float | None, elevation_deg
     return Quaternion.from_euler("xz", (math.radians(roll), math.radians(yaw)))
 
 
+def widest_fov(subject: Node | ArrayLike, size: Size) -> float:
+    """The widest vertical field of view for an automatic camera. A node may ask for a long lens."""
+    return getattr(subject, "_field_of_view", math.inf) * size[1] / max(size)
+
+
 class Outline:
     """A node or some points, seen along the rows of `axes`: right, down and ahead.
 

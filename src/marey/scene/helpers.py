@@ -190,6 +190,15 @@ class Arrow(Node):
         """That of the shaft and the head. Edit it to change the arrow's look."""
         return self._material
 
+    @property
+    def color(self) -> ColorLike:
+        """That of `material`."""
+        return self._material.color
+
+    @color.setter
+    def color(self, color: ColorLike) -> None:
+        self._material.color = color
+
     def span(self, start: ArrayLike, end: ArrayLike) -> None:
         """Move both ends. This changes poses only, so it is cheap to do every frame."""
         start = as_vector(start, "start")

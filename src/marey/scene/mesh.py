@@ -25,7 +25,8 @@ class Mesh(Drawable):
     """A geometry and a material at a pose. Other meshes may share either.
 
     `style` is "solid", "flat", "wireframe", "hidden-line" or "edges", or None for the renderer's. `morphs` blend the
-    vertices by `weights`, and then `skin` moves them with its joints. The renderer sets `id`.
+    vertices by `weights`, and then `skin` moves them with its joints. `color` replaces the material's, for this mesh
+    alone. The renderer sets `id`.
     """
 
     style: Setting[str | None] = Setting(one_of(None, *STYLES))
@@ -40,6 +41,7 @@ class Mesh(Drawable):
         geometry: Geometry,
         material: Material | None = None,
         *,
+        color: ColorLike | None = None,
         style: str | None = None,
         skin: Skin | None = None,
         morphs: Morphs | None = None,
@@ -49,6 +51,8 @@ class Mesh(Drawable):
         super().__init__(**placement)
         self._geometry = _fitting(geometry, skin, morphs)
         self._material = _as_material(material)
+        if color is not None:
+            self.color = color
         self.style = style
         if skin is not None:
             self._skin = skin

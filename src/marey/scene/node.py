@@ -217,6 +217,22 @@ class Node(Hierarchy):
         looking = rotations.looking(sight, as_direction(up, "up").tolist())
         self.world_rotation = from_unit_components(rotations.multiply(looking, rotations.conjugate(self._facing())))
 
+    @property
+    def color(self) -> Any:
+        """Assign it to colour every mesh, line and point below, apart from helpers. It reads as last assigned."""
+        return vars(self).get("color")
+
+    @color.setter
+    def color(self, color: Any) -> None:
+        from marey.scene.drawable import Drawable
+
+        parts = [self]
+        for part in parts:
+            parts += [child for child in part.children if not child._helper]
+            if isinstance(part, Drawable):
+                part.color = color
+        vars(self)["color"] = color
+
     def set_parent(self, parent: Node | None, keep_world: bool = True) -> None:
         """Move under `parent`, or out of the tree if it is None.
 

@@ -19,6 +19,7 @@ from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.scene.camera import Camera
 from marey.scene.copying import copy_in_place
+from marey.scene.framing import widest_fov
 from marey.scene.node import Node
 from marey.scene.root import Scene
 from marey.video.camerawork import Camerawork, Survey
@@ -59,7 +60,7 @@ def record(
         fps: The default is the clip's own rate if that is from 20 to 60, or else 30.
         camera: The default frames the whole motion.
         follow: A node or its name, or True for the subject. The camera travels with it.
-        turntable: The camera goes once round. If nothing else moves, that captured 6 seconds.
+        turntable: The camera goes once round. If nothing else moves, that takes 6 seconds.
         progress: Called after each frame with the number done and the number in all.
         **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `size`.
     """
@@ -107,6 +108,7 @@ class Recording:
 
         self._aim = Aim.taken_from(options, camera)
         self.size = self._aim.size(size)
+        self._aim = self._aim.with_lens(widest_fov(subject, self.size))
         options.setdefault("outputs", ("color",))
         self._renderer = Renderer(self.size, **options)
         self._threads = options.get("threads")
@@ -116,7 +118,7 @@ class Recording:
         followed = subject if follow is True else subject.find(follow) if isinstance(follow, str) else follow or None
         needs_floor = self._renderer.floor is True and not isinstance(subject, Scene)
         needs_camera = bool(followed or turntable) or not self._aim.is_fixed
-        if needs_camera and camera:  # it starts from where it stands now, wherever an update captured it
+        if needs_camera and camera:  # it starts from where it stands now, wherever an update takes it
             self._aim = replace(self._aim, camera=copy_in_place(camera))
         if needs_floor or needs_camera:
             survey = self._survey(followed, keep_camera=not needs_camera)

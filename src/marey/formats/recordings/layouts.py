@@ -10,7 +10,7 @@ from marey import limits
 from marey.formats.recordings.archives import Archive, describe, names_in, numbers_in
 from marey.formats.recordings.columns import Columns, Vocabulary
 from marey.formats.recordings.labels import fold, split_unit
-from marey.formats.recordings.relabelling import from_numbers, from_rostopic
+from marey.formats.recordings.relabelling import NAME_THEM, from_numbers, from_rostopic, what_it_takes
 from marey.formats.recordings.tables import Table
 from marey.formats.recordings.timing import is_timing, stored_times
 from marey.formats.text import read_text
@@ -154,9 +154,8 @@ class Layouts:
             raise ValueError(f"it names {len(names)} joints, but its values have {width} columns")
         else:
             raise ValueError(
-                f"it has {width} columns without names, but the model takes {len(joints)} ({', '.join(joints)}), "
-                f"or {len(joints) + _BASE_COLUMNS} with a moving base; "
-                "name the columns to give a time or only some joints"
+                f"it has {width} columns without names, but {what_it_takes(joints)}, "
+                f"or {len(joints) + _BASE_COLUMNS} with a moving base; {NAME_THEM}. A time needs a label too"
             )
         if names is None:
             self.assumed_order = labels

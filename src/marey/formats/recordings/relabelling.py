@@ -9,7 +9,13 @@ from marey.formats.recordings.tables import Table
 _UNUSED = "index"
 """A label whose column is ignored."""
 
-_NUMBERED = re.compile(r"q(?:pos)?[ _\[]?(\d{1,9})\]?(.*)", re.IGNORECASE)
+NAME_THEM = "give a column for each, or label the columns with these names, and joints that are left out stay at rest"
+
+_NUMBERED = re.compile(r"(?:q|qpos|j|joint)[ _\[]?(\d{1,9})\]?(.*)", re.IGNORECASE)
+
+
+def what_it_takes(joints: Sequence[str]) -> str:
+    return f"the model takes {len(joints)} ({', '.join(joints)})"
 
 
 def from_rostopic(table: Table, labels: list[str]) -> list[str]:
@@ -32,11 +38,14 @@ def from_rostopic(table: Table, labels: list[str]) -> list[str]:
 
 
 def from_numbers(labels: list[str], joints: Sequence[str]) -> list[str]:
-    """Columns q0, q1... or q1, q2..., if there is one for each joint. A unit after the number stays."""
+    """Columns q0, q1... or q1, q2..., or J1 or Joint 1, with one for each joint. A unit after the number stays."""
     found = {index: parts for index, label in enumerate(labels) if (parts := _NUMBERED.fullmatch(label))}
     numbers = sorted(int(parts[1]) for parts in found.values())
     first = min(*numbers, 1) if numbers else 0
-    if numbers != list(range(first, first + len(joints))):
+    if not (numbers and joints) or numbers != list(range(first, first + len(numbers))):
         return labels
+    if len(numbers) != len(joints):
+        ends = f"{labels[min(found)]!r} to {labels[max(found)]!r}"
+        raise ValueError(f"it has {len(numbers)} numbered columns, {ends}, but {what_it_takes(joints)}; {NAME_THEM}")
     named = {index: joints[int(parts[1]) - first] + parts[2] for index, parts in found.items()}
     return [named.get(index, label) for index, label in enumerate(labels)]

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from marey.formats.errors import warn
 from marey.formats.recordings.archives import Archive
-from marey.formats.recordings.labels import TIME, UNITS, fold, split_unit, unit_size
+from marey.formats.recordings.labels import FRAME, TIME, UNITS, fold, split_unit, unit_size
 from marey.maths.arrays import Floats
 
 _RATES = ("fps", "frame_rate", "framerate", "mocap_frame_rate", "mocap_framerate", "sample_rate", "frequency", "hz")
@@ -14,6 +15,9 @@ _STAMPS = (*TIME, *(fold(f"{name}_{unit}") for name in TIME for unit in UNITS["t
 _WHOLE, _PART = ("sec", "secs"), ("nanosec", "nsecs")
 # As seconds this is over 3,000 years, so a larger time is a date in a finer unit, and there is no telling which.
 _LATEST = 1e11
+# Seconds. A longer motion whose frames are a second or more apart is more likely to be timed in milliseconds.
+_LONG = 200
+_SAYS_SECONDS = (*_WHOLE, "seconds")
 
 
 def seconds(label: str, stamps: np.ndarray, place: Callable[[int], str]) -> Floats:
@@ -27,7 +31,19 @@ def seconds(label: str, stamps: np.ndarray, place: Callable[[int], str]) -> Floa
         raise ValueError(
             f"{label!r} reaches {largest:.3g}, too much for seconds; name its unit: time_ms, time_us or time_ns"
         )
-    return (stamps.astype(float) - float(stamps[0])) * unit_size(label, unit or "s", "time")
+    times = (stamps.astype(float) - float(stamps[0])) * unit_size(label, unit or "s", "time")
+    if (
+        unit is None
+        and fold(label) not in (*FRAME, *_SAYS_SECONDS)
+        and times[-1] > _LONG
+        and np.median(np.diff(times)) >= 1
+    ):
+        warn(
+            None,
+            f"{label!r} is read as seconds, so its {len(times):,} frames last {times[-1]:,.0f} s; "
+            "name its unit: time_ms if it is in milliseconds, or else time_s",
+        )
+    return times
 
 
 def stored_times(archive: Archive, frames: int) -> Floats | None:

@@ -23,6 +23,7 @@ from marey.scene.geometry import Geometry
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 from marey.scene.node import Node
+from marey.scene.upright import YUp
 
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "ellipsoid", "mesh")
 _UP_IN_RVIZ = {".dae": "z", ".gltf": "y", ".glb": "y"}
@@ -98,7 +99,7 @@ class Visuals:
         top.add(*contents.upright(usual and (self._mesh_up or usual)))
         for node in list(top.walk()):
             node.name = None
-            if type(node) is not Node and not isinstance(node, Drawable):
+            if type(node) not in (Node, YUp) and not isinstance(node, Drawable):
                 node.set_parent(None, keep_world=False)
         return top, contents.plain
 
