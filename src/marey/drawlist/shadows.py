@@ -7,7 +7,7 @@ import numpy as np
 
 from marey.drawlist.lighting import Lamp
 from marey.drawlist.parts import CASTS, PAINTED, Parts
-from marey.drawlist.snapshot import CUBE, Snapshot
+from marey.drawlist.snapshot import CUBE, Snapshot, extent_of
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.scene.intrinsics import Intrinsics
@@ -45,11 +45,11 @@ def shadow_views(snapshot: Snapshot, view: View) -> list[list[View]]:
 def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> Iterator[View]:
     """One map for all that is seen. If casters are both near and far, finer ones for the near parts come first."""
     light_from_world, depth_row = _facing(lamp.direction), view.camera_from_world[2:3]
-    low, high = _extent(light_from_world[:3] @ boxes)
+    low, high = extent_of(light_from_world[:3] @ boxes)
     diagonal = math.dist(low, high)
     light_from_world[2, 3] = diagonal - low[2]
-    last = max(min(_extent(depth_row @ snapshot.boxes(PAINTED))[1].item() + 4 * diagonal, view.far), view.near)
-    start, back = (min(max(end.item(), 0), last) for end in _extent(depth_row @ boxes))
+    last = max(min(extent_of(depth_row @ snapshot.boxes(PAINTED))[1].item() + 4 * diagonal, view.far), view.near)
+    start, back = (min(max(end.item(), 0), last) for end in extent_of(depth_row @ boxes))
     ends = [] if view.intrinsics.orthographic else [back / _CASCADE**2, back / _CASCADE]
     for end in [*(end for end in ends if end > start), last]:
         seen_low, seen_high = _window(view, end, light_from_world[:2, :3])
@@ -107,12 +107,6 @@ def _without_ground(boxes: Floats, parts: Parts) -> Floats:
     if height > width / 1000 and len(faces) > 12:  # It is no box, so it may have hills.
         return boxes
     return np.delete(boxes, widest, axis=0)
-
-
-def _extent(boxes: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest coordinates of (N, rows, 4) boxes."""
-    centres, halves = boxes[..., 3], abs(boxes[..., :3]).sum(axis=2)
-    return (centres - halves).min(axis=0), (centres + halves).max(axis=0)
 
 
 def _facing(direction: tuple[float, ...]) -> Floats:

@@ -15,12 +15,13 @@ from numpy.typing import ArrayLike
 from marey import forks, limits
 from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
 from marey.drawlist.parts import PAINTED, Parts
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take, extent_of
 from marey.drawlist.view import View
 from marey.kernels.threads import usable_cores
 from marey.maths.arrays import Size, as_size
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
+from marey.scene import extent
 from marey.scene.background import as_background
 from marey.scene.camera import Camera
 from marey.scene.edits import Setting, flag, one_of
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from marey.rendering.stacks import Frames
 
 BACKENDS = ("software", "opengl", "auto")
+_DOWN = np.array([[0.0, 0.0, -1.0]])
 _MOST_THREADS = 1024
 _MOST_SIDE_BY_SIDE = 6
 
@@ -165,7 +167,7 @@ class Renderer:
         """A snapshot, on a floor of its own if it wants one."""
         snapshot = self._capture(subject)
         if snapshot.bare and self.floor is True and self.default_floor is None and self._nodes[snapshot.parts]:
-            return _standing_on(Floor.under(subject.bounds()), snapshot)
+            return _standing_on(_floor_under(subject, snapshot), snapshot)
         return snapshot
 
     def _take(self, snapshot: Snapshot, camera: Camera) -> Take:
@@ -251,6 +253,16 @@ def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Colle
     renderer = known() or Renderer((1, 1))
     with renderer._exclusive():
         return renderer._open().draw(snapshot, view, outputs, samples=1, shadows=False)
+
+
+def _floor_under(subject: Node, snapshot: Snapshot) -> Floor:
+    """Only its height must be exact. For the rest the draws' boxes will do, and they cost a tenth as much."""
+    deepest = extent.reach(subject, _DOWN)
+    if deepest is None or not len(boxes := snapshot.boxes()):
+        return Floor.under(subject.bounds())
+    bounds = np.array(extent_of(boxes[:, :3]))
+    bounds[0, 2] = -deepest[0]
+    return Floor.under(bounds)
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:
