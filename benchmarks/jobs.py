@@ -97,7 +97,7 @@ def views(sources: Sources) -> Iterator[Row]:
         (f"Panda in {VIEWS:,} poses", marey_poses, real, None),
     ):
         ours, peer = Entrant("marey", partial(prepare, source)), Entrant("MuJoCo", partial(mujoco_views, source))
-        yield versus(case, ours, peer, target=10, agree=agree, rounds=2)
+        yield versus(case, ours, peer, target=10, agree=agree, rounds=4)
 
 
 def _growth(case: str, large: Prepare, usual: Prepare, factor: int, rounds: int = 3) -> Row:

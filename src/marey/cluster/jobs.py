@@ -190,6 +190,6 @@ def absolute_if_file(background: Any) -> Any:
 
 
 def _cut(count: int, most: int) -> list[range]:
-    """Runs of nearly equal length."""
-    parts = -(-count // most)
+    """Runs of nearly equal length: one, or an even number, so that a pair of workers finish together."""
+    parts = 1 if count <= most else 2 * -(-count // (2 * most))
     return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]

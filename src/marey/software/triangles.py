@@ -26,14 +26,16 @@ from marey.kernels.lanes import (
 )
 from marey.kernels.memory import read, read_lane, store, write
 from marey.kernels.stages import Stage
-from marey.kernels.vectors import Vector, cross, dot
+from marey.kernels.vectors import Vector, cross, dot, planes_at
 from marey.software.edges import SUBPIXELS, edge_between, edge_constant, exact_vertex, is_top_left, snapped
 from marey.software.layout import BLOCK, COLUMNS, PIXELS, TILE_HEIGHT, TILE_WIDTH, Job, Tile
 from marey.software.projection import back_turn, from_origin, nearness_of, nearness_plane, project, spread, w_of
 from marey.software.samples import claim_block, offset_of
 
-_SMALL_WIDTH, _SMALL_HEIGHT = 4, 8
-"""Below this size a row of samples fits 64 bits for all lanes, and edge values are exact in float32."""
+_SMALL_SIDE, _SMALL_AREA = 8, 24
+"""Under this side, edge values are exact in float32. Over this area of its box, a triangle is sooner drawn alone."""
+_STEPS = 4
+"""As many as have a bit for each lane in one integer."""
 
 _BATCH = 64
 """Blocks whose bits fit one integer."""
@@ -67,7 +69,7 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
     box = left, top, right, bottom
     plane = (*nearness_plane(job, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), farthest, nearest)
     back, peeled = back_turn(job, number), job.draws[number].flags & job.peeled != 0
-    small = live & (right - left < _SMALL_WIDTH) & (bottom - top < _SMALL_HEIGHT)
+    small = live & (maximum(right - left, bottom - top) < _SMALL_SIDE) & ((right - left) * (bottom - top) < _SMALL_AREA)
     won = 0
     if any_lane(small) and not peeled:
         won = _cover_small(tile, small, (ax - x, ay - y, bx - x, by - y, cx - x, cy - y), back, box, plane, owner)
@@ -112,25 +114,25 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
     side = where(turn > 0, 1.0, -1.0)
     won, step, limit = 0, owner >= 0, job.nearest
     for sample in range(job.samples):
-        (left, y, right, bottom), rows, dx, dy = _pixels_inside(job, sample, box)
-        rows &= live
-        a0, b0, row0 = _small_edge(ax, ay, bx, by, side, left + dx, y + dy)
-        a1, b1, row1 = _small_edge(bx, by, cx, cy, side, left + dx, y + dy)
-        a2, b2, row2 = _small_edge(cx, cy, ax, ay, side, left + dx, y + dy)
-        while any_lane(rows):
-            # Walk one row of every triangle, noting which samples are inside and how near they are.
-            x, e0, e1, e2, columns = left, row0, row1, row2, rows
-            row_nearness = plane[1] * (y + dy) + (plane[0] * dx + plane[2])
-            bits = noted = 0
-            while True:
-                nearness = minimum(maximum(plane[0] * x + row_nearness, plane[3]), plane[4])
-                bits |= lane_bits(columns & (minimum(minimum(e0, e1), e2) >= 0) & (nearness <= limit)) << noted
+        (left, top, right, bottom), walking, dx, dy = _pixels_inside(job, sample, box)
+        walking &= live
+        first = _small_edge(ax, ay, bx, by, side, left + dx, top + dy)
+        second = _small_edge(bx, by, cx, cy, side, left + dx, top + dy)
+        third = _small_edge(cx, cy, ax, ay, side, left + dx, top + dy)
+        start = plane[0] * (left + dx) + plane[1] * (top + dy) + plane[2]
+        x = y = to_float(0)
+        while any_lane(walking):
+            # Each lane takes a few steps through its own box, noting which samples are inside and how near they are.
+            bits = 0
+            for noted in range(0, _STEPS * WIDTH, WIDTH):
+                e0, e1, e2 = planes_at((*first, *second, *third), x, y)
+                nearness = minimum(maximum(plane[0] * x + start + plane[1] * y, plane[3]), plane[4])
+                bits |= lane_bits(walking & (minimum(minimum(e0, e1), e2) >= 0) & (nearness <= limit)) << noted
                 store(tile.spill, noted, nearness)
-                store(tile.spill_ints, noted, offset_of(to_int(x), to_int(y)))
-                x, e0, e1, e2, noted = x + 1, e0 + a0, e1 + a1, e2 + a2, noted + WIDTH
-                columns &= x <= right
-                if not any_lane(columns):
-                    break
+                store(tile.spill_ints, noted, offset_of(to_int(left + x), to_int(top + y)))
+                at_end = x >= right - left
+                x, y = where(at_end, 0, x + 1), where(at_end, y + 1, y)
+                walking &= y <= bottom - top
             while bits:
                 note = lowest_bit(bits)
                 bits &= bits - 1
@@ -139,8 +141,6 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
                 write(tile.nearness, at, maximum(near, before))
                 write(tile.owners, at, where(near > before, owner + step * (note & 15), read(tile.owners, at)))
                 won |= near > before
-            y, row0, row1, row2 = y + 1, row0 + b0, row1 + b1, row2 + b2
-            rows &= y <= bottom
     return won
 
 
