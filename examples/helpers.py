@@ -21,7 +21,7 @@ frustum.add(marey.Label("witness", position=(0, -0.05, 0)))
 scene = marey.Scene(
     robot,
     frustum,
-    marey.Grid(4, 0.25, position=(1.5, 0, 0), color="#b4bcc8"),
+    marey.Grid(4, 0.25, position=(1.5, 0, 0)),
     marey.Axes(0.5),
     marey.Trail(hand_path, fade=True, width=3),
     marey.Arrow((2.35, 0, 0.75), (3.1, 0, 0.75), color="#27b0bf"),

@@ -72,7 +72,7 @@ class Grid(Lines):
         size: float = 4.0,
         step: float | None = None,
         *,
-        color: ColorLike = (0.55, 0.58, 0.63),
+        color: ColorLike = (0.42, 0.46, 0.53),
         width: float = 1.0,
         **placement: Unpack[Placement],
     ) -> None:
