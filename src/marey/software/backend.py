@@ -46,7 +46,7 @@ from marey.software.sources import Sources
 from marey.software.spots import collect
 from marey.software.strokes import cover_strokes
 from marey.software.texturing import sample_textures
-from marey.software.tiles import compact, draw_tile
+from marey.software.tiles import compact, draw_tiles
 from marey.software.tinting import tint
 from marey.software.triangles import cover_triangles
 from marey.software.workspace import Needs, Workspace
@@ -54,6 +54,7 @@ from marey.software.workspace import Needs, Workspace
 _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPLE_PATTERNS.items()}
 _MEASURED = frozenset({"normals", "faces", "barycentrics"})
 _MOST_BANDS = 1 << 16
+_JOBS_PER_THREAD = 24
 
 
 class SoftwareBackend:
@@ -62,6 +63,7 @@ class SoftwareBackend:
     def __init__(self, threads: int) -> None:
         self._space = Workspace(threads)
         self._job = self._space.job
+        self._threads = threads
         self._recycler = Recycler()
         self._sources = Sources(Lighting(BLACK, BLACK, ()))
         self._plan: tuple[object, ...] | None = None
@@ -104,11 +106,13 @@ class SoftwareBackend:
             self._choose_stages(*plan)
             self._plan = plan
         job.serial += _MOST_BANDS
+        tiles = job.grid.windows.size
+        job.run_length = max(tiles // (_JOBS_PER_THREAD * self._threads), 1)
         for name, image in images.items():
             setattr(job, name, image)
         try:
             crew.run(cull, len(job.slice_draws))
-            crew.run(draw_tile, job.grid.windows.size)
+            crew.run(draw_tiles, -(-tiles // job.run_length))
         finally:
             for name in images:
                 delattr(job, name)

@@ -173,6 +173,8 @@ class Job(Struct):
     """Each sample's place in its pixel."""
 
     # What this pass makes of it.
+    run_length = integer()
+    """The tiles that a thread takes at a time."""
     serial = integer()
     """Added to a row of tiles, a number that no earlier pass has used."""
     shown, peeled, held_out = integer(), integer(), integer()

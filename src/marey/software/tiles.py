@@ -2,7 +2,7 @@
 
 from marey.drawlist.parts import STROKE
 from marey.kernels.compiler import inline
-from marey.kernels.lanes import WIDTH, iota, lane_bits, lowest_bit
+from marey.kernels.lanes import WIDTH, iota, lane_bits, lowest_bit, minimum
 from marey.kernels.memory import load, prefetch, read, store, write
 from marey.kernels.stages import Stage, call
 from marey.software.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
@@ -12,7 +12,15 @@ MOST_LAYERS = 64
 
 
 @Stage
-def draw_tile(tile: Tile, index: int) -> None:
+def draw_tiles(tile: Tile, run: int) -> None:
+    """Draw a run of neighbouring tiles, which share their list of packets and some cache lines of the picture."""
+    job = tile.job
+    for index in range(run * job.run_length, minimum((run + 1) * job.run_length, job.grid.windows.size)):
+        _draw_tile(tile, index)
+
+
+@inline
+def _draw_tile(tile: Tile, index: int) -> None:
     job = tile.job
     grid = job.grid
     row = index // grid.columns
