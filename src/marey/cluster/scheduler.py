@@ -5,6 +5,8 @@ from typing import Any
 
 from marey import extras
 
+_SMALL = 1 << 16
+
 
 class Scheduler:
     """Takes a client, which stays open, or the address to connect one to."""
@@ -19,8 +21,11 @@ class Scheduler:
         self._client = client
 
     def share(self, data: bytes) -> object:
-        """A task's result, unlike what is scattered, outlives the worker that holds it."""
-        return self._client.submit(bytes, data, pure=False)
+        """A task's result, unlike what is scattered, outlives the worker that holds it.
+
+        Small data goes with each task instead, since Dask would crowd the tasks onto the worker that has it.
+        """
+        return data if len(data) <= _SMALL else self._client.submit(bytes, data, pure=False)
 
     def submit(self, rank: int, function: Callable[..., object], *arguments: object) -> Any:
         return self._client.submit(function, *arguments, priority=-rank, pure=False)
