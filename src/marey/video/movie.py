@@ -47,7 +47,8 @@ def join(parts: Sequence[Path], path: Path) -> None:
                 video = source.streams.video[0]
                 if stream is None:
                     stream = container.add_stream_from_template(video, opaque=True)
-                    fps = Fraction(video.average_rate or 1).limit_denominator(1001)
+                    rate = video.average_rate or 1
+                    fps = Fraction(rate.numerator, rate.denominator).limit_denominator(1001)
                     stream.metadata.update({key: value for key, value in video.metadata.items() if key == "alpha_mode"})
                 for packet in source.demux(video):
                     if packet.size:
