@@ -131,7 +131,7 @@ def test_a_split_video_has_each_frame_once_and_on_time(inline, decode, name, fps
     totals = []
     job = marey.VideoJob("arm.urdf", name, motion="long.csv", motion_options={"fps": float(fps)}, **options)
     marey.batch([job], progress=lambda done, total: totals.append(total))
-    assert totals[-1] == 1 + 3
+    assert totals[-1] == 1 + 4
     model = marey.load("arm.urdf")
     whole = marey.record(model, f"whole-{name}", clip=marey.load_motion("long.csv", model, fps=float(fps)), **options)
     assert np.abs(decode(name) - decode(whole).astype(int)).mean(axis=(1, 2, 3)).max() < 3

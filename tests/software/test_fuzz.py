@@ -137,6 +137,7 @@ def assert_sound(frame):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore:only the first")
 def test_awkward_scenes():
     pictures = 0
     for case in range(CASES):
