@@ -138,7 +138,8 @@ def test_a_split_video_has_each_frame_once_and_on_time(inline, decode, name, fps
     with av.open(name) as ours, av.open(str(whole)) as theirs:
         one, other = ours.streams.video[0], theirs.streams.video[0]
         assert one.average_rate == other.average_rate
-        assert (one.colorspace, one.color_trc, ours.duration) == (other.colorspace, other.color_trc, theirs.duration)
+        assert len({(each.codec_context.colorspace, each.codec_context.color_trc) for each in (one, other)}) == 1
+        assert ours.duration == theirs.duration
         np.testing.assert_allclose([frame.time for frame in ours.decode(one)], np.arange(500) / float(fps), atol=1e-3)
     if "webm" in name:
         assert b"\x53\xc0\x81\x01" in Path(name).read_bytes()[:1000]  # Matroska's AlphaMode element, set to 1
