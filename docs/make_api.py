@@ -23,7 +23,7 @@ TOPICS = {
     ("scene.helpers",): ("Helpers", "looks"),
     ("motion",): ("Motion", "motion"),
     ("formats",): ("Files", "files gltf motion-files"),
-    ("rendering",): ("Pictures", "sensors framebuffer opengl"),
+    ("rendering",): ("Pictures", "rendering sensors framebuffer opengl"),
     ("video", "rendering.lineup", "rendering.multiple_exposure"): ("Videos", "video"),
     ("cluster", "warming"): ("Batches", "batches deployment"),
     ("viewer",): ("Viewing", "viewer"),
