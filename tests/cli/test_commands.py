@@ -185,7 +185,7 @@ def test_info_with_a_xacro_argument_a_package_and_a_scale():
     mesh = '<mesh filename="package://far_away/$(arg part).obj"/>'
     Path("arm.xacro").write_text(ROBOT.replace('<box size="1 1 1"/>', mesh))
     words = " ".join(run("info arm.xacro --arg part:=a --package far_away=parts --scale 2").split())
-    for fact in "arm [elbow]", "elbow revolute -2 to 2 rad", "post fixed", "14 x 0.4 x 4.2 m", "13 triangles":
+    for fact in "arm [elbow]", "elbow revolute -2 to 2 rad", "post fixed", "14 x 0.4 x 4.2, from", "13 triangles":
         assert fact in words
 
 

@@ -206,3 +206,13 @@ def test_a_frame_shows_later_edits_of_its_colours():
     assert frame.rgba[4, 4, 0] != 7
     frame.rgb[:] = 7
     assert frame.rgba[4, 4, 0] == 7
+
+
+def test_a_renderers_options_can_be_assigned_or_refuse(backend):
+    ball, renderer = marey.Mesh(marey.sphere()), marey.Renderer((32, 24), samples=1, backend=backend)
+    renderer.render(ball)
+    renderer.background, renderer.samples = "red", 4
+    wanted = marey.render(ball, size=(32, 24), background="red", backend=backend)
+    assert np.array_equal(renderer.render(ball).rgb, wanted.rgb)
+    with pytest.raises(AttributeError):
+        renderer.threads = 1

@@ -28,7 +28,7 @@ def summary(file: str, model: Model) -> str:
         )
         or ["none"],
         "Size": [
-            " x ".join(f"{side:.4g}" for side in high - low) + f" m, from {brief(low)} to {brief(high)}",
+            " x ".join(f"{side:.4g}" for side in high - low) + f", from {brief(low)} to {brief(high)}",
             f"{counted(model.triangle_count, 'triangle')}, {counted(len(nodes), 'node')}",
         ],
     }

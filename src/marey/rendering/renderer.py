@@ -61,7 +61,7 @@ class Renderer:
     lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. A `Floor` is
     drawn where it stands, under any subject.
 
-    `size`, `outputs`, `shadows`, `style` and `floor` can be assigned between frames. Threads that share one take turns.
+    All options but `backend` and `threads` can be assigned between frames. Threads that share one take turns.
     """
 
     size = Setting(_as_picture_size)
@@ -69,6 +69,8 @@ class Renderer:
     shadows: Setting[bool] = Setting(flag)
     style = Setting(one_of(*STYLES))
     floor: Setting[bool | Floor] = Setting(lambda floor, name: floor if isinstance(floor, Floor) else flag(floor, name))
+    samples: Setting[int] = Setting(lambda samples, name: int(one_of(*SAMPLE_PATTERNS)(samples, name)))
+    background: Setting[Any] = Setting(lambda it, name: it if it is SUBJECTS_OWN else as_background(it, name))
 
     default_floor: Floor | None = None
     """Assign one to keep the floor of `floor=True` still from frame to frame, as `record` does."""
@@ -90,19 +92,19 @@ class Renderer:
         floor: bool | Floor = True,
     ) -> None:
         self.size, self.outputs, self.shadows, self.style, self.floor = size, outputs, shadows, style, floor
-        self._samples = int(one_of(*SAMPLE_PATTERNS)(samples, "samples"))
+        self.samples, self.background = samples, background
         if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
             raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
         self._threads = threads
-        self._background = background if background is SUBJECTS_OWN else as_background(background)
         self._asked_for = one_of(*BACKENDS)(backend, "backend")
         self._start_afresh()
         if backend != "software":
             self._open()  # A missing driver is reported here, and not at the first frame.
 
     @property
-    def samples(self) -> int:
-        return self._samples
+    def threads(self) -> int:
+        """How many threads the software back end uses."""
+        return self._threads or usable_cores()
 
     @property
     def backend(self) -> str:
@@ -159,7 +161,7 @@ class Renderer:
         require_subject(subject)
         if self._inventory is None or self._inventory.subject is not subject:
             self._inventory = Inventory(subject)
-        snapshot = self._inventory.snapshot(self.style, self._background)
+        snapshot = self._inventory.snapshot(self.style, self.background)
         self._nodes[snapshot.parts] = self._inventory.nodes
         return snapshot
 
@@ -180,7 +182,7 @@ class Renderer:
 
     def _develop(self, backend: Backend, take: Take) -> dict[str, np.ndarray]:
         snapshot, view = take
-        images = backend.draw(snapshot, view, self.outputs, samples=self._samples, shadows=self.shadows)
+        images = backend.draw(snapshot, view, self.outputs, samples=self.samples, shadows=self.shadows)
         if snapshot.letterings and "color" in images:
             from marey.rendering.lettering import write_over
 
@@ -195,12 +197,12 @@ class Renderer:
 
             self._backend = open_backend(hardware_only=self._asked_for == "auto")
         if self._backend is None:
-            self._backend = _software(self._threads or usable_cores())
+            self._backend = _software(self.threads)
         return self._backend
 
     def _backends_for(self, frames: int) -> list[Backend]:
         """Many frames are quickest a few side by side: the Python of one then overlaps the kernels of the others."""
-        threads = self._threads or usable_cores()
+        threads = self.threads
         count = min(threads, _MOST_SIDE_BY_SIDE, frames // 8)
         if count < 2 or self.backend != "software":
             return [self._open()]
