@@ -166,9 +166,10 @@ def test_a_caster_outside_the_picture_still_casts(above):
     assert shade_of(above, far_roof, marey.DirectionalLight((1, 0, -1)))[0][55:65, 55:65].min() > 0.99
 
 
-def test_a_distant_caster_does_not_blur_near_shadows(render):
+@pytest.mark.parametrize("place", [(-150, 30, 2.5), (100, 0, 15), (0, -300, 50), (0, 3000, 500), (-3000, 900, 2.5)])
+def test_a_distant_caster_does_not_blur_near_shadows(render, place):
     post = marey.Mesh(marey.box((0.1, 0.1, 1)), position=(0, 0, 0.5))
-    hut = marey.Mesh(marey.box(5), position=(-150, 30, 2.5))
+    hut = marey.Mesh(marey.box(5), position=place)
     scene = on_black(marey.Mesh(marey.plane(400), matte()), post, hut, marey.DirectionalLight((0, 1, -1)))
     camera = aimed((3, 0, 1), (0, 0, 0.4))
     x, y = camera.project((0, 0.5, 0), (480, 320)).round().astype(int)

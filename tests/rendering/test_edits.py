@@ -216,3 +216,14 @@ def test_a_renderers_options_can_be_assigned_or_refuse(backend):
     assert np.array_equal(renderer.render(ball).rgb, wanted.rgb)
     with pytest.raises(AttributeError):
         renderer.threads = 1
+
+
+def test_a_frames_masks_keep_the_tree_that_it_showed():
+    hand, cup = (marey.Mesh(marey.box(), position=(0, y, 0)) for y in (-1, 1))
+    scene = marey.Scene(hand, cup)
+    frame = marey.render(scene, size=(48, 32))
+    cup.set_parent(hand)
+    assert np.array_equal(frame.mask(hand), frame.ids == hand.id)
+    later = marey.render(hand, size=(48, 32))
+    cup.set_parent(None)
+    assert np.array_equal(later.mask(scene), later.ids > 0)

@@ -29,8 +29,7 @@ SUBJECTS_OWN: Any = ...
 class Inventory:
     """What one subject holds. A change to its tree costs a walk, and an edit a look at each drawable."""
 
-    nodes: dict[int, Drawable]
-    """By id."""
+    nodes: ids.Roster
     _parts: Parts
     _fitting_poses: bytes
 
@@ -71,9 +70,10 @@ class Inventory:
         self._revision = self.subject.revision
         self._drawables: list[Drawable] = []
         self._helpers: set[Node | None] = set()
-        others = []
+        others, parents = [], {above: above.parent for above in self.subject.ancestors()}
         for node in self.subject.walk(visible_only=True):
-            if node.helper or (self._helpers and node.parent in self._helpers):
+            parents[node] = parent = node.parent
+            if node.helper or parent in self._helpers:
                 self._helpers.add(node)
             if isinstance(node, Drawable):
                 self._drawables.append(node)
@@ -91,7 +91,7 @@ class Inventory:
             self._group = NodeGroup(posed)
         self._fitting_poses = b""
         self._draws = {node: self._draws[node] for node in self._drawables if node in self._draws}
-        self.nodes = ids.number(self.subject, [node for node in self._drawables if node not in self._helpers])
+        self.nodes = ids.number(self.subject, [node for node in self._drawables if node not in self._helpers], parents)
         self._ids = np.array([node.id for node in self._drawables], np.int32)
 
     def _restyle(self, drawables: Iterable[Any], style: str, light_background: bool) -> bool:

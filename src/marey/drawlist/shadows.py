@@ -1,13 +1,12 @@
 """Where to point a shadow map, and how fine to make it."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from marey.drawlist.lighting import Lamp
 from marey.drawlist.parts import CASTS, PAINTED, Parts
-from marey.drawlist.snapshot import CUBE, Snapshot, extent_of
+from marey.drawlist.snapshot import CUBE, Snapshot, spans_of
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.scene.intrinsics import Intrinsics
@@ -25,6 +24,7 @@ _TEXELS_PER_PICTURE = 360
 _FINEST = 0.5
 _CASCADE = 7
 """Each of a light's maps reaches this many times as far from the eye as the one before."""
+_MOST_MAPS, _MOST_TRIES = 4, 8
 _ASKEW = np.array([(12, 5, 0, 0), (-5, 12, 0, 0), (0, 0, 13, 0), (0, 0, 0, 13)]) / 13
 _WIDEST_CONE = math.radians(80)
 
@@ -37,46 +37,61 @@ def shadow_views(snapshot: Snapshot, view: View) -> list[list[View]]:
     if snapshot.ground is None:
         boxes = _without_ground(boxes, snapshot.parts)
     return [
-        [*(_parallel if lamp.position is None else _cone)(lamp, boxes, snapshot, view)] if lamp.shadows else []
+        (_parallel if lamp.position is None else _cone)(lamp, boxes, snapshot, view) if lamp.shadows else []
         for lamp in lamps
     ]
 
 
-def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> Iterator[View]:
-    """One map for all that is seen. If casters are both near and far, finer ones for the near parts come first."""
+def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> list[View]:
+    """One map for all that is seen, and before it finer ones for ever nearer parts, if it is too coarse for them."""
     light_from_world, depth_row = _facing(lamp.direction), view.camera_from_world[2:3]
-    low, high = extent_of(light_from_world[:3] @ boxes)
-    diagonal = math.dist(low, high)
-    light_from_world[2, 3] = diagonal - low[2]
-    last = max(min(extent_of(depth_row @ snapshot.boxes(PAINTED))[1].item() + 4 * diagonal, view.far), view.near)
-    start, back = (min(max(end.item(), 0), last) for end in extent_of(depth_row @ boxes))
-    ends = [] if view.intrinsics.orthographic else [back / _CASCADE**2, back / _CASCADE]
-    for end in [*(end for end in ends if end > start), last]:
-        seen_low, seen_high = _window(view, end, light_from_world[:2, :3])
-        window = np.maximum(low[:2], seen_low), np.minimum(high[:2], seen_high)
-        deepest = min(end, back)
-        yield from _gridded(light_from_world, *window, view, math.sqrt(max(start, deepest / _CASCADE) * deepest))
-        start = end
+    lows, highs = spans_of(light_from_world[:3] @ boxes)
+    diagonal = math.dist(lows.min(axis=0), highs.max(axis=0))
+    light_from_world[2, 3] = diagonal - lows[:, 2].min()
+    fronts, backs = (ends[:, 0] for ends in spans_of(depth_row @ boxes))
+    fronts = np.maximum(fronts, (highs - lows).max(axis=1) / _CASCADE**2)  # of a thing that is all around the eye
+    end = max(min(spans_of(depth_row @ snapshot.boxes(PAINTED))[1].max() + 4 * diagonal, view.far), view.near)
+
+    maps: list[View] = []
+    for _ in range(_MOST_TRIES):
+        low, high = _window(view, end, light_from_world[:2, :3])
+        casts = ((lows[:, :2] <= high) & (highs[:, :2] >= low)).all(axis=1)
+        if not casts.any():
+            break
+        blur = REACH / maps[0].intrinsics.fx if maps else 0  # or the last map's wider shadows would show around these
+        low = np.maximum(low, lows[casts, :2].min(axis=0) - blur)
+        high = np.minimum(high, highs[casts, :2].max(axis=0) + blur)
+        ahead = casts & (backs > 0) & (fronts < end)
+        back = min(backs[ahead].max(), end) if ahead.any() else end
+        front = max(fronts.min(where=ahead, initial=back), back / _CASCADE)
+        wanted, side = _texel_at(view, math.sqrt(front * back)), (high - low).max()
+        if not 0 < side < math.inf:
+            break
+        texel = max(side / _most_texels(view), min(side / 64, wanted))
+        if not maps or texel * maps[0].intrinsics.fx < 0.6:
+            maps.insert(0, _gridded(light_from_world, low, high, texel))
+        if view.intrinsics.orthographic or not ahead.any() or (texel <= wanted and front > back / _CASCADE):
+            break
+        end = (back if texel <= wanted else end) / _CASCADE
+    return [*maps[:-1][: _MOST_MAPS - 1], *maps[-1:]]
 
 
-def _gridded(light_from_world: Floats, low: Floats, high: Floats, view: View, depth: float) -> Iterator[View]:
-    """The map of a window, if it has any size, with texels to suit things at `depth`.
-
-    A texel size that seldom changes, on a grid fixed in the world, keeps the edges of still shadows still.
-    """
-    (left, top), (right, bottom), camera = low.tolist(), high.tolist(), view.intrinsics
-    side = max(right - left, bottom - top)
-    if left <= right and top <= bottom and 0 < side < math.inf:
-        wanted = (1 if camera.orthographic else depth) / camera.fy * max(camera.size[1] / _TEXELS_PER_PICTURE, _FINEST)
-        texel = 2 ** (round(3 * math.log2(max(side / _most_texels(view), min(side / 64, wanted)))) / 3)
-        left, top = math.floor(left / texel) - MARGIN, math.floor(top / texel) - MARGIN
-        size = math.ceil(right / texel) + MARGIN - left, math.ceil(bottom / texel) + MARGIN - top
-        frame = light_from_world.copy()
-        frame[:2, 3] = -left * texel, -top * texel
-        yield View(Intrinsics(size, 1 / texel, 1 / texel, 0.0, 0.0, orthographic=True), frame)
+def _texel_at(view: View, depth: float) -> float:
+    camera = view.intrinsics
+    return (1 if camera.orthographic else depth) / camera.fy * max(camera.size[1] / _TEXELS_PER_PICTURE, _FINEST)
 
 
-def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> Iterator[View]:
+def _gridded(light_from_world: Floats, low: Floats, high: Floats, texel: float) -> View:
+    """A texel size that seldom changes, on a grid fixed in the world, keeps the edges of still shadows still."""
+    texel = 2 ** (round(3 * math.log2(texel)) / 3)
+    left, top = (math.floor(start / texel) - MARGIN for start in low.tolist())
+    right, bottom = (math.ceil(stop / texel) + MARGIN for stop in high.tolist())
+    frame = light_from_world.copy()
+    frame[:2, 3] = -left * texel, -top * texel
+    return View(Intrinsics((right - left, bottom - top), 1 / texel, 1 / texel, 0.0, 0.0, orthographic=True), frame)
+
+
+def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> list[View]:
     light_from_world = _facing(lamp.direction)
     light_from_world[:3, 3] = -light_from_world[:3, :3] @ np.array(lamp.position)
     reach = math.tan(min(lamp.outer_angle or 0.0, _WIDEST_CONE))
@@ -86,10 +101,10 @@ def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> Iterator
         tangents = corners[:, :2] / corners[:, 2:]
         low, high = np.maximum(low, tangents.min(axis=0)), np.minimum(high, tangents.max(axis=0))
     if not (high > low).all():
-        return
+        return []
     focal = float(_most_texels(view) / 2.5 / (high - low).max())
     width, height = (np.ceil((high - low) * focal).astype(int) + 2 * MARGIN).tolist()
-    yield View(Intrinsics((width, height), focal, focal, *(MARGIN - low * focal).tolist()), light_from_world)
+    return [View(Intrinsics((width, height), focal, focal, *(MARGIN - low * focal).tolist()), light_from_world)]
 
 
 def _most_texels(view: View) -> int:

@@ -104,10 +104,10 @@ class Snapshot:
         return (CUBE @ self.boxes(flag)[:, :3].transpose(0, 2, 1)).reshape(-1, 3)
 
 
-def extent_of(boxes: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest coordinates of (N, rows, 4) boxes."""
+def spans_of(boxes: Floats) -> tuple[Floats, Floats]:
+    """The lowest and highest coordinates (N, rows) of each of (N, rows, 4) boxes."""
     centres, halves = boxes[..., 3], abs(boxes[..., :3]).sum(axis=2)
-    return (centres - halves).min(axis=0), (centres + halves).max(axis=0)
+    return centres - halves, centres + halves
 
 
 class Take(NamedTuple):

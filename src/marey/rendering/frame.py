@@ -1,12 +1,12 @@
 """A finished picture, with what the sensors saw."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from marey.drawlist.ids import Roster
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.files import StrPath
@@ -32,7 +32,7 @@ class Pick(NamedTuple):
 class Outputs:
     """The arrays of a `Frame`, or of a stack of `Frames`. They are indexed [y, x], and belong to the caller."""
 
-    def __init__(self, images: dict[str, np.ndarray], nodes: Mapping[int, Node] | None) -> None:
+    def __init__(self, images: dict[str, np.ndarray], nodes: Roster | None) -> None:
         self._images, self._nodes = images, nodes
 
     @property
@@ -88,26 +88,18 @@ class Outputs:
         return node
 
     def mask(self, node: Node, *, without: Collection[Node] = ()) -> NDArray[np.bool_]:
-        """(H, W) where a node, or anything below it, is seen.
+        """(H, W) where a node, or anything that was below it, is seen.
 
         Nodes below it that are in `without` are left out with their descendants: `without=model.links` is one link.
         """
         if not isinstance(node, Node):
             raise TypeError(f"mask takes a Node, such as model.find(name), not {type(node).__name__}")
-        parts, stops = [node], set(without)
-        for part in parts:
-            parts += [child for child in part.children if child not in stops]
-        wanted = [id for id in map(self._ids_of_nodes.get, parts) if id]
+        wanted = _require_scene(self._nodes).ids_from(node, without)
         if len(wanted) == 1:
             return self.ids == wanted[0]
         chosen = np.zeros(max(self._nodes or [0]) + 1, bool)
         chosen[wanted] = True
         return chosen.take(self.ids)
-
-    @cached_property
-    def _ids_of_nodes(self) -> dict[Node, int]:
-        """As they were in this frame: a node that has since joined another tree may have a new one."""
-        return {node: id for id, node in _require_scene(self._nodes).items()}
 
     def _output(self, name: str) -> Any:
         if name not in self._images:
@@ -127,7 +119,7 @@ class Frame(Outputs):
         self,
         images: dict[str, np.ndarray],
         view: View,
-        nodes: Mapping[int, Node] | None,
+        nodes: Roster | None,
         snapshot: Snapshot | None = None,
         redraw: Redraw | None = None,
     ) -> None:

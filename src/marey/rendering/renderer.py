@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import forks, limits
+from marey.drawlist.ids import Roster
 from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
 from marey.drawlist.parts import PAINTED, Parts
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take, extent_of
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take, spans_of
 from marey.drawlist.view import View
 from marey.kernels.threads import usable_cores
 from marey.maths.arrays import Size, as_size
@@ -223,7 +224,7 @@ class Renderer:
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
         self._inventory = self._backend = None
-        self._nodes: WeakKeyDictionary[Parts, Mapping[int, Node]] = WeakKeyDictionary()
+        self._nodes: WeakKeyDictionary[Parts, Roster] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only its settings travel to another process."""
@@ -262,7 +263,8 @@ def _floor_under(subject: Node, snapshot: Snapshot) -> Floor:
     deepest = extent.reach(subject, _DOWN)
     if deepest is None or not len(boxes := snapshot.boxes()):
         return Floor.under(subject.bounds())
-    bounds = np.array(extent_of(boxes[:, :3]))
+    lows, highs = spans_of(boxes[:, :3])
+    bounds = np.array([lows.min(axis=0), highs.max(axis=0)])
     bounds[0, 2] = -deepest[0]
     return Floor.under(bounds)
 

@@ -1,7 +1,7 @@
 """Many views of one subject, as stacked arrays."""
 
 import operator
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
+from marey.drawlist.ids import Roster
 from marey.drawlist.snapshot import Snapshot, Take
 from marey.drawlist.view import View
 from marey.kernels.threads import share_out
@@ -24,7 +25,7 @@ from marey.scene.node import Node
 class Frames(Outputs):
     """N frames. Each array has a leading axis of N, and `frames[i]` is one `Frame` that shares their memory."""
 
-    def __init__(self, images: dict[str, np.ndarray], views: Sequence[View], nodes: Mapping[int, Node] | None) -> None:
+    def __init__(self, images: dict[str, np.ndarray], views: Sequence[View], nodes: Roster | None) -> None:
         super().__init__(images, nodes)
         self._views = views
 
@@ -105,7 +106,7 @@ def stack(
     takes: Generator[Take, None, None],
     count: int,
     developers: Sequence[Callable[[Take], dict[str, np.ndarray]]],
-    nodes: Mapping[int, Node],
+    nodes: Roster,
 ) -> Frames:
     """Draw `count` takes, with a thread for each developer."""
     stacks: dict[str, np.ndarray] = {}
