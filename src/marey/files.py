@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -33,9 +33,11 @@ def draft_name() -> str:
 def replacing(path: StrPath) -> Iterator[Path]:
     """Give a hidden path beside `path`, with the same suffix, to write to.
 
-    The file written there replaces `path` when the block ends, and is deleted if the block fails.
+    The file written there replaces `path` when the block ends, and is deleted if the block fails. Within
+    `noting_reads`, a file that has been read is refused.
     """
     target = expanded(path).resolve()
+    check_unread([path])
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if target.exists() and not target.is_file():
@@ -73,6 +75,22 @@ def note_read(path: StrPath) -> None:
     """Tell `noting_reads` of a file that is about to be read, or is looked for."""
     if (reads := _reads.get()) is not None:
         reads.setdefault(str(Path(path).absolute()), stamp(path))
+
+
+def check_unread(outputs: Iterable[StrPath], read: Stamps | None = None) -> None:
+    """Refuse an output that is, under any name, one of the files `read`: by default, those noted so far."""
+    if inputs := set(map(_identity, read or _reads.get() or ())) - {None}:
+        for output in outputs:
+            if _identity(output) in inputs:
+                raise FileExistsError(f"cannot write {output}: it is already an input")
+
+
+def _identity(path: StrPath) -> tuple[int, int] | None:
+    try:
+        status = expanded(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 @contextmanager

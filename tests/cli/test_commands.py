@@ -236,7 +236,7 @@ def test_a_mistake_gets_its_cause_and_writes_nothing(line, code, cause):
 
 def test_an_input_is_never_overwritten():
     np.savez("run.npz", elbow=[0, 1])
-    assert "already an input" in run("render arm.urdf --motion run.npz -o ./run.npz", code=2)
+    assert "already an input" in run("render arm.urdf --motion run.npz -o ./run.npz", code=1)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.mp4", "frames"])
@@ -343,3 +343,31 @@ def test_a_data_set_that_is_too_deep_for_millimetres_records_its_unit():
     exact = marey.render(marey.load("arm.urdf", scale=100), size=(64, 48)).depth
     assert pixels("auto/arm/depth/000000.png").max() * 0.01 == pytest.approx(exact.max(), rel=0.02)
     assert "--depth-unit" in run(f"{line} --depth-unit 0.001 -o given", code=1)
+
+
+@pytest.mark.parametrize(
+    ("texture", "line"),
+    [
+        ("t.png", "render t.obj -o t.png"),
+        ("t.png", "render t.obj -o new.png --depth link.png"),
+        ("t.gif", "render t.obj -o t.gif --duration 0.1"),
+        ("t.gif", "batch t.obj -o . --format gif --duration 0.1 --size 64x48 --workers 1"),
+        ("frames/frame_000002.png", "render t.obj -o frames --duration 0.04"),
+        ("t.png", "render w.npy -o w.parents.npz"),
+    ],
+)
+def test_no_output_replaces_a_file_that_the_model_refers_to(texture, line):
+    def contents():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    run("render arm.urdf -o frames --duration 0.1")
+    for name in ("t.png", "t.gif"):
+        Image.new("RGB", (4, 4), "red").save(name)
+    Path("link.png").symlink_to("t.png")
+    Path("t.mtl").write_text(f"newmtl a\nmap_Kd {texture}\n")
+    Path("t.obj").write_text("mtllib t.mtl\nusemtl a\nv 0 0 0\nv 1 0 0\nv 0 1 1\nvt 0 0\nf 1/1 2/1 3/1\n")
+    np.save("w.npy", np.random.default_rng(0).random((5, 3, 3)))
+    np.savez("w.parents.npz", parents=[-1, 0, 1])
+    before = contents()
+    assert "already an input" in run(line, code=1)
+    assert contents() == before

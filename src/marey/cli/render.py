@@ -4,7 +4,7 @@ import click
 
 from marey.cli import flags
 from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, Video, Viewpoint
-from marey.files import expanded
+from marey.files import expanded, noting_reads
 
 
 @click.command(cls=flags.Command)
@@ -45,7 +45,7 @@ def render(
     written = [*outputs, *filter(None, (sensors.depth, sensors.ids))]
     if not written:
         raise click.UsageError("say where the result goes, such as -o out.png or -o out.mp4")
-    _check_apart(written, [*files, *motion.sources, looks.background, viewpoint.calibration])
+    _check_apart(written)
     is_video = _is_video(outputs)
     unused = [*flags.given(picture), *flags.given(sensors)] if is_video else flags.given(video)
     if unused := [name for name in unused if name != "--fps"]:  # which is also the rate of a table's rows
@@ -54,15 +54,16 @@ def render(
 
     from marey.cli.staging import load_models, set_stage
 
-    stage = set_stage(load_models(files, loading), motion, viewpoint, video.fps)
-    if is_video:
-        from marey.cli.videos import save_video
+    with noting_reads():  # so that no output can replace an input
+        stage = set_stage(load_models(files, loading), motion, viewpoint, video.fps)
+        if is_video:
+            from marey.cli.videos import save_video
 
-        save_video(stage, outputs[0], looks, viewpoint, video)
-    else:
-        from marey.cli.pictures import save_picture
+            save_video(stage, outputs[0], looks, viewpoint, video)
+        else:
+            from marey.cli.pictures import save_picture
 
-        save_picture(stage, outputs, looks, viewpoint, picture, sensors)
+            save_picture(stage, outputs, looks, viewpoint, picture, sensors)
 
 
 def _is_video(outputs: tuple[str, ...]) -> bool:
@@ -85,9 +86,9 @@ def _is_video(outputs: tuple[str, ...]) -> bool:
     return True
 
 
-def _check_apart(written: list[str], read: list[str | None]) -> None:
-    taken = {expanded(name).resolve(): "an input" for name in read if name and expanded(name).is_file()}
+def _check_apart(written: list[str]) -> None:
+    taken = set()
     for name in written:
         if (path := expanded(name).resolve()) in taken:
-            raise click.UsageError(f"cannot write {name}: it is already {taken[path]}")
-        taken[path] = "an output"
+            raise click.UsageError(f"cannot write {name}: it is already an output")
+        taken.add(path)

@@ -57,6 +57,7 @@ def find_file(candidates: Iterable[Path]) -> Path:
             note_read(candidate)
             for spelling in dict.fromkeys([candidate, Path(unquote(str(candidate)))]):
                 if (found := _in_any_case(spelling)) and os.path.isfile(found):  # noqa: PTH113 (never raises)
+                    note_read(found)  # another thread may be the one to read it
                     return found
     raise FileNotFoundError(errno.ENOENT, "no such file; looked for" + "".join(f"\n  {path}" for path in tried))
 

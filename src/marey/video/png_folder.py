@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from marey.files import draft_name
+from marey.files import check_unread, draft_name
 from marey.maths.arrays import Pixels
 
 _FRAME_NAME = re.compile(r"frame_(\d{6,})\.png")
@@ -32,6 +32,7 @@ def frame_name(number: int) -> str:
 def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int) -> Iterator["FolderEncoder"]:
     """Gather frames in a hidden folder, then put them in place of those of any earlier run."""
     folder = path.resolve()
+    check_unread(file for file in folder.glob("frame_*.png") if _is_signed(file))
     drafts = (folder if folder.is_dir() else folder.parent) / draft_name()
     drafts.mkdir(parents=True)
     try:
