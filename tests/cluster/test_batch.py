@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -175,23 +176,79 @@ def test_a_data_set_holds_each_pose_from_each_camera(inline):
         assert stored.getNode("joint_values").at(0).real() == poses[number // 2, 0]
 
 
-def test_a_data_set_resumes_and_never_mixes_old_with_new(inline, litter):
+def data_set(poses, folder="set", **options):
+    return [marey.DatasetJob("arm.urdf", folder, joint_values=np.ones((poses, 1)), cameras=2, **SMALL, **options)]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def failure(jobs):
+    return str(*marey.batch(jobs, on_error=lambda *_: None).failed.values())
+
+
+def test_a_data_set_appears_whole_and_resumes(inline, litter):
     def stop(done, total):
         if done == 2:
             raise KeyboardInterrupt
 
-    def jobs(poses):
-        return [marey.DatasetJob("arm.urdf", "set", joint_values=np.ones((poses, 1)), cameras=2, **SMALL)]
-
+    marey.batch(data_set(1))
     with pytest.raises(KeyboardInterrupt):
-        marey.batch(jobs(20), progress=stop)
-    assert len(listing("set")) == 4 * 20 + 1 and not litter()
-    first = Path("set/rgb/000000.png").stat().st_mtime_ns
-    assert marey.batch(jobs(20)).made and marey.batch(jobs(20)).kept
+        marey.batch(data_set(20), progress=stop)
+    assert len(listing("set")) == 4 * 2 + 1
+    first = Path("set/.marey/dataset.part/rgb/000000.png").stat().st_mtime_ns
+    assert marey.batch(data_set(20)).made and marey.batch(data_set(20)).kept and not litter()
+    Path("set/cameras/000039.json").unlink()
+    assert marey.batch(data_set(20)).made and marey.batch(data_set(20)).kept
     assert len(listing("set")) == 4 * 40 + 1 and Path("set/rgb/000000.png").stat().st_mtime_ns == first
-    Path("set/rgb/mine.png").touch()
-    marey.batch(jobs(1))
-    assert listing("set/rgb") == ["000000.png", "000001.png", "mine.png"]
+    with pytest.raises(KeyboardInterrupt):
+        marey.batch(data_set(21), progress=stop)
+    assert marey.batch(data_set(2)).made and len(listing("set")) == 4 * 4 + 1 and not litter()
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_a_shorter_data_set_takes_away_all_of_a_copied_one(inline, has_receipt):
+    marey.batch(data_set(3))
+    shutil.copytree("set", "copy", copy_function=shutil.copy)
+    if not has_receipt:
+        shutil.rmtree("copy/.marey")
+    Path("copy/rgb/mine.png").touch()
+    marey.batch(data_set(1, "copy"))
+    assert listing("copy/rgb") == ["000000.png", "000001.png", "mine.png"] and len(listing("copy")) == 4 * 2 + 2
+
+
+@pytest.mark.parametrize(("name", "is_in_a_set"), [("rgb/000000.png", 0), ("labels.json", 0), ("masks/000009.png", 1)])
+def test_a_data_set_refuses_to_replace_what_marey_did_not_write(inline, name, is_in_a_set):
+    if is_in_a_set:
+        marey.batch(data_set(2))
+    Path("set", name).parent.mkdir(parents=True, exist_ok=True)
+    Path("set", name).write_text('{"cat": 1}')
+    before = contents("set")
+    assert f"{name} is not part of a data set" in failure(data_set(1))
+    assert contents("set") == before
+
+
+def test_a_failed_rerun_leaves_a_data_set_as_it_was(inline, monkeypatch, litter):
+    def failing(function, at):
+        calls = iter(range(10**6))
+
+        def call(*arguments, **options):
+            if next(calls) == at:
+                raise ValueError("it broke")
+            return function(*arguments, **options)
+
+        return call
+
+    marey.batch(data_set(2))
+    before = contents("set")
+    assert "already an input" in failure(data_set(2, background="set/rgb/000003.png"))
+    for owner, name, at in [(marey.Frame, "save_ids", 39), (shutil, "move", 5), (shutil, "move", 60)]:
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, failing(getattr(owner, name), at))
+            assert failure(data_set(20)) == "it broke"
+        assert contents("set") == before and not litter()
+    assert marey.batch(data_set(2)).kept
 
 
 def test_a_data_sets_cameras_can_be_given_back(inline):

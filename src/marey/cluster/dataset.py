@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
+from marey.cluster.layout import picture_files
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
@@ -25,12 +26,6 @@ from marey.rendering.stacks import as_poses
 from marey.scene.camera import Camera
 from marey.scene.framing import DEFAULT_VIEW
 from marey.video.camerawork import Survey
-
-
-def picture_files(number: int) -> list[str]:
-    """A picture's colour, depth, mask and camera. The names of the masks' ids come with the first."""
-    names = [f"{folder}/{number:06d}.png" for folder in ("rgb", "depth", "masks")] + [f"cameras/{number:06d}.json"]
-    return names if number else [*names, "labels.json"]
 
 
 class DatasetPlan:

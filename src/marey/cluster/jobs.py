@@ -1,16 +1,18 @@
 """What a batch can make. A job is a small description, which any worker can turn into any of its frames."""
 
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Container, Iterator, Mapping, Sequence, Sized
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from warnings import warn
 
-from marey.cluster.dataset import DatasetPlan, picture_files
+from marey.cluster.dataset import DatasetPlan
+from marey.cluster.layout import earlier_files, picture_files, swap
 from marey.cluster.models import load_once
-from marey.files import StrPath, absolute, expanded
+from marey.files import StrPath, absolute, expanded, replacing
 from marey.formats.motion_files import load_motion
 from marey.rendering.frame import Frame
 from marey.scene.node import Node
@@ -100,6 +102,14 @@ class Job(ABC):
     def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
         """Each finished file with its draft, now that the last of `drawn` is in and some more parts are awaited."""
 
+    @abstractmethod
+    def replaced(self, written: Container[str]) -> list[Path]:
+        """The files that a new output would take the place of, given the names that its receipt lists."""
+
+    @abstractmethod
+    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
+        """Put the finished files in place of the `outdated` ones, or else change nothing."""
+
 
 class VideoJob(Job):
     """A video for `batch` to make.
@@ -148,6 +158,13 @@ class VideoJob(Job):
         join([self._draft(part, drafts) for part in sorted(drawn, key=min)], whole)
         return {self.output: whole}
 
+    def replaced(self, written: Container[str]) -> list[Path]:
+        return [self.output]
+
+    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
+        with replacing(self.output) as beside:  # it may be a link to another disk
+            shutil.move(drafts[self.output], beside)
+
     def _draft(self, part: range, drafts: Path) -> Path:
         return drafts / f"{part.start}{self.output.suffix}"
 
@@ -182,6 +199,12 @@ class DatasetJob(Job):
 
     def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
         return {file: drafts / file.relative_to(self.output) for file in self.files(drawn[-1])}
+
+    def replaced(self, written: Container[str]) -> list[Path]:
+        return earlier_files(self.output, written)
+
+    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
+        swap(drafts, outdated, self.receipt.with_suffix(".old"))
 
 
 def absolute_if_file(background: Any) -> Any:

@@ -14,9 +14,10 @@ from typing import Any
 
 from marey.cluster.jobs import Job
 from marey.cluster.processes import Processes
-from marey.cluster.receipts import Receipt
+from marey.cluster.receipts import Receipt, Source
 from marey.cluster.scheduler import Scheduler
 from marey.cluster.tasks import Drafts, Outcome, work
+from marey.files import check_unread
 from marey.kernels.threads import usable_cores
 from marey.video.recording import Progress
 
@@ -98,7 +99,7 @@ class _Batch:
         self._new_folders: list[Path] = []
         self._warned: set[str] = set()
         self._file_thread = ThreadPoolExecutor(1, "marey-batch")
-        """Ctrl-C cannot reach it, so a part is never half delivered."""
+        """Ctrl-C cannot reach it, so an output is never half delivered."""
 
     def __enter__(self) -> "_Batch":
         return self
@@ -124,6 +125,8 @@ class _Batch:
             for task in run.awaited if (run := self._runs.get(job)) else ():
                 del self.tasks[task]
                 task.cancel()
+            if run and isinstance(error, ValueError):  # the same job would fail again, so nothing can carry on
+                run.receipt.clear_shelf()
             self.report.failed[job.output] = error
             self._file_thread.submit(self._end, job).exception()
             self._on_error(job.output, error)
@@ -132,8 +135,10 @@ class _Batch:
         receipt = Receipt(job)
         if (missing := receipt.missing()) == []:
             Drafts.clear(job)
+            receipt.clear_shelf()
             self.report.kept.append(job.output)
             return
+        receipt.replaced()  # refuses before anything is drawn
         self._file_thread.submit(self._open, job, rank, receipt).result()
         self._send(self._runs[job], missing or [None])
 
@@ -145,6 +150,8 @@ class _Batch:
         run.awaited.remove(task)
         with self.isolating(run.job):
             outcome: Outcome = task.result()
+            if run.plan is None:
+                check_unread(run.receipt.replaced(), outcome.read)
             run.plan = plan = run.plan or outcome
             self._pass_on_warnings(run, outcome)
             if outcome.frame_count != plan.frame_count:
@@ -154,7 +161,8 @@ class _Batch:
                 return
             run.drawn.append(outcome.drawn)
             if files := run.job.ready(run.drawn, len(run.awaited), run.drafts.folder):
-                self._file_thread.submit(run.receipt.deliver, files, plan.frame_count, plan.read).result()
+                put = run.receipt.shelve if run.awaited else run.receipt.deliver
+                self._file_thread.submit(put, files, Source(plan.frame_count, plan.read)).result()
             if not run.awaited:
                 self._file_thread.submit(self._end, run.job).result()
                 self.report.made.append(run.job.output)
@@ -183,10 +191,7 @@ class _Batch:
 
     def _end(self, job: Job) -> None:
         if run := self._runs.pop(job, None):
-            try:
-                run.receipt.save()
-            finally:
-                run.drafts.discard()
+            run.drafts.discard()
 
     def _pass_on_warnings(self, run: _Run, outcome: Outcome) -> None:
         """Each worker that loads a file says the same of it."""
