@@ -251,6 +251,36 @@ def test_a_failed_rerun_leaves_a_data_set_as_it_was(inline, monkeypatch, litter)
     assert marey.batch(data_set(2)).kept
 
 
+def test_a_mounted_camera_moves_with_its_link(inline, decode):
+    model, poses = marey.load("arm.urdf"), np.array([[0.0], [1.0], [2.0]])
+    cameras = [marey.Camera.perspective(), marey.Camera.perspective()]
+    for camera, back in zip(cameras, (2, 3), strict=True):
+        model.find("arm").add(bracket := marey.Node(position=(-back, 0, 0)))
+        camera.mount(bracket, axes="link")
+        camera.position = (0, 0, 0.2)
+
+    def jobs(file="arm.urdf"):
+        return [marey.DatasetJob(file, "set", joint_values=poses, cameras=cameras, **SMALL)]
+
+    marey.batch(jobs())
+    for number in range(6):
+        model.joint_values = poses[number // 2]
+        saved = json.loads(Path(f"set/cameras/{number:06d}.json").read_text())["camera_from_world"]["data"]
+        np.testing.assert_allclose(saved, cameras[number % 2].camera_from_world.ravel(), atol=1e-9)
+    assert marey.batch(jobs()).kept  # the pose of the caller's model does not matter
+    for options in ({"camera": cameras[0]}, {"follow": bracket}):
+        options |= SMALL | {"duration": 2}
+        marey.batch([marey.VideoJob("arm.urdf", "job.mp4", motion="long.csv", **options)])
+        marey.record(model, "own.mp4", clip=marey.load_motion("long.csv", model), threads=1, **options)
+        np.testing.assert_array_equal(decode("job.mp4"), decode("own.mp4"))
+    shutil.copy("arm.urdf", "other.urdf")
+    assert "the job's is 'other'" in failure(jobs("other.urdf"))
+    Path("arm.urdf").write_text(Path("arm.urdf").read_text().replace('"arm"', '"leg"'))
+    assert "no such link" in failure(jobs())
+    with pytest.raises(TypeError, match="not a mapping"):
+        marey.VideoJob("arm.urdf", "a.mp4", clip={model: 0})
+
+
 def test_a_data_sets_cameras_can_be_given_back(inline):
     run("arm.urdf --format dataset --views 3 --fov 50 --joint elbow=1 -o ring")
     run("arm.urdf --format dataset --cameras ring/arm/cameras --joint elbow=1 -o again")

@@ -12,6 +12,7 @@ from warnings import warn
 from marey.cluster.dataset import DatasetPlan
 from marey.cluster.layout import earlier_files, picture_files, swap
 from marey.cluster.models import load_once
+from marey.cluster.mounts import dismounted, mounted
 from marey.files import StrPath, absolute, expanded, replacing
 from marey.formats.motion_files import load_motion
 from marey.rendering.frame import Frame
@@ -68,14 +69,14 @@ class Job(ABC):
             model = _Files(absolute(model), loading, absolute(motion) if motion else None, dict(motion_options or {}))
         if "background" in options:
             options["background"] = absolute_if_file(options["background"])
-        self.setup, self.output, self.options = model, absolute(output), options
+        self.setup, self.output, self.options = model, absolute(output), dismounted(options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} for {self.output}>"
 
     def _staged(self) -> tuple[Node, dict[str, Any]]:
         subject, options = self.setup.stage()
-        return subject, {"threads": 1} | options | self.options  # a batch has a worker for each core
+        return subject, {"threads": 1} | options | mounted(self.options, subject)  # a batch has a worker for each core
 
     @property
     @abstractmethod
