@@ -66,6 +66,7 @@ def test_a_saved_calibration_projects_as_opencv_does(tmp_path, name, write):
     np.testing.assert_allclose(camera.project(POINTS), cv2.projectPoints(POINTS, RVEC, TVEC, K, D)[0][:, 0], atol=1e-6)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("text", [CAMERA_INFO, TOPIC_ECHO, CAMERA_INFO.replace("\n", "\r\n")])
 @pytest.mark.parametrize(("model", "oracle"), [("plumb_bob", cv2), ("equidistant", cv2.fisheye)])
 def test_ros_camera_info_gives_the_lens_and_no_place(tmp_path, text, model, oracle):
@@ -94,3 +95,50 @@ def test_a_bad_calibration_names_the_file_and_the_cause(tmp_path, text, cause):
     (tmp_path / "head.yaml").write_text(text)
     with pytest.raises(marey.LoadError, match=f"(?s)head.yaml.*{cause}"):
         load_camera(str(tmp_path / "head.yaml"), None)
+
+
+POSE = np.vstack([np.column_stack([cv2.Rodrigues(RVEC)[0], TVEC]), (0, 0, 0, 1)])
+
+
+def load_entries(folder, suffix, entries):
+    entries, path = {"K": K} | entries, folder / f"lens{suffix}"
+    if suffix == ".npz":
+        np.savez(path, **entries)
+    else:
+        path.write_text(json.dumps(entries, default=np.ndarray.tolist))
+    return load_camera(str(path), (640, 480))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".json", ".npz"])
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"dist_coeff": D[None], "rvecs": RVEC[None], "tvecs": TVEC[None], "focus_distance": 2},
+        {"dist_coefs": D, "rvecs": RVEC[None, :, None], "tvecs": TVEC[None, :, None]},
+        {"distortion_coeffs": D, "world_from_camera": np.linalg.inv(POSE)},
+        {"DistortionMatrix": D, "world_from_camera": np.linalg.inv(POSE)[:3]},
+    ],
+)
+def test_other_spellings_give_the_same_camera(tmp_path, suffix, entries):
+    camera, _ = load_entries(tmp_path, suffix, entries)
+    np.testing.assert_allclose(camera.project(POINTS), cv2.projectPoints(POINTS, RVEC, TVEC, K, D)[0][:, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("key", ["k1", "kc", "radial_distortion", "lensDistortion"])
+def test_distortion_that_is_not_understood_is_refused(tmp_path, key):
+    with pytest.raises(marey.LoadError, match=key):
+        load_entries(tmp_path, ".json", {key: D})
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"rvecs": np.ones((3, 3, 1)), "tvecs": np.ones((3, 3, 1))},
+        {"rotation": RVEC, "translation": TVEC},
+        *({key: POSE} for key in ("pose", "cam2world", "c2w", "transform_matrix", "R")),
+    ],
+)
+def test_a_pose_that_is_not_used_is_named(tmp_path, entries):
+    with pytest.warns(marey.LoadWarning, match=f"ignored {', '.join(entries)}"):
+        assert not load_entries(tmp_path, ".npz", entries)[1]
