@@ -68,6 +68,19 @@ def test_a_trail_keeps_its_latest_points():
     assert trail.colors[:, 3].tolist() == [0, 0.5, 1]
 
 
+def test_a_trail_stops_growing_but_never_cuts_a_path_that_is_given_whole():
+    path = np.arange(4500.0).reshape(-1, 3)
+    grown, whole = marey.Trail(), marey.Trail(path, fade=True)
+    for point in path:
+        grown.append(point)
+    np.testing.assert_array_equal(grown.positions, path[-1000:])
+    np.testing.assert_array_equal(whole.positions, path)
+    before = whole.marks
+    whole.append((0, 0, 0))
+    np.testing.assert_array_equal(whole.positions, [*path[1:], (0, 0, 0)])
+    assert whole.marks.colors is before.colors and whole.marks.segments is before.segments
+
+
 def test_an_arrows_material_can_be_edited_and_is_never_replaced_in_vain():
     arrow = marey.Arrow()
     arrow.material.color = "blue"

@@ -25,6 +25,7 @@ ACCENT = (0.93, 0.42, 0.13)
 AXIS_COLORS = ((0.89, 0.2, 0.2), (0.25, 0.7, 0.2), (0.2, 0.4, 0.92))
 CORNERS = ("top-left", "top", "top-right", "bottom-left", "bottom", "bottom-right")
 
+_TRAIL_POINTS = 1000
 _point_count = between(2, limits.VERTICES, "2 points or more")
 
 
@@ -135,8 +136,9 @@ class Frustum(Lines):
 
 
 class Trail(Lines):
-    """A path through `points` (N, 3), which can grow. It keeps the latest `length` points, or all if that is None.
+    """A path through `points` (N, 3), which can grow. It keeps the latest `length` points.
 
+    By default that is 1,000, or the most that were given at once. So a frame costs the same however long a video runs.
     With `fade`, it runs from clear at its oldest point to solid at its newest.
     """
 
@@ -153,7 +155,7 @@ class Trail(Lines):
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__((), color=color, width=width, **placement)
-        self._kept = slice(None if length is None else -int(_point_count(length, "length")), None)
+        self._length = None if length is None else int(_point_count(length, "length"))
         self._fade = fade
         self.append(points)
 
@@ -161,8 +163,13 @@ class Trail(Lines):
         """Add one point or several, or the place where a node now is."""
         if isinstance(points, Node):
             points = self.to_local(points.world_position)
-        path = np.concatenate([self.positions, as_points(points).reshape(-1, 3)])[self._kept]
-        self.replace(path, np.linspace((1, 1, 1, 0), 1, len(path)) if self._fade else None)
+        points = as_points(points).reshape(-1, 3)
+        kept = self._length or max(_TRAIL_POINTS, len(points), len(self.positions))
+        path = np.concatenate([self.positions, points])[-kept:]
+        if len(path) == len(self.positions):  # its colours and segments stay
+            self.positions = path
+        else:
+            self.replace(path, np.linspace((1, 1, 1, 0), 1, len(path)) if self._fade else None)
 
 
 class Arrow(Node):
