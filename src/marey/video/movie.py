@@ -15,8 +15,15 @@ from marey.maths.arrays import Pixels, frozen
 from marey.rendering.saving import on_paper
 from marey.video.yuv import fill_planes
 
-_H264 = {"preset": "superfast", "crf": "21", "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8:subme=2"}
-"""Encoding bounds a video's speed. These are the quickest settings found that keep the file small."""
+_H264 = {
+    "preset": "superfast",
+    "crf": "21",
+    "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8:subme=2:cpu-independent=1",
+}
+"""Encoding bounds a video's speed. These are the quickest settings found that keep the file small.
+
+Without `cpu-independent`, the same frames give a different file from run to run on a processor with AVX-512.
+"""
 _VP9 = {"deadline": "realtime", "cpu-used": "6", "row-mt": "1", "crf": "24", "b": "0"}
 _COLOR_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1", "color_range": "tv"}
 
