@@ -1,6 +1,7 @@
 """Triangles, segments and points in one form, under identities that back ends can key their uploads on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,6 +20,11 @@ class Connectivity:
     uv_sets: tuple[Float32s, ...]
     colors: Float32s | None
     """(V, 4) linear rgba."""
+
+    @cached_property
+    def fades(self) -> bool:
+        """Whether some vertex's alpha is under 1."""
+        return self.colors is not None and bool(self.colors[:, 3].min(initial=1) < 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from marey.drawlist.lighting import Lamp
 from marey.drawlist.parts import CASTS, PAINTED, Parts
-from marey.drawlist.snapshot import CUBE, Snapshot, spans_of
+from marey.drawlist.snapshot import Snapshot, corners_of, spans_of
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.scene.intrinsics import Intrinsics
@@ -96,7 +96,7 @@ def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> list[Vie
     light_from_world[:3, 3] = -light_from_world[:3, :3] @ np.array(lamp.position)
     reach = math.tan(min(lamp.outer_angle or 0.0, _WIDEST_CONE))
     low, high = np.full(2, -reach), np.full(2, reach)
-    corners = (CUBE @ (light_from_world[:3] @ boxes).transpose(0, 2, 1)).reshape(-1, 3)
+    corners = corners_of(light_from_world[:3] @ boxes)
     if corners[:, 2].min() > 0:
         tangents = corners[:, :2] / corners[:, 2:]
         low, high = np.maximum(low, tangents.min(axis=0)), np.minimum(high, tangents.max(axis=0))

@@ -101,7 +101,12 @@ class Snapshot:
 
     def corners(self, flag: int = SENSED) -> Floats:
         """(8 D, 3): world points whose hull holds all that is drawn, apart from helpers."""
-        return (CUBE @ self.boxes(flag)[:, :3].transpose(0, 2, 1)).reshape(-1, 3)
+        return corners_of(self.boxes(flag)[:, :3])
+
+
+def corners_of(boxes: Floats) -> Floats:
+    """The corners (8 N, 3) of (N, 3, 4) boxes."""
+    return (CUBE @ boxes.transpose(0, 2, 1)).reshape(-1, 3)
 
 
 def spans_of(boxes: Floats) -> tuple[Floats, Floats]:
@@ -118,7 +123,7 @@ class Take(NamedTuple):
 
 
 class Backend(Protocol):
-    """One thread at a time uses a back end."""
+    """One thread at a time uses a back end. One whose `draw` has raised is not used again."""
 
     name: str
 

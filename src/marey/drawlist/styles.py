@@ -33,12 +33,8 @@ def mesh_draws(shape: Shape, finish: Finish, style: str, light_background: bool)
     surface = _surface(triangles_of(shape), finish, FLAT if style == "flat" else 0)
     if style in ("solid", "flat") or not surface.flags & PAINTED:
         return [surface]
-    color, opacity = (
-        finish.color,
-        finish.opacity
-        if finish.alpha_mode == "blend" or surface.flags & (SEE_THROUGH | PATCHY) == SEE_THROUGH
-        else None,
-    )
+    blends = finish.alpha_mode == "blend" or surface.flags & (SEE_THROUGH | PATCHY) == SEE_THROUGH
+    color, opacity = finish.color, finish.opacity if blends else None
     if style == "edges":
         return [surface, unsensed(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
     if light_background:
@@ -71,7 +67,9 @@ def _surface(batch: Batch, finish: Finish, flags: int) -> Draw:
     uv_sets, colors = len(batch.connectivity.uv_sets), batch.connectivity.colors
     textures = tuple(texture if texture and texture.uv_set < uv_sets else None for texture in finish.textures)
     masked = finish.alpha_mode == "mask"
-    patchy = finish.alpha_mode != "opaque" and (_fades(batch) or bool(textures[0] and textures[0].image.has_alpha))
+    patchy = finish.alpha_mode != "opaque" and (
+        batch.connectivity.fades or bool(textures[0] and textures[0].image.has_alpha)
+    )
     alpha = 1.0 if patchy else float(finish.opacity >= finish.alpha_cutoff) if masked else finish.opacity
     maps = None
     if colors is not None or any(textures):
@@ -86,16 +84,11 @@ def _surface(batch: Batch, finish: Finish, flags: int) -> Draw:
 
 def _stroke(batch: Batch, color: Color, opacity: float | None, width: float) -> Draw:
     """An opacity of None ignores the alpha of the vertex colours too."""
-    patchy = opacity is not None and _fades(batch)
+    patchy = opacity is not None and batch.connectivity.fades
     alpha = 1.0 if patchy or opacity is None else opacity
     maps = None if batch.connectivity.colors is None else Maps(_NO_TEXTURES, 0, True, opacity if patchy else None)
     flags = _passes(alpha, patchy) & ~CASTS | STROKE | DOUBLE_SIDED
     return Draw(batch, flags, look(color, alpha, glossy=False, lit=False), maps, width)
-
-
-def _fades(batch: Batch) -> bool:
-    colors = batch.connectivity.colors
-    return colors is not None and bool(colors[:, 3].min(initial=1) < 1)
 
 
 def _passes(alpha: float, patchy: bool) -> int:

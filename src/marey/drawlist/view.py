@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from marey.maths.arrays import Floats, Size
+from marey.maths.bulk import moved
 from marey.scene.camera import Camera
 from marey.scene.intrinsics import Intrinsics
 
@@ -48,7 +49,7 @@ class View:
 
     def in_camera(self, points: Floats) -> Floats:
         """World points (N, 3) in the camera's OpenCV axes."""
-        return (points - self.eye) @ self.camera_from_world[:3, :3].T
+        return moved(points, self.camera_from_world[:3, :3], before=-self.eye)
 
     def around(self, x: int, y: int) -> "View":
         """The view of one pixel alone."""

@@ -98,11 +98,10 @@ class SoftwareBackend:
 
     def _pass(self, view: View, shown: int, images: dict[str, np.ndarray], samples: int = 1) -> None:
         """Draw the draws that have the flag `shown` into `images`."""
-        job, crew, space = self._job, self._space.crew, self._space
+        job, crew, needs = self._job, self._space.crew, self._space.needs
         self._aim(view)
         bent, shadowed = view.intrinsics.lens is not None, shown == PAINTED and self._shadowed
-        if (plan := (shown, samples, frozenset(images), bent, shadowed, self._sources, space.needs)) != self._plan:
-            self._plan = None
+        if (plan := (shown, samples, frozenset(images), bent, shadowed, self._sources, needs)) != self._plan:
             self._choose_stages(*plan)
             self._plan = plan
         job.serial += _MOST_BANDS

@@ -1,7 +1,7 @@
 """From a tile's light to the bytes of the picture."""
 
 from marey.kernels.compiler import inline
-from marey.kernels.lanes import WIDTH, Ints, all_lanes, any_lane, minimum, to_float, where
+from marey.kernels.lanes import WIDTH, Floats, Ints, all_lanes, any_lane, minimum, to_float, where
 from marey.kernels.memory import load_many, load_quads, read, store, store_bytes, write
 from marey.kernels.stages import Stage, call
 from marey.kernels.vectors import Vector, plus_scaled, saturate, scaled
@@ -35,7 +35,7 @@ def develop(tile: Tile) -> None:
 
 
 @inline
-def _over(color: Vector, coverage: Ints, behind: Ints) -> tuple[Vector, Ints]:
+def _over(color: Vector, coverage: Floats, behind: Ints) -> tuple[Vector, Floats]:
     """Premultiplied light over a background pixel, as straight colour and alpha."""
     red, green, blue, alpha = unpacked(behind)
     showing = saturate(1 - coverage) * alpha * (1 / 255)

@@ -70,7 +70,7 @@ class Workspace:
         if parts is self._parts and samples <= self._samples:
             return
         job, draws = self.job, parts.draws
-        self._parts, self._samples = None, max(samples, self._samples)
+        self._parts, self._samples = parts, max(samples, self._samples)
         self._maps = {maps: self._maps.get(maps) or map_set(maps) for maps in parts.maps}
         job.draws, job.maps = draws, list(self._maps.values())
         mapped = set(draws["batch"][draws["maps"] >= 0].tolist())
@@ -82,7 +82,6 @@ class Workspace:
         if layout != self._layout:
             self._lay_out(parts, sizes)
             self._layout = layout
-        self._parts = parts
 
     def _lay_out(self, parts: Parts, sizes: np.ndarray) -> None:
         job, flags, samples = self.job, parts.draws["flags"], self._samples
