@@ -17,20 +17,20 @@ are anything array-like, and a rotation is a `Quaternion` or a SciPy `Rotation`.
 # The heading and the pages for the names of these modules. The longest match wins.
 TOPICS = {
     ("maths",): ("Maths", "transforms"),
-    ("scene.node", "scene.group", "scene.root"): ("Scene graph", "scene-graph"),
-    ("scene.camera", "scene.intrinsics"): ("Cameras", "cameras"),
+    ("scene.graph", "scene.scene"): ("Scene graph", "scene-graph"),
+    ("scene.cameras",): ("Cameras", "cameras"),
     ("scene",): ("Looks", "looks"),
     ("scene.helpers",): ("Helpers", "looks"),
     ("motion",): ("Motion", "motion"),
     ("formats",): ("Files", "files gltf motion-files"),
     ("rendering",): ("Pictures", "rendering sensors framebuffer opengl"),
     ("video", "rendering.lineup", "rendering.multiple_exposure"): ("Videos", "video"),
-    ("cluster", "warming"): ("Batches", "batches deployment"),
+    ("batches", "warming"): ("Batches", "batches deployment"),
     ("viewer",): ("Viewing", "viewer"),
 }
 # Types that users are handed, but never make.
-GIVEN = """scene.intrinsics.Intrinsics rendering.stacks.Frames rendering.frame.Pick video.result.Video
-    cluster.running.Report viewer.events.Click"""
+GIVEN = """scene.cameras.intrinsics.Intrinsics rendering.stacks.Frames rendering.frame.Pick video.result.Video
+    batches.running.Report viewer.events.Click"""
 PUBLIC = [getattr(marey, name) for name in marey.__all__]
 LISTED = PUBLIC + [resolve_name(f"marey.{name}") for name in GIVEN.split()]
 # Members for marey's other layers.

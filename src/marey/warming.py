@@ -9,19 +9,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from marey.formats.gltf import meshopt
-from marey.kernels import cache
-from marey.kernels.stages import Stage
+from marey.jit import cache
+from marey.jit.stages import Stage
 from marey.maths.arrays import frozen
 from marey.rendering.framebuffer import Framebuffer
 from marey.rendering.renderer import render
-from marey.scene.deformation import Morphs, Skin
-from marey.scene.geometry import Geometry
-from marey.scene.group import NodeGroup
+from marey.scene.geometry.deformation import Morphs, Skin
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.geometry.primitives import sphere
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
-from marey.scene.primitives import sphere
-from marey.scene.root import Scene
+from marey.scene.scene import Scene
 from marey.video.writer import VideoWriter
 
 _SIZE = (16, 16)

@@ -15,7 +15,7 @@ from PIL import Image
 
 import marey
 from marey.cli.main import commands
-from marey.scene.framing import VIEWS
+from marey.scene.cameras.framing import VIEWS
 from marey.scene.mesh import STYLES
 
 ROBOT = """<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">

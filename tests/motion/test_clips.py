@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from marey import Clip, Joint, Mesh, Model, Node, Quaternion, Scene, Track, box
-from marey.scene.deformation import Morphs
+from marey.scene.geometry.deformation import Morphs
 
 
 @pytest.fixture

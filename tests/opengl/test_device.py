@@ -14,7 +14,7 @@ from contract.props import assert_same, still_life
 import marey
 
 moderngl = pytest.importorskip("moderngl", reason='moderngl is not installed: pip install "marey[viewer]"')
-shared_device = pytest.importorskip("marey.opengl.device").shared_device
+shared_device = pytest.importorskip("marey.backends.opengl.device").shared_device
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs EGL and Mesa's switches")
 SIZE = (48, 32)
 

@@ -9,7 +9,7 @@ import pytest
 from contract.props import EVERYTHING, SIZE, aimed, assert_same, matte, on_black, pixel_camera, sheet, still_life
 
 import marey
-from marey.scene.deformation import Morphs
+from marey.scene.geometry.deformation import Morphs
 
 SPOTS = np.random.default_rng(1).integers(0, 256, (5, 3, 4), np.uint8)
 CAMERA = aimed((3, -1, 1.5))
@@ -187,7 +187,7 @@ def test_an_interrupted_frame_leaves_nothing_stale(monkeypatch):
     renderer.render(scene)
     scene.background = "blue"
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("marey.software.backend.background_pixels", interrupt)
+        patch.setattr("marey.backends.raster.backend.background_pixels", interrupt)
         renderer.render(scene)
     assert (renderer.render(scene).rgb == (0, 0, 255)).all()
 

@@ -139,7 +139,7 @@ def test_an_array_draws_what_a_loop_does(method, each, axes):
     assert at_once.rgb.any()
     assert np.array_equal(at_once.rgb, looped.rgb)
 
-    from marey.software import sketching
+    from marey.backends.raster import sketching
 
     assert len(getattr(sketching, method + "s").signatures) == 1
 

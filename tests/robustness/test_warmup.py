@@ -10,7 +10,7 @@ from robustness.processes import finish, run, start
 from robustness.subjects import draw
 
 import marey
-from marey.kernels import cache
+from marey.jit import cache
 
 NOBODY = 65534
 WARMUP = "import sys; from marey.cli.main import main; sys.argv[1:] = ['warmup']; main()"
@@ -21,7 +21,7 @@ def test_nothing_is_compiled_after_a_warmup(tmp_path):
         import importlib, pathlib, pickle, warnings
         import numpy as np
         import marey
-        from marey.kernels.cache import KernelCache, files_in_use
+        from marey.jit.cache import KernelCache, files_in_use
 
         marey.warmup()
         warm, package = set(files_in_use), pathlib.Path(marey.__file__).parent
@@ -66,7 +66,7 @@ def test_what_root_compiles_serves_a_user_who_can_write_nowhere():
         # This Python may lie where only root can read, so just the cache is used as the other user.
         script = f"""
             import os
-            from marey.kernels import cache
+            from marey.jit import cache
             from robustness.subjects import draw
 
             def as_nobody(method):
@@ -86,5 +86,5 @@ def test_what_root_compiles_serves_a_user_who_can_write_nowhere():
 
 
 def test_the_command_fails_if_a_kernel_was_not_kept():
-    _, said = finish(start("from marey.kernels.cache import files_in_use; files_in_use['lost'] = None", WARMUP), 1)
+    _, said = finish(start("from marey.jit.cache import files_in_use; files_in_use['lost'] = None", WARMUP), 1)
     assert "MAREY_CACHE_DIR" in said

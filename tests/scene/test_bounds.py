@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import marey
 from marey import Geometry, Mesh, Node, Quaternion
-from marey.scene.deformation import Skin
+from marey.scene.geometry.deformation import Skin
 
 
 def every_vertex(root):

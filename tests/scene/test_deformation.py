@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import marey
-from marey.scene.deformation import Morphs, Skin
+from marey.scene.geometry.deformation import Morphs, Skin
 
 
 def random_pose(node, rng):

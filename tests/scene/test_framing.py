@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import marey
 from marey import Camera, Node, Quaternion
-from marey.scene.framing import FILL, VIEWS
+from marey.scene.cameras.framing import FILL, VIEWS
 
 SHAPES = {"blob": (1, 1, 1), "pole": (0.02, 0.02, 1), "sheet": (1, 1, 0), "beam": (1, 0.1, 0.1)}
 SIZE = (640, 480)

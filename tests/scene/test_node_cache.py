@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from marey import Node, NodeGroup
-from marey.scene import gathering, links
+from marey.scene.graph import gathering, links
 
 
 class Trial:

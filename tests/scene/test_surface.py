@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 import marey
-from marey.scene import surface_kernels
+from marey.scene.geometry import topology_kernels as surface_kernels
 
 
 def corner_normals(geometry):

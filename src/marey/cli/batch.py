@@ -53,8 +53,8 @@ def batch(
     if dataset.views and (viewpoint.eye or viewpoint.node or viewpoint.view):
         raise click.UsageError("--views places the cameras, so leave out --view, --eye and --camera")
 
+    from marey.batches.running import batch as run
     from marey.cli.jobs import FlagSetup, jobs_for
-    from marey.cluster.running import batch as run
 
     jobs = jobs_for(files, output, kind, FlagSetup("", loading, motion, looks, viewpoint, video, dataset))
     with progress_bar(counted(len(jobs), "job")) as progress:

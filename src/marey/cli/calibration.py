@@ -13,7 +13,7 @@ from marey.formats.errors import LoadWarning, reading
 from marey.formats.recordings.archives import Archive
 from marey.formats.text import read_text
 from marey.maths.arrays import Floats, Size, as_size
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
 
 _K = ("k", "cameramatrix", "mtx", "intrinsics", "intrinsicmatrix")
 _DISTORTION = (

@@ -7,9 +7,9 @@ import click
 
 from marey.cli.options import Viewpoint
 from marey.maths.arrays import Size
-from marey.scene.camera import Camera
-from marey.scene.framing import DEFAULT_VIEW
-from marey.scene.node import Node
+from marey.scene.cameras.camera import Camera
+from marey.scene.cameras.framing import DEFAULT_VIEW
+from marey.scene.graph.node import Node
 
 
 def camera_options(flags: Viewpoint, subject: Node, size: Size | None) -> dict[str, Any]:

@@ -9,17 +9,17 @@ from typing import Any
 from urllib.parse import quote
 from warnings import warn
 
+from marey.batches.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
+from marey.batches.models import load_once
 from marey.cli.calibration import load_camera
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
 from marey.cli.staging import apply_looks, load_models, set_stage
 from marey.cli.videos import video_options
-from marey.cluster.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
-from marey.cluster.models import load_once
 from marey.files import absolute
 from marey.formats import loading, motion_files
-from marey.scene.camera import Camera
-from marey.scene.node import Node
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.node import Node
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
 from marey.rendering.renderer import Renderer
 from marey.scene.background import names_a_file
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
-from marey.scene.node import Node
 
 
 def save_picture(

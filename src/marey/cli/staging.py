@@ -19,7 +19,7 @@ from marey.motion.model import Model
 from marey.rendering.lineup import Row, side_by_side
 from marey.scene import helpers
 from marey.scene.background import as_background
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 Value = TypeVar("Value")
 

@@ -7,8 +7,8 @@ from marey.cli.console import counted
 from marey.maths.arrays import brief
 from marey.motion.joint import Joint
 from marey.motion.model import Model
-from marey.scene.camera import Camera
-from marey.scene.node import Node
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.node import Node
 
 
 def summary(file: str, model: Model) -> str:

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from marey.scene.buffers import Bounds, Float32s, Indices, Positions
-from marey.scene.shape import Shape, Topology
+from marey.scene.geometry.buffers import Bounds, Float32s, Indices, Positions
+from marey.scene.geometry.shape import Shape, Topology
 from marey.scene.strokes import Marks
 
 

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from marey import forks
 from marey.scene.drawable import Drawable
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 
 class Roster(dict[int, Drawable]):

@@ -15,12 +15,12 @@ from marey.drawlist.styles import luminance, mesh_draws, stroke_draws, unsensed
 from marey.scene import edits
 from marey.scene.background import STUDIO, Background, Gradient
 from marey.scene.drawable import Drawable
-from marey.scene.group import NodeGroup
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor, Text
 from marey.scene.lights import Light
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
-from marey.scene.root import Scene
+from marey.scene.scene import Scene
 
 SUBJECTS_OWN: Any = ...
 """In place of a background: that of the subject if it is a `Scene`, and otherwise the default."""

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.kernels.compiler import kernel
+from marey.jit.compiler import kernel
 from marey.scene.color import to_linear, to_srgb
 
 _STEPS = 65535

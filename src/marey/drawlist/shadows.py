@@ -9,7 +9,7 @@ from marey.drawlist.parts import CASTS, PAINTED, Parts
 from marey.drawlist.snapshot import Snapshot, corners_of, spans_of
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
-from marey.scene.intrinsics import Intrinsics
+from marey.scene.cameras.intrinsics import Intrinsics
 
 REACH = 4
 """The filter spans this many texels each way. One at distance d, along either axis, weighs (1 - (d / REACH)^2)^3."""

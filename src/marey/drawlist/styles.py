@@ -18,8 +18,8 @@ from marey.drawlist.parts import (
     look,
 )
 from marey.scene.color import Color
+from marey.scene.geometry.shape import Shape
 from marey.scene.material import Finish
-from marey.scene.shape import Shape
 from marey.scene.strokes import Marks
 
 _NO_TEXTURES = (None,) * 5

@@ -7,8 +7,8 @@ import numpy as np
 
 from marey.maths.arrays import Floats, Size
 from marey.maths.bulk import moved
-from marey.scene.camera import Camera
-from marey.scene.intrinsics import Intrinsics
+from marey.scene.cameras.camera import Camera
+from marey.scene.cameras.intrinsics import Intrinsics
 
 
 class View:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.scene.upright import stand_up
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from marey.motion.linkage import Linkage
 from marey.motion.names import unknown
 from marey.motion.poses import Layout, Pose, Property, write
 from marey.motion.track import Track
-from marey.scene.group import NodeGroup
-from marey.scene.node import Node
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 
 if TYPE_CHECKING:
     from marey.motion.model import Model

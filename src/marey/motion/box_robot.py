@@ -10,11 +10,11 @@ from marey.maths.quaternion import Quaternion
 from marey.motion import gait
 from marey.motion.joint import Joint
 from marey.motion.model import Model
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.geometry.primitives import capsule, cylinder, sphere
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
-from marey.scene.primitives import capsule, cylinder, sphere
 
 Triple = tuple[float, float, float]
 

@@ -17,7 +17,7 @@ from marey.motion.names import UnknownName, unknown
 from marey.motion.poses import PLACEMENT, Layout, Sampler, read, unshare, write
 from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
 from marey.motion.track import Target, Track, as_times
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 DEFAULT_FPS = 30.0
 NOT_A_FILE = "{!r} is a file, not a clip: read it with marey.load_motion(path, model), or give it to --motion"

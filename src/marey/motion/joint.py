@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, frozen
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "floating")
 

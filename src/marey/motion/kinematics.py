@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from marey.maths.arrays import Floats
-from marey.scene.gathering import with_ancestors
-from marey.scene.node import Node
+from marey.scene.graph.gathering import with_ancestors
+from marey.scene.graph.node import Node
 
 # The matrices of this many nodes and poses together stay in the processor's cache.
 _BLOCK = 8192

@@ -21,9 +21,9 @@ from marey.motion.joint import Joint
 from marey.motion.kinematics import world_matrices
 from marey.motion.linkage import Linkage
 from marey.motion.poses import DEFORMATIONS, PLACEMENT, Property, read, unshare, write
-from marey.scene.group import NodeGroup
-from marey.scene.node import Node
-from marey.scene.readout import readout
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
+from marey.scene.graph.readout import readout
 from marey.scene.upright import stand_up
 
 ClipLike: TypeAlias = Clip | str | int

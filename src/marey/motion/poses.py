@@ -16,7 +16,7 @@ import numpy as np
 from marey.maths.arrays import Floats
 from marey.motion.keyframes import Keyframes, Time, slerp
 from marey.motion.track import Track, as_value
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 Pose: TypeAlias = dict[Hashable, Floats]
 Sampler: TypeAlias = Callable[[Time], Pose]

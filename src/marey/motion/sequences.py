@@ -10,10 +10,10 @@ from marey.maths.arrays import Floats, as_floats, require_finite
 from marey.motion.clip import Clip, recording_rate, recording_times
 from marey.motion.skeleton import add_bones
 from marey.motion.track import Track, track_for_each
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 
 _CLAY = "#d9b8a0"
 

@@ -12,12 +12,12 @@ from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
 from marey.motion.binding import local_matrices
 from marey.motion.track import Track
-from marey.scene.geometry import Geometry
-from marey.scene.group import NodeGroup
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.geometry.primitives import cylinder, sphere
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
-from marey.scene.primitives import cylinder, sphere
 
 _COLORS = {"left": "#3d8fd1", "right": "#ee8442", "middle": "#e4dccb", "joint": "#414a58"}
 _SIDES = {

@@ -13,7 +13,7 @@ from marey.maths.arrays import Floats, as_floats, frozen, require_finite
 from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, is_rotation
 from marey.motion.keyframes import EASINGS, Easing, Keyframes
 from marey.scene.edits import one_of
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 Target: TypeAlias = Node | str | None
 

@@ -8,10 +8,10 @@ from marey.drawlist.lighting import STUDIO_LIGHTING
 from marey.drawlist.snapshot import Snapshot
 from marey.maths.arrays import Floats, Size, as_positive, as_size
 from marey.maths.quaternion import Quaternion
-from marey.scene import framing
-from marey.scene.camera import Camera
-from marey.scene.copying import copy_in_place
-from marey.scene.node import Node
+from marey.scene.cameras import framing
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.copying import copy_in_place
+from marey.scene.graph.node import Node
 
 DEFAULT_SIZE = (1280, 720)
 

@@ -14,7 +14,7 @@ from marey.maths.arrays import Floats, Size
 from marey.maths.bulk import moved
 from marey.rendering import saving
 from marey.rendering.emptiness import explain_emptiness
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 Redraw = Callable[[View, Collection[str]], dict[str, np.ndarray]]
 Link = TypeVar("Link")

@@ -108,7 +108,7 @@ class Framebuffer:
 
 @cache
 def _kernels() -> ModuleType:
-    from marey.software import sketching
+    from marey.backends.raster import sketching
 
     return sketching
 

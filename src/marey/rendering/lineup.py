@@ -11,9 +11,9 @@ from marey.maths.arrays import Floats
 from marey.rendering.aiming import Aim
 from marey.rendering.hull import Hull, bounds_of
 from marey.rendering.playback import ClipChoice, Playback
+from marey.scene.graph.hierarchy import require_nodes
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Label, Text
-from marey.scene.hierarchy import require_nodes
-from marey.scene.node import Node
 
 _SAMPLES = 120
 _GAP = 0.15

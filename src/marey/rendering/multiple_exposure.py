@@ -19,13 +19,13 @@ from marey.rendering.frame import Frame
 from marey.rendering.hull import Hull, bounds_of, centre_of, outermost
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
-from marey.scene.camera import Camera
-from marey.scene.copying import copy_in_place
-from marey.scene.framing import DEFAULT_VIEW
+from marey.scene.cameras.camera import Camera
+from marey.scene.cameras.framing import DEFAULT_VIEW
+from marey.scene.graph.copying import copy_in_place
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor, Text, Trail
 from marey.scene.lights import Light
-from marey.scene.node import Node
-from marey.scene.root import Scene
+from marey.scene.scene import Scene
 from marey.scene.upright import YUp
 
 _MOST_POSES = 1000

@@ -18,18 +18,18 @@ from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
 from marey.drawlist.parts import PAINTED, Parts
 from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take, spans_of
 from marey.drawlist.view import View
-from marey.kernels.threads import usable_cores
+from marey.jit.threads import usable_cores
 from marey.maths.arrays import Size, as_size
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
-from marey.scene import extent
 from marey.scene.background import as_background
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
 from marey.scene.edits import Setting, flag, one_of
+from marey.scene.graph import bounds as extent
+from marey.scene.graph.hierarchy import require_subject
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
-from marey.scene.hierarchy import require_subject
 from marey.scene.mesh import STYLES
-from marey.scene.node import Node
 
 if TYPE_CHECKING:
     from marey.rendering.stacks import Frames
@@ -194,7 +194,7 @@ class Renderer:
 
     def _open(self) -> Backend:
         if self._backend is None and self._asked_for != "software":
-            from marey.opengl import open_backend
+            from marey.backends.opengl import open_backend
 
             self._backend = open_backend(hardware_only=self._asked_for == "auto")
         if self._backend is None:
@@ -246,7 +246,7 @@ def render(subject: Node, camera: Camera | None = None, *, size: Size | None = N
 
 
 def _software(threads: int) -> Backend:
-    from marey.software.backend import SoftwareBackend
+    from marey.backends.raster.backend import SoftwareBackend
 
     return SoftwareBackend(threads)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from marey.drawlist.view import View
 from marey.files import StrPath, replacing
 from marey.maths.arrays import Pixels, as_positive
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 _PNG = {"format": "PNG", "compress_level": 3}
 _JPEG = {"format": "JPEG", "quality": 95, "subsampling": 0}

@@ -13,13 +13,13 @@ from marey import limits
 from marey.drawlist.ids import Roster
 from marey.drawlist.snapshot import Snapshot, Take
 from marey.drawlist.view import View
-from marey.kernels.threads import share_out
+from marey.jit.threads import share_out
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
 from marey.motion.model import Model, models_in
 from marey.rendering.frame import Frame, Outputs
 from marey.rendering.hull import NOTHING, Hull, outermost
-from marey.scene.camera import Camera
-from marey.scene.node import Node
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.node import Node
 
 
 class Frames(Outputs):

@@ -5,7 +5,7 @@ from typing import TypedDict
 from numpy.typing import ArrayLike
 
 from marey.maths.quaternion import RotationLike
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 
 class Placement(TypedDict, total=False):

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from marey import limits
 from marey.maths.arrays import Size, as_finite, as_points, as_vector
 from marey.maths.quaternion import Quaternion
-from marey.scene import primitives
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
 from marey.scene.color import INK, Color, ColorLike, as_color, as_rgba
 from marey.scene.drawable import Placement
 from marey.scene.edits import Setting, between, one_of, optional, pixels, positive
-from marey.scene.geometry import Geometry
+from marey.scene.geometry import primitives
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 from marey.scene.strokes import Lines
 
 ACCENT = (0.93, 0.42, 0.13)

@@ -10,7 +10,7 @@ from marey.maths.quaternion import Quaternion
 from marey.scene.color import WHITE, Color, ColorLike, as_color, linear_rgb
 from marey.scene.drawable import Placement
 from marey.scene.edits import Setting, between, flag, not_negative, optional, positive_or_endless
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 LAMP_INTENSITY = 8.0
 """The default for point and spot lights, which suits one that hangs about three metres from its subject."""

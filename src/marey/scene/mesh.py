@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import frozen
-from marey.scene.buffers import Float32s, Positions, as_float32
 from marey.scene.color import ColorLike
-from marey.scene.deformation import Morphs, Skin, deform
 from marey.scene.drawable import Drawable, Placement
 from marey.scene.edits import Setting, one_of
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.buffers import Float32s, Positions, as_float32
+from marey.scene.geometry.deformation import Morphs, Skin, deform
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.geometry.shape import Shape
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
-from marey.scene.node import Node
-from marey.scene.shape import Shape
 
 STYLES = ("solid", "flat", "wireframe", "hidden-line", "edges")
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import frozen
-from marey.scene.buffers import Bounds, Float32s, Frozen, Indices, Positions, as_indices, as_positions
 from marey.scene.color import INK, WHITE, Color, ColorLike, alpha_of, as_color, linear_colors, linear_rgb, srgb_colors
 from marey.scene.drawable import Drawable, Placement
 from marey.scene.edits import note_edit, pixels
+from marey.scene.geometry.buffers import Bounds, Float32s, Frozen, Indices, Positions, as_indices, as_positions
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

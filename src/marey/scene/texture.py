@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from marey import limits
 from marey.files import expanded, note_read
 from marey.maths.arrays import frozen
-from marey.scene.buffers import as_float32
 from marey.scene.edits import flag, one_of
-from marey.scene.reclaiming import tracked
+from marey.scene.geometry.buffers import as_float32
+from marey.scene.graph.reclaiming import tracked
 
 ImageLike = Any
 """A path, the bytes of a picture file, a Pillow image, a uint8 array or a `Bitmap`."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.node import Node
 from marey.scene.lights import PointLight, SpotLight
-from marey.scene.node import Node
 
 UPRIGHT_FROM_FILE = {
     "x": ((0, -1, 0), (0, 0, -1), (1, 0, 0)),

@@ -9,10 +9,10 @@ from marey.maths.quaternion import Quaternion
 from marey.motion.model import Model, model_of
 from marey.rendering.aiming import Aim
 from marey.rendering.hull import NOTHING, Hull, bounds_of, centre_of, outermost
-from marey.scene.camera import Camera
-from marey.scene.copying import copy_in_place
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.copying import copy_in_place
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
-from marey.scene.node import Node
 
 _STEADYING = 0.35
 """Seconds. A following camera averages over about this long each way, which takes out the bob of a stride."""

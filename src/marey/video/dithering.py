@@ -7,7 +7,7 @@ bands, and a pixel that keeps its colour keeps its entry, which error diffusion 
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.kernels.compiler import inline, kernel
+from marey.jit.compiler import inline, kernel
 from marey.maths.arrays import Pixels
 
 Colors = NDArray[np.uint32]

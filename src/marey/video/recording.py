@@ -17,11 +17,11 @@ from marey.rendering.aiming import Aim, with_lights_turned
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
-from marey.scene.camera import Camera
-from marey.scene.copying import copy_in_place
-from marey.scene.framing import widest_fov
-from marey.scene.node import Node
-from marey.scene.root import Scene
+from marey.scene.cameras.camera import Camera
+from marey.scene.cameras.framing import widest_fov
+from marey.scene.graph.copying import copy_in_place
+from marey.scene.graph.node import Node
+from marey.scene.scene import Scene
 from marey.video.camerawork import Camerawork, Survey
 from marey.video.result import Video
 from marey.video.spool import Spool

@@ -15,7 +15,7 @@ import numpy as np
 
 from marey import limits
 from marey.files import StrPath, absolute, expanded
-from marey.kernels.threads import usable_cores
+from marey.jit.threads import usable_cores
 from marey.maths.arrays import Pixels, frozen
 from marey.video.encoder import Encoder
 from marey.video.result import Video

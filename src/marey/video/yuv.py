@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from marey.kernels.compiler import inline, kernel
+from marey.jit.compiler import inline, kernel
 from marey.maths.arrays import Pixels
 
 _RED, _BLUE = 0.2126, 0.0722  # their shares of luma in ITU-R BT.709

@@ -17,9 +17,9 @@ from marey.rendering.aiming import DEFAULT_SIZE, Aim
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
 from marey.rendering.renderer import Renderer
-from marey.scene.camera import Camera
-from marey.scene.hierarchy import require_subject
-from marey.scene.node import Node
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.hierarchy import require_subject
+from marey.scene.graph.node import Node
 from marey.viewer import flags, keys, parts
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.marks import Mark, paint

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from marey.maths.arrays import Floats, Size
 from marey.rendering.frame import Pick
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 Button = Literal["left", "middle", "right"]
 

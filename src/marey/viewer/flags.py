@@ -8,7 +8,7 @@ import numpy as np
 from marey.maths.arrays import Floats
 from marey.motion.model import Model
 from marey.rendering.renderer import Renderer
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.viewer.marks import plain
 from marey.viewer.orbit import Orbit
 from marey.viewer.player import Player

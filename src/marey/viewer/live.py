@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from marey.maths.arrays import Pixels
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.viewer.controller import Viewer
 from marey.viewer.events import Event
 

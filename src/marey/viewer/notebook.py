@@ -13,7 +13,7 @@ from PIL import Image
 from rendercanvas.anywidget import RenderCanvas
 
 from marey.maths.arrays import Pixels
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.viewer.events import NAMED_KEYS, Button, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
 

@@ -9,9 +9,9 @@ from marey.maths.arrays import Size
 from marey.motion.box_robot import figure
 from marey.rendering.aiming import DEFAULT_SIZE
 from marey.rendering.playback import ClipChoice
-from marey.scene.camera import Camera
-from marey.scene.hierarchy import require_subject
-from marey.scene.node import Node
+from marey.scene.cameras.camera import Camera
+from marey.scene.graph.hierarchy import require_subject
+from marey.scene.graph.node import Node
 from marey.viewer.controller import Viewer
 from marey.viewer.events import Click
 from marey.viewer.live import LiveViewer

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from marey.maths.arrays import Floats
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.viewer.marks import ACCENT, Box, Ink, Mark, Plate, Shape, Text, fitted, width_of
 from marey.viewer.parts import Slider, name_of, path_of
 from marey.viewer.player import Player

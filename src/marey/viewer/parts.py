@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from marey.motion.model import Model, model_of, models_in
 from marey.scene.drawable import Drawable
-from marey.scene.node import Node
-from marey.scene.root import Scene
+from marey.scene.graph.node import Node
+from marey.scene.scene import Scene
 
 
 class Slider(NamedTuple):

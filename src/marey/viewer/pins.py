@@ -3,7 +3,7 @@
 import numpy as np
 
 from marey.maths.arrays import Floats, Size
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
 from marey.scene.helpers import AXIS_COLORS
 from marey.viewer.marks import ACCENT, Box, Mark, Plate, Shape
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from marey.motion.clip import DEFAULT_FPS, Clip
 from marey.motion.model import Model, models_in
 from marey.rendering.playback import ClipChoice, Playback
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 
 class Player:

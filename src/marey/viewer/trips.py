@@ -9,7 +9,7 @@ from marey.maths.quaternion import Quaternion
 from marey.motion.follow import Follow
 from marey.motion.gait import WALK_SPEED
 from marey.motion.model import Model
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.viewer.orbit import ease
 
 STRIDE = "walk_in_place"

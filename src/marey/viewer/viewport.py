@@ -14,10 +14,10 @@ from marey.rendering.hull import bounds_of
 from marey.rendering.playback import Playback
 from marey.rendering.renderer import Renderer
 from marey.rendering.saving import on_paper
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
 from marey.scene.drawable import Drawable
+from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
-from marey.scene.node import Node
 from marey.viewer.marks import highlight
 from marey.viewer.parts import pieces_of
 

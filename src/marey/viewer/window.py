@@ -9,7 +9,7 @@ from typing import Any
 import glfw
 
 from marey.maths.arrays import Pixels
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.viewer.events import NAMED_KEYS, Button, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
 from marey.viewer.marks import plain

@@ -18,8 +18,8 @@ from marey.motion.kinematics import world_matrices
 from marey.motion.poses import Pose
 from marey.motion.skeleton import add_bones
 from marey.motion.track import Track, track_for_each
-from marey.scene.group import NodeGroup
-from marey.scene.node import Node
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 
 # Enough frames to see how a body mostly stands.
 _SAMPLES = 16

@@ -10,7 +10,7 @@ from marey.formats.meshes import polygons
 from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
 from marey.formats.meshes.paint import unit_colors
 from marey.formats.numerals import numbers
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
 from marey.scene.strokes import Lines
 
 SURFACES = ("triangles", "polylist", "polygons", "tristrips", "trifans")

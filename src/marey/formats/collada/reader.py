@@ -16,10 +16,10 @@ from marey.formats.markup import Element
 from marey.formats.meshes.paint import dress
 from marey.formats.numerals import vector
 from marey.maths.quaternion import Quaternion
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 
 _UP_AXES = {"X_UP": "x", "Y_UP": "y", "Z_UP": "z"}
 _INSTANCES = ("instance_geometry", "instance_controller")

@@ -10,7 +10,7 @@ from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.formats.gltf.nodes import Nodes, as_rotations
 from marey.motion.track import Track, as_times
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 _PROPERTIES = {
     "translation": ("position", "VEC3"),

@@ -3,7 +3,7 @@
 from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
-from marey.scene.camera import Camera
+from marey.scene.cameras.camera import Camera
 
 
 def read_camera(document: Document, node: Element) -> Camera | None:

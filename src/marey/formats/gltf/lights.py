@@ -15,10 +15,10 @@ from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.scene.color import to_srgb
-from marey.scene.group import NodeGroup
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 from marey.scene.lights import DirectionalLight, Light, PointLight, SpotLight
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 
 _KINDS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
 _SAMPLES = 32

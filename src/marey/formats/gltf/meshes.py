@@ -12,11 +12,11 @@ from marey.formats.gltf.element import Element
 from marey.formats.gltf.materials import Materials
 from marey.formats.gltf.vertices import Vertices
 from marey.scene.color import srgb_colors
-from marey.scene.deformation import Morphs, Skin
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.deformation import Morphs, Skin
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 from marey.scene.strokes import Lines, Points
 
 

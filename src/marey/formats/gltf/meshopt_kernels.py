@@ -7,7 +7,7 @@ enough that it never reads past the tail, and returns where it stopped: `end`, i
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.kernels.compiler import kernel
+from marey.jit.compiler import kernel
 
 
 @kernel

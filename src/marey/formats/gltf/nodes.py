@@ -13,9 +13,9 @@ from marey.formats.gltf.materials import Materials
 from marey.formats.gltf.meshes import Meshes
 from marey.formats.gltf.tree import Tree
 from marey.maths.quaternion import Quaternion
-from marey.scene.group import NodeGroup
+from marey.scene.graph.group import NodeGroup
+from marey.scene.graph.node import Node
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 _AT_REST = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}

@@ -15,7 +15,7 @@ from marey.formats.gltf.nodes import Nodes
 from marey.formats.gltf.tree import Tree
 from marey.motion.clip import Clip
 from marey.motion.skeleton import add_bones
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 
 @np.errstate(all="ignore")  # Numbers that are not finite are refused where they matter, with their place.

@@ -12,7 +12,7 @@ from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.formats.meshes.pictures import shared_bitmap
 from marey.formats.resources import read_bytes
-from marey.kernels.threads import usable_cores
+from marey.jit.threads import usable_cores
 from marey.scene.texture import Bitmap, Texture
 
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
 
 
 class Attribute(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 from marey.formats.contents import Contents
 from marey.formats.meshes.paint import dress
 from marey.scene.color import to_srgb
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 from marey.scene.strokes import Lines, Points
 
 

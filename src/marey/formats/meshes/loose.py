@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from marey.formats.errors import warn
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 from marey.scene.strokes import Lines, Points
 
 

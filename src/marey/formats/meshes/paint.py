@@ -3,7 +3,7 @@
 import numpy as np
 
 from marey.scene.color import WHITE
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
 from marey.scene.material import Material
 
 

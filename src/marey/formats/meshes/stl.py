@@ -11,7 +11,7 @@ from marey.formats.contents import Contents
 from marey.formats.numerals import BadNumber, numbers, vector
 from marey.formats.resources import read_bytes
 from marey.formats.text import decode
-from marey.scene.geometry import Geometry
+from marey.scene.geometry.geometry import Geometry
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 

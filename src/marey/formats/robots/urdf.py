@@ -16,7 +16,7 @@ from marey.formats.robots.values import number, origin, triple
 from marey.formats.robots.visuals import Visuals, look_turned
 from marey.motion.joint import Joint, Mimic
 from marey.motion.names import unknown
-from marey.scene.node import Node
+from marey.scene.graph.node import Node
 
 
 def read(

@@ -17,12 +17,12 @@ from marey.formats.meshes.pictures import Pictures
 from marey.formats.numerals import vector
 from marey.formats.robots.packages import Packages
 from marey.formats.robots.values import number, origin, triple
-from marey.scene import primitives
 from marey.scene.drawable import Drawable
-from marey.scene.geometry import Geometry
+from marey.scene.geometry import primitives
+from marey.scene.geometry.geometry import Geometry
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.node import Node
 from marey.scene.upright import YUp
 
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "ellipsoid", "mesh")

@@ -1,0 +1,1 @@
+"""What turns a draw list into arrays."""

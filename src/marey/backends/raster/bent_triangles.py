@@ -1,0 +1,75 @@
+"""Covering a tile with triangles when a lens has moved its samples off the grid."""
+
+from marey.backends.raster.edges import is_top_left
+from marey.backends.raster.layout import COLUMNS, PIXELS, ROWS, Tile
+from marey.backends.raster.projection import back_turn, from_origin, nearness_plane, project, spread
+from marey.backends.raster.samples import block_boxes, claim_block, overlapping, place_in
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, Floats, Mask, fma, lane_bits, lowest_bit, maximum, minimum, to_float, where
+from marey.jit.memory import read, read_lane, store
+from marey.jit.stages import Stage
+from marey.jit.vectors import Vector, cross, dot, either, minus, scaled
+
+
+@Stage
+def cover_bent_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
+    """Like `cover_triangles`. A view with a lens is never orthographic."""
+    job = tile.job
+    a, b, c = project(job, number, packet)
+    a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
+    turn = dot(cross(minus(b, a), minus(c, a)), a)
+    side, ahead = where(turn > 0, 1.0, -1.0), minimum(minimum(a[2], b[2]), c[2]) > 0
+    na, nb, nc = 1 / a[2], 1 / b[2], 1 / c[2]
+    left, right = spread(ahead, a[0] * na, b[0] * nb, c[0] * nc, 0.0)
+    top, bottom = spread(ahead, a[1] * na, b[1] * nb, c[1] * nc, 0.0)
+    edges = *_edge(a, b, side), *_edge(b, c, side), *_edge(c, a, side)
+    store(
+        tile.spill,
+        0,
+        (left, top, right, bottom, *edges, *nearness_plane(job, a, b, c), *spread(ahead, na, nb, nc, 0.0)),
+    )
+
+    won, peeled = 0, job.draws[number].flags & job.peeled != 0
+    lanes = lane_bits((turn != 0) & (turn * back_turn(job, number) <= 0))
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        box, triangle = read_lane(tile.spill, lane, 4), read_lane(tile.spill, 4 * WIDTH + lane, 14)
+        rows = overlapping(block_boxes(tile, ROWS), box)
+        while rows:
+            row = lowest_bit(rows)
+            rows &= rows - 1
+            columns = overlapping(block_boxes(tile, row), box)
+            while columns:
+                block = row * COLUMNS + lowest_bit(columns)
+                columns &= columns - 1
+                won |= _cover_block(tile, block, triangle, owner + lane * (owner >= 0), peeled)
+    return won
+
+
+@inline
+def _edge(p: Vector, q: Vector, side: Floats) -> Vector:
+    """The line through two corners. Both triangles work from the same end, so each gets the other's negative."""
+    x, y, z = either((p[0] > q[0]) | ((p[0] == q[0]) & ((p[1] > q[1]) | ((p[1] == q[1]) & (p[2] > q[2])))), q, p)
+    dx, dy, dz = minus(q, p)
+    return scaled((fma(y, dz, -(z * dy)), fma(z, dx, -(x * dz)), fma(x, dy, -(y * dx))), side)
+
+
+@inline
+def _cover_block(tile: Tile, block: int, triangle: Vector, owner: int, peeled: bool) -> int:
+    job, won = tile.job, 0
+    slope_x, slope_y, constant, farthest, nearest = triangle[9:14]
+    for sample in range(job.samples):
+        x, y = place_in(tile, block, read(job.offsets, 2 * sample), read(job.offsets, 2 * sample + 1))
+        nearness = minimum(maximum(x * slope_x + y * slope_y + constant, farthest), nearest)
+        inside = _inside(triangle[0:3], x, y) & _inside(triangle[3:6], x, y) & _inside(triangle[6:9], x, y)
+        inside &= nearness <= job.nearest
+        won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
+    return won
+
+
+@inline
+def _inside(edge: Vector, x: Floats, y: Floats) -> Mask:
+    a, b = to_float(edge[0]), to_float(edge[1])
+    value = fma(a, x, fma(b, y, edge[2]))
+    return (value > 0) | ((value == 0) & is_top_left(a, b))

@@ -1,0 +1,137 @@
+"""The first stage: place each draw before the camera, and find the packets in view and their boxes on the screen."""
+
+from typing import Any
+
+from marey.backends.raster.layout import BOUNDS, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Job, Tile
+from marey.drawlist.parts import DOUBLE_SIDED
+from marey.jit.compiler import inline
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    absolute,
+    iota,
+    lane_bits,
+    lowest_bit,
+    maximum,
+    minimum,
+    sqrt,
+    to_float,
+    where,
+)
+from marey.jit.memory import load_many, read, repeat_row, store, write
+from marey.jit.stages import Stage
+from marey.jit.vectors import Vector, cross, dot, plus_scaled, scaled
+
+
+@Stage
+def cull(tile: Tile, index: int) -> None:
+    """Fill one slice of the job's survivors."""
+    job = tile.job
+    start, count = index * SLICE, 0
+    for number in range(read(job.slice_draws, index), job.draws.size):
+        first = read(job.starts, number)
+        if first >= start + SLICE:
+            break
+        draw = job.draws[number]
+        if not draw.flags & job.shown:
+            continue
+        pack = job.packs[draw.batch]
+        _place(job, 16 * draw.node, pack.origin, number * PLACEMENT)
+        matrix = repeat_row(job.placements, number * PLACEMENT, 12)
+        low, high = maximum(start - first, 0), minimum(start + SLICE, read(job.starts, number + 1)) - first
+        for group in range(low & -WIDTH, high, WIDTH):
+            bounds = load_many(pack.bounds, (group >> 4) * BOUNDS, 10)
+            box, seen = _screen_box(job, matrix, bounds[0:3], bounds[3:6])
+            seen &= (iota() >= low - group) & (iota() < high - group)
+            if high > 1 and not (job.two_sided or draw.flags & DOUBLE_SIDED):
+                seen &= ~_faces_away(job, matrix, bounds)
+            store(tile.spill, 0, box)
+            bits = lane_bits(seen)
+            while bits:
+                lane = lowest_bit(bits)
+                bits &= bits - 1
+                for side in range(4):
+                    write(job.survivor_boxes, 4 * start + side * SLICE + count, read(tile.spill, side * WIDTH + lane))
+                write(job.survivors, 2 * (start + count), number)
+                write(job.survivors, 2 * (start + count) + 1, group + lane)
+                count += 1
+    write(job.survivor_counts, index, count)
+
+
+@inline
+def _place(job: Job, matrix: int, origin: Any, at: int) -> None:
+    """Write a draw's `PLACEMENT`. Composing in float64 leaves float32 only what is near the camera to round."""
+    world, screen, out = job.matrices, job.screen_from_world, job.placements
+    x = read(world, matrix), read(world, matrix + 4), read(world, matrix + 8)
+    y = read(world, matrix + 1), read(world, matrix + 5), read(world, matrix + 9)
+    z = read(world, matrix + 2), read(world, matrix + 6), read(world, matrix + 10)
+    place = read(world, matrix + 3), read(world, matrix + 7), read(world, matrix + 11)
+    # Normals turn by the cofactors, which exist even for a flattened mesh.
+    across_x, across_y, across_z = cross(y, z), cross(z, x), cross(x, y)
+    mirror = -1.0 if dot(x, across_x) < 0 else 1.0
+    scale = mirror / sqrt(dot(across_x, across_x) + dot(across_y, across_y) + dot(across_z, across_z))
+    for row in range(3):
+        axis = read(screen, 4 * row), read(screen, 4 * row + 1), read(screen, 4 * row + 2)
+        a, b, c = dot(axis, x), dot(axis, y), dot(axis, z)
+        shift = dot(axis, place) + read(screen, 4 * row + 3)
+        write(out, at + 4 * row, a)
+        write(out, at + 4 * row + 1, b)
+        write(out, at + 4 * row + 2, c)
+        write(out, at + 4 * row + 3, shift + dot((a, b, c), (read(origin, 0), read(origin, 1), read(origin, 2))))
+        write(out, at + NORMAL_MATRIX + 3 * row, across_x[row] * scale)
+        write(out, at + NORMAL_MATRIX + 3 * row + 1, across_y[row] * scale)
+        write(out, at + NORMAL_MATRIX + 3 * row + 2, across_z[row] * scale)
+    write(out, at + MIRROR, mirror)
+
+
+@inline
+def _screen_box(job: Job, matrix: Vector, centre: Vector, half: Vector) -> tuple[Vector, Any]:
+    """Left, top, right and bottom around boxes in model space, and whether each can be in the picture."""
+    depth_row = matrix[8:11]
+    depth, reach = dot(depth_row, centre) + matrix[11], _reach(depth_row, half)
+    nearest, farthest = maximum(depth - reach, 0), depth + reach
+    if job.orthographic:
+        seen = (-nearest >= job.farthest) & (-farthest <= job.nearest)
+        depth_row, depth = scaled(depth_row, to_float(0)), to_float(1)
+        nearest = farthest = depth
+    else:
+        seen = (nearest * job.farthest <= 1) & (farthest * job.nearest >= 1)
+    width, height, ws = job.grid.width, job.grid.height, (depth, nearest, farthest)
+    left, right = _span(matrix[0:3], matrix[3], depth_row, ws, centre, half, width)
+    top, bottom = _span(matrix[4:7], matrix[7], depth_row, ws, centre, half, height)
+    if not job.grid.bent:
+        margin = job.stroke_radius + 1
+        seen &= (right > -margin) & (left < width + margin) & (bottom > -margin) & (top < height + margin)
+    return (left, top, right, bottom), seen
+
+
+@inline
+def _span(
+    row: Vector, shift: Floats, w_row: Vector, ws: Vector, centre: Vector, half: Vector, length: int
+) -> tuple[Floats, Floats]:
+    """Bounds on one screen coordinate. Measured from the middle's own image, they are tight wherever that lies."""
+    w, least_w, most_w = ws
+    scaled_middle = dot(row, centre) + shift
+    middle = where(least_w > 0, scaled_middle / w, length / 2)
+    offset, reach = scaled_middle - middle * w, _reach(plus_scaled(row, w_row, -middle), half)
+    low, high = offset - reach, offset + reach
+    return middle + low / where(low < 0, least_w, most_w), middle + high / where(high > 0, least_w, most_w)
+
+
+@inline
+def _reach(row: Vector, half: Vector) -> Floats:
+    return absolute(row[0]) * half[0] + absolute(row[1]) * half[1] + absolute(row[2]) * half[2]
+
+
+@inline
+def _faces_away(job: Job, matrix: Vector, bounds: Vector) -> Any:
+    """Whether every face of each packet has its back to the eye. In model space, mirrors and shears do not matter."""
+    x, y, z = matrix[0:3], matrix[4:7], matrix[8:11]
+    ahead = cross(x, y)
+    scale = 1 / dot(ahead, z)
+    if job.orthographic:
+        sight, radius = scaled(ahead, scale), to_float(0)
+    else:
+        from_eye = plus_scaled(plus_scaled(scaled(cross(y, z), matrix[3]), cross(z, x), matrix[7]), ahead, matrix[11])
+        sight, radius = plus_scaled(bounds[0:3], from_eye, scale), sqrt(dot(bounds[3:6], bounds[3:6]))
+    return dot(sight, bounds[6:9]) > bounds[9] * sqrt(dot(sight, sight)) + radius

@@ -1,0 +1,64 @@
+"""From a tile's light to the bytes of the picture."""
+
+from marey.backends.raster.layout import BLOCK, COLUMNS, TEXELS, Tile
+from marey.backends.raster.samples import extent, offset_of
+from marey.backends.raster.srgb import decode, encode, packed, unpacked
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, Floats, Ints, all_lanes, any_lane, minimum, to_float, where
+from marey.jit.memory import load_many, load_quads, read, store, store_bytes, write
+from marey.jit.stages import Stage, call
+from marey.jit.vectors import Vector, plus_scaled, saturate, scaled
+
+_OPAQUE = 0.998
+
+
+@Stage
+def develop(tile: Tile) -> None:
+    job = tile.job
+    if job.lay_ground:
+        call(job.lay_ground, tile)
+    for index in range(tile.pending_count):
+        block = read(tile.pending, index)
+        light = load_many(tile.light, block * TEXELS, 4)
+        color, alpha = light[0:3], to_float(1)
+        if not all_lanes(light[3] > _OPAQUE):
+            x, y = tile.x + BLOCK * (block & (COLUMNS - 1)), tile.y + BLOCK * (block >> 4)
+            behind = load_quads(
+                job.background, y * job.background_stride + (x & job.background_mask), job.background_stride
+            )
+            if not any_lane(light[3] > 0):
+                store(tile.pixels, block * WIDTH, behind)
+                continue
+            color, alpha = _over(color, light[3], behind)
+        store(tile.pixels, block * WIDTH, packed(encode(color[0]), encode(color[1]), encode(color[2]), 255 * alpha))
+    _deliver(tile)
+
+
+@inline
+def _over(color: Vector, coverage: Floats, behind: Ints) -> tuple[Vector, Floats]:
+    """Premultiplied light over a background pixel, as straight colour and alpha."""
+    red, green, blue, alpha = unpacked(behind)
+    showing = saturate(1 - coverage) * alpha * (1 / 255)
+    color = plus_scaled(color, (decode(red * (1 / 255)), decode(green * (1 / 255)), decode(blue * (1 / 255))), showing)
+    alpha = coverage + showing
+    color = scaled(color, where(alpha > 0, 1 / alpha, 0))
+    return (minimum(color[0], 1), minimum(color[1], 1), minimum(color[2], 1)), minimum(alpha, 1)
+
+
+@inline
+def _deliver(tile: Tile) -> None:
+    job = tile.job
+    width, height = extent(tile)
+    for y in range(height):
+        start = (tile.y + y) * job.grid.width + tile.x
+        for x in range(0, width & -WIDTH, WIDTH):
+            pixels = load_quads(tile.pixels, offset_of(x, y), WIDTH)
+            store_bytes(job.color, 3 * (start + x), pixels, 0, 3)
+            if job.alpha.size:
+                store_bytes(job.alpha, start + x, pixels, 3, 1)
+        for x in range(width & -WIDTH, width):
+            pixel = read(tile.pixels, offset_of(x, y))
+            for channel in range(3):
+                write(job.color, 3 * (start + x) + channel, pixel >> 8 * channel)
+            if job.alpha.size:
+                write(job.alpha, start + x, pixel >> 24)

@@ -1,0 +1,50 @@
+"""The helper floor: a last layer behind everything, found for each pixel with no geometry."""
+
+from marey.backends.raster.layout import COLOR_ONLY, TEXELS, Tile
+from marey.backends.raster.samples import place_in, steps_in
+from marey.backends.raster.spots import add_spot
+from marey.drawlist.snapshot import CHEQUER_CONTRAST
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, maximum, minimum, rint, to_float, to_int, where
+from marey.jit.memory import load, read, store, store_rows
+from marey.jit.stages import Stage, call
+from marey.jit.vectors import planes_at, saturate, scaled
+
+
+@Stage
+def lay_ground(tile: Tile) -> None:
+    """Add the floor's light wherever the tile is not yet opaque."""
+    job = tile.job
+    # It is shaded like any surface, as the owner of a slot past the last, and with a look past the last.
+    owner, zero, (nx, ny, nz) = tile.slots.size * WIDTH, to_float(0), job.ground_normal
+    record = zero, zero, nx, zero, zero, ny, zero, zero, nz, to_int(job.draws.size), zero, zero
+    store_rows(tile.records, owner * job.record, job.record, record)
+
+    planes, per_area = job.ground_planes, 1 / (job.ground_radius * job.ground_radius)
+    tile.spot_count = 0
+    for index in range(tile.pending_count):
+        block = read(tile.pending, index)
+        x, y = place_in(tile, block, 0.0, 0.0)
+        column, row = x + tile.origin_x, y + tile.origin_y
+        u, v, scale = planes_at(planes[0:9], column, row)
+        w = 1 / scale
+        u, v = u * w, v * w
+        fade = saturate(1 - (u * u + v * v) * per_area)
+        weight = where(scale > 0, fade * fade * fade * (1 - load(tile.light, block * TEXELS + 3 * WIDTH)), 0)
+        if any_lane(weight > 1e-3):
+            a, b, c, d = steps_in(tile, block)
+            across, down = (absolute(a) + absolute(c)) * w, (absolute(b) + absolute(d)) * w
+            u_width = absolute(planes[0] - u * planes[6]) * across + absolute(planes[1] - u * planes[7]) * down
+            v_width = absolute(planes[3] - v * planes[6]) * across + absolute(planes[4] - v * planes[7]) * down
+            shade = 1 + CHEQUER_CONTRAST * _stripes(u, u_width) * _stripes(v, v_width)
+            store(tile.texels, tile.spot_count * job.texels, (*scaled(job.ground_color, shade), 1))
+            add_spot(tile, block, x, y, planes[9] * column + planes[10] * row + planes[11], weight, to_int(owner))
+    call(job.shade, tile, COLOR_ONLY)
+
+
+@inline
+def _stripes(u: Floats, width: Floats) -> Floats:
+    """1 and -1 in alternate units of u, averaged over `width`, and fading to 0 where stripes would alias."""
+    from_middle = absolute(u - 0.5 - 2 * rint((u - 0.5) * 0.5))
+    limit = saturate(1.5 - 1.5 * width)
+    return minimum(maximum((1 - 2 * from_middle) / width, -limit), limit)

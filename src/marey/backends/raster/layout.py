@@ -1,0 +1,277 @@
+"""The data that the stages share, and how a picture is cut up.
+
+A picture is drawn in tiles of 64x32 pixels, each by one thread from start to finish, in scratch memory that stays in
+its cache. A tile is 16x8 blocks of 4x4 pixels, and a block fills the lanes. Scratch arrays hold block after block, and
+then the same again for each further sample.
+
+Geometry comes in packets of 16 primitives, which also fill the lanes. Depth is compared as nearness, which is linear
+across the screen and greater for nearer things: 1 / depth, or -depth in an orthographic view.
+"""
+
+import numpy as np
+
+from marey.drawlist.parts import DRAW
+from marey.jit.lanes import WIDTH
+from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
+
+BLOCK = 4
+COLUMNS, ROWS = 16, 8
+BLOCKS = COLUMNS * ROWS
+TILE_WIDTH, TILE_HEIGHT = BLOCK * COLUMNS, BLOCK * ROWS
+PIXELS = BLOCKS * WIDTH
+
+NOBODY = -1
+"""The owner of a sample that nothing covers. Any other owner is 16 times a winning packet's slot, plus a lane."""
+
+SLICE = 512
+"""Packets that one thread culls at a time."""
+
+PACKET = 9 * WIDTH
+"""Three corners, each x, y and z."""
+PAIR = 6 * WIDTH
+"""Two values for each of three corners."""
+BOUNDS = 10 * WIDTH
+"""For 16 packets: a box's centre and half sides, then the axis and the sine of a cone that holds all normals."""
+PLACEMENT, NORMAL_MATRIX, MIRROR = 24, 12, 21
+"""For a draw: screen from model (3x4), world from model for normals (3x3), and -1 if it is mirrored or else 1."""
+
+HEAD, TAIL, SLOPES = 12, 8, 10
+"""A winner's record starts with three planes for its normal, its draw, and the slopes of its nearness. Then comes a
+tail for each pair of varyings: two planes, the constant of the plane to divide them by, and the draw's maps."""
+
+BEHIND = -(2**31)
+"""This bit of a record's draw marks a face that is seen from behind."""
+
+COLOR_MAP, METAL_MAP, NORMAL_MAP, GLOW_MAP, OCCLUSION_MAP, UV_SLOPES = range(6)
+NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
+TEXELS = 4 * WIDTH
+"""Red, green, blue and alpha."""
+SPOT, FETCH, BOXES = 5 * WIDTH, 4 * WIDTH, 4 * WIDTH * (ROWS + 1)
+"""One entry of `Tile.spots`, `Tile.fetches` and `Grid.boxes`."""
+
+
+WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "top", "right", "bottom", "pixel_size")])
+"""A tile in the pinhole picture: the point that its samples are measured from, its box, and its largest pixel."""
+BAND = np.dtype([(name, "f4") for name in ("top", "bottom", "pixel_size")])
+"""The same for a row of tiles."""
+CANDIDATE = np.dtype([(name, "i8") for name in ("owner", "maps", "patch", "blocks")])
+"""A triangle that may be shaded coarsely in a patch, with a bit for each block there that it wholly covers."""
+
+
+class Pack(Struct):
+    """A batch in packets. Neighbours in space are neighbours here, and `faces` gives each one's original number."""
+
+    origin = array(np.float64)
+    corners = array(np.float32)
+    normals = array(np.int16)
+    bounds = array(np.float32)
+    faces = array(np.int32)
+    pairs = integer()
+    varyings = array(np.float32)
+    """For each packet, a `PAIR` for each UV set, and then two for the vertex colours."""
+
+
+class Sampler(Struct):
+    """A texture. One with no levels is absent."""
+
+    texels = array(np.int32)
+    """Level after level, each inside a border of one texel that repeats it."""
+    levels = array(np.int32)
+    """Each level's offset, and the length of its rows."""
+    sizes = array(np.float32)
+    """Each level's width and height."""
+    last_level = integer()
+    transform = array(np.float32)
+    pair = integer()
+    wrap_u, wrap_v = integer(), integer()
+    nearest, has_alpha = integer(), integer()
+    strength = single()
+    """A normal map's scale, an occlusion map's strength, or 1."""
+
+
+class MapSet(Struct):
+    """`drawlist.parts.Maps`, with -1 for None."""
+
+    samplers = structs(Sampler)
+    detailed = integer()
+    """Whether it has a texture other than colour."""
+    color_pair = integer()
+    opacity, cutoff = single(), single()
+
+
+class Shadow(Struct):
+    """A shadow map."""
+
+    depth = array(np.float32)
+    """From the light, or infinity."""
+    width, height = integer(), integer()
+    turn, shift = repeated(9), repeated(3)
+    """From world axes with the eye as the origin, to the frame of the map's view."""
+    focal, centre_x, centre_y = single(), single(), single()
+
+
+class Source(Struct):
+    """A lamp, in world axes with the eye as the origin."""
+
+    radiance, toward = repeated(3), repeated(3)
+    local = integer()
+    """Whether it has a position."""
+    position = repeated(3)
+    inverse_range = single()
+    cone_scale, cone_offset = single(), single()
+    shadows = structs(Shadow)
+    shadow_count = integer()
+
+
+class Grid(Struct):
+    """Where the pixels of each tile lie in the pinhole picture: a regular grid, unless a lens bends it."""
+
+    width, height, columns = integer(), integer(), integer()
+    windows = array(WINDOW)
+    bands = array(BAND)
+    bent = integer()
+    """1 if the tables below have an entry for every tile, or 0 if all tiles share one."""
+    centres = array(np.float32)
+    """For each block, x and y of each pixel, from the tile's origin."""
+    steps = array(np.float32)
+    """For each block, the change in x and y for a step right, and for a step down."""
+    boxes = array(np.float32)
+    """Lanes of left, top, right and bottom: for the blocks of each row, and last for the rows."""
+
+
+class Job(Struct):
+    """One pass over a scene."""
+
+    # What there is to draw.
+    draws = array(DRAW)
+    looks = array(np.float32)
+    packs = structs(Pack)
+    maps = structs(MapSet)
+    starts = array(np.int64)
+    """Each draw's first packet, counting through all draws, and then their total."""
+    slice_draws = array(np.int64)
+    """The draw in which each slice starts."""
+    matrices = array(np.float64)
+    record = integer()
+    """The length of a winner's record."""
+    stroke_radius = single()
+    glows = integer()
+    mapped = integer()
+    """`NO_MAPS`, `COLOR_ONLY` or `ALL_MAPS`."""
+    texels = integer()
+    """The length of one spot's texels: `TEXELS` for colour alone, or for all of `COLOR_MAP` to `UV_SLOPES`."""
+
+    # How it is seen.
+    grid = struct(Grid)
+    screen_from_world = array(np.float64)
+    rays, forward = repeated(9), repeated(3)
+    orthographic = integer()
+    focal = single()
+    nearest, farthest = single(), single()
+    samples = integer()
+    offsets = array(np.float32)
+    """Each sample's place in its pixel."""
+
+    # What this pass makes of it.
+    run_length = integer()
+    """The tiles that a thread takes at a time."""
+    serial = integer()
+    """Added to a row of tiles, a number that no earlier pass has used."""
+    shown, peeled, held_out = integer(), integer(), integer()
+    """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
+    two_sided = integer()
+    solid_alpha = single()
+    """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""
+    stroke_lift = single()
+
+    # Light.
+    sources = structs(Source)
+    source_count = integer()
+    ambient_mean, ambient_excess = repeated(3), repeated(3)
+    """The mean of sky and ground, and half of what the sky has more."""
+    ground_planes = repeated(12)
+    """`Ground.squares_from_pixels`."""
+    ground_normal, ground_color, ground_radius = repeated(3), repeated(3), single()
+    background = array(np.int32)
+    background_stride, background_mask = integer(), integer()
+
+    # The stages that this pass needs, or 0.
+    cover_triangles, cover_strokes, compact = integer(), integer(), integer()
+    describe, collect, sample_textures, tint = integer(), integer(), integer(), integer()
+    shade, shade_coarsely, shade_maps_coarsely = integer(), integer(), integer()
+    peel, lay_ground = integer(), integer()
+    paint, develop, sense, measure = integer(), integer(), integer(), integer()
+
+    # What culling leaves: the matrices of each draw, and the packets in view with their boxes, slice by slice.
+    placements = array(np.float32)
+    survivor_counts = array(np.int32)
+    survivor_boxes = array(np.float32)
+    survivors = array(np.int32)
+
+    # Outputs. Those that are not wanted are empty.
+    color, alpha = array(np.uint8), array(np.uint8)
+    depth, ids, faces = array(np.float32), array(np.int32), array(np.int32)
+    normals, barycentrics = array(np.float32), array(np.float32)
+    no_depth = single()
+
+
+class Tile(Struct):
+    """One thread's scratch memory, and the tile that it is drawing."""
+
+    job = struct(Job)
+    x, y = integer(), integer()
+    """The top-left pixel."""
+    entry = integer()
+    """Its entry in the grid's tables."""
+    origin_x, origin_y, pixel_size = single(), single(), single()
+    left, top, right, bottom = single(), single(), single(), single()
+    """With the line above, a copy of its `WINDOW`."""
+
+    band, band_length = integer(), integer()
+    band_spans = array(np.float32)
+    band_packets = array(np.int32)
+    """The packets that touch one row of tiles, as pairs of draw and packet. `band_spans` has their left and right."""
+
+    nearness = array(np.float32)
+    owners = array(np.int32)
+    layer = integer()
+    ceilings = array(np.float32)
+    """After the first layer, see-through things show only where their nearness is under this."""
+    clearness = array(np.float32)
+    """After the first layer, the share of light that the layers in front let through."""
+    rank = single()
+    """How many times `DECAL` the draw in hand is lifted, so that see-through draws in one plane do not tie."""
+    hazy = integer()
+    """Whether anything see-through has won a sample."""
+
+    winner_count, described = integer(), integer()
+    winners = array(np.int32)
+    """Pairs of draw and packet: those that have won some sample. The first `described` have records."""
+    slots = array(np.int32)
+    """Room for a number for each winner. Its length is the most that there can be."""
+    records = array(np.float32)
+
+    spot_count = integer()
+    spots = array(np.float32)
+    """Points to shade, 16 at a time: x, y, nearness, the weight of the result in its pixel, and the owner's bits."""
+    spot_blocks = array(np.int32)
+    texels = array(np.float32)
+    """For each spot, `TEXELS` of each map that the job has."""
+    fetch_count = integer()
+    fetches = array(np.float32)
+    """Texture look-ups that are waiting: the bits of an offset, how far right and down from there, and a weight."""
+    fetch_notes = array(np.int32)
+    """For each, the number of its maps, its kind of map, its place in `texels`, and the length of its level's rows."""
+
+    pending_count = integer()
+    pending = array(np.int32)
+    """The blocks whose pixels are not done yet."""
+    sole_owners = array(np.int32)
+    """For each block, the owner of all its samples, or nobody."""
+    candidates = array(CANDIDATE)
+    light = array(np.float32)
+    """`TEXELS` of premultiplied linear colour for each block, and then as many for coarse shading."""
+    pixels = array(np.int32)
+    spill = array(np.float32)
+    spill_ints = array(np.int32)
+    """Lanes put down so that a scalar loop can read them."""

@@ -1,0 +1,168 @@
+"""Cutting a batch into packets: 16 primitives that lie close together, with their corners spelt out in lanes."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from marey.backends.raster.layout import BOUNDS, PACKET, Pack
+from marey.drawlist.batches import Batch, Connectivity
+from marey.jit.compiler import inline, kernel
+from marey.jit.lanes import WIDTH, Floats, absolute, highest_lane, lowest_lane, maximum, minimum, sqrt, where
+from marey.jit.memory import load_many, read, store, write
+from marey.jit.structs import aligned
+from marey.jit.vectors import cross, dot, minus, scaled
+from marey.maths.arrays import frozen
+from marey.scene.geometry.buffers import in_float32
+
+_BITS = 10
+_CORNERS = {3: (0, 1, 2), 2: (0, 1, 0), 1: (0, 0, 0)}
+"""A segment or a point is a triangle that repeats its first vertex."""
+_NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
+_NO_CONE = 2.0
+"""A sine that never lets a packet be culled."""
+
+
+@dataclass
+class _Order:
+    """What all batches with one connectivity share."""
+
+    faces: np.ndarray
+    varyings: list[np.ndarray] = field(default_factory=list)
+    """Empty until they are needed. Of threads that race to make them, all use the first's, so none is freed in use."""
+    latest: Pack | None = None
+
+
+_orders: WeakKeyDictionary[Connectivity, _Order] = WeakKeyDictionary()
+_packs: WeakKeyDictionary[Batch, ref[Pack]] = WeakKeyDictionary()
+
+
+def pack_of(batch: Batch, mapped: bool) -> Pack:
+    """A batch's pack, with its varyings if it is `mapped`.
+
+    A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their batches.
+    """
+    if (order := _orders.get(batch.connectivity)) is None:
+        order = _orders.setdefault(batch.connectivity, _Order(_morton_order(batch)))
+    if batch not in _packs or (pack := _packs[batch]()) is None:
+        pack = order.latest = _pack(batch, order.faces)
+        _packs[batch] = ref(pack)
+    if mapped:
+        if not order.varyings:
+            order.varyings.append(_varyings(batch.connectivity, order.faces))
+        pack.varyings, pack.pairs = order.varyings[0], order.varyings[0].shape[1]
+    return pack
+
+
+def _pack(batch: Batch, faces: np.ndarray) -> Pack:
+    positions, origin = in_float32(batch.positions, batch.bounds)
+    packets = -(-len(faces) // WIDTH)
+    corners, bounds = aligned(packets * PACKET), aligned(-(-packets // WIDTH) * BOUNDS)
+    normals = aligned(0 if batch.normals is None else packets * PACKET, np.int16)
+    directions = _NO_NORMALS if batch.normals is None else batch.normals
+    indices = frozen(batch.connectivity.indices)
+    direction_indices = indices if batch.normal_indices is None else batch.normal_indices
+    _spell_out(positions, indices, directions, direction_indices, faces, corners, normals)
+    _enclose(corners, bounds)
+    return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, faces=faces)
+
+
+def _morton_order(batch: Batch) -> np.ndarray:
+    """The primitives, sorted along a Z-shaped curve through the places of their first and last vertices."""
+    indices, (low, high) = batch.connectivity.indices, batch.bounds
+    if len(indices) <= WIDTH:
+        return np.arange(len(indices), dtype=np.int32)
+    scale = (2**_BITS - 1) / ((high - low).max() or 1)
+    keys = np.arange(len(indices), dtype=np.int64)
+    for axis in range(3):
+        cells = ((batch.positions[:, axis] - low[axis]) * (scale / indices.shape[1])).astype(np.float32)
+        middles = np.sum([cells[corner] for corner in indices.T], axis=0).astype(np.int16)
+        keys |= (_spread_bits() << 32 + axis).take(middles, mode="clip")
+    keys.sort()
+    return keys.astype(np.int32)
+
+
+@cache
+def _spread_bits() -> np.ndarray:
+    numbers = np.arange(2**_BITS)
+    return np.sum([(numbers >> bit & 1) << 3 * bit for bit in range(_BITS)], axis=0)
+
+
+def _varyings(connectivity: Connectivity, faces: np.ndarray) -> np.ndarray:
+    pairs = list(connectivity.uv_sets)
+    if connectivity.colors is not None:
+        pairs += np.hsplit(connectivity.colors, 2)
+    packets, indices = -(-len(faces) // WIDTH), connectivity.indices
+    varyings = aligned(packets * len(pairs) * 6 * WIDTH).reshape(packets, len(pairs), 3, 2, WIDTH)
+    padded = np.resize(faces, packets * WIDTH)
+    for corner, column in enumerate(_CORNERS[indices.shape[1]]):
+        vertices = indices[padded, column]
+        for number, pair in enumerate(pairs):
+            varyings[:, number, corner] = pair.take(vertices, axis=0).reshape(packets, WIDTH, 2).transpose(0, 2, 1)
+    return varyings
+
+
+@kernel
+def _spell_out(
+    positions: np.ndarray,
+    indices: np.ndarray,
+    directions: np.ndarray,
+    direction_indices: np.ndarray,
+    faces: np.ndarray,
+    corners: np.ndarray,
+    normals: np.ndarray,
+) -> None:
+    """The last packet is filled up with triangles of no size."""
+    count, arity = indices.shape
+    for place in range(corners.size // 9):
+        face = read(faces, minimum(place, count - 1))
+        for corner in range(3):
+            column = corner if corner < arity and place < count else 0
+            at = (place >> 4) * PACKET + 3 * corner * WIDTH + (place & 15)
+            vertex = 3 * read(indices, arity * face + column)
+            for axis in range(3):
+                write(corners, at + axis * WIDTH, read(positions, vertex + axis))
+            if normals.size:
+                vertex = 3 * read(direction_indices, 3 * face + column)
+                for axis in range(3):
+                    write(normals, at + axis * WIDTH, np.int16(read(directions, vertex + axis) * np.float32(32000)))
+
+
+@kernel
+def _enclose(corners: np.ndarray, bounds: np.ndarray) -> None:
+    """Give each packet a box, and a cone that holds the normals of all its faces."""
+    store(bounds, bounds.size - BOUNDS, (0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+    for packet in range(corners.size // PACKET):
+        at = (packet >> 4) * BOUNDS + (packet & 15)
+        a = load_many(corners, packet * PACKET, 3)
+        b = load_many(corners, packet * PACKET + 3 * WIDTH, 3)
+        c = load_many(corners, packet * PACKET + 6 * WIDTH, 3)
+        size = np.float32(0)
+        for axis in range(3):
+            low, high = _range(minimum(minimum(a[axis], b[axis]), c[axis]), maximum(maximum(a[axis], b[axis]), c[axis]))
+            write(bounds, at + axis * WIDTH, (high + low) / 2)
+            write(bounds, at + (3 + axis) * WIDTH, (high - low) / 2)
+            size = maximum(size, high - low)
+
+        normal = cross(scaled(minus(b, a), 1 / size), scaled(minus(c, a), 1 / size))
+        length = sqrt(dot(normal, normal))
+        has_area = length > 0
+        normal = scaled(normal, where(has_area, 1 / length, 0))
+        middle = _middle(normal[0], has_area), _middle(normal[1], has_area), _middle(normal[2], has_area)
+        length = sqrt(middle[0] * middle[0] + middle[1] * middle[1] + middle[2] * middle[2])
+        cosine = lowest_lane(where(has_area, normal[0] * middle[0] + normal[1] * middle[1] + normal[2] * middle[2], 2))
+        for axis in range(3):
+            write(bounds, at + (6 + axis) * WIDTH, middle[axis] / length)
+        cosine /= length
+        write(bounds, at + 9 * WIDTH, sqrt(absolute(1 - cosine * cosine)) + 0.01 if 0 < cosine < 1.001 else _NO_CONE)
+
+
+@inline
+def _range(lows: Floats, highs: Floats) -> tuple[float, float]:
+    return lowest_lane(lows), highest_lane(highs)
+
+
+@inline
+def _middle(values: Floats, counted: Floats) -> float:
+    return lowest_lane(where(counted, values, 1)) + highest_lane(where(counted, values, -1))

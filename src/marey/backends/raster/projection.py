@@ -1,0 +1,77 @@
+"""From a packet's corners in model space to screen space: (x w, y w, depth), as `drawlist.view.View` defines it."""
+
+import math
+
+from marey.backends.raster.layout import MIRROR, PACKET, PLACEMENT, Job, Tile
+from marey.drawlist.parts import DOUBLE_SIDED
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, Floats, Mask, fma, maximum, minimum, to_float, where
+from marey.jit.memory import load_many, read, repeat_row
+from marey.jit.vectors import Vector, cross, dot, minus
+
+DECAL = 2e-6
+"""See-through things come nearer by this share, so that one which lies exactly on a surface shows."""
+
+
+@inline
+def project(job: Job, number: int, packet: int) -> tuple[Vector, Vector, Vector]:
+    """The three corners of each primitive in a packet of draw `number`."""
+    matrix = repeat_row(job.placements, number * PLACEMENT, 12)
+    corners, at = job.packs[job.draws[number].batch].corners, packet * PACKET
+    return (
+        _moved(matrix, load_many(corners, at, 3)),
+        _moved(matrix, load_many(corners, at + 3 * WIDTH, 3)),
+        _moved(matrix, load_many(corners, at + 6 * WIDTH, 3)),
+    )
+
+
+@inline
+def _moved(m: Vector, point: Vector) -> Vector:
+    """Triangles that share a vertex must get the very same bits for it, so the rounding is spelt out."""
+    x, y, z = point
+    return (
+        fma(m[0], x, fma(m[1], y, fma(m[2], z, m[3]))),
+        fma(m[4], x, fma(m[5], y, fma(m[6], z, m[7]))),
+        fma(m[8], x, fma(m[9], y, fma(m[10], z, m[11]))),
+    )
+
+
+@inline
+def w_of(job: Job, corner: Vector) -> Floats:
+    return to_float(1) if job.orthographic else corner[2]
+
+
+@inline
+def nearness_of(job: Job, depth: Floats) -> Floats:
+    """It is its own inverse."""
+    return -depth if job.orthographic else 1 / depth
+
+
+@inline
+def from_origin(tile: Tile, corner: Vector) -> Vector:
+    """A corner measured from the tile's origin, where float32 has digits to spare."""
+    w = w_of(tile.job, corner)
+    return fma(w, -tile.origin_x, corner[0]), fma(w, -tile.origin_y, corner[1]), corner[2]
+
+
+@inline
+def nearness_plane(job: Job, a: Vector, b: Vector, c: Vector) -> Vector:
+    """The coefficients of a triangle's nearness across the screen: slope in x, slope in y, constant."""
+    normal = cross(minus(b, a), minus(c, a))
+    volume = dot(normal, a)
+    scale = 1 / where(job.orthographic != 0, normal[2], volume)
+    return normal[0] * scale, normal[1] * scale, where(job.orthographic != 0, -volume, normal[2]) * scale
+
+
+@inline
+def spread(ahead: Mask, a: Floats, b: Floats, c: Floats, origin: float) -> tuple[Floats, Floats]:
+    """The range of a value over three corners, from `origin`. It is endless unless all are `ahead` of the eye."""
+    low, high = minimum(minimum(a, b), c) - origin, maximum(maximum(a, b), c) - origin
+    return where(ahead, low, -math.inf), where(ahead, high, math.inf)
+
+
+@inline
+def back_turn(job: Job, number: int) -> float:
+    """The sign of the determinant of a face that a draw leaves out, being its back. 0 if it shows both sides."""
+    shows_both = job.two_sided or job.draws[number].flags & DOUBLE_SIDED
+    return 0 if shows_both else read(job.placements, number * PLACEMENT + MIRROR)

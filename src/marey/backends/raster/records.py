@@ -1,0 +1,101 @@
+"""Records: for each primitive of a winning packet, its attributes as planes across the screen.
+
+A value divided by w is linear on the screen, so three coefficients give it at any pixel with perspective allowed for.
+They are worked out once here, 16 primitives at a time, and shading needs no vertices.
+"""
+
+from marey.backends.raster.layout import BEHIND, HEAD, NORMAL_MATRIX, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
+from marey.backends.raster.projection import from_origin, nearness_plane, project, w_of
+from marey.drawlist.parts import FLAT, STROKE
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, Floats, absolute, sqrt, to_float, to_int, where
+from marey.jit.memory import load_many, read, repeat_row, store_rows
+from marey.jit.stages import Stage
+from marey.jit.vectors import Vector, cross, dot, minus, normalised, plus_scaled, scaled, times
+
+
+@Stage
+def describe(tile: Tile) -> None:
+    """Write the records of the packets that have won since the last call."""
+    job = tile.job
+    for slot in range(tile.described, tile.winner_count):
+        number, packet = read(tile.winners, 2 * slot), read(tile.winners, 2 * slot + 1)
+        draw = job.draws[number]
+        pack = job.packs[draw.batch]
+        weights, slopes, turn = weight_planes(tile, number, packet)
+
+        # A normal is to be normalised, so its planes need no divisor. Those of a back face point the other way.
+        a, b, c = _corner_normals(pack, packet, draw.flags)
+        placement = repeat_row(job.placements, number * PLACEMENT + NORMAL_MATRIX, 10)
+        world, facing = placement[0:9], where(turn * placement[9] > 0, -1.0, 1.0)
+        a, b, c = scaled(times(world, a), facing), scaled(times(world, b), facing), scaled(times(world, c), facing)
+        x, y, z = (
+            plane_of(weights, a[0], b[0], c[0]),
+            plane_of(weights, a[1], b[1], c[1]),
+            plane_of(weights, a[2], b[2], c[2]),
+        )
+        at = slot * WIDTH * job.record
+        store_rows(tile.records, at, job.record, (*x, *y, *z, where(facing < 0, number | BEHIND, number), *slopes))
+
+        for pair in range(pack.pairs if draw.maps >= 0 else 0):
+            values = load_many(pack.varyings, (packet * pack.pairs + pair) * PAIR, 6)
+            u, v = (
+                plane_of(weights, values[0], values[2], values[4]),
+                plane_of(weights, values[1], values[3], values[5]),
+            )
+            store_rows(tile.records, at + HEAD + pair * TAIL, job.record, (*u, *v, weights[0][2], to_int(draw.maps)))
+        if draw.maps < 0 and job.mapped:
+            nothing = to_int(-1)
+            store_rows(tile.records, at + HEAD + TAIL - 4, job.record, (nothing, nothing, nothing, nothing))
+    tile.described = tile.winner_count
+
+
+@inline
+def weight_planes(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector, Floats]:
+    """The planes of 1 / w, and of the second and third barycentric weights over w.
+
+    Also the slopes of nearness, and a number whose sign tells the winding.
+    """
+    job = tile.job
+    a, b, c = project(job, number, packet)
+    a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
+    if job.draws[number].flags & STROKE:
+        b, c = _stand_in(a, b, w_of(job, a), w_of(job, b))
+    slopes = nearness_plane(job, a, b, c)[0:2]
+    a, b, c = (a[0], a[1], w_of(job, a)), (b[0], b[1], w_of(job, b)), (c[0], c[1], w_of(job, c))
+    to_b, to_c = minus(b, a), minus(c, a)
+    whole = cross(to_b, to_c)
+    turn = dot(whole, a)
+    scale = 1 / turn
+    return (scaled(whole, scale), scaled(cross(to_c, a), scale), scaled(cross(a, to_b), scale)), slopes, turn
+
+
+@inline
+def plane_of(weights: Vector, a: Floats, b: Floats, c: Floats) -> Vector:
+    """The plane of a value over w, from what it is at the three corners."""
+    return plus_scaled(plus_scaled(scaled(weights[0], a), weights[1], b - a), weights[2], c - a)
+
+
+@inline
+def _stand_in(a: Vector, b: Vector, wa: Floats, wb: Floats) -> tuple[Vector, Vector]:
+    """Two corners that make a triangle of a stroke, so that its values change along it and not across it."""
+    dx, dy = b[0] * wa - a[0] * wb, b[1] * wa - a[1] * wb
+    length = sqrt(dx * dx + dy * dy)
+    dot_like = length <= absolute(wa * wb)
+    end = where(dot_like, a[0] + 1024 * wa, b[0]), where(dot_like, a[1], b[1]), where(dot_like, a[2], b[2])
+    across = 16 * wa / length
+    return end, (a[0] - where(dot_like, 0, dy * across), a[1] + where(dot_like, wa, dx * across), a[2])
+
+
+@inline
+def _corner_normals(pack: Pack, packet: int, flags: int) -> tuple[Vector, Vector, Vector]:
+    at = packet * PACKET
+    if flags & STROKE:
+        nothing = to_float(0), to_float(0), to_float(0)
+        return nothing, nothing, nothing
+    if flags & FLAT:
+        corners = load_many(pack.corners, at, 9)
+        normal = cross(normalised(minus(corners[3:6], corners[0:3])), normalised(minus(corners[6:9], corners[0:3])))
+        return normal, normal, normal
+    normals = load_many(pack.normals, at, 9)
+    return normals[0:3], normals[3:6], normals[6:9]

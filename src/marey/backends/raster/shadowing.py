@@ -1,0 +1,64 @@
+"""How much of a lamp reaches a point, from its shadow maps."""
+
+from marey.backends.raster.layout import Shadow, Source
+from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH, STEEPEST
+from marey.jit.compiler import inline
+from marey.jit.lanes import Floats, Mask, any_lane, floor, maximum, minimum, to_float, to_int, where
+from marey.jit.memory import gather_rows
+from marey.jit.vectors import Vector, dot, plus, plus_scaled, times
+
+_NORMALISER = (35 / 32 / REACH) ** 2
+"""The weights sum to the integral of their bell, to within a thousandth."""
+
+
+@inline
+def unshadowed(source: Source, position: Vector, normal: Vector, wanted: Mask) -> Floats:
+    """From 0 in full shadow to 1, by the first of the lamp's maps that holds each point."""
+    lit = to_float(1)
+    for number in range(source.shadow_count):
+        shadow = source.shadows[number]
+        point, turned = plus(times(shadow.turn, position), shadow.shift), times(shadow.turn, normal)
+        texel = (point[2] if source.local else to_float(1)) / shadow.focal
+        x, y, depth = plus_scaled(point, turned, texel * NORMAL_OFFSET)
+        column, row = x / texel + (shadow.centre_x - (REACH - 1)), y / texel + (shadow.centre_y - (REACH - 1))
+        inside = wanted & (texel > 0) & (column >= 0) & (row >= 0)
+        inside &= (column < shadow.width - (2 * REACH - 1)) & (row < shadow.height - (2 * REACH - 1))
+        if any_lane(inside):
+            facing = dot(turned, point) / point[2] if source.local else turned[2]
+            plane = _slope(turned[0], facing) * texel, _slope(turned[1], facing) * texel, depth - texel * DEPTH_OFFSET
+            lit = where(inside, _filtered(shadow, where(inside, column, 0), where(inside, row, 0), plane), lit)
+            wanted &= ~inside
+    return lit
+
+
+@inline
+def _filtered(shadow: Shadow, column: Floats, row: Floats, plane: Vector) -> Floats:
+    """A bell-shaped mean of depth comparisons, over the square of texels whose first is at (column, row).
+
+    Each comparison follows the receiver's own plane, so a wide filter needs almost no bias, and shadows start at the
+    feet of what casts them.
+    """
+    left, top = floor(column) - column - (REACH - 1), floor(row) - row - (REACH - 1)
+    slope_x, slope_y, depth = plane
+    at, lit = to_int(row) * shadow.width + to_int(column), to_float(0)
+    for side in range(0, 2 * REACH, 4):
+        x = left + side
+        across = _weight(x), _weight(x + 1), _weight(x + 2), _weight(x + 3)
+        for line in range(2 * REACH):
+            a, b, c, d = gather_rows(shadow.depth, at + (line * shadow.width + side), 4)
+            first = depth + slope_x * x + slope_y * (top + line)
+            near = where(a > first, across[0], 0) + where(b > first + slope_x, across[1], 0)
+            far = where(c > first + 2 * slope_x, across[2], 0) + where(d > first + 3 * slope_x, across[3], 0)
+            lit += (near + far) * _weight(top + line)
+    return lit * _NORMALISER
+
+
+@inline
+def _slope(sideways: Floats, facing: Floats) -> Floats:
+    return minimum(maximum(-sideways / facing, -STEEPEST), STEEPEST)
+
+
+@inline
+def _weight(distance: Floats) -> Floats:
+    bell = 1 - distance * distance * (1 / REACH**2)
+    return bell * bell * bell

@@ -1,0 +1,135 @@
+"""The second stage: find the nearest primitive at each sample of a tile, and hand the tile on to be finished."""
+
+from marey.backends.raster.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.drawlist.parts import STROKE
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, iota, lane_bits, lowest_bit, minimum
+from marey.jit.memory import load, prefetch, read, store, write
+from marey.jit.stages import Stage, call
+
+MOST_LAYERS = 64
+"""Of see-through surfaces at one sample. Any more are passed over, to whatever is opaque behind them."""
+
+
+@Stage
+def draw_tiles(tile: Tile, run: int) -> None:
+    """Draw a run of neighbouring tiles, which share their list of packets and some cache lines of the picture."""
+    job = tile.job
+    for index in range(run * job.run_length, minimum((run + 1) * job.run_length, job.grid.windows.size)):
+        _draw_tile(tile, index)
+
+
+@inline
+def _draw_tile(tile: Tile, index: int) -> None:
+    job = tile.job
+    grid = job.grid
+    row = index // grid.columns
+    tile.x, tile.y, tile.entry = (index - row * grid.columns) * TILE_WIDTH, row * TILE_HEIGHT, index * grid.bent
+    window = grid.windows[index]
+    tile.origin_x, tile.origin_y, tile.pixel_size = window.origin_x, window.origin_y, window.pixel_size
+    tile.left, tile.top, tile.right, tile.bottom = window.left, window.top, window.right, window.bottom
+    if tile.band != job.serial + row:
+        tile.band = job.serial + row
+        _list_band(tile, row)
+
+    for at in range(0, job.samples * PIXELS, WIDTH):
+        store(tile.nearness, at, job.farthest)
+        store(tile.owners, at, NOBODY)
+    for block in range(0, BLOCKS, WIDTH):
+        store(tile.pending, block, iota() + block)
+    tile.pending_count, tile.winner_count, tile.described = BLOCKS, 0, 0
+
+    # Depth peeling: while something see-through is in front, look again for what lies next behind it.
+    for layer in range(MOST_LAYERS + 1):
+        tile.layer, tile.hazy = layer, 0
+        _cover(tile)
+        if job.paint:
+            call(job.paint, tile)
+        if not (tile.hazy and call(job.peel, tile)):
+            break
+    if job.develop:
+        call(job.develop, tile)
+    if job.sense:
+        call(job.sense, tile)
+    if job.measure:
+        call(job.measure, tile)
+
+
+@inline
+def _list_band(tile: Tile, row: int) -> None:
+    """Note the packets that touch a row of tiles. Tiles are handed out in order, so the list serves several."""
+    job, count = tile.job, 0
+    boxes, band, half = job.survivor_boxes, job.grid.bands[row], tile.band_spans.size >> 1
+    margin = job.stroke_radius * band.pixel_size
+    top, bottom = band.top - margin, band.bottom + margin
+    for index in range(job.slice_draws.size):
+        start, length = index * SLICE, read(job.survivor_counts, index)
+        for group in range(0, length, WIDTH):
+            at = 4 * start + group
+            touch = (load(boxes, at + SLICE) <= bottom) & (load(boxes, at + 3 * SLICE) >= top)
+            bits = lane_bits(touch & (iota() < length - group))
+            while bits:
+                lane = lowest_bit(bits)
+                bits &= bits - 1
+                write(tile.band_spans, count, read(boxes, at + lane))
+                write(tile.band_spans, half + count, read(boxes, at + 2 * SLICE + lane))
+                write(tile.band_packets, 2 * count, read(job.survivors, 2 * (start + group + lane)))
+                write(tile.band_packets, 2 * count + 1, read(job.survivors, 2 * (start + group + lane) + 1))
+                count += 1
+    tile.band_length = count
+
+
+@inline
+def _cover(tile: Tile) -> None:
+    """Let each packet over the tile claim samples, in the scene's order. One that wins any takes the next slot."""
+    job, spans, length = tile.job, tile.band_spans, tile.band_length
+    margin = job.stroke_radius * tile.pixel_size
+    left, right = tile.left - margin, tile.right + margin
+    skipped = job.peeled if tile.layer == MOST_LAYERS else 0
+    for group in range(0, length, WIDTH):
+        touch = (load(spans, group) <= right) & (load(spans, (spans.size >> 1) + group) >= left)
+        bits = lane_bits(touch & (iota() < length - group))
+        while bits:
+            at = 2 * (group + lowest_bit(bits))
+            bits &= bits - 1
+            number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
+            if bits:
+                following = 2 * (group + lowest_bit(bits))
+                pack = job.packs[job.draws[read(tile.band_packets, following)].batch]
+                prefetch(pack.corners, read(tile.band_packets, following + 1) * PACKET, PACKET)
+            flags = job.draws[number].flags
+            if flags & skipped:
+                continue
+            if tile.winner_count == tile.slots.size:
+                call(job.compact, tile)
+            slot, tile.rank = tile.winner_count, 1 + (number & 7)
+            owner = NOBODY if flags & job.held_out else slot * WIDTH
+            if call(job.cover_strokes if flags & STROKE else job.cover_triangles, tile, number, packet, owner):
+                write(tile.winners, 2 * slot, number)
+                write(tile.winners, 2 * slot + 1, packet)
+                tile.winner_count = slot + 1
+                tile.hazy |= flags & job.peeled
+                if job.describe and not flags & STROKE:
+                    prefetch(job.packs[job.draws[number].batch].normals, packet * PACKET, PACKET)
+
+
+@Stage
+def compact(tile: Tile) -> None:
+    """Free the slots of packets that have lost all their samples again. There are more slots than samples."""
+    owners, slots, count = tile.owners, tile.slots, 0
+    for slot in range(slots.size):
+        write(slots, slot, 0)
+    for at in range(tile.job.samples * PIXELS):
+        if read(owners, at) != NOBODY:
+            write(slots, read(owners, at) >> 4, 1)
+    for slot in range(slots.size):
+        if read(slots, slot):
+            write(tile.winners, 2 * count, read(tile.winners, 2 * slot))
+            write(tile.winners, 2 * count + 1, read(tile.winners, 2 * slot + 1))
+            write(slots, slot, count)
+            count += 1
+    for at in range(tile.job.samples * PIXELS):
+        owner = read(owners, at)
+        if owner != NOBODY:
+            write(owners, at, read(slots, owner >> 4) * WIDTH + (owner & 15))
+    tile.winner_count, tile.described = count, 0

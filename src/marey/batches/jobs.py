@@ -1,0 +1,219 @@
+"""What a batch can make. A job is a small description, which any worker can turn into any of its frames."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterator, Mapping, Sequence, Sized
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from warnings import warn
+
+from marey.batches.dataset import DatasetPlan
+from marey.batches.layout import earlier_files, picture_files, swap
+from marey.batches.models import load_once
+from marey.batches.mounts import dismounted, mounted
+from marey.files import StrPath, absolute, expanded, replacing
+from marey.formats.motion_files import load_motion
+from marey.rendering.frame import Frame
+from marey.scene.graph.node import Node
+from marey.video.recording import Recording
+from marey.video.writer import MOVIES, VideoWriter
+
+_RECEIPTS = ".marey"
+"""The hidden folder, beside a video or inside a data set, that remembers what it was made from."""
+
+
+class Setup(ABC):
+    """Where a job's subject comes from. Each kind is a dataclass, and a change to a field outdates the output."""
+
+    @abstractmethod
+    def stage(self) -> tuple[Node, dict[str, Any]]:
+        """A subject of its own, and the options that go with it."""
+
+
+@dataclass(frozen=True)
+class _Files(Setup):
+    model: Path
+    load_options: dict[str, Any]
+    motion: Path | None
+    motion_options: dict[str, Any]
+
+    def stage(self) -> tuple[Node, dict[str, Any]]:
+        model = load_once(self.model, **self.load_options)
+        if self.motion is None:
+            return model, {}
+        return model, {"clip": load_motion(self.motion, model, report=warn, **self.motion_options)}
+
+
+class Job(ABC):
+    """One output. It is drawn in parts, which workers write to a folder of drafts."""
+
+    def __init__(
+        self,
+        model: StrPath | Setup,
+        output: StrPath,
+        *,
+        motion: StrPath | None = None,
+        load_options: Mapping[str, Any] | None = None,
+        motion_options: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        if isinstance(model, Node):
+            raise TypeError("a job takes the path of a model's file, which each worker loads, not the model itself")
+        if motion is not None and "clip" in options:
+            raise ValueError("motion and clip each say what plays: give only one of them")
+        if not isinstance(model, Setup):
+            loading = dict(load_options or {})
+            loading["packages"] = {name: absolute(path) for name, path in (loading.get("packages") or {}).items()}
+            model = _Files(absolute(model), loading, absolute(motion) if motion else None, dict(motion_options or {}))
+        if "background" in options:
+            options["background"] = absolute_if_file(options["background"])
+        self.setup, self.output, self.options = model, absolute(output), dismounted(options)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} for {self.output}>"
+
+    def _staged(self) -> tuple[Node, dict[str, Any]]:
+        subject, options = self.setup.stage()
+        return subject, {"threads": 1} | options | mounted(self.options, subject)  # a batch has a worker for each core
+
+    @property
+    @abstractmethod
+    def receipt(self) -> Path:
+        """The file that says how the output was made."""
+
+    @abstractmethod
+    def plan(self) -> Sized:
+        """Load and frame the subject. The length of the result is the number of frames."""
+
+    @abstractmethod
+    def parts(self, count: int) -> list[range]:
+        """These do not depend on the number of workers, so neither does the output."""
+
+    @abstractmethod
+    def files(self, part: range) -> list[Path]:
+        """The finished files that hold a part."""
+
+    @abstractmethod
+    def draw(self, plan: Any, part: range, drafts: Path) -> Iterator[Frame]:
+        """Write a part to `drafts`, and give each frame on the way."""
+
+    @abstractmethod
+    def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
+        """Each finished file with its draft, now that the last of `drawn` is in and some more parts are awaited."""
+
+    @abstractmethod
+    def replaced(self, written: Container[str]) -> list[Path]:
+        """The files that a new output would take the place of, given the names that its receipt lists."""
+
+    @abstractmethod
+    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
+        """Put the finished files in place of the `outdated` ones, or else change nothing."""
+
+
+class VideoJob(Job):
+    """A video for `batch` to make.
+
+    Args:
+        model: The path of a file that `load` reads.
+        output: An MP4, MOV, WebM or GIF file.
+        motion: The path of a file that `load_motion` reads. Without one, the model plays its own clip.
+        load_options: Keywords for `load`.
+        motion_options: Keywords for `load_motion`.
+        **options: Those of `record`, apart from `update` and `progress`.
+    """
+
+    @property
+    def receipt(self) -> Path:
+        return self.output.parent / _RECEIPTS / f"{self.output.name}.json"
+
+    def plan(self) -> Recording:
+        if self.output.suffix.lower() not in (*MOVIES, ".gif"):
+            raise ValueError(f"a video's name must end in {', '.join(MOVIES)} or .gif")
+        subject, options = self._staged()
+        return Recording(subject, **options)
+
+    def parts(self, count: int) -> list[range]:
+        # Each part starts with a key frame, about as often as the encoder would make one. A GIF has one palette.
+        return _cut(count, 240 if self.output.suffix.lower() in MOVIES else count)
+
+    def files(self, part: range) -> list[Path]:
+        return [self.output]
+
+    def draw(self, plan: Recording, part: range, drafts: Path) -> Iterator[Frame]:
+        writer = VideoWriter(self._draft(part, drafts), fps=plan.fps, threads=1)
+        with writer, closing(plan.frames(part)) as frames:
+            for frame in frames:
+                writer.write(frame)
+                yield frame
+
+    def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
+        if awaited:
+            return {}
+        if len(drawn) == 1:
+            return {self.output: self._draft(drawn[0], drafts)}
+        from marey.video.movie import join
+
+        whole = drafts / f"whole{self.output.suffix}"
+        join([self._draft(part, drafts) for part in sorted(drawn, key=min)], whole)
+        return {self.output: whole}
+
+    def replaced(self, written: Container[str]) -> list[Path]:
+        return [self.output]
+
+    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
+        with replacing(self.output) as beside:  # it may be a link to another disk
+            shutil.move(drafts[self.output], beside)
+
+    def _draft(self, part: range, drafts: Path) -> Path:
+        return drafts / f"{part.start}{self.output.suffix}"
+
+
+class DatasetJob(Job):
+    """A folder of colour, depth, masks and cameras for `batch` to make: every pose, seen by every camera.
+
+    Args:
+        model, motion, load_options, motion_options: As for `VideoJob`.
+        output: The folder.
+        **options: `joint_values` of shape (poses, joints), or else a `clip` and the `fps` at which to sample it or the
+            motion. `cameras`, a list of them or the number to put in a ring. `depth_unit`, in metres. Also those of
+            `Camera.looking_at` and `Renderer`.
+    """
+
+    @property
+    def receipt(self) -> Path:
+        return self.output / _RECEIPTS / "dataset.json"
+
+    def plan(self) -> DatasetPlan:
+        subject, options = self._staged()
+        return DatasetPlan(subject, **options)
+
+    def parts(self, count: int) -> list[range]:
+        return _cut(count, 32)
+
+    def files(self, part: range) -> list[Path]:
+        return [self.output / name for number in part for name in picture_files(number)]
+
+    def draw(self, plan: DatasetPlan, part: range, drafts: Path) -> Iterator[Frame]:
+        return plan.write(drafts, part)
+
+    def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
+        return {file: drafts / file.relative_to(self.output) for file in self.files(drawn[-1])}
+
+    def replaced(self, written: Container[str]) -> list[Path]:
+        return earlier_files(self.output, written)
+
+    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
+        swap(drafts, outdated, self.receipt.with_suffix(".old"))
+
+
+def absolute_if_file(background: Any) -> Any:
+    is_file = isinstance(background, str | Path) and Path(background).suffix and expanded(background).is_file()
+    return str(absolute(background)) if is_file else background
+
+
+def _cut(count: int, most: int) -> list[range]:
+    """Runs of nearly equal length: one, or an even number, so that a pair of workers finish together."""
+    parts = 1 if count <= most else 2 * -(-count // (2 * most))
+    return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]

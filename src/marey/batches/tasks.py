@@ -1,0 +1,98 @@
+"""What a worker does. It writes only to a job's drafts, so it may be killed, or run twice, at any moment."""
+
+import hashlib
+import os
+import pickle
+import shutil
+import threading
+import warnings
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from marey.batches.jobs import Job
+from marey.files import Stamps, noting_reads
+
+_planning = threading.Lock()  # the loaded models and the warning filters belong to the whole process
+_latest = threading.local()
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """The folder for one run of one job. Removing it tells workers on any machine to stop."""
+
+    folder: Path
+
+    @classmethod
+    def clear(cls, job: Job) -> Path:
+        """Remove what a run that was killed outright has left. Gives the folder for all runs of the job."""
+        runs = job.receipt.with_name(f"drafts-{hashlib.sha256(os.fsencode(job.output.name)).hexdigest()[:16]}")
+        shutil.rmtree(runs, ignore_errors=True)
+        return runs
+
+    @classmethod
+    def begin(cls, job: Job) -> "Drafts":
+        drafts = cls(cls.clear(job) / os.urandom(6).hex())
+        drafts.folder.mkdir(parents=True)
+        (drafts.folder / "wanted").touch()
+        return drafts
+
+    @property
+    def are_wanted(self) -> bool:
+        """The folder itself would not tell, since a worker that writes to it makes it again."""
+        return (self.folder / "wanted").exists()
+
+    def discard(self) -> None:
+        (self.folder / "wanted").unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):  # each stays if it holds anything
+            self.folder.parent.rmdir()
+            self.folder.parents[1].rmdir()
+
+
+class Outcome(NamedTuple):
+    frame_count: int
+    read: Stamps
+    drawn: range | None
+    warnings: list[Warning]
+    emptiness: str | None
+
+
+def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
+    """Draw a part. With None, count the frames, and draw them if they are only one part."""
+    try:
+        _check_wanted(drafts)
+        job, plan, read, warned = _planned(pickled_job, drafts)
+        if part is None and len(parts := job.parts(len(plan))) == 1:
+            part = parts[0]
+        emptiness = None
+        if part is not None:
+            with closing(job.draw(plan, part, drafts.folder)) as frames:  # type: ignore[type-var]
+                if reason := next(frames).why_empty():
+                    emptiness = f"frame {part.start} of {job.output} shows nothing: {reason}"
+                for _ in frames:
+                    _check_wanted(drafts)
+        return Outcome(len(plan), read, part, warned, emptiness)
+    finally:
+        if not drafts.are_wanted:
+            drafts.discard()
+
+
+def _planned(pickled_job: bytes, drafts: Drafts) -> tuple[Job, Any, Stamps, list[Warning]]:
+    """Planning goes through the whole motion, so each thread keeps its plan for the job's next part."""
+    if getattr(_latest, "drafts", None) != drafts:
+        with _planning, noting_reads() as read, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            job = pickle.loads(pickled_job)
+            plan = job.plan()
+        _latest.drafts, _latest.planned = drafts, (job, plan, read, [each.message for each in caught])
+    return _latest.planned
+
+
+def _check_wanted(drafts: Drafts) -> None:
+    if not drafts.are_wanted:
+        raise FileNotFoundError(
+            f"a worker cannot see {drafts.folder}: workers need the inputs and outputs at the same paths, on a shared"
+            " file system, and two batches cannot make the same output at once"
+        )

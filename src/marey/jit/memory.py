@@ -1,0 +1,293 @@
+"""Moving lanes to and from arrays.
+
+Arrays must be C-contiguous, and offsets count elements from their start, whatever their shape. Nothing is checked
+unless `MAREY_CHECKED=1` is set, which turns every access outside an array into an `IndexError`.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from marey.jit.compiler import CHECKED
+from marey.jit.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle, widen
+
+_INT64 = ir.IntType(64)
+
+
+def pointer_to(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = 0) -> Any:
+    """Emit the address of one element, or of a vector of `count` elements."""
+    fields = context.data_model_manager[kind]
+    if CHECKED:
+        last = builder.sub(fields.get(builder, array, "nitems"), _INT64(max(count, 1)))
+        outside = builder.or_(builder.icmp_signed("<", offset, _INT64(0)), builder.icmp_signed(">", offset, last))
+        with builder.if_then(outside, likely=False):
+            context.call_conv.return_user_exc(builder, IndexError, ("a kernel reached outside an array",))
+    element, pointer = context.get_data_type(kind.dtype), builder.gep(fields.get(builder, array, "data"), [offset])
+    return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer()) if count else pointer
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    values = builder.load(pointer_to(context, builder, kind, array, offset, WIDTH), align=1)
+    return builder.sitofp(values, context.get_value_type(FLOATS)) if kind.dtype == types.int16 else values
+
+
+def _lanes_of(array: Any) -> Lanes:
+    return FLOATS if array.dtype == types.int16 else Lanes(array.dtype)
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """Sixteen elements in a row. Those of an int16 array become floats."""
+    return _lanes_of(array)(array, types.intp), lambda context, builder, _, args: _load(context, builder, array, *args)
+
+
+@intrinsic(prefer_literal=True)
+def load_many(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """A tuple of `count` lanes that follow one another. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = (builder.add(args[1], _INT64(WIDTH * index)) for index in range(count.literal_value))
+        values = [_load(context, builder, array, args[0], at) for at in places]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(_lanes_of(array), count.literal_value)(array, types.intp, count), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
+    """Write lanes, a scalar sixteen times, or a tuple of those one after another."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind, each = signature.args[2], [(args[2], signature.args[2])]
+        if isinstance(kind, types.BaseTuple):
+            each = list(zip(cgutils.unpack_tuple(builder, args[2]), kind, strict=True))
+        for index, given in enumerate(each):
+            pointer = pointer_to(context, builder, array, args[0], builder.add(args[1], _INT64(WIDTH * index)), WIDTH)
+            builder.store(widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
+
+    return types.void(array, types.intp, values), emit
+
+
+@intrinsic
+def read(_: Any, array: Any, offset: Any) -> Any:
+    """One element. Unlike `array[offset]` it spends nothing on negative offsets."""
+    return array.dtype(array, types.intp), lambda context, builder, _, args: builder.load(
+        pointer_to(context, builder, array, *args)
+    )
+
+
+@intrinsic(prefer_literal=True)
+def read_lane(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """One lane of each of `count` lanes that were stored one after another. `offset` is that of the first value."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = (builder.add(args[1], _INT64(WIDTH * index)) for index in range(count.literal_value))
+        values = [builder.load(pointer_to(context, builder, array, args[0], at)) for at in places]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(array.dtype, count.literal_value)(array, types.intp, count), emit
+
+
+@intrinsic
+def write(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Set one element; the counterpart of `read`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], pointer_to(context, builder, array, *args[:2]))
+
+    return types.void(array, types.intp, array.dtype), emit
+
+
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Start fetching `count` elements into the cache. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = builder.bitcast(pointer_to(context, builder, array, *args[:2]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [first.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, count.literal_value * array.dtype.bitwidth // 8, 64):
+            builder.call(function, [builder.gep(first, [_INT64(byte)]), INT32(0), INT32(3), INT32(1)])
+
+    return types.void(array, types.intp, count), emit
+
+
+def each_offset(builder: Any, offsets: Any) -> list[Any]:
+    """The lanes as scalars, by way of the stack: loads are cheaper than extracting them from a register."""
+    slot = cgutils.alloca_once(builder, offsets.type)
+    builder.store(offsets, slot)
+    # Empty assembly hides where the pointer came from, or LLVM would turn the loads back into extractions.
+    pointer = INT32.as_pointer()
+    first = builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [builder.bitcast(slot, pointer)], False)
+    return [builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64) for index in range(WIDTH)]
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """One element for each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        for index, offset in enumerate(each_offset(builder, args[1])):
+            value = builder.load(pointer_to(context, builder, array, args[0], offset))
+            result = builder.insert_element(result, value, INT32(index))
+        return result
+
+    return Lanes(array.dtype)(array, INTS), emit
+
+
+def _join(builder: Any, quads: list[Any]) -> Any:
+    halves = [shuffle(builder, quads[i], quads[i + 1], range(8)) for i in (0, 2)]
+    return shuffle(builder, halves[0], halves[1], range(WIDTH))
+
+
+def quad_of(builder: Any, lanes: Any, index: int) -> Any:
+    return shuffle(builder, lanes, lanes, range(4 * index, 4 * index + 4))
+
+
+def transpose_quads(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transpose the four 4x4 matrices that lie side by side in four vectors. It is its own inverse."""
+
+    def mix(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
+        return shuffle(builder, a, b, [quad + i for quad in range(0, WIDTH, 4) for i in pattern])
+
+    low = [mix(rows[i], rows[i + 1], (0, 16, 1, 17)) for i in (0, 2)]
+    high = [mix(rows[i], rows[i + 1], (2, 18, 3, 19)) for i in (0, 2)]
+    return [mix(a, b, pattern) for a, b in (low, high) for pattern in ((0, 1, 16, 17), (2, 3, 18, 19))]
+
+
+def quads_to_lanes(builder: Any, quads: list[Any]) -> list[Any]:
+    """Turn four elements for each lane into four lanes."""
+    return transpose_quads(builder, [_join(builder, quads[i::4]) for i in range(4)])
+
+
+def _repeated(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> list[Any]:
+    places = (builder.add(offset, _INT64(column)) for column in range(count))
+    values = (builder.load(pointer_to(context, builder, kind, array, at)) for at in places)
+    return [widen(context, builder, value, kind.dtype, Lanes(kind.dtype)) for value in values]
+
+
+@intrinsic(prefer_literal=True)
+def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
+    """`count` consecutive elements for each lane, as a tuple of `count` lanes. `count` is a constant multiple of 4.
+
+    This costs about as much for four elements as `gather` does for one, and next to nothing if all offsets are equal.
+    """
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        equal = builder.icmp_signed("==", args[1], shuffle(builder, args[1], args[1], [0] * WIDTH))
+        bits, results = builder.bitcast(equal, ir.IntType(WIDTH)), []
+        with builder.if_else(builder.icmp_signed("==", bits, bits.type(-1))) as (one_row, many_rows):
+            with one_row:
+                first = builder.sext(builder.extract_element(args[1], INT32(0)), _INT64)
+                results.append((_repeated(context, builder, array, args[0], first, count.literal_value), builder.block))
+            with many_rows:
+                starts, columns = each_offset(builder, args[1]), []
+                for column in range(0, count.literal_value, 4):
+                    places = (builder.add(start, _INT64(column)) for start in starts)
+                    pointers = (pointer_to(context, builder, array, args[0], at, 4) for at in places)
+                    columns += quads_to_lanes(builder, [builder.load(pointer, align=4) for pointer in pointers])
+                results.append((columns, builder.block))
+        merged = [builder.phi(column.type) for column in columns]
+        for values, block in results:
+            for column, value in zip(merged, values, strict=True):
+                column.add_incoming(value, block)
+        return context.make_tuple(builder, signature.return_type, merged)
+
+    return types.UniTuple(Lanes(array.dtype), count.literal_value)(array, INTS, count), emit
+
+
+@intrinsic
+def gather_squares(_: Any, image: Any, table: Any, at: Any, stride: Any) -> Any:
+    """The 2x2 elements of an image from each of 16 offsets on: top left, top right, bottom left, bottom right.
+
+    The offsets are the bits of the 32-bit elements of `table` from `at` on.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, squares = (
+            builder.bitcast(pointer_to(context, builder, table, args[1], args[2], WIDTH), INT32.as_pointer()),
+            [],
+        )
+        for index in range(WIDTH):
+            top = builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64)
+            rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[3])))
+            upper, lower = (builder.load(row, align=4) for row in rows)
+            squares.append(shuffle(builder, upper, lower, range(4)))
+        return context.make_tuple(builder, signature.return_type, quads_to_lanes(builder, squares))
+
+    return types.UniTuple(Lanes(image.dtype), 4)(image, table, types.intp, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def repeat_row(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """`count` consecutive elements, each repeated in all lanes. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        columns = _repeated(context, builder, array, args[0], args[1], count.literal_value)
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(Lanes(array.dtype), count.literal_value)(array, types.intp, count), emit
+
+
+@intrinsic
+def store_rows(_: Any, array: Any, offset: Any, stride: Any, columns: Any) -> Any:
+    """Write one row for each lane, from `offset` on and `stride` apart; the inverse of `gather_rows`.
+
+    `columns` is a tuple of 4, 8, ... lanes, whose bits are copied whatever their type.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = context.get_value_type(Lanes(array.dtype))
+        values = [builder.bitcast(column, vector) for column in cgutils.unpack_tuple(builder, args[3])]
+        groups = {i: transpose_quads(builder, values[i : i + 4]) for i in range(0, len(values), 4)}
+        for index in range(WIDTH):
+            start = builder.add(args[1], builder.mul(args[2], _INT64(index)))
+            for column, rows in groups.items():
+                pointer = pointer_to(context, builder, array, args[0], builder.add(start, _INT64(column)), 4)
+                builder.store(quad_of(builder, rows[index % 4], index // 4), pointer, align=4)
+
+    if len(columns) % 4 or not all(column in (FLOATS, INTS) for column in columns):
+        return None
+    return types.void(array, types.intp, types.intp, columns), emit
+
+
+@intrinsic
+def load_quads(_: Any, array: Any, offset: Any, stride: Any) -> Any:
+    """Four runs of four elements, `stride` apart: a 4x4 block of an image, or a row across four blocks."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = (builder.add(args[1], builder.mul(args[2], _INT64(i))) for i in range(4))
+        return _join(
+            builder, [builder.load(pointer_to(context, builder, array, args[0], at, 4), align=4) for at in places]
+        )
+
+    return Lanes(array.dtype)(array, types.intp, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def store_bytes(_: Any, array: Any, offset: Any, values: Any, first: Any, count: Any) -> Any:
+    """Write `count` bytes of each int lane, from byte `first` up, to a uint8 array. Both numbers are constants."""
+    if not isinstance(first, types.IntegerLiteral) or not isinstance(count, types.IntegerLiteral):
+        return None
+    order = [4 * index + first.literal_value + byte for index in range(WIDTH) for byte in range(count.literal_value)]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        every = builder.bitcast(args[2], ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        pointer = pointer_to(context, builder, array, args[0], args[1], len(order))
+        builder.store(shuffle(builder, every, every, order), pointer, align=1)
+
+    return types.void(array, types.intp, INTS, first, count), emit

@@ -1,0 +1,57 @@
+"""Kernels that call one another through pointers.
+
+Numba copies a subroutine into each caller, and compiles it again there. A stage is compiled once, alone, and only if
+Python asks for its address, so a feature that a scene does not use costs it nothing.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
+
+from marey.jit.compiler import CHECKED, kernel
+
+
+class Stage:
+    """A decorator for a function of a `Struct` and some integers, which returns an integer or None."""
+
+    def __init__(self, function: Callable[..., int | None]) -> None:
+        self._dispatcher: Any = kernel(function)
+
+    @cached_property
+    def address(self) -> int:
+        """Compile the stage, or fetch it from the cache."""
+        parameters = inspect.signature(self._dispatcher.py_func).parameters.values()
+        kinds = tuple(getattr(parameter.annotation, "numba_type", types.int64) for parameter in parameters)
+        self._dispatcher.compile(kinds)
+        compiled = self._dispatcher.overloads[kinds]
+        with global_compiler_lock:
+            return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def emit_call(context: Any, builder: Any, address: Any, kinds: Any, args: Any) -> tuple[Any, Any]:
+    """Emit a call to a stage, and give Numba's status and the result."""
+    signature = context.call_conv.get_function_type(types.int64, kinds)
+    return context.call_conv.call_function(
+        builder, builder.inttoptr(address, signature.as_pointer()), types.int64, kinds, args
+    )
+
+
+@intrinsic
+def call(_: Any, address: Any, *arguments: Any) -> Any:
+    """Run the stage at `address` on a struct and some integers."""
+    kinds = arguments[0], *[types.int64] * (len(arguments) - 1)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = [builder.extract_value(args[1], index) for index in range(len(kinds))]
+        status, result = emit_call(context, builder, args[0], kinds, values)
+        if CHECKED:
+            with builder.if_then(status.is_error):
+                context.call_conv.return_status_propagate(builder, status)
+        return result
+
+    return types.int64(types.int64, types.StarArgTuple.from_types(kinds)), emit

@@ -1,0 +1,201 @@
+"""Named fields that Python fills in and kernels read, passed as one pointer.
+
+A kernel that took its thirty arrays as arguments would spend microseconds on each call, and seconds compiling the
+code that unpacks them.
+
+    class Histogram(Struct):
+        scale = single()
+        counts = array(np.int64)
+"""
+
+from typing import Any, ClassVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
+
+from marey.jit.lanes import FLOATS, widen
+
+_WORD = ir.IntType(64)
+_CACHE_LINE = 64
+
+
+class StructType(types.Type):
+    """Numba's name for a pointer to one kind of `Struct`. `fields` maps names to their first word and their type."""
+
+    def __init__(self, name: str, fields: dict[str, tuple[int, Any]]) -> None:
+        self.fields = fields
+        super().__init__(name)
+
+
+class Struct:
+    """A struct keeps alive all that its fields point to. Fields start as zero, or empty."""
+
+    numba_type: ClassVar[StructType]
+    _size: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        fields, cls._size = {}, 0
+        for name, field in vars(cls).items():
+            if isinstance(field, _Field):
+                field.name, field.word = name, cls._size
+                fields[name] = field.word, field.kind
+                cls._size += field.words
+        cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", fields)
+
+    def __init__(self, **values: Any) -> None:
+        memory = aligned(self._size, np.int64)
+        memory.fill(0)
+        self.address: int = memory.ctypes.data
+        self.words, self.singles = memory.data, memory.view(np.float32)
+        for name, value in values.items():
+            setattr(self, name, value)
+
+
+def aligned(size: int, dtype: Any = np.float32) -> np.ndarray:
+    """An empty array on cache lines of its own, so that no lanes straddle two and no thread shares one."""
+    length = size * np.dtype(dtype).itemsize
+    memory = np.empty(length + 2 * _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + length].view(dtype)
+
+
+class _Field:
+    """Having no `__get__`, it lets Python read the last value assigned straight from the struct's `__dict__`."""
+
+    name: str
+    word: int
+    words = 1
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+
+    def __set__(self, struct: Struct, value: Any) -> None:
+        struct.words[self.word] = getattr(value, "address", value)
+        struct.__dict__[self.name] = value
+
+
+class _Single(_Field):
+    def __set__(self, struct: Struct, value: float) -> None:
+        struct.singles[2 * self.word] = struct.__dict__[self.name] = value
+
+
+class _Repeated(_Field):
+    def __init__(self, count: int) -> None:
+        self.count, self.words = count, (count + 1) // 2
+        super().__init__(types.UniTuple(FLOATS, count))
+
+    def __set__(self, struct: Struct, value: Any) -> None:
+        struct.singles[2 * self.word : 2 * self.word + self.count] = struct.__dict__[self.name] = value
+
+
+class _Array(_Field):
+    words = 2
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = np.dtype(dtype)
+        super().__init__(types.Array(numba.from_dtype(self.dtype), 1, "C"))
+
+    def __set__(self, struct: Struct, value: np.ndarray) -> None:
+        if value.dtype != self.dtype or not value.flags.c_contiguous:
+            raise TypeError(f"{self.name} must be a contiguous array of {self.dtype}")
+        struct.words[self.word], struct.words[self.word + 1] = value.ctypes.data, value.size
+        struct.__dict__[self.name] = value
+
+    def __delete__(self, struct: Struct) -> None:
+        """Let go of the array, and leave the field empty."""
+        struct.words[self.word + 1] = 0
+        del struct.__dict__[self.name]
+
+
+class _Structs(_Field):
+    def __set__(self, struct: Struct, values: list[Struct]) -> None:
+        table = np.array([value.address for value in values], np.int64)
+        struct.words[self.word] = table.ctypes.data
+        struct.__dict__.update({self.name: values, f"_{self.name}": table})
+
+
+def integer() -> Any:
+    """An int64. It also takes anything that has an `address`, such as a `Stage` for `call`."""
+    return _Field(types.int64)
+
+
+def single() -> Any:
+    return _Single(types.float32)
+
+
+def repeated(count: int) -> Any:
+    """So many float32 numbers. Kernels see a tuple, with each number in all lanes."""
+    return _Repeated(count)
+
+
+def array(dtype: Any) -> Any:
+    """A contiguous array of any shape. Kernels see it flat."""
+    return _Array(dtype)
+
+
+def struct(kind: type[Struct]) -> Any:
+    return _Field(kind.numba_type)
+
+
+def structs(kind: type[Struct]) -> Any:
+    """A list of structs. Kernels can index it, but do not know its length."""
+    return _Structs(types.CPointer(kind.numba_type))
+
+
+@register_model(StructType)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: StructType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+@unbox(StructType)
+def _unbox(kind: StructType, address: Any, c: Any) -> Any:
+    return NativeValue(c.builder.inttoptr(c.pyapi.long_as_longlong(address), _WORD.as_pointer()))
+
+
+@infer_getattr
+class _StructAttributes(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, kind: StructType, name: str) -> Any:
+        return kind.fields[name][1] if name in kind.fields else None
+
+
+def _pointer(builder: Any, base: Any, word: int, held: Any) -> Any:
+    return builder.bitcast(builder.gep(base, [_WORD(word)]), held.as_pointer())
+
+
+@lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> Any:
+    word, field = kind.fields[name]
+    if isinstance(field, types.UniTuple):
+        first = _pointer(builder, base, word, ir.FloatType())
+        numbers = (builder.load(builder.gep(first, [_WORD(index)])) for index in range(field.count))
+        return context.make_tuple(builder, field, [widen(context, builder, x, types.float32, FLOATS) for x in numbers])
+    if not isinstance(field, types.Array):
+        return builder.load(_pointer(builder, base, word, context.get_value_type(field)))
+    element = context.get_data_type(field.dtype)
+    data = builder.load(_pointer(builder, base, word, element.as_pointer()))
+    size = builder.load(_pointer(builder, base, word + 1, _WORD))
+    for value in data, size:  # Only Python assigns arrays, so these loads can be lifted out of loops.
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    item = _WORD(context.get_abi_sizeof(element))
+    shape, strides = (cgutils.pack_array(builder, [length]) for length in (size, item))
+    model = context.data_model_manager[field]
+    result = ir.Constant(model.get_value_type(), None)
+    for part, value in {"data": data, "nitems": size, "itemsize": item, "shape": shape, "strides": strides}.items():
+        result = model.set(builder, result, value, part)
+    return result
+
+
+@lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    word, field = signature.args[0].fields[name]
+    value = context.cast(builder, args[1], signature.args[1], field)
+    builder.store(value, _pointer(builder, args[0], word, value.type))

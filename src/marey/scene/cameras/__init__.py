@@ -1,0 +1,1 @@
+"""Cameras: intrinsics, extrinsics, lens distortion and framing."""

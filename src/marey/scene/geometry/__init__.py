@@ -1,0 +1,1 @@
+"""Triangle meshes: their buffers, topology, primitives and deformation."""

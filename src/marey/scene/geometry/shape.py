@@ -1,0 +1,96 @@
+"""Frozen snapshots of a triangle mesh: what the renderer reads, and the keys under which it caches its work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from marey.maths.arrays import frozen
+from marey.scene.geometry.buffers import Bounds, Float32s, Frozen, Indices, Positions
+from marey.scene.geometry.topology import group_normals, smoothing_groups, vertex_groups, wire_edges
+
+_STEP = 1 << 14
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Topology(Frozen):
+    """What stays the same while a mesh's vertices move. Creases and edges are found once, on the `rest` positions."""
+
+    faces: Indices
+    uv_sets: tuple[Float32s, ...]
+    colors: Float32s | None
+    """(V, 4) linear rgba, or None."""
+    rest: tuple[Positions, Bounds]
+    rest_normals: Float32s | None
+    """The normals that were given. They say where the creases are, in place of `crease_angle`."""
+    crease_angle: float
+
+    @cached_property
+    def smoothing_groups(self) -> tuple[Indices, int]:
+        """(F, 3) numbers that are equal for corners which share a normal, and how many there are."""
+        if self.rest_normals is None:
+            return smoothing_groups(*self.rest, self.faces, self.crease_angle)
+        return frozen(self._vertex_groups[self.faces]), int(self._vertex_groups.max(initial=-1)) + 1
+
+    def normal_offsets(self, positions: Positions, bounds: Bounds) -> Float32s:
+        """(V, 3): how the surface's own normals change from `rest` to `positions`. It needs `rest_normals`."""
+        moved = group_normals(positions, bounds, self.faces, *self.smoothing_groups)
+        return (moved - self._resting_normals).take(self._vertex_groups, axis=0)
+
+    @cached_property
+    def _vertex_groups(self) -> Indices:
+        assert self.rest_normals is not None
+        return vertex_groups(*self.rest, self.rest_normals)
+
+    @cached_property
+    def _resting_normals(self) -> Float32s:
+        return group_normals(*self.rest, self.faces, *self.smoothing_groups)
+
+    @cached_property
+    def edges(self) -> Indices:
+        return wire_edges(*self.rest, self.faces)
+
+    @cached_property
+    def used(self) -> np.ndarray | None:
+        """(V,): whether some face has each vertex. None if all are used."""
+        used = np.zeros(len(self.rest[0]), bool)
+        for start in range(0, len(self.faces), _STEP):  # In steps, since NumPy widens indices to 64 bits.
+            used[self.faces[start : start + _STEP].astype(np.intp)] = True
+        return None if used.all() else used
+
+
+class Shape(Frozen):
+    """A topology with its vertices in one pose. Its arrays are checked, read-only and C-contiguous."""
+
+    def __init__(
+        self, topology: Topology, positions: Positions, bounds: Bounds, vertex_normals: Float32s | None = None
+    ) -> None:
+        self.topology = topology
+        self.positions = positions
+        self.bounds = bounds
+        self.vertex_normals = vertex_normals
+        """(V, 3) unit normals that were given, or None if they are to follow from the surface."""
+
+    @cached_property
+    def normals(self) -> Float32s:
+        """(N, 3) unit vectors, or zero where the surface has no area."""
+        if self.vertex_normals is not None:
+            return self.vertex_normals
+        topology = self.topology
+        return group_normals(self.positions, self.bounds, topology.faces, *topology.smoothing_groups)
+
+    @cached_property
+    def drawn_positions(self) -> Positions:
+        """The positions that some face uses. `bounds` holds the others too."""
+        used = self.topology.used
+        return self.positions if used is None else frozen(self.positions[used])
+
+    @property
+    def normal_indices(self) -> Indices:
+        """(F, 3): the row of `normals` for each corner of each face."""
+        return self.topology.smoothing_groups[0] if self.vertex_normals is None else self.topology.faces
+
+    @property
+    def edges(self) -> Indices:
+        """(E, 2) vertex indices: each edge once, without the diagonals of flat faces."""
+        return self.topology.edges

@@ -1,0 +1,105 @@
+"""What follows from positions and faces alone: creases, normals and the edges of a wire frame.
+
+Vertices at one place count as one, so a seam in the texture or a file of loose triangles makes no difference.
+"""
+
+import math
+
+import numpy as np
+
+from marey.maths.arrays import frozen
+from marey.scene.geometry.buffers import Bounds, Float32s, Indices, Positions, in_float32, size_of
+
+FLAT_ANGLE = math.radians(0.5)
+"""Faces that fold less than this lie in one plane: files often keep only four or five digits."""
+_WELD_STEPS = 2**21
+"""Places that can be told apart along a mesh's longest side."""
+_NORMAL_STEPS = 64.0
+"""Normals within about a degree of each other count as one."""
+
+
+def smoothing_groups(positions: Positions, bounds: Bounds, faces: Indices, crease_angle: float) -> tuple[Indices, int]:
+    """Number the corners (F, 3) so that those which share a normal share a number. Also gives the count of numbers."""
+    if crease_angle == 0:
+        return frozen(np.arange(len(faces), dtype=np.int32).repeat(3).reshape(-1, 3)), len(faces)
+    from marey.scene.geometry.topology_kernels import group_corners
+
+    # The front and back of a sheet that is listed both ways round fold by pi, and must never share a normal.
+    partners = _Welded(positions, bounds, faces).partners(max(math.cos(crease_angle), -0.999))
+    groups = np.full(faces.size, -1, np.int32)
+    count = group_corners(partners, groups)
+    return frozen(groups).reshape(-1, 3), count
+
+
+def vertex_groups(positions: Positions, bounds: Bounds, normals: Float32s) -> Indices:
+    """Number the vertices so that those with the same place and the same normal share a number."""
+    places, _ = _weld(in_float32(positions, bounds)[0], _WELD_STEPS / size_of(bounds))
+    ways, count = _weld(normals, _NORMAL_STEPS)
+    return np.unique(places.astype(np.int64) * count + ways, return_inverse=True)[1].astype(np.int32)
+
+
+def group_normals(positions: Positions, bounds: Bounds, faces: Indices, groups: Indices, count: int) -> Float32s:
+    """The unit normal of each group of corners. A group with no area, which is never seen, gets zero."""
+    from marey.scene.geometry.topology_kernels import WIDTH, sum_normals
+
+    sums = np.zeros(4 * (count + WIDTH), np.float32)
+    normals = sums[: 3 * count].reshape(-1, 3)
+    sum_normals(in_float32(positions, bounds)[0], faces, groups, 1024 / size_of(bounds), sums, normals)
+    return frozen(normals)
+
+
+def wire_edges(positions: Positions, bounds: Bounds, faces: Indices) -> Indices:
+    """(E, 2) vertex indices: each edge once, without those that only cut a flat polygon into triangles."""
+    mesh = _Welded(positions, bounds, faces)
+    sides = np.arange(faces.size, dtype=np.int32)
+    in_plane = mesh.partners(math.cos(FLAT_ANGLE))
+    drawn = (mesh.partners(-2.0) < sides) & (in_plane < 0)
+    flat = sides[in_plane > sides]
+    across = in_plane[flat]
+    del sides, in_plane
+
+    # A flat polygon has no inner vertex, or a lone hub. Inner vertices that touch each other are a grid, such as a
+    # cloth at rest: there, leave out only the diagonals, which are the longest side of both their triangles.
+    inner = np.ones(mesh.count, bool)
+    inner[mesh.places[faces.ravel()[drawn]]] = inner[mesh.places[np.roll(faces, -1, 1).ravel()[drawn]]] = False
+    starts, ends = (mesh.places[faces.ravel()[half]] for half in (flat, across))
+    between_inner = inner[starts] & inner[ends]
+    if between_inner.any():
+        in_grid = np.zeros(mesh.count, bool)
+        in_grid[starts[between_inner]] = in_grid[ends[between_inner]] = True
+        longest = _longest_sides(mesh.positions, faces).ravel()
+        drawn[flat[(in_grid[starts] | in_grid[ends]) & ~(longest[flat] & longest[across])]] = True
+    return frozen(np.column_stack([faces.ravel()[drawn], np.roll(faces, -1, 1).ravel()[drawn]]))
+
+
+class _Welded:
+    """A mesh whose vertices are sorted into `count` distinct `places`."""
+
+    def __init__(self, positions: Positions, bounds: Bounds, faces: Indices) -> None:
+        self.positions, self.faces = in_float32(positions, bounds)[0], faces
+        self.places, self.count = _weld(self.positions, _WELD_STEPS / size_of(bounds))
+
+    def partners(self, least_cosine: float) -> Indices:
+        """See `pair_sides`."""
+        from marey.scene.geometry.topology_kernels import SPREAD, pair_sides
+
+        waiting, partners = np.full(self.count + SPREAD, -1, np.int32), np.empty(self.faces.size, np.int32)
+        pair_sides(self.positions, self.faces, self.places, least_cosine, waiting, partners)
+        return partners
+
+
+def _weld(vectors: Float32s, scale: float) -> tuple[Indices, int]:
+    from marey.scene.geometry.topology_kernels import weld
+
+    places, table = np.empty(len(vectors), np.int32), np.full(len(vectors) * 3 // 2 + 1, -1, np.int32)
+    return places, weld(vectors, scale, table, places)
+
+
+def _longest_sides(positions: Float32s, faces: Indices, step: int = 1 << 16) -> np.ndarray:
+    """(F, 3): True for the longest side of each face."""
+    longest = np.empty(faces.shape, bool)
+    for start in range(0, len(faces), step):
+        corners = positions.take(faces[start : start + step], axis=0).astype(float)
+        sides = np.roll(corners, -1, 1) - corners
+        longest[start : start + step] = np.einsum("fki,fki->fk", sides, sides).argmax(axis=1)[:, None] == (0, 1, 2)
+    return longest

@@ -1,0 +1,1 @@
+"""The tree of poses: nodes, and the arrays that hold them."""

@@ -1,0 +1,167 @@
+"""How far the posed vertices below a node reach, exactly, without looking at most of them.
+
+A tight box says how far its contents reach along a direction, to within a range. Only a box whose range gets as far as
+the best that some box guarantees has to be opened. That is done twice: for nodes, then for runs of their vertices.
+"""
+
+from __future__ import annotations
+
+import weakref
+from operator import is_
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from marey.maths.arrays import Floats
+from marey.scene.graph.gathering import WorldPlan
+
+if TYPE_CHECKING:
+    from marey.scene.graph.node import Node
+
+_BOTH_WAYS = np.concatenate([-np.eye(3), np.eye(3)])
+_RUN = 256
+"""Vertices to a box. Those that are near each other in a file are mostly near each other in space."""
+_FEW = 4096
+"""Up to this many vertices are sooner multiplied than sifted."""
+_BLOCK = 1 << 15
+"""This many products stay in the processor's cache."""
+
+
+def counted(top: Node) -> list[Node]:
+    """List the nodes from `top` down that are neither hidden nor helpers, nor below one. `top` may be a helper."""
+    nodes, pending = [], [top] if top._visible else []
+    while pending:
+        node = pending.pop()
+        nodes.append(node)
+        if node._children:
+            pending += [child for child in node._children if child._visible and not child._helper]
+    return nodes
+
+
+def bounds(top: Node) -> Floats:
+    """See `Node.bounds`."""
+    farthest = reach(top, _BOTH_WAYS)
+    return np.array([top.world_position] * 2) if farthest is None else farthest.reshape(2, 3) * [[-1], [1]] + 0.0
+
+
+def reach(top: Node, directions: Floats) -> Floats | None:
+    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
+    store = top._store
+    contents = store.derived
+    if contents is None or contents.top is not top:
+        contents = _Contents(top)
+        if top._children:  # For a lone node, this would be a reference cycle that saves nothing.
+            store.derived = contents
+    return contents.reach(directions)
+
+
+class _Contents:
+    """The nodes below `top` that may have vertices, while the tree keeps its structure."""
+
+    def __init__(self, top: Node) -> None:
+        from marey.scene.graph.node import Node
+
+        self.top = top
+        self._nodes = [node for node in counted(top) if type(node)._vertices is not Node._vertices]
+        self._plan = WorldPlan(self._nodes)
+        self._sorted = _Sorted([])
+
+    def reach(self, directions: Floats) -> Floats | None:
+        arrays, known = [node._vertices() for node in self._nodes], self._sorted
+        if not known.is_of(arrays):
+            known = self._sorted = _Sorted(arrays)
+        if not known.clouds:
+            return None
+        # Each direction in each node's own frame, (N, D, 3), and how far along it the node's origin is.
+        seen = directions @ self._plan.read()[known.places, :3]
+        local, origins = seen[..., :3], seen[..., 3]
+        least, most = _range(known.centres[:, None], known.halves[:, None], local)
+        farthest = (least + origins).max(axis=0)
+        nodes, ways = np.nonzero(most + origins > farthest)
+        clouds = known.cloud_of_node[nodes]
+        order = np.argsort(clouds, kind="stable")
+        for same in np.split(order, np.flatnonzero(np.diff(clouds[order])) + 1) if len(order) else ():
+            pairs = nodes[same], ways[same]
+            np.maximum.at(farthest, pairs[1], known.clouds[clouds[same[0]]].reach(local[pairs]) + origins[pairs])
+        return farthest
+
+
+class _Sorted:
+    """Some nodes' vertex arrays, sorted into the distinct ones."""
+
+    def __init__(self, arrays: list[Any]) -> None:
+        self._arrays = arrays
+        self.places = np.array([place for place, array in enumerate(arrays) if array is not None and len(array)], int)
+        distinct = {id(arrays[place]): arrays[place] for place in self.places.tolist()}
+        self._is_lasting = not any(array.flags.writeable for array in distinct.values())
+        self.clouds = [_cloud_of(array) for array in distinct.values()]
+        numbers = {key: number for number, key in enumerate(distinct)}
+        self.cloud_of_node = np.array([numbers[id(arrays[place])] for place in self.places.tolist()], int)
+        boxes = np.array([cloud.box for cloud in self.clouds]).reshape(-1, 2, 3)[self.cloud_of_node]
+        self.centres, self.halves = boxes[:, 0], boxes[:, 1]
+
+    def is_of(self, arrays: list[Any]) -> bool:
+        return self._is_lasting and len(arrays) == len(self._arrays) and all(map(is_, arrays, self._arrays))
+
+
+class _Cloud:
+    """One array of vertices, as runs with a box around each. Its owner must outlive it."""
+
+    def __init__(self, vertices: np.ndarray) -> None:
+        self._vertices = weakref.ref(vertices)
+        starts = np.arange(0, len(vertices), _RUN)
+        columns = np.ascontiguousarray(vertices.T)
+        low, high = (extreme.reduceat(columns, starts, axis=1).T.astype(float) for extreme in (np.minimum, np.maximum))
+        self.box = _centre_and_half(low.min(axis=0), high.max(axis=0))
+        self._centres, self._halves = _centre_and_half(low, high)
+
+    def reach(self, directions: Floats) -> Floats:
+        """Give the greatest `direction . vertex` for each of `directions` (D, 3)."""
+        vertices: Any = self._vertices()
+        if len(vertices) <= _FEW:
+            return _greatest_products(directions, vertices)
+        return np.concatenate([self._sift(vertices, some) for some in _slices(directions, len(_BOTH_WAYS))])
+
+    def _sift(self, vertices: np.ndarray, directions: Floats) -> Floats:
+        def reach_of(runs: np.ndarray) -> Floats:
+            members = (runs[:, None] * _RUN + np.arange(_RUN)).ravel()
+            return _greatest_products(directions, vertices.take(members, axis=0, mode="clip"))
+
+        most = directions @ self._centres.T + abs(directions) @ self._halves.T
+        # The most promising runs give a better lower bound than any box could.
+        farthest = reach_of(most.argmax(axis=1))
+        rivals = np.flatnonzero((most > farthest[:, None]).any(axis=0))
+        return np.max([farthest, *map(reach_of, _slices(rivals, _FEW // _RUN))], axis=0)
+
+
+_clouds: dict[int, _Cloud] = {}
+"""By the identity of a read-only array, for as long as that lives."""
+
+
+def _cloud_of(vertices: np.ndarray) -> _Cloud:
+    if vertices.flags.writeable:
+        return _Cloud(vertices)
+    if (cloud := _clouds.get(id(vertices))) is None:
+        cloud = _clouds[id(vertices)] = _Cloud(vertices)
+        weakref.finalize(vertices, _clouds.pop, id(vertices), None)
+    return cloud
+
+
+def _centre_and_half(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    return (high + low) / 2, (high - low) / 2
+
+
+def _range(centres: Floats, halves: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """The least and the most that the contents of tight boxes may reach. Each face of such a box touches a vertex."""
+    (x, y, z), (u, v, w) = np.moveaxis(centres * directions, -1, 0), np.moveaxis(halves * abs(directions), -1, 0)
+    middle, spread = x + y + z, u + v + w
+    return middle + (2 * np.maximum(np.maximum(u, v), w) - spread), middle + spread
+
+
+def _greatest_products(directions: Floats, vertices: np.ndarray) -> Floats:
+    columns = vertices.T.astype(float, copy=False)
+    return np.concatenate([(some @ columns).max(axis=1) for some in _slices(directions, _BLOCK // len(vertices))])
+
+
+def _slices(array: np.ndarray, size: int) -> list[np.ndarray]:
+    return [array[start : start + size] for start in range(0, len(array), size)]

@@ -1,0 +1,142 @@
+"""Nothing that makes the software back end quick changes its picture."""
+
+import json
+import multiprocessing
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from contract.props import (
+    EVERYTHING,
+    SIZE,
+    aimed,
+    assert_levels,
+    assert_same,
+    levels,
+    matte,
+    on_black,
+    pinhole,
+    pixel_camera,
+    pixels_of,
+    sheet,
+    still_life,
+)
+
+import marey
+from marey.backends.raster import backend, tiles
+
+
+@pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "bent"])
+def test_any_number_of_threads_gives_the_same_pixels(lens):
+    scene, camera = still_life(), pinhole((330, 210), 300, **lens)
+    scene.add(marey.Mesh(marey.torus(segments=200), position=(0, 0, 0.5)))
+    camera.position = (3, -1, 1.5)
+    camera.look_at((0, 0, 0))
+    alone = marey.render(scene, camera, outputs=EVERYTHING, threads=1)
+    for threads in (2, 3, 8):
+        renderer = marey.Renderer(camera.size, outputs=EVERYTHING, threads=threads)
+        for _ in range(2):
+            assert_same(renderer.render(scene, camera), alone)
+
+
+def test_a_stream_of_new_renderers_starts_few_threads():
+    mesh, before = marey.Mesh(marey.box()), threading.active_count()
+    for _ in range(200):
+        marey.render(mesh, size=(128, 128), threads=2)
+    assert threading.active_count() < before + 30
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_renderer_that_has_drawn_works_after_a_fork():
+    scene, renderer = still_life(), marey.Renderer((160, 120), outputs=EVERYTHING, threads=3)
+    frame, context = renderer.render(scene), multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: assert_same(renderer.render(scene), frame), daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+LIT_BY = {
+    "sun": lambda: marey.DirectionalLight((-1, 0.2, -1)),
+    "near-lamp": lambda: marey.PointLight(position=(0, 0, 0.02), intensity=0.002),
+    "short-lamp": lambda: marey.PointLight(position=(0.3, 0.1, 0.02), intensity=0.002, range=0.025),
+    "wide-spot": lambda: marey.SpotLight(
+        (0, 0, -1), position=(0, 0, 2), intensity=3, inner_angle=0.49, outer_angle=0.5
+    ),
+    "thin-spot": lambda: marey.SpotLight((0, 0, -1), position=(0.3, 0.1, 1), intensity=1, outer_angle=0.02),
+}
+
+
+@pytest.mark.parametrize("light", LIT_BY.values(), ids=LIT_BY)
+@pytest.mark.parametrize("roughness", [0.05, 0.3, 1])
+@pytest.mark.parametrize("texture", [None, np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)])
+def test_coarse_shading_agrees_with_full_shading(monkeypatch, light, roughness, texture):
+    paint = marey.Material(color="tan", roughness=roughness, texture=texture)
+    scene = on_black(marey.Mesh(marey.plane(30), paint, position=(5, 3, 0)), light(), marey.AmbientLight())
+    cameras = [aimed((-3 + shift / 23, 0.6, 3), (shift / 37, 0, 0)) for shift in range(6)]
+    coarse = marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb
+    monkeypatch.setattr(backend.shade_coarsely, "address", 0)
+    assert_levels(coarse, marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb, 1)
+
+
+@pytest.mark.parametrize("glazed", [False, True])
+def test_heavy_overdraw_frees_the_slots_of_hidden_packets(glazed):
+    """Each sheet hides some of those before it, so that all of them win for a while."""
+    chance, size = np.random.default_rng(0), (64, 32)
+    geometry, paints = (
+        sheet((-0.5, -0.5, 3.5, 2.5), 0).geometry,
+        [matte(c, unlit=True) for c in ("red", "lime", "blue")],
+    )
+    places = np.column_stack([chance.integers(-3, size, (9000, 2)), np.linspace(99, 9, 9000)])
+    sheets = [marey.Mesh(geometry, paints[number % 3], position=place) for number, place in enumerate(places)]
+    scene = on_black(*sheets, *[sheet(depth=1, opacity=0.04, color="black")] * glazed)
+    frame = marey.render(scene, pixel_camera(size), size=size, samples=1, outputs=EVERYTHING)
+    nearest = np.zeros(size[::-1], int)
+    for number, (x, y) in enumerate(places[:, :2].astype(int)):
+        nearest[max(y, 0) : y + 3, max(x, 0) : x + 4] = number
+    np.testing.assert_array_equal(frame.ids, nearest + 1)
+    assert_levels(frame.rgb, levels(np.eye(3)[nearest % 3] * (1 - 0.04 * glazed)))
+    assert_levels(frame.depth, places[nearest, 2], 1e-3)
+    assert_levels(frame.normals, (0, 0, -1), 1e-3)
+
+
+def test_a_different_winner_at_every_sample_fits():
+    spots = pixels_of((128, 64)).reshape(-1, 2) / 2 - 0.25
+    dots = [marey.Points([(*spot, 9)], size=0.5, color="white") for spot in spots]
+    assert_levels(marey.render(on_black(*dots), pixel_camera((64, 32)), size=(64, 32)).rgb, 255, 0)
+
+
+def test_layers_past_the_last_give_way_to_what_is_opaque():
+    veils = [sheet(depth=1 + layer, opacity=0.01, color="red") for layer in range(tiles.MOST_LAYERS + 20)]
+    frame = marey.render(on_black(*veils, sheet(depth=200, color="blue")), pixel_camera(), size=SIZE, samples=1)
+    clear = 0.99**tiles.MOST_LAYERS
+    assert_levels(frame.rgb, levels([1 - clear, 0, clear]))
+
+
+STAGES = """
+import gc, json, marey
+from marey.jit.stages import Stage
+
+def report(*nodes, **options):
+    marey.render(marey.Scene(marey.Mesh(marey.box()), *nodes), size=(32, 32), **options)
+    used = [each for each in gc.get_objects() if type(each) is Stage and "address" in vars(each)]
+    print(json.dumps([stage._dispatcher.py_func.__name__ for stage in used]))
+
+report(outputs="depth")
+report(shadows=False)
+report(marey.Mesh(marey.plane(2), marey.Material(texture=marey.render(marey.Node(), size=(2, 2)).rgb)), shadows=False)
+"""
+
+
+def test_a_scene_compiles_no_stage_that_it_does_not_use():
+    lines = subprocess.run([sys.executable, "-c", STAGES], capture_output=True, check=True).stdout.splitlines()
+    depth, plain, textured = (set(json.loads(line)) for line in lines)
+    assert "cover_triangles" in depth
+    assert not depth & {"describe", "collect", "paint", "develop", "measure"}
+    assert "paint" in plain
+    assert not plain & {"sample_textures", "peel", "compact", "cover_strokes", "cover_bent_triangles", "lay_ground"}
+    assert len([name for name in textured if name.startswith("shade_") and "coarsely" not in name]) == 1
+    assert textured - plain == {"sample_textures", "shade_maps_coarsely"}
