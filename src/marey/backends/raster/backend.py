@@ -1,4 +1,4 @@
-"""The software back end: it fills in a `Job` for each pass, and has a crew of threads cull it and draw its tiles.
+"""The software back end: it fills in a `Job` for each pass, and has a pool of threads cull it and draw its tiles.
 
 A frame takes one pass for each shadow map, one for colour and one for the sensors. The last two are one pass where
 they would find the same samples.
@@ -98,7 +98,7 @@ class SoftwareBackend:
 
     def _pass(self, view: View, shown: int, images: dict[str, np.ndarray], samples: int = 1) -> None:
         """Draw the draws that have the flag `shown` into `images`."""
-        job, crew, needs = self._job, self._space.crew, self._space.needs
+        job, pool, needs = self._job, self._space.pool, self._space.needs
         self._aim(view)
         bent, shadowed = view.intrinsics.lens is not None, shown == PAINTED and self._shadowed
         if (plan := (shown, samples, frozenset(images), bent, shadowed, self._sources, needs)) != self._plan:
@@ -110,8 +110,8 @@ class SoftwareBackend:
         for name, image in images.items():
             setattr(job, name, image)
         try:
-            crew.run(cull, len(job.slice_draws))
-            crew.run(draw_tiles, -(-tiles // job.run_length))
+            pool.run(cull, len(job.slice_draws))
+            pool.run(draw_tiles, -(-tiles // job.run_length))
         finally:
             for name in images:
                 delattr(job, name)

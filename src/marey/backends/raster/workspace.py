@@ -26,9 +26,9 @@ from marey.backends.raster.layout import (
 from marey.backends.raster.maps import map_set
 from marey.backends.raster.packing import pack_of
 from marey.drawlist.parts import HOLD_OUT, PAINTED, SEE_THROUGH, SENSED, STROKE, Maps, Parts, look
-from marey.jit.crew import Crew
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import aligned
+from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
 
 _GROUND_LOOK = np.frombuffer(look(WHITE, glossy=False), np.float32)
@@ -59,7 +59,7 @@ class Workspace:
     def __init__(self, threads: int) -> None:
         self.job = Job(screen_from_world=np.zeros((3, 4)), serial=0)
         self._tiles = [_tile(self.job) for _ in range(threads)]
-        self.crew = Crew(self._tiles)
+        self.pool = ThreadPool(self._tiles)
         self._parts: Parts | None = None
         self._samples = 0
         self._maps: dict[Maps, MapSet] = {}

@@ -22,7 +22,7 @@ from marey.jit.stages import Stage, emit_call
 from marey.jit.structs import Struct, aligned
 from marey.jit.threads import start
 
-# The words of the board that a crew shares. Those that different threads write lie on different cache lines.
+# The words of the board that a pool shares. Those that different threads write lie on different cache lines.
 _UNCLAIMED, _STAGE, _COUNT, _YIELD, _STAY = 0, 1, 2, 3, 4
 _FINISHED, _FAILED = 8, 9
 _MEMBERS = 16
@@ -37,8 +37,8 @@ else:
     _yield = ctypes.CDLL(None).sched_yield
 
 
-class Crew:
-    """The calling thread and its helpers, each with a struct of its own. One thread at a time may use a crew."""
+class ThreadPool:
+    """The calling thread and its helpers, each with a struct of its own. One thread at a time may use a pool."""
 
     _newest = np.zeros(_MEMBERS, np.int64)
 
@@ -50,8 +50,8 @@ class Crew:
         self._board[_MEMBERS::2] = [member.address for member in members]
         self._awake = self._board[_MEMBERS + 1 :: 2].data
         _work(self._board, 0, 0, 0)  # Compile now: a helper that did so would hold up an exit or a fork.
-        # On a busy machine, helpers wait far longer than meant, and those of short-lived crews would pile up.
-        Crew._newest[_STAY], Crew._newest = 0, self._board
+        # On a busy machine, helpers wait far longer than meant, and those of short-lived pools would pile up.
+        ThreadPool._newest[_STAY], ThreadPool._newest = 0, self._board
 
     def run(self, stage: Stage, count: int) -> None:
         """Call `stage(struct, index)` for each index below `count`, on whichever thread is free, and wait."""

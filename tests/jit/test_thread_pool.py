@@ -1,4 +1,4 @@
-"""Structs, the stages that take them, and the crew that runs those."""
+"""Structs, the stages that take them, and the pool that runs those."""
 
 import gc
 import threading
@@ -7,10 +7,10 @@ import weakref
 import numpy as np
 import pytest
 
-from marey.jit import crew
-from marey.jit.crew import Crew
+from marey.jit import thread_pool as pool
 from marey.jit.stages import Stage, call
 from marey.jit.structs import Struct, aligned, array, integer, single, struct, structs
+from marey.jit.thread_pool import ThreadPool
 
 
 class Term(Struct):
@@ -52,7 +52,7 @@ def gang(threads, jobs):
     terms = [Term(value=0.5), Term(value=-2)]
     task = Task(measure=measure, terms=terms, visits=np.zeros(jobs, np.int64), results=np.zeros(jobs, np.float32))
     workers = [Worker(task=task) for _ in range(threads)]
-    return Crew(workers), task, workers
+    return ThreadPool(workers), task, workers
 
 
 @pytest.mark.parametrize("jobs", [0, 1, 3, 1000])
@@ -66,7 +66,7 @@ def test_every_job_is_done_once(threads, jobs):
     assert sum(worker.words[Worker.done.word] for worker in workers) == 100 * jobs
 
 
-def test_a_failed_job_raises_and_the_crew_goes_on():
+def test_a_failed_job_raises_and_the_pool_goes_on():
     team, task, _ = gang(3, 20)
     with pytest.raises(IndexError):
         team.run(fail, 20)
@@ -74,17 +74,17 @@ def test_a_failed_job_raises_and_the_crew_goes_on():
     assert (task.visits == 1).all()
 
 
-def test_a_crew_does_without_threads_that_cannot_start(monkeypatch):
+def test_a_pool_does_without_threads_that_cannot_start(monkeypatch):
     def refuse(job):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr(crew, "start", refuse)
+    monkeypatch.setattr(pool, "start", refuse)
     team, task, _ = gang(3, 20)
     team.run(visit, 20)
     assert (task.visits == 1).all()
 
 
-def test_short_lived_crews_share_their_threads():
+def test_short_lived_pools_share_their_threads():
     before = threading.active_count()
     for _ in range(300):
         gang(2, 4)[0].run(visit, 4)
