@@ -264,7 +264,7 @@ def test_a_file_reads_the_same_however_it_was_saved(load, save):
     ("text", "message"),
     [
         (pair("fixed")[:-12], "line 4: it is not whole, valid XML"),
-        ("<sdf/>", "<sdf>, not <robot>"),
+        ("<launch/>", "<launch>, not <robot>"),
         (robot(), "no <link>"),
         (robot(link("a"), link("a")), "line 3, link 'a': another link has this name"),
         (robot(link("a"), link("b")), "one root.*'a', 'b'"),

@@ -14,10 +14,10 @@ from marey.batches.models import load_once
 from marey.cli.calibration import load_camera
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
-from marey.cli.staging import apply_looks, load_models, set_stage
+from marey.cli.staging import apply_looks, load_models, set_stage, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
-from marey.formats import loading, motion_files
+from marey.formats import motion_files, registry
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import Node
 
@@ -61,12 +61,11 @@ def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup) 
     }
     is_one_model = len(models) == 1 and not absolute(models[0]).is_dir()
     jobs: list[Job] = []
-    for model_name, model in _files_by_name(
-        models, loading.SUFFIXES, deep=False
-    ).items():  # its subfolders hold its meshes
+    files = _files_by_name(models, registry.SUFFIXES, deep=False)  # a folder's subfolders hold its meshes
+    for (model_name, model), loading in zip(files.items(), share_out(flags.loading, files.values()), strict=True):
         for motion_name, motion in (motions or {"": flags.motion}).items():
             path = Path(output, "" if motions and is_one_model else model_name, motion_name)
-            setup = replace(flags, model=model, motion=motion)
+            setup = replace(flags, model=model, loading=loading, motion=motion)
             jobs.append(DatasetJob(setup, path) if kind == "dataset" else VideoJob(setup, f"{path}.{kind}"))
     return jobs
 

@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 import click
@@ -12,7 +12,9 @@ import numpy as np
 from marey.cli import flags
 from marey.cli.console import say
 from marey.cli.options import Loading, Looks, Motion, Viewpoint
+from marey.files import expanded
 from marey.formats.loading import load
+from marey.formats.registry import identify
 from marey.motion.clip import Clip
 from marey.motion.joint import doubt_of_radians
 from marey.motion.model import Model
@@ -32,11 +34,34 @@ class Stage:
 
 def load_models(files: tuple[str, ...], loading: Loading, load: Callable[..., Model] = load) -> list[Model]:
     ups, scales = _one_each(loading.up, len(files), "--up", None), _one_each(loading.scale, len(files), "--scale", 1.0)
-    shared: dict[str, Any] = {"packages": dict(loading.packages), "arguments": dict(loading.arguments)}
     return [
-        load(file, up=up, scale=scale, collision=loading.collision, mesh_up=loading.mesh_up, **shared)
-        for file, up, scale in zip(files, ups, scales, strict=True)
+        load(
+            file,
+            up=up,
+            scale=scale,
+            packages=dict(own.packages),
+            arguments=dict(own.arguments),
+            collision=own.collision,
+            mesh_up=own.mesh_up,
+        )
+        for file, up, scale, own in zip(files, ups, scales, share_out(loading, files), strict=True)
     ]
+
+
+def share_out(loading: Loading, files: Collection[str]) -> list[Loading]:
+    """Each file's flags. One that only some of the files take, such as --package, goes to those alone."""
+    names = asdict(loading).keys()
+
+    def refused_by(file: str) -> set[str]:
+        try:
+            kind = identify(expanded(file))
+        except (OSError, ValueError):  # loading it will say so
+            return set()
+        return {name for name in names if not kind.takes(name)}
+
+    refused = list(map(refused_by, files))
+    by_all = set(names).intersection(*refused)
+    return [replace(loading, **{name: getattr(Loading(), name) for name in own - by_all}) for own in refused]
 
 
 def set_stage(

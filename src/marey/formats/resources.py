@@ -14,14 +14,15 @@ from marey.files import note_read
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
-def read_bytes(path: Path) -> bytes:
-    """The whole of an ordinary file. A device or a pipe, which might never end, is refused."""
+def read_bytes(path: Path, count: int = -1) -> bytes:
+    """An ordinary file, or its first `count` bytes. A device or a pipe, which might never end, is refused."""
     note_read(path)
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
     limits.check("bytes", status.st_size, limits.FILE_BYTES)
-    data = path.read_bytes()
+    with path.open("rb") as file:
+        data = file.read(count)
     if data.startswith(b"version https://git-lfs"):
         raise ValueError("it is only a Git LFS pointer; fetch the file itself with `git lfs pull`")
     return data

@@ -9,6 +9,7 @@ from marey.formats.bvh.syntax import Hierarchy, parse
 from marey.formats.bvh.upright import up_axis
 from marey.formats.contents import Contents
 from marey.formats.errors import warn
+from marey.formats.options import LoadOptions
 from marey.formats.text import read_text
 from marey.maths.arrays import Ints, frozen
 from marey.maths.quaternion import Quaternion
@@ -25,7 +26,7 @@ from marey.scene.graph.node import Node
 _SAMPLES = 16
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     """Read a capture. Its skeleton rests in the first frame, since many exporters' offsets alone are no human pose."""
     capture = parse(read_text(path))
     tree, frames = capture.hierarchy, len(capture.rows)

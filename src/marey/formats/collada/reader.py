@@ -15,6 +15,7 @@ from marey.formats.errors import warn
 from marey.formats.markup import Element
 from marey.formats.meshes.paint import dress
 from marey.formats.numerals import vector
+from marey.formats.options import LoadOptions
 from marey.maths.quaternion import Quaternion
 from marey.scene.geometry.geometry import Geometry
 from marey.scene.graph.node import Node
@@ -25,7 +26,7 @@ _UP_AXES = {"X_UP": "x", "Y_UP": "y", "Z_UP": "z"}
 _INSTANCES = ("instance_geometry", "instance_controller")
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     document = Document(path)
     root = document.root
     unit = root.first("asset/unit")

@@ -13,13 +13,14 @@ from marey.formats.gltf.lights import expose
 from marey.formats.gltf.materials import Materials
 from marey.formats.gltf.nodes import Nodes
 from marey.formats.gltf.tree import Tree
+from marey.formats.options import LoadOptions
 from marey.motion.clip import Clip
 from marey.motion.skeleton import add_bones
 from marey.scene.graph.node import Node
 
 
 @np.errstate(all="ignore")  # Numbers that are not finite are refused where they matter, with their place.
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     document = Document(path)
     check_extensions(document)
     tree = Tree(document)

@@ -6,6 +6,7 @@ import numpy as np
 
 from marey.formats.contents import Contents
 from marey.formats.meshes.paint import dress
+from marey.formats.options import LoadOptions
 from marey.scene.color import to_srgb
 from marey.scene.geometry.geometry import Geometry
 from marey.scene.graph.node import Node
@@ -14,10 +15,8 @@ from marey.scene.mesh import Mesh
 from marey.scene.strokes import Lines, Points
 
 
-def convert(source: Any) -> Contents:
+def read(source: Any, _options: LoadOptions) -> Contents:
     """A `Scene` with its graph, or one `Trimesh`, `PointCloud` or `Path3D`."""
-    if not any(kind.__module__.startswith("trimesh.") for kind in type(source).__mro__):
-        raise TypeError(f"load needs a path, or a scene or a mesh of trimesh's, not {type(source).__name__}")
     if not hasattr(source, "graph"):
         return Contents([_drawable(source)])
     graph = source.graph

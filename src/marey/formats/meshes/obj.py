@@ -13,6 +13,7 @@ from marey.formats.meshes.corners import Attribute, build_geometry, first_outsid
 from marey.formats.meshes.loose import without_faces
 from marey.formats.meshes.paint import dress, unit_colors
 from marey.formats.numerals import BadNumber, numbers, per_line, row_of, word_starts
+from marey.formats.options import LoadOptions
 from marey.formats.text import read_text
 from marey.scene.color import LIGHT_GREY
 from marey.scene.material import Material
@@ -98,7 +99,7 @@ class _Statements:
         return values
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     source = _Source(read_text(path))
     statements = {keyword: source[keyword] for keyword in _KEYWORDS}
     positions, colors = _vertices(statements["v"])

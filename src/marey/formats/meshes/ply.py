@@ -12,6 +12,7 @@ from marey.formats.meshes.paint import dress, unit_colors
 from marey.formats.meshes.pictures import Pictures
 from marey.formats.meshes.ply_syntax import Lists, Table, parse
 from marey.formats.numerals import row_of
+from marey.formats.options import LoadOptions
 from marey.formats.resources import read_bytes
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
@@ -22,7 +23,7 @@ _SPLAT_GAIN = 0.28209479177387814
 """The constant spherical harmonic, 1 / (2 sqrt(pi)), by which Gaussian splats store their colour."""
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     tables, comments = parse(read_bytes(path))
     vertices, faces, strips, edges = (tables.get(name, Table(0)) for name in ("vertex", "face", "tristrips", "edge"))
     positions = _columns(vertices, "x y z")

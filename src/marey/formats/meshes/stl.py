@@ -9,6 +9,7 @@ import numpy as np
 from marey import limits
 from marey.formats.contents import Contents
 from marey.formats.numerals import BadNumber, numbers, vector
+from marey.formats.options import LoadOptions
 from marey.formats.resources import read_bytes
 from marey.formats.text import decode
 from marey.scene.geometry.geometry import Geometry
@@ -22,7 +23,7 @@ _LOOP = re.compile(r"outer\s+loop\s+" + 3 * rf"{_VERTEX.pattern}\s+" + "endloop"
 _NAME = re.compile(r"solid.*?(?=\sfacet\s+normal|$)", re.MULTILINE)
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     data = read_bytes(path)
     count = int.from_bytes(data[80:_HEADER_BYTES], "little")
     # Binary files often begin with "solid" too. Text never passes for binary: read as a count, it is over 150 million.

@@ -8,7 +8,8 @@ import numpy as np
 from marey import limits
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warn
-from marey.formats.recordings import archives
+from marey.formats.options import LoadOptions
+from marey.formats.recordings import archives, tables
 from marey.formats.recordings.archives import Archive, describe, names_in, numbers_in
 from marey.formats.recordings.labels import FRAME, TIME, fold, split_unit, unit_size
 from marey.formats.recordings.tables import Table
@@ -38,10 +39,10 @@ _NO_PARENT = 2**32 - 1
 """-1, as the SMPL models store it."""
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, _options: LoadOptions) -> Contents:
     """Read a sequence of points. What joins them is in the same file, or in a "parents" or "faces" file beside it."""
     names: list[str] | None
-    if path.suffix.lower() in archives.SUFFIXES:
+    if path.suffix.lower() not in tables.SUFFIXES:
         archive = Archive(path)
         key = _points_key(archive)
         points = _frames_of_points(archive.numbers(key), key)

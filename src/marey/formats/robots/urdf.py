@@ -1,16 +1,15 @@
 """URDF: a node for each link, and a joint for each joint."""
 
 import math
-from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from marey import limits
-from marey.files import StrPath
 from marey.formats import markup
 from marey.formats.contents import Contents
 from marey.formats.errors import warn
 from marey.formats.markup import Element
 from marey.formats.numerals import numbers
+from marey.formats.options import LoadOptions
 from marey.formats.robots.packages import Packages
 from marey.formats.robots.values import number, origin, triple
 from marey.formats.robots.visuals import Visuals, look_turned
@@ -19,21 +18,14 @@ from marey.motion.names import unknown
 from marey.scene.graph.node import Node
 
 
-def read(
-    path: Path,
-    read_mesh: Callable[[Path], Contents],
-    folders: Mapping[str, StrPath],
-    arguments: Mapping[str, object],
-    collision: bool,
-    mesh_up: str | None,
-) -> Contents:
-    """Read a URDF file, or a xacro file that gives one. `folders` are those of packages, by name."""
-    packages = Packages(path, folders)
+def read(path: Path, options: LoadOptions) -> Contents:
+    """Read a URDF file, or a xacro file that gives one."""
+    packages = Packages(path, options.packages)
     robot = markup.parse(markup.read_markup(path))
     if path.suffix.lower() == ".xacro" or _needs_xacro(robot):
         from marey.formats.robots.macros import expand
 
-        robot = markup.parse(expand(path, packages, arguments), numbered=False)
+        robot = markup.parse(expand(path, packages, options.arguments), numbered=False)
     if robot.tag != "robot":
         raise ValueError(f"its root element is <{robot.tag}>, not <robot>")
 
@@ -43,9 +35,9 @@ def read(
         raise ValueError(f"it has no <link>{hint}")
     order = _from_the_root(link_elements, joint_elements)
     links = {name: Node(name) for name in link_elements}
-    visuals = Visuals(path, robot, packages, read_mesh, mesh_up)
+    visuals = Visuals(path, robot, packages, options.mesh_up)
     # A robot that was written for a simulator alone may have nothing else to show.
-    shown = "collision" if collision or robot.first("link/visual/geometry/*") is None else "visual"
+    shown = "collision" if options.collision or robot.first("link/visual/geometry/*") is None else "visual"
     joints: dict[str, list[Joint]] = {}
     for name, joint in order:
         if joint is not None:
@@ -54,8 +46,8 @@ def read(
         with link_elements[name].place():
             for shape in link_elements[name].all(shown):
                 links[name].add(*visuals.build(shape, link_elements.keys()))
-    unturned = Visuals(path, robot, packages, read_mesh, "z")
-    if shown == "visual" and mesh_up is None and look_turned(link_elements.values(), visuals, unturned):
+    unturned = Visuals(path, robot, packages, "z")
+    if shown == "visual" and options.mesh_up is None and look_turned(link_elements.values(), visuals, unturned):
         warn(path, "its glTF meshes fit its collision shapes only if they are Z-up: give mesh_up='z' (--mesh-up z)")
     return Contents([links[order[0][0]]], [joint for name in joint_elements for joint in joints[name]])
 

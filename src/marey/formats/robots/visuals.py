@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from marey import limits
-from marey.formats.contents import Contents
 from marey.formats.errors import holding_warnings, reading, warn
 from marey.formats.markup import Element
 from marey.formats.meshes.paint import dress, unit_colors
 from marey.formats.meshes.pictures import Pictures
 from marey.formats.numerals import vector
+from marey.formats.options import LoadOptions
+from marey.formats.registry import COLLADA, GLTF, URDF, identify
 from marey.formats.robots.packages import Packages
 from marey.formats.robots.values import number, origin, triple
 from marey.scene.drawable import Drawable
@@ -26,7 +27,7 @@ from marey.scene.mesh import Mesh
 from marey.scene.upright import YUp
 
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "ellipsoid", "mesh")
-_UP_IN_RVIZ = {".dae": "z", ".gltf": "y", ".glb": "y"}
+_UP_IN_RVIZ = {COLLADA: "z", GLTF: "y"}
 """RViz ignores the up axis of a DAE file, but stands a glTF file upright. Other formats have none."""
 _LINKS_COMPARED = 4
 
@@ -34,10 +35,8 @@ _LINKS_COMPARED = 4
 class Visuals:
     """Builds a robot's shapes. Those that are alike share their geometry and their material."""
 
-    def __init__(
-        self, path: Path, robot: Element, packages: Packages, read_mesh: Callable[[Path], Contents], mesh_up: str | None
-    ) -> None:
-        self._path, self._packages, self._read_mesh, self._mesh_up = path, packages, read_mesh, mesh_up
+    def __init__(self, path: Path, robot: Element, packages: Packages, mesh_up: str | None) -> None:
+        self._path, self._packages, self._mesh_up = path, packages, mesh_up
         self._pictures = Pictures(path, packages.locate)
         self._files: dict[str, tuple[Node, Material | None]] = {}
         self._node_count = 0
@@ -93,9 +92,12 @@ class Visuals:
 
     def _read(self, path: Path) -> tuple[Node, Material | None]:
         """The file's shapes alone, without its names, cameras and lights."""
-        contents = self._read_mesh(path)
+        kind = identify(path)
+        if kind is URDF:
+            raise ValueError("a robot cannot be a part of another; join them with <xacro:include>")
+        contents = kind.read(path, LoadOptions())
         top = Node()
-        usual = _UP_IN_RVIZ.get(path.suffix.lower())
+        usual = _UP_IN_RVIZ.get(kind)
         top.add(*contents.upright(usual and (self._mesh_up or usual)))
         for node in list(top.walk()):
             node.name = None
@@ -133,7 +135,7 @@ def look_turned(links: Iterable[Element], as_usual: Visuals, unturned: Visuals) 
 
     def has_gltf(link: Element) -> bool:
         suffixes = (Path(mesh.get("filename", "")).suffix.lower() for mesh in link.all("visual/geometry/mesh"))
-        return link.first("collision") is not None and any(_UP_IN_RVIZ.get(each) == "y" for each in suffixes)
+        return link.first("collision") is not None and any(each in GLTF.suffixes for each in suffixes)
 
     with holding_warnings(), suppress(ValueError):  # nobody asked for the collision shapes, so they may be missing
         for link in islice(filter(has_gltf, links), _LINKS_COMPARED):

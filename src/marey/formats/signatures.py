@@ -1,0 +1,56 @@
+"""Telling a file's format from its first bytes."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from marey.formats.resources import read_bytes
+from marey.formats.text import decode
+
+_HEAD_BYTES = 2**14
+"""Enough to get past a licence in a comment."""
+_XML_ROOT = re.compile(r"\s*(?:(?:<\?(?:(?!\?>).)*\?>|<!--(?:(?!-->).)*-->|<!\w[^>]*>)\s*)*<([\w.:-]+)", re.DOTALL)
+
+
+class Head(NamedTuple):
+    """The start of a file, as it is and as text, and the size of the whole."""
+
+    data: bytes
+    text: str
+    file_size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Head":
+        data = read_bytes(path, _HEAD_BYTES)
+        return cls(data, decode(data), path.stat().st_size)
+
+    @property
+    def xml_root(self) -> str | None:
+        """The name of the root element, without its prefix, if the file is XML."""
+        root = _XML_ROOT.match(self.text)
+        return root and root[1].rpartition(":")[2]
+
+
+Signature = Callable[[Head], object]
+"""Gives a true value for a file of its format, and for no other."""
+
+
+def magic(pattern: bytes) -> Signature:
+    """Binary files whose first bytes match a regular expression."""
+    return lambda head: re.match(pattern, head.data, re.DOTALL)
+
+
+def opening(pattern: str) -> Signature:
+    """Text files whose first words match a regular expression, in any letter case."""
+    return lambda head: re.match(pattern, head.text.lstrip(), re.IGNORECASE)
+
+
+def xml(root: str) -> Signature:
+    return lambda head: head.xml_root == root
+
+
+def binary_stl(head: Head) -> bool:
+    """It has no magic number, but its size follows from its count of triangles."""
+    count = int.from_bytes(head.data[80:84], "little")
+    return count > 0 and head.file_size == 84 + 50 * count
