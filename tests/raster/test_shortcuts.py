@@ -28,7 +28,7 @@ import marey
 from marey.backends.raster import backend, tiles
 
 
-@pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "bent"])
+@pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "distorted"])
 def test_any_number_of_threads_gives_the_same_pixels(lens):
     scene, camera = still_life(), pinhole((330, 210), 300, **lens)
     scene.add(marey.Mesh(marey.torus(segments=200), position=(0, 0, 0.5)))
@@ -135,8 +135,15 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
     lines = subprocess.run([sys.executable, "-c", STAGES], capture_output=True, check=True).stdout.splitlines()
     depth, plain, textured = (set(json.loads(line)) for line in lines)
     assert "cover_triangles" in depth
-    assert not depth & {"describe", "collect", "paint", "develop", "measure"}
-    assert "paint" in plain
-    assert not plain & {"sample_textures", "peel", "compact", "cover_strokes", "cover_bent_triangles", "lay_ground"}
-    assert len([name for name in textured if name.startswith("shade_") and "coarsely" not in name]) == 1
+    assert not depth & {"set_up_attributes", "collect_fragments", "shade_layer", "resolve", "write_surfaces"}
+    assert "shade_layer" in plain
+    assert not plain & {
+        "sample_textures",
+        "peel",
+        "compact",
+        "cover_strokes",
+        "cover_distorted_triangles",
+        "shade_floor",
+    }
+    assert len([name for name in textured if name.startswith("shade_") and name[-1].isdigit()]) == 1
     assert textured - plain == {"sample_textures", "shade_maps_coarsely"}

@@ -139,9 +139,9 @@ def test_an_array_draws_what_a_loop_does(method, each, axes):
     assert at_once.rgb.any()
     assert np.array_equal(at_once.rgb, looped.rgb)
 
-    from marey.backends.raster import sketching
+    from marey.backends.raster import immediate
 
-    assert len(getattr(sketching, method + "s").signatures) == 1
+    assert len(getattr(immediate, method + "s").signatures) == 1
 
 
 def test_it_saves_shows_and_records(tmp_path):

@@ -15,7 +15,7 @@ _SHORTEST = 1e-15
 """The least range, so that 1 / range^2 fits float32."""
 
 
-class Lamp(NamedTuple):
+class PunctualLight(NamedTuple):
     """A directional, point or spot light."""
 
     radiance: Color
@@ -40,7 +40,7 @@ class Lamp(NamedTuple):
 class Lighting(NamedTuple):
     sky: Color
     ground: Color
-    lamps: tuple[Lamp, ...]
+    lights: tuple[PunctualLight, ...]
 
 
 def _unit(*vector: float) -> Triple:
@@ -52,8 +52,8 @@ STUDIO_LIGHTING = Lighting(
     (0.35, 0.37, 0.41),
     (0.18, 0.175, 0.17),
     (
-        Lamp((0.66, 0.635, 0.595), _unit(-0.65, 0.14, -0.75), shadows=True),
-        Lamp((0.17, 0.18, 0.20), _unit(0.40, 0.90, -0.20), shadows=False),
+        PunctualLight((0.66, 0.635, 0.595), _unit(-0.65, 0.14, -0.75), shadows=True),
+        PunctualLight((0.17, 0.18, 0.20), _unit(0.40, 0.90, -0.20), shadows=False),
     ),
 )
 """For a subject with no lights: a warm key from the front, a cool fill from the side, and the sky."""
@@ -64,20 +64,20 @@ def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -
     if not lights:
         return STUDIO_LIGHTING
     ambient = [light for light in lights if isinstance(light, AmbientLight)]
-    lamps = []
+    punctual = []
     for light, (_, _, back, place) in zip(lights, matrices[:, :3].transpose(0, 2, 1).tolist(), strict=True):
         direction = _unit(*(-part for part in back))
         if isinstance(light, DirectionalLight):
-            lamps.append(Lamp(light.radiance, direction, light.shadows))
+            punctual.append(PunctualLight(light.radiance, direction, light.shadows))
         elif isinstance(light, PointLight):
-            lamps.append(Lamp(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST)))
+            punctual.append(PunctualLight(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST)))
         elif isinstance(light, SpotLight):
             reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle
-            lamps.append(Lamp(light.radiance, direction, light.shadows, tuple(place), *reach))
+            punctual.append(PunctualLight(light.radiance, direction, light.shadows, tuple(place), *reach))
     sky, ground = _sum([light.radiance for light in ambient]), _sum([light.ground_radiance for light in ambient])
     if not ambient and not complete:
         sky, ground, _ = STUDIO_LIGHTING
-    return Lighting(sky, ground, tuple(lamp for lamp in lamps if any(lamp.radiance)))
+    return Lighting(sky, ground, tuple(light for light in punctual if any(light.radiance)))
 
 
 def _sum(colors: list[Color]) -> Color:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from marey.drawlist.lighting import Lamp
+from marey.drawlist.lighting import PunctualLight
 from marey.drawlist.parts import CASTS, PAINTED, Parts
 from marey.drawlist.snapshot import Snapshot, corners_of, spans_of
 from marey.drawlist.view import View
@@ -30,21 +30,21 @@ _WIDEST_CONE = math.radians(80)
 
 
 def shadow_views(snapshot: Snapshot, view: View) -> list[list[View]]:
-    """For each lamp, the views from which to draw the casters' depth. A point uses the first of them that sees it."""
-    lamps = snapshot.lighting.lamps
-    if not any(lamp.shadows for lamp in lamps) or not len(boxes := snapshot.boxes(CASTS)):
-        return [[] for _ in lamps]
+    """For each light, the views from which to draw the casters' depth. A point uses the first of them that sees it."""
+    lights = snapshot.lighting.lights
+    if not any(light.shadows for light in lights) or not len(boxes := snapshot.boxes(CASTS)):
+        return [[] for _ in lights]
     if snapshot.ground is None:
         boxes = _without_ground(boxes, snapshot.parts)
     return [
-        (_parallel if lamp.position is None else _cone)(lamp, boxes, snapshot, view) if lamp.shadows else []
-        for lamp in lamps
+        (_parallel if light.position is None else _cone)(light, boxes, snapshot, view) if light.shadows else []
+        for light in lights
     ]
 
 
-def _parallel(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> list[View]:
+def _parallel(light: PunctualLight, boxes: Floats, snapshot: Snapshot, view: View) -> list[View]:
     """One map for all that is seen, and before it finer ones for ever nearer parts, if it is too coarse for them."""
-    light_from_world, depth_row = _facing(lamp.direction), view.camera_from_world[2:3]
+    light_from_world, depth_row = _facing(light.direction), view.camera_from_world[2:3]
     lows, highs = spans_of(light_from_world[:3] @ boxes)
     diagonal = math.dist(lows.min(axis=0), highs.max(axis=0))
     light_from_world[2, 3] = diagonal - lows[:, 2].min()
@@ -91,10 +91,10 @@ def _gridded(light_from_world: Floats, low: Floats, high: Floats, texel: float) 
     return View(Intrinsics((right - left, bottom - top), 1 / texel, 1 / texel, 0.0, 0.0, orthographic=True), frame)
 
 
-def _cone(lamp: Lamp, boxes: Floats, snapshot: Snapshot, view: View) -> list[View]:
-    light_from_world = _facing(lamp.direction)
-    light_from_world[:3, 3] = -light_from_world[:3, :3] @ np.array(lamp.position)
-    reach = math.tan(min(lamp.outer_angle or 0.0, _WIDEST_CONE))
+def _cone(light: PunctualLight, boxes: Floats, snapshot: Snapshot, view: View) -> list[View]:
+    light_from_world = _facing(light.direction)
+    light_from_world[:3, 3] = -light_from_world[:3, :3] @ np.array(light.position)
+    reach = math.tan(min(light.outer_angle or 0.0, _WIDEST_CONE))
     low, high = np.full(2, -reach), np.full(2, reach)
     corners = corners_of(light_from_world[:3] @ boxes)
     if corners[:, 2].min() > 0:

@@ -85,5 +85,7 @@ def with_lights_turned(snapshot: Snapshot, angle: float) -> Snapshot:
     if not angle or snapshot.lighting != STUDIO_LIGHTING:
         return snapshot
     turn = Quaternion.from_axis_angle((0, 0, 1), angle)
-    lamps = tuple(lamp._replace(direction=tuple(turn.apply(lamp.direction).tolist())) for lamp in STUDIO_LIGHTING.lamps)
-    return replace(snapshot, lighting=STUDIO_LIGHTING._replace(lamps=lamps))
+    lights = tuple(
+        light._replace(direction=tuple(turn.apply(light.direction).tolist())) for light in STUDIO_LIGHTING.lights
+    )
+    return replace(snapshot, lighting=STUDIO_LIGHTING._replace(lights=lights))

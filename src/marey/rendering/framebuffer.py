@@ -108,9 +108,9 @@ class Framebuffer:
 
 @cache
 def _kernels() -> ModuleType:
-    from marey.backends.raster import sketching
+    from marey.backends.raster import immediate
 
-    return sketching
+    return immediate
 
 
 def _one_shape(points: tuple[Any, ...], color: Any) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from marey.backends.opengl.passes import Settings
 from marey.backends.opengl.plan import Plan
 from marey.backends.opengl.programs import UNITS, features, uniforms
 from marey.backends.opengl.targets import Targets
-from marey.drawlist.lighting import Lamp
+from marey.drawlist.lighting import PunctualLight
 from marey.drawlist.parts import CASTING_ALPHA, CASTS
 from marey.drawlist.shadows import shadow_views
 from marey.drawlist.snapshot import Snapshot
@@ -24,7 +24,7 @@ _NO_CASTER = 1e38
 def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view: View, shadows: bool) -> Settings:
     """Draw the shadow maps, and return what lighting.glsl needs."""
     lighting = snapshot.lighting
-    lamps, views = lighting.lamps, shadow_views(snapshot, view) if shadows else []
+    lamps, views = lighting.lights, shadow_views(snapshot, view) if shadows else []
     casting = [light_view for some in views for light_view in some]
     sky, ground = np.array(lighting.sky), np.array(lighting.ground)
     values = uniforms(
@@ -36,7 +36,7 @@ def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view
         cells = _cast(device, targets, plan, casting, view.eye)
         values |= uniforms(shadow_cells=cells, shadow_frames=[_frame(each, view.eye) for each in casting])
         values |= uniforms(shadow_starts=np.cumsum([0, *map(len, views)]))
-    local = any(lamp.position is not None for lamp in lighting.lamps)
+    local = any(lamp.position is not None for lamp in lighting.lights)
     return Settings(features(LAMPS=len(lamps), SHADOWS=len(casting), LOCAL_LAMPS=local), values)
 
 
@@ -56,7 +56,7 @@ def _cast(
     return cells
 
 
-def _lamp(lamp: Lamp, eye: Floats) -> list[float]:
+def _lamp(lamp: PunctualLight, eye: Floats) -> list[float]:
     (scale, offset), toward = lamp.cone, [-part for part in lamp.direction]
     if lamp.position is None:
         return [*lamp.radiance, -1, *toward, 0, 0, 0, 0, 0]

@@ -1,1 +1,1 @@
-"""The CPU back end."""
+"""The CPU rasteriser. Its pipeline runs `geometry`, `coverage`, `fragments`, `output`; `tiles` is the main loop."""

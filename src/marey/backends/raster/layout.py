@@ -35,19 +35,21 @@ BOUNDS = 10 * WIDTH
 PLACEMENT, NORMAL_MATRIX, MIRROR = 24, 12, 21
 """For a draw: screen from model (3x4), world from model for normals (3x3), and -1 if it is mirrored or else 1."""
 
-HEAD, TAIL, SLOPES = 12, 8, 10
-"""A winner's record starts with three planes for its normal, its draw, and the slopes of its nearness. Then comes a
-tail for each pair of varyings: two planes, the constant of the plane to divide them by, and the draw's maps."""
+NORMAL_PLANES, DRAW_NUMBER, SLOPES, HEAD = 0, 9, 10, 12
+"""A primitive's attributes start with three planes for its normal, its draw, and the two slopes of its nearness."""
+TAIL = 8
+"""After the head comes a tail for each pair of varyings: two planes, the constant of the plane to divide them by, and
+the draw's maps."""
 
 BEHIND = -(2**31)
-"""This bit of a record's draw marks a face that is seen from behind."""
+"""This bit of `DRAW_NUMBER` marks a face that is seen from behind."""
 
-COLOR_MAP, METAL_MAP, NORMAL_MAP, GLOW_MAP, OCCLUSION_MAP, UV_SLOPES = range(6)
+COLOR_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, EMISSIVE_MAP, OCCLUSION_MAP, UV_SLOPES = range(6)
 NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
 TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
-SPOT, FETCH, BOXES = 5 * WIDTH, 4 * WIDTH, 4 * WIDTH * (ROWS + 1)
-"""One entry of `Tile.spots`, `Tile.fetches` and `Grid.boxes`."""
+FRAGMENT, FETCH, BOXES = 5 * WIDTH, 4 * WIDTH, 4 * WIDTH * (ROWS + 1)
+"""One entry of `Tile.fragments`, `Tile.fetches` and `SampleGrid.boxes`."""
 
 
 WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "top", "right", "bottom", "pixel_size")])
@@ -99,7 +101,7 @@ class MapSet(Struct):
     opacity, cutoff = single(), single()
 
 
-class Shadow(Struct):
+class ShadowMap(Struct):
     """A shadow map."""
 
     depth = array(np.float32)
@@ -110,8 +112,8 @@ class Shadow(Struct):
     focal, centre_x, centre_y = single(), single(), single()
 
 
-class Source(Struct):
-    """A lamp, in world axes with the eye as the origin."""
+class LightData(Struct):
+    """A light, in world axes with the eye as the origin."""
 
     radiance, toward = repeated(3), repeated(3)
     local = integer()
@@ -119,17 +121,17 @@ class Source(Struct):
     position = repeated(3)
     inverse_range = single()
     cone_scale, cone_offset = single(), single()
-    shadows = structs(Shadow)
+    shadows = structs(ShadowMap)
     shadow_count = integer()
 
 
-class Grid(Struct):
+class SampleGrid(Struct):
     """Where the pixels of each tile lie in the pinhole picture: a regular grid, unless a lens bends it."""
 
     width, height, columns = integer(), integer(), integer()
     windows = array(WINDOW)
     bands = array(BAND)
-    bent = integer()
+    distorted = integer()
     """1 if the tables below have an entry for every tile, or 0 if all tiles share one."""
     centres = array(np.float32)
     """For each block, x and y of each pixel, from the tile's origin."""
@@ -139,10 +141,9 @@ class Grid(Struct):
     """Lanes of left, top, right and bottom: for the blocks of each row, and last for the rows."""
 
 
-class Job(Struct):
-    """One pass over a scene."""
+class SceneData(Struct):
+    """What there is to draw. Nothing here depends on a pose or a view."""
 
-    # What there is to draw.
     draws = array(DRAW)
     looks = array(np.float32)
     packs = structs(Pack)
@@ -151,74 +152,87 @@ class Job(Struct):
     """Each draw's first packet, counting through all draws, and then their total."""
     slice_draws = array(np.int64)
     """The draw in which each slice starts."""
-    matrices = array(np.float64)
-    record = integer()
-    """The length of a winner's record."""
+    attribute_stride = integer()
+    """The length of one primitive's attributes."""
     stroke_radius = single()
-    glows = integer()
+    has_emission = integer()
     mapped = integer()
     """`NO_MAPS`, `COLOR_ONLY` or `ALL_MAPS`."""
-    texels = integer()
-    """The length of one spot's texels: `TEXELS` for colour alone, or for all of `COLOR_MAP` to `UV_SLOPES`."""
+    texel_stride = integer()
+    """The length of one fragment's texels: `TEXELS` for colour alone, or for all of `COLOR_MAP` to `UV_SLOPES`."""
 
-    # How it is seen.
-    grid = struct(Grid)
+
+class ViewData(Struct):
+    """One picture of the scene: all that depends on its pose or on the camera, and the images to fill."""
+
+    matrices = array(np.float64)
+    """The pose: each node's world matrix."""
+
+    # The camera.
+    grid = struct(SampleGrid)
     screen_from_world = array(np.float64)
     rays, forward = repeated(9), repeated(3)
     orthographic = integer()
     focal = single()
     nearest, farthest = single(), single()
-    samples = integer()
-    offsets = array(np.float32)
-    """Each sample's place in its pixel."""
 
-    # What this pass makes of it.
-    run_length = integer()
-    """The tiles that a thread takes at a time."""
-    serial = integer()
-    """Added to a row of tiles, a number that no earlier pass has used."""
-    shown, peeled, held_out = integer(), integer(), integer()
-    """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
-    two_sided = integer()
-    solid_alpha = single()
-    """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""
-    stroke_lift = single()
-
-    # Light.
-    sources = structs(Source)
-    source_count = integer()
+    # What lights the scene, and what lies behind it.
+    lights = structs(LightData)
+    light_count = integer()
     ambient_mean, ambient_excess = repeated(3), repeated(3)
     """The mean of sky and ground, and half of what the sky has more."""
-    ground_planes = repeated(12)
+    floor_planes = repeated(12)
     """`Ground.squares_from_pixels`."""
-    ground_normal, ground_color, ground_radius = repeated(3), repeated(3), single()
+    floor_normal, floor_color, floor_radius = repeated(3), repeated(3), single()
+    """A radius of 0 means that no floor is in view."""
     background = array(np.int32)
     background_stride, background_mask = integer(), integer()
-
-    # The stages that this pass needs, or 0.
-    cover_triangles, cover_strokes, compact = integer(), integer(), integer()
-    describe, collect, sample_textures, tint = integer(), integer(), integer(), integer()
-    shade, shade_coarsely, shade_maps_coarsely = integer(), integer(), integer()
-    peel, lay_ground = integer(), integer()
-    paint, develop, sense, measure = integer(), integer(), integer(), integer()
 
     # What culling leaves: the matrices of each draw, and the packets in view with their boxes, slice by slice.
     placements = array(np.float32)
     survivor_counts = array(np.int32)
     survivor_boxes = array(np.float32)
     survivors = array(np.int32)
+    serial = integer()
+    """Added to a row of tiles, a number that no earlier culling has used."""
 
     # Outputs. Those that are not wanted are empty.
     color, alpha = array(np.uint8), array(np.uint8)
     depth, ids, faces = array(np.float32), array(np.int32), array(np.int32)
     normals, barycentrics = array(np.float32), array(np.float32)
+
+
+class PassData(Struct):
+    """How to draw: colour, sensors or a shadow map. It is the same for every view and pose."""
+
+    samples = integer()
+    offsets = array(np.float32)
+    """Each sample's place in its pixel."""
+    run_length = integer()
+    """The tiles that a thread takes at a time."""
+    shown, peeled, held_out = integer(), integer(), integer()
+    """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
+    two_sided = integer()
+    solid_alpha = single()
+    """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""
+    stroke_lift = single()
     no_depth = single()
+    """The depth of a pixel that nothing covers."""
+
+    # The stages that this pass needs, or 0.
+    cover_triangles, cover_strokes, compact, peel = integer(), integer(), integer(), integer()
+    set_up_attributes, collect_fragments = integer(), integer()
+    sample_textures, modulate = integer(), integer()
+    shade_layer, shade, shade_floor = integer(), integer(), integer()
+    shade_coarsely, shade_maps_coarsely = integer(), integer()
+    resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
 
 class Tile(Struct):
     """One thread's scratch memory, and the tile that it is drawing."""
 
-    job = struct(Job)
+    scene, view_, pass_ = struct(SceneData), struct(ViewData), struct(PassData)
+    """Numba reserves the attribute `view`, as Python does the word `pass`."""
     x, y = integer(), integer()
     """The top-left pixel."""
     entry = integer()
@@ -237,26 +251,26 @@ class Tile(Struct):
     layer = integer()
     ceilings = array(np.float32)
     """After the first layer, see-through things show only where their nearness is under this."""
-    clearness = array(np.float32)
+    transmittance = array(np.float32)
     """After the first layer, the share of light that the layers in front let through."""
     rank = single()
     """How many times `DECAL` the draw in hand is lifted, so that see-through draws in one plane do not tie."""
-    hazy = integer()
+    see_through = integer()
     """Whether anything see-through has won a sample."""
 
-    winner_count, described = integer(), integer()
+    winner_count, set_up_count = integer(), integer()
     winners = array(np.int32)
-    """Pairs of draw and packet: those that have won some sample. The first `described` have records."""
+    """Pairs of draw and packet: those that have won some sample. The first `set_up_count` have attributes."""
     slots = array(np.int32)
     """Room for a number for each winner. Its length is the most that there can be."""
-    records = array(np.float32)
+    attributes = array(np.float32)
 
-    spot_count = integer()
-    spots = array(np.float32)
+    fragment_count = integer()
+    fragments = array(np.float32)
     """Points to shade, 16 at a time: x, y, nearness, the weight of the result in its pixel, and the owner's bits."""
-    spot_blocks = array(np.int32)
+    fragment_blocks = array(np.int32)
     texels = array(np.float32)
-    """For each spot, `TEXELS` of each map that the job has."""
+    """For each fragment, `TEXELS` of each map that the scene has."""
     fetch_count = integer()
     fetches = array(np.float32)
     """Texture look-ups that are waiting: the bits of an offset, how far right and down from there, and a weight."""

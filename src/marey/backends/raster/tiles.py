@@ -14,56 +14,57 @@ MOST_LAYERS = 64
 @Stage
 def draw_tiles(tile: Tile, run: int) -> None:
     """Draw a run of neighbouring tiles, which share their list of packets and some cache lines of the picture."""
-    job = tile.job
-    for index in range(run * job.run_length, minimum((run + 1) * job.run_length, job.grid.windows.size)):
+    pass_ = tile.pass_
+    for index in range(run * pass_.run_length, minimum((run + 1) * pass_.run_length, tile.view_.grid.windows.size)):
         _draw_tile(tile, index)
 
 
 @inline
 def _draw_tile(tile: Tile, index: int) -> None:
-    job = tile.job
-    grid = job.grid
+    view, pass_ = tile.view_, tile.pass_
+    grid = view.grid
     row = index // grid.columns
-    tile.x, tile.y, tile.entry = (index - row * grid.columns) * TILE_WIDTH, row * TILE_HEIGHT, index * grid.bent
+    tile.x, tile.y, tile.entry = (index - row * grid.columns) * TILE_WIDTH, row * TILE_HEIGHT, index * grid.distorted
     window = grid.windows[index]
     tile.origin_x, tile.origin_y, tile.pixel_size = window.origin_x, window.origin_y, window.pixel_size
     tile.left, tile.top, tile.right, tile.bottom = window.left, window.top, window.right, window.bottom
-    if tile.band != job.serial + row:
-        tile.band = job.serial + row
+    if tile.band != view.serial + row:
+        tile.band = view.serial + row
         _list_band(tile, row)
 
-    for at in range(0, job.samples * PIXELS, WIDTH):
-        store(tile.nearness, at, job.farthest)
+    for at in range(0, pass_.samples * PIXELS, WIDTH):
+        store(tile.nearness, at, view.farthest)
         store(tile.owners, at, NOBODY)
     for block in range(0, BLOCKS, WIDTH):
         store(tile.pending, block, iota() + block)
-    tile.pending_count, tile.winner_count, tile.described = BLOCKS, 0, 0
+    tile.pending_count, tile.winner_count, tile.set_up_count = BLOCKS, 0, 0
 
     # Depth peeling: while something see-through is in front, look again for what lies next behind it.
     for layer in range(MOST_LAYERS + 1):
-        tile.layer, tile.hazy = layer, 0
+        tile.layer, tile.see_through = layer, 0
         _cover(tile)
-        if job.paint:
-            call(job.paint, tile)
-        if not (tile.hazy and call(job.peel, tile)):
+        if pass_.shade_layer:
+            call(pass_.shade_layer, tile)
+        if not (tile.see_through and call(pass_.peel, tile)):
             break
-    if job.develop:
-        call(job.develop, tile)
-    if job.sense:
-        call(job.sense, tile)
-    if job.measure:
-        call(job.measure, tile)
+    if pass_.resolve:
+        call(pass_.resolve, tile)
+    if pass_.write_depth_and_ids:
+        call(pass_.write_depth_and_ids, tile)
+    if pass_.write_surfaces:
+        call(pass_.write_surfaces, tile)
 
 
 @inline
 def _list_band(tile: Tile, row: int) -> None:
     """Note the packets that touch a row of tiles. Tiles are handed out in order, so the list serves several."""
-    job, count = tile.job, 0
-    boxes, band, half = job.survivor_boxes, job.grid.bands[row], tile.band_spans.size >> 1
-    margin = job.stroke_radius * band.pixel_size
+    scene, view = tile.scene, tile.view_
+    count = 0
+    boxes, band, half = view.survivor_boxes, view.grid.bands[row], tile.band_spans.size >> 1
+    margin = scene.stroke_radius * band.pixel_size
     top, bottom = band.top - margin, band.bottom + margin
-    for index in range(job.slice_draws.size):
-        start, length = index * SLICE, read(job.survivor_counts, index)
+    for index in range(scene.slice_draws.size):
+        start, length = index * SLICE, read(view.survivor_counts, index)
         for group in range(0, length, WIDTH):
             at = 4 * start + group
             touch = (load(boxes, at + SLICE) <= bottom) & (load(boxes, at + 3 * SLICE) >= top)
@@ -73,8 +74,8 @@ def _list_band(tile: Tile, row: int) -> None:
                 bits &= bits - 1
                 write(tile.band_spans, count, read(boxes, at + lane))
                 write(tile.band_spans, half + count, read(boxes, at + 2 * SLICE + lane))
-                write(tile.band_packets, 2 * count, read(job.survivors, 2 * (start + group + lane)))
-                write(tile.band_packets, 2 * count + 1, read(job.survivors, 2 * (start + group + lane) + 1))
+                write(tile.band_packets, 2 * count, read(view.survivors, 2 * (start + group + lane)))
+                write(tile.band_packets, 2 * count + 1, read(view.survivors, 2 * (start + group + lane) + 1))
                 count += 1
     tile.band_length = count
 
@@ -82,10 +83,11 @@ def _list_band(tile: Tile, row: int) -> None:
 @inline
 def _cover(tile: Tile) -> None:
     """Let each packet over the tile claim samples, in the scene's order. One that wins any takes the next slot."""
-    job, spans, length = tile.job, tile.band_spans, tile.band_length
-    margin = job.stroke_radius * tile.pixel_size
+    scene, pass_ = tile.scene, tile.pass_
+    spans, length = tile.band_spans, tile.band_length
+    margin = scene.stroke_radius * tile.pixel_size
     left, right = tile.left - margin, tile.right + margin
-    skipped = job.peeled if tile.layer == MOST_LAYERS else 0
+    skipped = pass_.peeled if tile.layer == MOST_LAYERS else 0
     for group in range(0, length, WIDTH):
         touch = (load(spans, group) <= right) & (load(spans, (spans.size >> 1) + group) >= left)
         bits = lane_bits(touch & (iota() < length - group))
@@ -95,22 +97,22 @@ def _cover(tile: Tile) -> None:
             number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
             if bits:
                 following = 2 * (group + lowest_bit(bits))
-                pack = job.packs[job.draws[read(tile.band_packets, following)].batch]
+                pack = scene.packs[scene.draws[read(tile.band_packets, following)].batch]
                 prefetch(pack.corners, read(tile.band_packets, following + 1) * PACKET, PACKET)
-            flags = job.draws[number].flags
+            flags = scene.draws[number].flags
             if flags & skipped:
                 continue
             if tile.winner_count == tile.slots.size:
-                call(job.compact, tile)
+                call(pass_.compact, tile)
             slot, tile.rank = tile.winner_count, 1 + (number & 7)
-            owner = NOBODY if flags & job.held_out else slot * WIDTH
-            if call(job.cover_strokes if flags & STROKE else job.cover_triangles, tile, number, packet, owner):
+            owner = NOBODY if flags & pass_.held_out else slot * WIDTH
+            if call(pass_.cover_strokes if flags & STROKE else pass_.cover_triangles, tile, number, packet, owner):
                 write(tile.winners, 2 * slot, number)
                 write(tile.winners, 2 * slot + 1, packet)
                 tile.winner_count = slot + 1
-                tile.hazy |= flags & job.peeled
-                if job.describe and not flags & STROKE:
-                    prefetch(job.packs[job.draws[number].batch].normals, packet * PACKET, PACKET)
+                tile.see_through |= flags & pass_.peeled
+                if pass_.set_up_attributes and not flags & STROKE:
+                    prefetch(scene.packs[scene.draws[number].batch].normals, packet * PACKET, PACKET)
 
 
 @Stage
@@ -119,7 +121,7 @@ def compact(tile: Tile) -> None:
     owners, slots, count = tile.owners, tile.slots, 0
     for slot in range(slots.size):
         write(slots, slot, 0)
-    for at in range(tile.job.samples * PIXELS):
+    for at in range(tile.pass_.samples * PIXELS):
         if read(owners, at) != NOBODY:
             write(slots, read(owners, at) >> 4, 1)
     for slot in range(slots.size):
@@ -128,8 +130,8 @@ def compact(tile: Tile) -> None:
             write(tile.winners, 2 * count + 1, read(tile.winners, 2 * slot + 1))
             write(slots, slot, count)
             count += 1
-    for at in range(tile.job.samples * PIXELS):
+    for at in range(tile.pass_.samples * PIXELS):
         owner = read(owners, at)
         if owner != NOBODY:
             write(owners, at, read(slots, owner >> 4) * WIDTH + (owner & 15))
-    tile.winner_count, tile.described = count, 0
+    tile.winner_count, tile.set_up_count = count, 0

@@ -5,10 +5,25 @@ Small triangles are tested side by side, one in each lane. A larger one is teste
 
 from typing import Any
 
-from marey.backends.raster.edges import SUBPIXELS, edge_between, edge_constant, exact_vertex, is_top_left, snapped
-from marey.backends.raster.layout import BLOCK, COLUMNS, PIXELS, TILE_HEIGHT, TILE_WIDTH, Job, Tile
-from marey.backends.raster.projection import back_turn, from_origin, nearness_of, nearness_plane, project, spread, w_of
-from marey.backends.raster.samples import claim_block, offset_of
+from marey.backends.raster.coverage.edges import (
+    SUBPIXELS,
+    edge_between,
+    edge_constant,
+    exact_vertex,
+    is_top_left,
+    snapped,
+)
+from marey.backends.raster.coverage.samples import claim_block, offset_of
+from marey.backends.raster.geometry.projection import (
+    back_turn,
+    from_origin,
+    nearness_of,
+    nearness_plane,
+    project,
+    spread,
+    w_of,
+)
+from marey.backends.raster.layout import BLOCK, COLUMNS, PIXELS, TILE_HEIGHT, TILE_WIDTH, PassData, Tile
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -47,11 +62,11 @@ each triangle spans, and then the values of one triangle in a batch of blocks.""
 @Stage
 def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
     """Let a packet of draw `number` claim samples, as `owner` plus each lane. Returns 0 if it won none."""
-    job = tile.job
-    a, b, c = project(job, number, packet)
-    wa, wb, wc = w_of(job, a), w_of(job, b), w_of(job, c)
-    na, nb, nc = nearness_of(job, a[2]), nearness_of(job, b[2]), nearness_of(job, c[2])
-    to_a, to_b, to_c = (to_float(1), to_float(1), to_float(1)) if job.orthographic else (na, nb, nc)
+    view = tile.view_
+    a, b, c = project(tile, number, packet)
+    wa, wb, wc = w_of(view, a), w_of(view, b), w_of(view, c)
+    na, nb, nc = nearness_of(view, a[2]), nearness_of(view, b[2]), nearness_of(view, c[2])
+    to_a, to_b, to_c = (to_float(1), to_float(1), to_float(1)) if view.orthographic else (na, nb, nc)
     ax, bx, cx = snapped(a[0] * to_a), snapped(b[0] * to_b), snapped(c[0] * to_c)
     ay, by, cy = snapped(a[1] * to_a), snapped(b[1] * to_b), snapped(c[1] * to_c)
 
@@ -67,8 +82,8 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
         return 0
 
     box = left, top, right, bottom
-    plane = (*nearness_plane(job, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), farthest, nearest)
-    back, peeled = back_turn(job, number), job.draws[number].flags & job.peeled != 0
+    plane = (*nearness_plane(view, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), farthest, nearest)
+    back, peeled = back_turn(tile, number), tile.scene.draws[number].flags & tile.pass_.peeled != 0
     small = live & (maximum(right - left, bottom - top) < _SMALL_SIDE) & ((right - left) * (bottom - top) < _SMALL_AREA)
     won = 0
     if any_lane(small) and not peeled:
@@ -97,9 +112,9 @@ def _turn(p: Vector, q: Vector, r: Vector) -> Floats:
 
 
 @inline
-def _pixels_inside(job: Job, sample: int, box: Vector) -> tuple[Vector, Mask, float, float]:
+def _pixels_inside(pass_: PassData, sample: int, box: Vector) -> tuple[Vector, Mask, float, float]:
     """The first and last column and row whose sample lies in a box, whether there are any, and the sample's offset."""
-    dx, dy = read(job.offsets, 2 * sample), read(job.offsets, 2 * sample + 1)
+    dx, dy = read(pass_.offsets, 2 * sample), read(pass_.offsets, 2 * sample + 1)
     left, right = maximum(ceil(box[0] - dx), 0), minimum(floor(box[2] - dx), TILE_WIDTH - 1)
     top, bottom = maximum(ceil(box[1] - dy), 0), minimum(floor(box[3] - dy), TILE_HEIGHT - 1)
     return (left, top, right, bottom), (left <= right) & (top <= bottom), dx, dy
@@ -107,14 +122,14 @@ def _pixels_inside(job: Job, sample: int, box: Vector) -> tuple[Vector, Mask, fl
 
 @inline
 def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vector, plane: Vector, owner: int) -> int:
-    job = tile.job
+    pass_ = tile.pass_
     ax, ay, bx, by, cx, cy = points
     turn = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
     live &= (turn != 0) & (turn * back <= 0)
     side = where(turn > 0, 1.0, -1.0)
-    won, step, limit = 0, owner >= 0, job.nearest
-    for sample in range(job.samples):
-        (left, top, right, bottom), walking, dx, dy = _pixels_inside(job, sample, box)
+    won, step, limit = 0, owner >= 0, tile.view_.nearest
+    for sample in range(pass_.samples):
+        (left, top, right, bottom), walking, dx, dy = _pixels_inside(pass_, sample, box)
         walking &= live
         first = _small_edge(ax, ay, bx, by, side, left + dx, top + dy)
         second = _small_edge(bx, by, cx, cy, side, left + dx, top + dy)
@@ -153,9 +168,9 @@ def _small_edge(px: Floats, py: Floats, qx: Floats, qy: Floats, side: Floats, x:
 
 @inline
 def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vector, owner: int, peeled: bool) -> int:
-    job, won = tile.job, 0
-    for sample in range(job.samples):
-        pixels, some, dx, dy = _pixels_inside(job, sample, box)
+    pass_, won = tile.pass_, 0
+    for sample in range(pass_.samples):
+        pixels, some, dx, dy = _pixels_inside(pass_, sample, box)
         left, top, right, bottom = to_int(pixels[0]), to_int(pixels[1]), to_int(pixels[2]), to_int(pixels[3])
         columns = (2 << (right >> 2)) - (1 << (left >> 2))
         store(tile.spill_ints, _ROWS, (top >> 2, bottom >> 2, columns))
@@ -177,7 +192,7 @@ def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vect
 @inline
 def _fill(tile: Tile, lane: int, start: int, owner: int, peeled: bool) -> int:
     """Cover the tile with the triangle in one lane of the spill."""
-    ints, floats, limit = tile.spill_ints, tile.spill, tile.job.nearest
+    ints, floats, limit = tile.spill_ints, tile.spill, tile.view_.nearest
     top, bottom, columns = read_lane(ints, _ROWS + lane, 3)
     best0, down0, within0 = _walker(ints, lane)
     best1, down1, within1 = _walker(ints, 4 * WIDTH + lane)

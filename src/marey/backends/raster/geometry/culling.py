@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marey.backends.raster.layout import BOUNDS, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Job, Tile
+from marey.backends.raster.layout import BOUNDS, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Tile, ViewData
 from marey.drawlist.parts import DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
@@ -25,43 +25,43 @@ from marey.jit.vectors import Vector, cross, dot, plus_scaled, scaled
 
 @Stage
 def cull(tile: Tile, index: int) -> None:
-    """Fill one slice of the job's survivors."""
-    job = tile.job
+    """Fill one slice of the view's survivors."""
+    scene, view, pass_ = tile.scene, tile.view_, tile.pass_
     start, count = index * SLICE, 0
-    for number in range(read(job.slice_draws, index), job.draws.size):
-        first = read(job.starts, number)
+    for number in range(read(scene.slice_draws, index), scene.draws.size):
+        first = read(scene.starts, number)
         if first >= start + SLICE:
             break
-        draw = job.draws[number]
-        if not draw.flags & job.shown:
+        draw = scene.draws[number]
+        if not draw.flags & pass_.shown:
             continue
-        pack = job.packs[draw.batch]
-        _place(job, 16 * draw.node, pack.origin, number * PLACEMENT)
-        matrix = repeat_row(job.placements, number * PLACEMENT, 12)
-        low, high = maximum(start - first, 0), minimum(start + SLICE, read(job.starts, number + 1)) - first
+        pack = scene.packs[draw.batch]
+        _place(view, 16 * draw.node, pack.origin, number * PLACEMENT)
+        matrix = repeat_row(view.placements, number * PLACEMENT, 12)
+        low, high = maximum(start - first, 0), minimum(start + SLICE, read(scene.starts, number + 1)) - first
         for group in range(low & -WIDTH, high, WIDTH):
             bounds = load_many(pack.bounds, (group >> 4) * BOUNDS, 10)
-            box, seen = _screen_box(job, matrix, bounds[0:3], bounds[3:6])
+            box, seen = _screen_box(tile, matrix, bounds[0:3], bounds[3:6])
             seen &= (iota() >= low - group) & (iota() < high - group)
-            if high > 1 and not (job.two_sided or draw.flags & DOUBLE_SIDED):
-                seen &= ~_faces_away(job, matrix, bounds)
+            if high > 1 and not (pass_.two_sided or draw.flags & DOUBLE_SIDED):
+                seen &= ~_faces_away(view, matrix, bounds)
             store(tile.spill, 0, box)
             bits = lane_bits(seen)
             while bits:
                 lane = lowest_bit(bits)
                 bits &= bits - 1
                 for side in range(4):
-                    write(job.survivor_boxes, 4 * start + side * SLICE + count, read(tile.spill, side * WIDTH + lane))
-                write(job.survivors, 2 * (start + count), number)
-                write(job.survivors, 2 * (start + count) + 1, group + lane)
+                    write(view.survivor_boxes, 4 * start + side * SLICE + count, read(tile.spill, side * WIDTH + lane))
+                write(view.survivors, 2 * (start + count), number)
+                write(view.survivors, 2 * (start + count) + 1, group + lane)
                 count += 1
-    write(job.survivor_counts, index, count)
+    write(view.survivor_counts, index, count)
 
 
 @inline
-def _place(job: Job, matrix: int, origin: Any, at: int) -> None:
+def _place(view: ViewData, matrix: int, origin: Any, at: int) -> None:
     """Write a draw's `PLACEMENT`. Composing in float64 leaves float32 only what is near the camera to round."""
-    world, screen, out = job.matrices, job.screen_from_world, job.placements
+    world, screen, out = view.matrices, view.screen_from_world, view.placements
     x = read(world, matrix), read(world, matrix + 4), read(world, matrix + 8)
     y = read(world, matrix + 1), read(world, matrix + 5), read(world, matrix + 9)
     z = read(world, matrix + 2), read(world, matrix + 6), read(world, matrix + 10)
@@ -85,22 +85,22 @@ def _place(job: Job, matrix: int, origin: Any, at: int) -> None:
 
 
 @inline
-def _screen_box(job: Job, matrix: Vector, centre: Vector, half: Vector) -> tuple[Vector, Any]:
+def _screen_box(tile: Tile, matrix: Vector, centre: Vector, half: Vector) -> tuple[Vector, Any]:
     """Left, top, right and bottom around boxes in model space, and whether each can be in the picture."""
     depth_row = matrix[8:11]
     depth, reach = dot(depth_row, centre) + matrix[11], _reach(depth_row, half)
     nearest, farthest = maximum(depth - reach, 0), depth + reach
-    if job.orthographic:
-        seen = (-nearest >= job.farthest) & (-farthest <= job.nearest)
+    if tile.view_.orthographic:
+        seen = (-nearest >= tile.view_.farthest) & (-farthest <= tile.view_.nearest)
         depth_row, depth = scaled(depth_row, to_float(0)), to_float(1)
         nearest = farthest = depth
     else:
-        seen = (nearest * job.farthest <= 1) & (farthest * job.nearest >= 1)
-    width, height, ws = job.grid.width, job.grid.height, (depth, nearest, farthest)
+        seen = (nearest * tile.view_.farthest <= 1) & (farthest * tile.view_.nearest >= 1)
+    width, height, ws = tile.view_.grid.width, tile.view_.grid.height, (depth, nearest, farthest)
     left, right = _span(matrix[0:3], matrix[3], depth_row, ws, centre, half, width)
     top, bottom = _span(matrix[4:7], matrix[7], depth_row, ws, centre, half, height)
-    if not job.grid.bent:
-        margin = job.stroke_radius + 1
+    if not tile.view_.grid.distorted:
+        margin = tile.scene.stroke_radius + 1
         seen &= (right > -margin) & (left < width + margin) & (bottom > -margin) & (top < height + margin)
     return (left, top, right, bottom), seen
 
@@ -124,12 +124,12 @@ def _reach(row: Vector, half: Vector) -> Floats:
 
 
 @inline
-def _faces_away(job: Job, matrix: Vector, bounds: Vector) -> Any:
+def _faces_away(view: ViewData, matrix: Vector, bounds: Vector) -> Any:
     """Whether every face of each packet has its back to the eye. In model space, mirrors and shears do not matter."""
     x, y, z = matrix[0:3], matrix[4:7], matrix[8:11]
     ahead = cross(x, y)
     scale = 1 / dot(ahead, z)
-    if job.orthographic:
+    if view.orthographic:
         sight, radius = scaled(ahead, scale), to_float(0)
     else:
         from_eye = plus_scaled(plus_scaled(scaled(cross(y, z), matrix[3]), cross(z, x), matrix[7]), ahead, matrix[11])

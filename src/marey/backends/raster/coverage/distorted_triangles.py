@@ -1,9 +1,9 @@
 """Covering a tile with triangles when a lens has moved its samples off the grid."""
 
-from marey.backends.raster.edges import is_top_left
+from marey.backends.raster.coverage.edges import is_top_left
+from marey.backends.raster.coverage.samples import block_boxes, claim_block, overlapping, place_in
+from marey.backends.raster.geometry.projection import back_turn, from_origin, nearness_plane, project, spread
 from marey.backends.raster.layout import COLUMNS, PIXELS, ROWS, Tile
-from marey.backends.raster.projection import back_turn, from_origin, nearness_plane, project, spread
-from marey.backends.raster.samples import block_boxes, claim_block, overlapping, place_in
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Mask, fma, lane_bits, lowest_bit, maximum, minimum, to_float, where
 from marey.jit.memory import read, read_lane, store
@@ -12,10 +12,9 @@ from marey.jit.vectors import Vector, cross, dot, either, minus, scaled
 
 
 @Stage
-def cover_bent_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
+def cover_distorted_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
     """Like `cover_triangles`. A view with a lens is never orthographic."""
-    job = tile.job
-    a, b, c = project(job, number, packet)
+    a, b, c = project(tile, number, packet)
     a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
     turn = dot(cross(minus(b, a), minus(c, a)), a)
     side, ahead = where(turn > 0, 1.0, -1.0), minimum(minimum(a[2], b[2]), c[2]) > 0
@@ -26,11 +25,11 @@ def cover_bent_triangles(tile: Tile, number: int, packet: int, owner: int) -> in
     store(
         tile.spill,
         0,
-        (left, top, right, bottom, *edges, *nearness_plane(job, a, b, c), *spread(ahead, na, nb, nc, 0.0)),
+        (left, top, right, bottom, *edges, *nearness_plane(tile.view_, a, b, c), *spread(ahead, na, nb, nc, 0.0)),
     )
 
-    won, peeled = 0, job.draws[number].flags & job.peeled != 0
-    lanes = lane_bits((turn != 0) & (turn * back_turn(job, number) <= 0))
+    won, peeled = 0, tile.scene.draws[number].flags & tile.pass_.peeled != 0
+    lanes = lane_bits((turn != 0) & (turn * back_turn(tile, number) <= 0))
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
@@ -57,13 +56,13 @@ def _edge(p: Vector, q: Vector, side: Floats) -> Vector:
 
 @inline
 def _cover_block(tile: Tile, block: int, triangle: Vector, owner: int, peeled: bool) -> int:
-    job, won = tile.job, 0
+    pass_, won = tile.pass_, 0
     slope_x, slope_y, constant, farthest, nearest = triangle[9:14]
-    for sample in range(job.samples):
-        x, y = place_in(tile, block, read(job.offsets, 2 * sample), read(job.offsets, 2 * sample + 1))
+    for sample in range(pass_.samples):
+        x, y = place_in(tile, block, read(pass_.offsets, 2 * sample), read(pass_.offsets, 2 * sample + 1))
         nearness = minimum(maximum(x * slope_x + y * slope_y + constant, farthest), nearest)
         inside = _inside(triangle[0:3], x, y) & _inside(triangle[3:6], x, y) & _inside(triangle[6:9], x, y)
-        inside &= nearness <= job.nearest
+        inside &= nearness <= tile.view_.nearest
         won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
     return won
 

@@ -1,11 +1,11 @@
-"""The outputs that describe what lies at each pixel's centre."""
+"""The outputs that set_up_attributes what lies at each pixel's centre."""
 
 from typing import Any
 
+from marey.backends.raster.coverage.samples import extent, offset_of, place_in
+from marey.backends.raster.fragments.attribute_setup import weight_planes
+from marey.backends.raster.geometry.projection import nearness_of
 from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, Tile
-from marey.backends.raster.projection import nearness_of
-from marey.backends.raster.records import weight_planes
-from marey.backends.raster.samples import extent, offset_of, place_in
 from marey.drawlist.parts import STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, any_lane, maximum, to_float, to_int, where
@@ -15,59 +15,66 @@ from marey.jit.vectors import normalised, planes_at, saturate, scaled
 
 
 @Stage
-def sense(tile: Tile) -> None:
+def write_depth_and_ids(tile: Tile) -> None:
     """Write depth and ids."""
-    job = tile.job
-    if job.depth.size:
+    view = tile.view_
+    if view.depth.size:
         for at in range(0, PIXELS, WIDTH):
-            depth = nearness_of(job, load(tile.nearness, at)) if tile.winner_count else to_float(0)
-            store(tile.light, at, where(load(tile.owners, at) == NOBODY, job.no_depth, depth))
-        _deliver(tile, tile.light, job.depth)
-    if job.ids.size:
+            depth = nearness_of(view, load(tile.nearness, at)) if tile.winner_count else to_float(0)
+            store(tile.light, at, where(load(tile.owners, at) == NOBODY, tile.pass_.no_depth, depth))
+        _deliver(tile, tile.light, view.depth)
+    if view.ids.size:
         for slot in range(tile.winner_count):
-            write(tile.slots, slot, job.draws[read(tile.winners, 2 * slot)].id)
+            write(tile.slots, slot, tile.scene.draws[read(tile.winners, 2 * slot)].id)
         for at in range(0, PIXELS, WIDTH):
             owner, ids = load(tile.owners, at), to_int(0)
             if any_lane(owner != NOBODY):
                 ids = where(owner == NOBODY, 0, gather(tile.slots, maximum(owner, 0) >> 4))
             store(tile.pixels, at, ids)
-        _deliver(tile, tile.pixels, job.ids)
+        _deliver(tile, tile.pixels, view.ids)
 
 
 @Stage
-def measure(tile: Tile) -> None:
+def write_surfaces(tile: Tile) -> None:
     """Write faces, normals and barycentrics."""
-    job = tile.job
-    if job.faces.size:
+    scene, view = tile.scene, tile.view_
+    if view.faces.size:
         for at in range(PIXELS):
             owner = face = read(tile.owners, at)
             if owner != NOBODY:
                 number, packet = read(tile.winners, 2 * (owner >> 4)), read(tile.winners, 2 * (owner >> 4) + 1)
-                faces = job.packs[job.draws[number].batch].faces
+                faces = scene.packs[scene.draws[number].batch].faces
                 face = read(faces, min(packet * WIDTH + (owner & 15), faces.size - 1))
             write(tile.pixels, at, face)
-        _deliver(tile, tile.pixels, job.faces)
-    if job.normals.size:
-        call(job.describe, tile)
-        _deliver_planes(tile, False, job.normals)
-    if job.barycentrics.size:
+        _deliver(tile, tile.pixels, view.faces)
+    if view.normals.size:
+        call(tile.pass_.set_up_attributes, tile)
+        _deliver_planes(tile, False, view.normals)
+    if view.barycentrics.size:
         for slot in range(tile.winner_count):
             number, zero = read(tile.winners, 2 * slot), to_float(0)
             whole, second, third = weight_planes(tile, number, read(tile.winners, 2 * slot + 1))[0]
-            if job.draws[number].flags & STROKE:
+            if scene.draws[number].flags & STROKE:
                 third = zero, zero, zero
-            store_rows(tile.records, slot * WIDTH * job.record, job.record, (*whole, *second, *third, zero, zero, zero))
-        _deliver_planes(tile, True, job.barycentrics)
+            store_rows(
+                tile.attributes,
+                slot * WIDTH * scene.attribute_stride,
+                scene.attribute_stride,
+                (*whole, *second, *third, zero, zero, zero),
+            )
+        _deliver_planes(tile, True, view.barycentrics)
 
 
 @inline
 def _deliver_planes(tile: Tile, are_weights: bool, image: Any) -> None:
-    """Evaluate the three planes at the head of each owner's record, and write them as an image of vectors."""
+    """Evaluate the three planes at the head of each owner's attributes, and write them as an image of vectors."""
     for block in range(BLOCKS):
         owner, a, b, c = load(tile.owners, block * WIDTH), to_float(0), to_float(0), to_float(0)
         if any_lane(owner != NOBODY):
             x, y = place_in(tile, block, 0.0, 0.0)
-            values = planes_at(gather_rows(tile.records, maximum(owner, 0) * tile.job.record, 12)[0:9], x, y)
+            values = planes_at(
+                gather_rows(tile.attributes, maximum(owner, 0) * tile.scene.attribute_stride, 12)[0:9], x, y
+            )
             if are_weights:
                 b, c = saturate(values[1] / values[0]), saturate(values[2] / values[0])
                 a, b, c = scaled((maximum(1 - b - c, 0), b, c), 1 / maximum(b + c, 1))
@@ -83,14 +90,14 @@ def _deliver_planes(tile: Tile, are_weights: bool, image: Any) -> None:
         for x in range(width):
             for axis in range(3):
                 value = read(tile.light, axis * PIXELS + offset_of(x, y))
-                write(image, 3 * ((tile.y + y) * tile.job.grid.width + tile.x + x) + axis, value)
+                write(image, 3 * ((tile.y + y) * tile.view_.grid.width + tile.x + x) + axis, value)
 
 
 @inline
 def _deliver(tile: Tile, blocks: Any, image: Any) -> None:
     width, height = extent(tile)
     for y in range(height):
-        start = (tile.y + y) * tile.job.grid.width + tile.x
+        start = (tile.y + y) * tile.view_.grid.width + tile.x
         for x in range(0, width & -WIDTH, WIDTH):
             store(image, start + x, load_quads(blocks, offset_of(x, y), WIDTH))
         for x in range(width & -WIDTH, width):

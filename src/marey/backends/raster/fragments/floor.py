@@ -1,8 +1,8 @@
 """The helper floor: a last layer behind everything, found for each pixel with no geometry."""
 
+from marey.backends.raster.coverage.samples import place_in, steps_in
+from marey.backends.raster.fragments.collection import add_fragment
 from marey.backends.raster.layout import COLOR_ONLY, TEXELS, Tile
-from marey.backends.raster.samples import place_in, steps_in
-from marey.backends.raster.spots import add_spot
 from marey.drawlist.snapshot import CHEQUER_CONTRAST
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, maximum, minimum, rint, to_float, to_int, where
@@ -12,16 +12,16 @@ from marey.jit.vectors import planes_at, saturate, scaled
 
 
 @Stage
-def lay_ground(tile: Tile) -> None:
+def shade_floor(tile: Tile) -> None:
     """Add the floor's light wherever the tile is not yet opaque."""
-    job = tile.job
+    scene, view = tile.scene, tile.view_
     # It is shaded like any surface, as the owner of a slot past the last, and with a look past the last.
-    owner, zero, (nx, ny, nz) = tile.slots.size * WIDTH, to_float(0), job.ground_normal
-    record = zero, zero, nx, zero, zero, ny, zero, zero, nz, to_int(job.draws.size), zero, zero
-    store_rows(tile.records, owner * job.record, job.record, record)
+    owner, zero, (nx, ny, nz) = tile.slots.size * WIDTH, to_float(0), view.floor_normal
+    attributes = zero, zero, nx, zero, zero, ny, zero, zero, nz, to_int(scene.draws.size), zero, zero
+    store_rows(tile.attributes, owner * scene.attribute_stride, scene.attribute_stride, attributes)
 
-    planes, per_area = job.ground_planes, 1 / (job.ground_radius * job.ground_radius)
-    tile.spot_count = 0
+    planes, per_area = view.floor_planes, 1 / (view.floor_radius * view.floor_radius)
+    tile.fragment_count = 0
     for index in range(tile.pending_count):
         block = read(tile.pending, index)
         x, y = place_in(tile, block, 0.0, 0.0)
@@ -37,9 +37,9 @@ def lay_ground(tile: Tile) -> None:
             u_width = absolute(planes[0] - u * planes[6]) * across + absolute(planes[1] - u * planes[7]) * down
             v_width = absolute(planes[3] - v * planes[6]) * across + absolute(planes[4] - v * planes[7]) * down
             shade = 1 + CHEQUER_CONTRAST * _stripes(u, u_width) * _stripes(v, v_width)
-            store(tile.texels, tile.spot_count * job.texels, (*scaled(job.ground_color, shade), 1))
-            add_spot(tile, block, x, y, planes[9] * column + planes[10] * row + planes[11], weight, to_int(owner))
-    call(job.shade, tile, COLOR_ONLY)
+            store(tile.texels, tile.fragment_count * scene.texel_stride, (*scaled(view.floor_color, shade), 1))
+            add_fragment(tile, block, x, y, planes[9] * column + planes[10] * row + planes[11], weight, to_int(owner))
+    call(tile.pass_.shade, tile, COLOR_ONLY)
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import math
 
-from marey.backends.raster.layout import MIRROR, PACKET, PLACEMENT, Job, Tile
+from marey.backends.raster.layout import MIRROR, PACKET, PLACEMENT, Tile, ViewData
 from marey.drawlist.parts import DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Mask, fma, maximum, minimum, to_float, where
@@ -14,10 +14,10 @@ DECAL = 2e-6
 
 
 @inline
-def project(job: Job, number: int, packet: int) -> tuple[Vector, Vector, Vector]:
+def project(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector, Vector]:
     """The three corners of each primitive in a packet of draw `number`."""
-    matrix = repeat_row(job.placements, number * PLACEMENT, 12)
-    corners, at = job.packs[job.draws[number].batch].corners, packet * PACKET
+    matrix = repeat_row(tile.view_.placements, number * PLACEMENT, 12)
+    corners, at = tile.scene.packs[tile.scene.draws[number].batch].corners, packet * PACKET
     return (
         _moved(matrix, load_many(corners, at, 3)),
         _moved(matrix, load_many(corners, at + 3 * WIDTH, 3)),
@@ -37,30 +37,30 @@ def _moved(m: Vector, point: Vector) -> Vector:
 
 
 @inline
-def w_of(job: Job, corner: Vector) -> Floats:
-    return to_float(1) if job.orthographic else corner[2]
+def w_of(view: ViewData, corner: Vector) -> Floats:
+    return to_float(1) if view.orthographic else corner[2]
 
 
 @inline
-def nearness_of(job: Job, depth: Floats) -> Floats:
+def nearness_of(view: ViewData, depth: Floats) -> Floats:
     """It is its own inverse."""
-    return -depth if job.orthographic else 1 / depth
+    return -depth if view.orthographic else 1 / depth
 
 
 @inline
 def from_origin(tile: Tile, corner: Vector) -> Vector:
     """A corner measured from the tile's origin, where float32 has digits to spare."""
-    w = w_of(tile.job, corner)
+    w = w_of(tile.view_, corner)
     return fma(w, -tile.origin_x, corner[0]), fma(w, -tile.origin_y, corner[1]), corner[2]
 
 
 @inline
-def nearness_plane(job: Job, a: Vector, b: Vector, c: Vector) -> Vector:
+def nearness_plane(view: ViewData, a: Vector, b: Vector, c: Vector) -> Vector:
     """The coefficients of a triangle's nearness across the screen: slope in x, slope in y, constant."""
     normal = cross(minus(b, a), minus(c, a))
     volume = dot(normal, a)
-    scale = 1 / where(job.orthographic != 0, normal[2], volume)
-    return normal[0] * scale, normal[1] * scale, where(job.orthographic != 0, -volume, normal[2]) * scale
+    scale = 1 / where(view.orthographic != 0, normal[2], volume)
+    return normal[0] * scale, normal[1] * scale, where(view.orthographic != 0, -volume, normal[2]) * scale
 
 
 @inline
@@ -71,7 +71,7 @@ def spread(ahead: Mask, a: Floats, b: Floats, c: Floats, origin: float) -> tuple
 
 
 @inline
-def back_turn(job: Job, number: int) -> float:
+def back_turn(tile: Tile, number: int) -> float:
     """The sign of the determinant of a face that a draw leaves out, being its back. 0 if it shows both sides."""
-    shows_both = job.two_sided or job.draws[number].flags & DOUBLE_SIDED
-    return 0 if shows_both else read(job.placements, number * PLACEMENT + MIRROR)
+    shows_both = tile.pass_.two_sided or tile.scene.draws[number].flags & DOUBLE_SIDED
+    return 0 if shows_both else read(tile.view_.placements, number * PLACEMENT + MIRROR)

@@ -1,8 +1,8 @@
 """Covering a tile with segments and points: every sample within half a width of one belongs to it."""
 
-from marey.backends.raster.layout import COLUMNS, PIXELS, ROWS, Job, Tile
-from marey.backends.raster.projection import from_origin, nearness_of, project, w_of
-from marey.backends.raster.samples import block_boxes, claim_block, overlapping, place_in, steps_in
+from marey.backends.raster.coverage.samples import block_boxes, claim_block, overlapping, place_in, steps_in
+from marey.backends.raster.geometry.projection import from_origin, nearness_of, project, w_of
+from marey.backends.raster.layout import COLUMNS, PIXELS, ROWS, Tile, ViewData
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -25,17 +25,18 @@ from marey.jit.vectors import Vector, minus, plus_scaled, saturate
 @Stage
 def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
     """Like `cover_triangles`."""
-    job, draw = tile.job, tile.job.draws[number]
+    view, pass_ = tile.view_, tile.pass_
+    draw = tile.scene.draws[number]
     radius = draw.width / 2
     reach = radius * tile.pixel_size
-    a, b, _ = project(job, number, packet)
+    a, b, _ = project(tile, number, packet)
     a, b, live = _trimmed(tile, from_origin(tile, a), from_origin(tile, b), reach)
 
-    wa, wb = w_of(job, a), w_of(job, b)
+    wa, wb = w_of(view, a), w_of(view, b)
     x, y = a[0] / wa, a[1] / wa
     dx, dy = b[0] / wb - x, b[1] / wb - y
-    lift = job.stroke_lift * maximum(radius, 0.75) / job.focal
-    start, end = _lifted(job, a[2], wa * lift), _lifted(job, b[2], wb * lift)
+    lift = pass_.stroke_lift * maximum(radius, 0.75) / view.focal
+    start, end = _lifted(view, a[2], wa * lift), _lifted(view, b[2], wb * lift)
     box = x + minimum(dx, 0) - reach, y + minimum(dy, 0) - reach, x + maximum(dx, 0) + reach, y + maximum(dy, 0) + reach
     store(tile.spill, 0, (*box, x, y, dx, dy, start, end - start))
 
@@ -54,14 +55,14 @@ def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
             while columns:
                 block = row * COLUMNS + lowest_bit(columns)
                 columns &= columns - 1
-                won |= _cover_block(tile, block, stroke, radius, owner + lane, draw.flags & job.peeled != 0)
+                won |= _cover_block(tile, block, stroke, radius, owner + lane, draw.flags & pass_.peeled != 0)
     return won
 
 
 @inline
 def _trimmed(tile: Tile, a: Vector, b: Vector, reach: float) -> tuple[Vector, Vector, Mask]:
     """The part of each segment within `reach` of the tile, and whether it has one. None of it is behind the eye."""
-    wa, wb = w_of(tile.job, a), w_of(tile.job, b)
+    wa, wb = w_of(tile.view_, a), w_of(tile.view_, b)
     left, right = tile.left - tile.origin_x - reach, tile.right - tile.origin_x + reach
     top, bottom = tile.top - tile.origin_y - reach, tile.bottom - tile.origin_y + reach
     span = _cut((to_float(0), to_float(1)), a[0] - wa * left, b[0] - wb * left)
@@ -72,10 +73,10 @@ def _trimmed(tile: Tile, a: Vector, b: Vector, reach: float) -> tuple[Vector, Ve
 
 
 @inline
-def _lifted(job: Job, depth: Floats, lift: Floats) -> Floats:
+def _lifted(view: ViewData, depth: Floats, lift: Floats) -> Floats:
     """The nearness of a depth once lifted. It goes at most halfway to the near plane, so that it is not cut off."""
-    room = maximum(depth - nearness_of(job, to_float(job.nearest)), 0)
-    return nearness_of(job, depth - minimum(lift, room * 0.5))
+    room = maximum(depth - nearness_of(view, to_float(view.nearest)), 0)
+    return nearness_of(view, depth - minimum(lift, room * 0.5))
 
 
 @inline
@@ -97,20 +98,21 @@ def _along(boxes: Vector, stroke: Vector, reach: float) -> int:
 
 @inline
 def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: int, peeled: bool) -> int:
-    job, won = tile.job, 0
+    view, pass_ = tile.view_, tile.pass_
+    won = 0
     x, y = place_in(tile, block, 0.0, 0.0)
     x, y, dx, dy = x - stroke[0], y - stroke[1], to_float(stroke[2]), to_float(stroke[3])
-    if job.grid.bent:  # A width counts pixels of the picture, not of the pinhole behind its lens.
+    if view.grid.distorted:  # A width counts pixels of the picture, not of the pinhole behind its lens.
         a, b, c, d = steps_in(tile, block)
         scale = 1 / (a * d - b * c)
         x, y = (d * x - c * y) * scale, (a * y - b * x) * scale
         dx, dy = (d * dx - c * dy) * scale, (a * dy - b * dx) * scale
     per_length = 1 / (dx * dx + dy * dy + 1e-12)
-    for sample in range(job.samples):
+    for sample in range(pass_.samples):
         # Of two samples that are both exactly a radius away, the nudge keeps the top or left one.
-        u, v = x + (read(job.offsets, 2 * sample) + 1e-3), y + (read(job.offsets, 2 * sample + 1) + 1e-3)
+        u, v = x + (read(pass_.offsets, 2 * sample) + 1e-3), y + (read(pass_.offsets, 2 * sample + 1) + 1e-3)
         along = saturate((u * dx + v * dy) * per_length)
         u, v, nearness = u - along * dx, v - along * dy, along * stroke[5] + stroke[4]
-        inside = (u * u + v * v <= radius * radius) & (nearness <= job.nearest)
+        inside = (u * u + v * v <= radius * radius) & (nearness <= view.nearest)
         won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
     return won

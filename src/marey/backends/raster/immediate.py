@@ -6,7 +6,7 @@ Screen space has y up and the coverage rule has y down, so the triangle code wor
 
 import numpy as np
 
-from marey.backends.raster.edges import edge_between, edge_constant, exact_vertex, snapped
+from marey.backends.raster.coverage.edges import edge_between, edge_constant, exact_vertex, snapped
 from marey.jit.compiler import inline, kernel
 from marey.jit.lanes import (
     WIDTH,

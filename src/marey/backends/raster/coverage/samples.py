@@ -1,7 +1,7 @@
 """The samples of a tile: where they lie, and the depth test by which a primitive claims them."""
 
+from marey.backends.raster.geometry.projection import DECAL
 from marey.backends.raster.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, Tile
-from marey.backends.raster.projection import DECAL
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, lane_bits, minimum, where
 from marey.jit.memory import load, load_many, repeat_row, store
@@ -25,7 +25,7 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
 @inline
 def block_boxes(tile: Tile, row: int) -> Vector:
     """Left, top, right and bottom of each block of a row, or of each row if `row` is `ROWS`."""
-    return load_many(tile.job.grid.boxes, tile.entry * BOXES + 4 * WIDTH * row, 4)
+    return load_many(tile.view_.grid.boxes, tile.entry * BOXES + 4 * WIDTH * row, 4)
 
 
 @inline
@@ -37,13 +37,13 @@ def overlapping(boxes: Vector, box: Vector) -> int:
 @inline
 def steps_in(tile: Tile, block: int) -> Vector:
     """The change in pinhole x and y for a pixel's step right, and then for a step down."""
-    return repeat_row(tile.job.grid.steps, 4 * (tile.entry * BLOCKS + block), 4)
+    return repeat_row(tile.view_.grid.steps, 4 * (tile.entry * BLOCKS + block), 4)
 
 
 @inline
 def place_in(tile: Tile, block: int, dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
     """The pinhole place, from the tile's origin, of the point (dx, dy) from the centre of each pixel of a block."""
-    x, y = load_many(tile.job.grid.centres, 2 * WIDTH * (tile.entry * BLOCKS + block), 2)
+    x, y = load_many(tile.view_.grid.centres, 2 * WIDTH * (tile.entry * BLOCKS + block), 2)
     steps = steps_in(tile, block)
     return x + steps[0] * dx + steps[2] * dy, y + steps[1] * dx + steps[3] * dy
 
@@ -57,4 +57,4 @@ def offset_of(x: Ints, y: Ints) -> Ints:
 @inline
 def extent(tile: Tile) -> tuple[int, int]:
     """The width and height of the part of the tile that is in the picture."""
-    return minimum(tile.job.grid.width - tile.x, TILE_WIDTH), minimum(tile.job.grid.height - tile.y, TILE_HEIGHT)
+    return minimum(tile.view_.grid.width - tile.x, TILE_WIDTH), minimum(tile.view_.grid.height - tile.y, TILE_HEIGHT)

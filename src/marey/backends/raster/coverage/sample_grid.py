@@ -1,4 +1,4 @@
-"""Where each pixel looks.
+"""The sample grid: where each pixel looks.
 
 Geometry is always projected through a pinhole. A lens only moves the points at which that picture is sampled, so
 distortion is exact at every pixel's centre, and straight edges bend however few triangles they have.
@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from marey.backends.raster.layout import BAND, BLOCK, COLUMNS, ROWS, TILE_HEIGHT, TILE_WIDTH, WINDOW, Grid
+from marey.backends.raster.layout import BAND, BLOCK, COLUMNS, ROWS, TILE_HEIGHT, TILE_WIDTH, WINDOW, SampleGrid
 from marey.maths.arrays import Size
 from marey.scene.cameras.intrinsics import Intrinsics
 
@@ -17,17 +17,17 @@ def tile_counts(size: Size) -> tuple[int, int]:
     return -(-size[0] // TILE_WIDTH), -(-size[1] // TILE_HEIGHT)
 
 
-def grid_of(intrinsics: Intrinsics) -> Grid:
-    return _straight(intrinsics.size) if intrinsics.lens is None else _bent(intrinsics)
+def grid_of(intrinsics: Intrinsics) -> SampleGrid:
+    return _regular(intrinsics.size) if intrinsics.lens is None else _distorted(intrinsics)
 
 
 @lru_cache(64)
-def _straight(size: Size) -> Grid:
+def _regular(size: Size) -> SampleGrid:
     columns, rows = tile_counts(size)
     origins = _pixels(columns, rows) * (TILE_WIDTH, TILE_HEIGHT)
     highs = np.minimum(np.add(origins, (TILE_WIDTH, TILE_HEIGHT)), size)
     windows = np.dstack([origins, origins - 0.5, highs - 0.5, np.ones((rows, columns))])
-    return _grid(size, windows, _plain_tile(), bent=False)
+    return _grid(size, windows, _plain_tile(), distorted=False)
 
 
 @lru_cache(1)
@@ -36,18 +36,18 @@ def _plain_tile() -> dict[str, np.ndarray]:
 
 
 @lru_cache(8)
-def _bent(intrinsics: Intrinsics) -> Grid:
+def _distorted(intrinsics: Intrinsics) -> SampleGrid:
     columns, rows = tile_counts(intrinsics.size)
     rays = intrinsics.unproject(_pixels(columns * TILE_WIDTH, rows * TILE_HEIGHT), 1.0)
     with np.errstate(all="ignore"):  # NaN marks pixels that no ray reaches.
         windows, tables = _tables(intrinsics._replace(lens=None).project(rays))
-    return _grid(intrinsics.size, windows, tables, bent=True)
+    return _grid(intrinsics.size, windows, tables, distorted=True)
 
 
-def _grid(size: Size, windows: np.ndarray, tables: dict[str, np.ndarray], *, bent: bool) -> Grid:
+def _grid(size: Size, windows: np.ndarray, tables: dict[str, np.ndarray], *, distorted: bool) -> SampleGrid:
     bands = np.fmin.reduce(windows[..., 3], axis=1), *np.fmax.reduce(windows[..., 5:], axis=1).T
     arrays = {"windows": _floats(windows).view(WINDOW), "bands": _floats(np.column_stack(bands)).view(BAND), **tables}
-    return Grid(width=size[0], height=size[1], columns=windows.shape[1], bent=bent, **arrays)
+    return SampleGrid(width=size[0], height=size[1], columns=windows.shape[1], distorted=distorted, **arrays)
 
 
 def _tables(places: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:

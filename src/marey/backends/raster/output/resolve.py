@@ -1,8 +1,8 @@
-"""From a tile's light to the bytes of the picture."""
+"""The resolve: from a tile's light to the bytes of the picture."""
 
+from marey.backends.raster.coverage.samples import extent, offset_of
 from marey.backends.raster.layout import BLOCK, COLUMNS, TEXELS, Tile
-from marey.backends.raster.samples import extent, offset_of
-from marey.backends.raster.srgb import decode, encode, packed, unpacked
+from marey.backends.raster.output.srgb import decode, encode, packed, unpacked
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, all_lanes, any_lane, minimum, to_float, where
 from marey.jit.memory import load_many, load_quads, read, store, store_bytes, write
@@ -13,10 +13,10 @@ _OPAQUE = 0.998
 
 
 @Stage
-def develop(tile: Tile) -> None:
-    job = tile.job
-    if job.lay_ground:
-        call(job.lay_ground, tile)
+def resolve(tile: Tile) -> None:
+    view, pass_ = tile.view_, tile.pass_
+    if view.floor_radius:
+        call(pass_.shade_floor, tile)
     for index in range(tile.pending_count):
         block = read(tile.pending, index)
         light = load_many(tile.light, block * TEXELS, 4)
@@ -24,7 +24,7 @@ def develop(tile: Tile) -> None:
         if not all_lanes(light[3] > _OPAQUE):
             x, y = tile.x + BLOCK * (block & (COLUMNS - 1)), tile.y + BLOCK * (block >> 4)
             behind = load_quads(
-                job.background, y * job.background_stride + (x & job.background_mask), job.background_stride
+                view.background, y * view.background_stride + (x & view.background_mask), view.background_stride
             )
             if not any_lane(light[3] > 0):
                 store(tile.pixels, block * WIDTH, behind)
@@ -47,18 +47,18 @@ def _over(color: Vector, coverage: Floats, behind: Ints) -> tuple[Vector, Floats
 
 @inline
 def _deliver(tile: Tile) -> None:
-    job = tile.job
+    view = tile.view_
     width, height = extent(tile)
     for y in range(height):
-        start = (tile.y + y) * job.grid.width + tile.x
+        start = (tile.y + y) * view.grid.width + tile.x
         for x in range(0, width & -WIDTH, WIDTH):
             pixels = load_quads(tile.pixels, offset_of(x, y), WIDTH)
-            store_bytes(job.color, 3 * (start + x), pixels, 0, 3)
-            if job.alpha.size:
-                store_bytes(job.alpha, start + x, pixels, 3, 1)
+            store_bytes(view.color, 3 * (start + x), pixels, 0, 3)
+            if view.alpha.size:
+                store_bytes(view.alpha, start + x, pixels, 3, 1)
         for x in range(width & -WIDTH, width):
             pixel = read(tile.pixels, offset_of(x, y))
             for channel in range(3):
-                write(job.color, 3 * (start + x) + channel, pixel >> 8 * channel)
-            if job.alpha.size:
-                write(job.alpha, start + x, pixel >> 24)
+                write(view.color, 3 * (start + x) + channel, pixel >> 8 * channel)
+            if view.alpha.size:
+                write(view.alpha, start + x, pixel >> 24)

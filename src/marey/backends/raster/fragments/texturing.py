@@ -1,25 +1,25 @@
-"""Looking up textures for each spot, with trilinear filtering.
+"""Looking up textures for each fragment, with trilinear filtering.
 
 One loop works out where to look and another looks. Each is short enough for the processor to overlap several turns of
 it, which a single loop of both is not.
 """
 
+from marey.backends.raster.coverage.samples import steps_in
 from marey.backends.raster.layout import (
     COLOR_MAP,
+    EMISSIVE_MAP,
     FETCH,
-    GLOW_MAP,
+    FRAGMENT,
     HEAD,
     NORMAL_MAP,
     OCCLUSION_MAP,
-    SPOT,
     TAIL,
     TEXELS,
     UV_SLOPES,
     Sampler,
     Tile,
 )
-from marey.backends.raster.samples import steps_in
-from marey.backends.raster.srgb import decode, unpacked
+from marey.backends.raster.output.srgb import decode, unpacked
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -51,17 +51,17 @@ _BATCH = 32
 
 @Stage
 def sample_textures(tile: Tile) -> None:
-    """Fill each spot's texels, which are 1 where there is no texture. Only colour has an alpha: the others hold there
+    """Fill each fragment's texels, with 1 where there is no texture. Only colour has an alpha: the others hold there
     their sampler's strength, or 0."""
-    job, number, level, start = tile.job, 0, 0, 0
-    kinds = OCCLUSION_MAP + 1 if job.texels > TEXELS else 1
+    scene, number, level, start = tile.scene, 0, 0, 0
+    kinds = OCCLUSION_MAP + 1 if scene.texel_stride > TEXELS else 1
     tile.fetch_count = 0
-    for spot in range(tile.spot_count):
-        place, first_pair, record, waiting = place_of(tile, spot)
+    for fragment in range(tile.fragment_count):
+        place, first_pair, attributes, waiting = _place_of(tile, fragment)
         for kind in range(kinds):
-            store(tile.texels, spot * job.texels + kind * TEXELS, (1, 1, 1, kind == COLOR_MAP))
+            store(tile.texels, fragment * scene.texel_stride + kind * TEXELS, (1, 1, 1, kind == COLOR_MAP))
 
-        # Nearly always all lanes have the maps and the level that the last spot had. Checking that guess, where
+        # Nearly always all lanes have the maps and the level that the last fragment had. Checking that guess, where
         # working them out would do, lets the processor run ahead.
         while any_lane(waiting >= 0):
             while not any_lane(waiting == number):
@@ -69,45 +69,44 @@ def sample_textures(tile: Tile) -> None:
             mine = waiting == number
             waiting = where(mine, -1, waiting)
             for kind in range(kinds):
-                sampler = job.maps[number].samplers[kind]
+                sampler = scene.maps[number].samplers[kind]
                 if not sampler.levels.size:
                     continue
-                planes = pair_of(tile, record, sampler.pair) if sampler.pair else first_pair
-                uv, at = _transformed(sampler, varying(planes, place)), spot * job.texels + kind * TEXELS
+                planes = _pair_of(tile, attributes, sampler.pair) if sampler.pair else first_pair
+                uv, at = _transformed(sampler, _varying(planes, place)), fragment * scene.texel_stride + kind * TEXELS
                 _put(tile, at, mine, (0, 0, 0, 0 if sampler.has_alpha else sampler.strength))
                 if kind == NORMAL_MAP:
                     _put(tile, at + (UV_SLOPES - NORMAL_MAP) * TEXELS, mine, uv[2:6])
-                level = _plan(tile, sampler, (number, kind, at), _through_lens(tile, spot, uv), mine, level)
+                level = _plan(tile, sampler, (number, kind, at), _through_lens(tile, fragment, uv), mine, level)
 
-        if tile.fetch_count >= _BATCH or spot == tile.spot_count - 1:
+        if tile.fetch_count >= _BATCH or fragment == tile.fragment_count - 1:
             _fetch(tile)
-            for at in range(start * job.texels, (spot + 1) * job.texels, job.texels):
+            for at in range(start * scene.texel_stride, (fragment + 1) * scene.texel_stride, scene.texel_stride):
                 _decode(tile, at + COLOR_MAP * TEXELS)
                 if kinds > 1:
-                    _decode(tile, at + GLOW_MAP * TEXELS)
-            start = spot + 1
+                    _decode(tile, at + EMISSIVE_MAP * TEXELS)
+            start = fragment + 1
 
 
 @inline
-def place_of(tile: Tile, spot: int) -> tuple[Vector, Vector, Ints, Ints]:
-    """What `varying` needs to know of a spot, the planes of its first pair, its records, and its maps."""
-    job = tile.job
-    x, y, _, _, owner = load_many(tile.spots, spot * SPOT, 5)
-    record = float_bits(owner) * job.record
-    _, _, slope_x, slope_y, a, b, c, d, e, f, constant, maps = gather_rows(tile.records, record + (HEAD - 4), 12)
-    if job.orthographic:
+def _place_of(tile: Tile, fragment: int) -> tuple[Vector, Vector, Ints, Ints]:
+    """What `_varying` needs to know of a fragment, the planes of its first pair, its attributes, and its maps."""
+    x, y, _, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
+    attributes = float_bits(owner) * tile.scene.attribute_stride
+    _, _, slope_x, slope_y, a, b, c, d, e, f, constant, maps = gather_rows(tile.attributes, attributes + (HEAD - 4), 12)
+    if tile.view_.orthographic:
         slope_x = slope_y = to_float(0)
     place = x, y, slope_x, slope_y, 1 / (slope_x * x + constant + slope_y * y)
-    return place, (a, b, c, d, e, f), record, float_bits(maps)
+    return place, (a, b, c, d, e, f), attributes, float_bits(maps)
 
 
 @inline
-def pair_of(tile: Tile, record: Ints, pair: int) -> Vector:
-    return gather_rows(tile.records, record + (HEAD + pair * TAIL), 8)[0:6]
+def _pair_of(tile: Tile, attributes: Ints, pair: int) -> Vector:
+    return gather_rows(tile.attributes, attributes + (HEAD + pair * TAIL), 8)[0:6]
 
 
 @inline
-def varying(planes: Vector, place: Vector) -> Vector:
+def _varying(planes: Vector, place: Vector) -> Vector:
     """A pair (u, v), then its change for a step right, and for a step down."""
     x, y, slope_x, slope_y, w = place
     u, v = (planes[0] * x + planes[2] + planes[1] * y) * w, (planes[3] * x + planes[5] + planes[4] * y) * w
@@ -132,11 +131,11 @@ def _transformed(sampler: Sampler, uv: Vector) -> Vector:
 
 
 @inline
-def _through_lens(tile: Tile, spot: int, uv: Vector) -> Vector:
+def _through_lens(tile: Tile, fragment: int, uv: Vector) -> Vector:
     """From changes for a step across the pinhole picture to those for a step to the next pixel."""
-    if not tile.job.grid.bent:
+    if not tile.view_.grid.distorted:
         return uv
-    a, b, c, d = steps_in(tile, read(tile.spot_blocks, spot))
+    a, b, c, d = steps_in(tile, read(tile.fragment_blocks, fragment))
     u, v, ux, vx, uy, vy = uv
     return u, v, a * ux + b * uy, a * vx + b * vy, c * ux + d * uy, c * vx + d * vy
 
@@ -200,7 +199,7 @@ def _fetch(tile: Tile) -> None:
     """Add each waiting fetch's share of a bilinear sample to its texels."""
     notes = tile.fetch_notes
     for index in range(tile.fetch_count):
-        sampler = tile.job.maps[read(notes, 4 * index)].samplers[read(notes, 4 * index + 1)]
+        sampler = tile.scene.maps[read(notes, 4 * index)].samplers[read(notes, 4 * index + 1)]
         at, stride = read(notes, 4 * index + 2), read(notes, 4 * index + 3)
         a, b, c, d = gather_squares(sampler.texels, tile.fetches, index * FETCH, stride)
         right, down, share = load_many(tile.fetches, index * FETCH + WIDTH, 3)
@@ -223,3 +222,27 @@ def _fetch(tile: Tile) -> None:
 def _decode(tile: Tile, at: int) -> None:
     red, green, blue = load_many(tile.texels, at, 3)
     store(tile.texels, at, (decode(red), decode(green), decode(blue)))
+
+
+@Stage
+def modulate(tile: Tile) -> None:
+    """Apply vertex colours, opacity and the alpha cut-off to each fragment's colour texel."""
+    scene = tile.scene
+    for fragment in range(tile.fragment_count):
+        place, _, attributes, waiting = _place_of(tile, fragment)
+        red = green = blue = alpha = to_float(1)
+        if tile.pass_.sample_textures:
+            red, green, blue, alpha = load_many(tile.texels, fragment * scene.texel_stride, 4)
+        while any_lane(waiting >= 0):
+            number = highest_lane(waiting)
+            maps, mine = scene.maps[number], waiting == number
+            waiting, mixed = where(mine, -1, waiting), alpha
+            if maps.color_pair >= 0:
+                r, g = _varying(_pair_of(tile, attributes, maps.color_pair), place)[0:2]
+                b, a = _varying(_pair_of(tile, attributes, maps.color_pair + 1), place)[0:2]
+                red, green = where(mine, red * saturate(r), red), where(mine, green * saturate(g), green)
+                blue, mixed = where(mine, blue * saturate(b), blue), alpha * saturate(a)
+            if maps.opacity >= 0:
+                mixed *= maps.opacity
+                alpha = where(mine, where(mixed >= maps.cutoff, 1.0, 0.0) if maps.cutoff >= 0 else mixed, alpha)
+        store(tile.texels, fragment * scene.texel_stride, (red, green, blue, alpha))

@@ -1,6 +1,6 @@
-"""How much of a lamp reaches a point, from its shadow maps."""
+"""How much of a light reaches a point, from its shadow maps."""
 
-from marey.backends.raster.layout import Shadow, Source
+from marey.backends.raster.layout import LightData, ShadowMap
 from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH, STEEPEST
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Mask, any_lane, floor, maximum, minimum, to_float, to_int, where
@@ -12,19 +12,19 @@ _NORMALISER = (35 / 32 / REACH) ** 2
 
 
 @inline
-def unshadowed(source: Source, position: Vector, normal: Vector, wanted: Mask) -> Floats:
-    """From 0 in full shadow to 1, by the first of the lamp's maps that holds each point."""
+def unshadowed(light: LightData, position: Vector, normal: Vector, wanted: Mask) -> Floats:
+    """From 0 in full shadow to 1, by the first of the light's maps that holds each point."""
     lit = to_float(1)
-    for number in range(source.shadow_count):
-        shadow = source.shadows[number]
+    for number in range(light.shadow_count):
+        shadow = light.shadows[number]
         point, turned = plus(times(shadow.turn, position), shadow.shift), times(shadow.turn, normal)
-        texel = (point[2] if source.local else to_float(1)) / shadow.focal
+        texel = (point[2] if light.local else to_float(1)) / shadow.focal
         x, y, depth = plus_scaled(point, turned, texel * NORMAL_OFFSET)
         column, row = x / texel + (shadow.centre_x - (REACH - 1)), y / texel + (shadow.centre_y - (REACH - 1))
         inside = wanted & (texel > 0) & (column >= 0) & (row >= 0)
         inside &= (column < shadow.width - (2 * REACH - 1)) & (row < shadow.height - (2 * REACH - 1))
         if any_lane(inside):
-            facing = dot(turned, point) / point[2] if source.local else turned[2]
+            facing = dot(turned, point) / point[2] if light.local else turned[2]
             plane = _slope(turned[0], facing) * texel, _slope(turned[1], facing) * texel, depth - texel * DEPTH_OFFSET
             lit = where(inside, _filtered(shadow, where(inside, column, 0), where(inside, row, 0), plane), lit)
             wanted &= ~inside
@@ -32,7 +32,7 @@ def unshadowed(source: Source, position: Vector, normal: Vector, wanted: Mask) -
 
 
 @inline
-def _filtered(shadow: Shadow, column: Floats, row: Floats, plane: Vector) -> Floats:
+def _filtered(shadow: ShadowMap, column: Floats, row: Floats, plane: Vector) -> Floats:
     """A bell-shaped mean of depth comparisons, over the square of texels whose first is at (column, row).
 
     Each comparison follows the receiver's own plane, so a wide filter needs almost no bias, and shadows start at the

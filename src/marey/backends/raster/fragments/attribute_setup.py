@@ -1,11 +1,11 @@
-"""Records: for each primitive of a winning packet, its attributes as planes across the screen.
+"""Attribute set-up: for each primitive of a winning packet, its attributes as planes across the screen.
 
 A value divided by w is linear on the screen, so three coefficients give it at any pixel with perspective allowed for.
 They are worked out once here, 16 primitives at a time, and shading needs no vertices.
 """
 
-from marey.backends.raster.layout import BEHIND, HEAD, NORMAL_MATRIX, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
-from marey.backends.raster.projection import from_origin, nearness_plane, project, w_of
+from marey.backends.raster.geometry.projection import from_origin, nearness_plane, project, w_of
+from marey.backends.raster.layout import BEHIND, HEAD, MIRROR, NORMAL_MATRIX, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
 from marey.drawlist.parts import FLAT, STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, absolute, sqrt, to_float, to_int, where
@@ -15,27 +15,32 @@ from marey.jit.vectors import Vector, cross, dot, minus, normalised, plus_scaled
 
 
 @Stage
-def describe(tile: Tile) -> None:
-    """Write the records of the packets that have won since the last call."""
-    job = tile.job
-    for slot in range(tile.described, tile.winner_count):
+def set_up_attributes(tile: Tile) -> None:
+    """Write the attributes of the packets that have won since the last call."""
+    scene = tile.scene
+    for slot in range(tile.set_up_count, tile.winner_count):
         number, packet = read(tile.winners, 2 * slot), read(tile.winners, 2 * slot + 1)
-        draw = job.draws[number]
-        pack = job.packs[draw.batch]
+        draw = scene.draws[number]
+        pack = scene.packs[draw.batch]
         weights, slopes, turn = weight_planes(tile, number, packet)
 
         # A normal is to be normalised, so its planes need no divisor. Those of a back face point the other way.
         a, b, c = _corner_normals(pack, packet, draw.flags)
-        placement = repeat_row(job.placements, number * PLACEMENT + NORMAL_MATRIX, 10)
-        world, facing = placement[0:9], where(turn * placement[9] > 0, -1.0, 1.0)
+        world = repeat_row(tile.view_.placements, number * PLACEMENT + NORMAL_MATRIX, 9)
+        facing = where(turn * read(tile.view_.placements, number * PLACEMENT + MIRROR) > 0, -1.0, 1.0)
         a, b, c = scaled(times(world, a), facing), scaled(times(world, b), facing), scaled(times(world, c), facing)
         x, y, z = (
             plane_of(weights, a[0], b[0], c[0]),
             plane_of(weights, a[1], b[1], c[1]),
             plane_of(weights, a[2], b[2], c[2]),
         )
-        at = slot * WIDTH * job.record
-        store_rows(tile.records, at, job.record, (*x, *y, *z, where(facing < 0, number | BEHIND, number), *slopes))
+        at = slot * WIDTH * scene.attribute_stride
+        store_rows(
+            tile.attributes,
+            at,
+            scene.attribute_stride,
+            (*x, *y, *z, where(facing < 0, number | BEHIND, number), *slopes),
+        )
 
         for pair in range(pack.pairs if draw.maps >= 0 else 0):
             values = load_many(pack.varyings, (packet * pack.pairs + pair) * PAIR, 6)
@@ -43,11 +48,18 @@ def describe(tile: Tile) -> None:
                 plane_of(weights, values[0], values[2], values[4]),
                 plane_of(weights, values[1], values[3], values[5]),
             )
-            store_rows(tile.records, at + HEAD + pair * TAIL, job.record, (*u, *v, weights[0][2], to_int(draw.maps)))
-        if draw.maps < 0 and job.mapped:
+            store_rows(
+                tile.attributes,
+                at + HEAD + pair * TAIL,
+                scene.attribute_stride,
+                (*u, *v, weights[0][2], to_int(draw.maps)),
+            )
+        if draw.maps < 0 and scene.mapped:
             nothing = to_int(-1)
-            store_rows(tile.records, at + HEAD + TAIL - 4, job.record, (nothing, nothing, nothing, nothing))
-    tile.described = tile.winner_count
+            store_rows(
+                tile.attributes, at + HEAD + TAIL - 4, scene.attribute_stride, (nothing, nothing, nothing, nothing)
+            )
+    tile.set_up_count = tile.winner_count
 
 
 @inline
@@ -56,13 +68,13 @@ def weight_planes(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector,
 
     Also the slopes of nearness, and a number whose sign tells the winding.
     """
-    job = tile.job
-    a, b, c = project(job, number, packet)
+    view = tile.view_
+    a, b, c = project(tile, number, packet)
     a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
-    if job.draws[number].flags & STROKE:
-        b, c = _stand_in(a, b, w_of(job, a), w_of(job, b))
-    slopes = nearness_plane(job, a, b, c)[0:2]
-    a, b, c = (a[0], a[1], w_of(job, a)), (b[0], b[1], w_of(job, b)), (c[0], c[1], w_of(job, c))
+    if tile.scene.draws[number].flags & STROKE:
+        b, c = _stand_in(a, b, w_of(view, a), w_of(view, b))
+    slopes = nearness_plane(view, a, b, c)[0:2]
+    a, b, c = (a[0], a[1], w_of(view, a)), (b[0], b[1], w_of(view, b)), (c[0], c[1], w_of(view, c))
     to_b, to_c = minus(b, a), minus(c, a)
     whole = cross(to_b, to_c)
     turn = dot(whole, a)

@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from marey.backends.raster.layout import COLOR_MAP, GLOW_MAP, NORMAL_MAP, OCCLUSION_MAP, MapSet, Sampler
-from marey.backends.raster.texturing import CLAMP, MIRROR, REPEAT
+from marey.backends.raster.fragments.texturing import CLAMP, MIRROR, REPEAT
+from marey.backends.raster.layout import COLOR_MAP, EMISSIVE_MAP, NORMAL_MAP, OCCLUSION_MAP, MapSet, Sampler
 from marey.drawlist.mipmaps import mipmaps
 from marey.drawlist.parts import Maps
 from marey.scene.texture import Bitmap
@@ -29,7 +29,7 @@ def map_set(maps: Maps) -> MapSet:
 def _sampler(maps: Maps, kind: int) -> Sampler:
     if (texture := maps.textures[kind]) is None:
         return Sampler()
-    srgb = kind in (COLOR_MAP, GLOW_MAP)
+    srgb = kind in (COLOR_MAP, EMISSIVE_MAP)
     known = _pyramids.setdefault(texture.image, {})
     if srgb not in known:
         known[srgb] = _pyramid(texture.image, srgb)

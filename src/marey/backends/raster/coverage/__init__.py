@@ -1,0 +1,1 @@
+"""Which primitive is nearest at each sample of a tile."""

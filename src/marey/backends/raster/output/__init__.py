@@ -1,0 +1,1 @@
+"""From a finished tile to the images: the resolve for colour, and the sensors."""
