@@ -6,8 +6,8 @@ import pytest
 import marey
 from marey.motion.track import Track
 from marey.rendering.aiming import Aim
-from marey.rendering.hull import Hull, bounds_of, outermost
 from marey.rendering.playback import Playback
+from marey.scene.graph.hull import Hull, bounds_of, outermost
 from marey.video.recording import Recording
 
 

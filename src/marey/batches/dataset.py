@@ -18,13 +18,13 @@ from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
-from marey.rendering.hull import bounds_of
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.rendering.saving import name_of
 from marey.rendering.stacks import as_poses
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW
+from marey.scene.graph.hull import bounds_of
 from marey.video.camerawork import Survey
 
 

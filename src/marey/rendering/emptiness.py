@@ -6,7 +6,7 @@ from marey.drawlist.parts import DOUBLE_SIDED, SENSED
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats, brief
-from marey.rendering.hull import centre_of
+from marey.scene.graph.hull import centre_of
 
 
 def explain_emptiness(snapshot: Snapshot, view: View) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 
 from marey.maths.arrays import Floats
 from marey.rendering.aiming import Aim
-from marey.rendering.hull import Hull, bounds_of
 from marey.rendering.playback import ClipChoice, Playback
 from marey.scene.graph.hierarchy import require_nodes
+from marey.scene.graph.hull import Hull, bounds_of
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Label, Text
 
@@ -25,7 +25,7 @@ _OTHER_UNITS = 10
 class Row(Node):
     """Models that are to be compared. Its automatic camera has a long lens, which sees all from nearly one angle."""
 
-    _field_of_view = math.radians(8)
+    field_of_view = math.radians(8)
 
     def label(self, texts: Sequence[str], clip: ClipChoice = None) -> None:
         """Write a text above each model, clear of its first clip or of `clip`. With `clip={}`, of its present pose."""

@@ -16,12 +16,12 @@ from marey import limits
 from marey.maths.arrays import Floats, Size
 from marey.rendering.aiming import Aim, with_lights_turned
 from marey.rendering.frame import Frame
-from marey.rendering.hull import Hull, bounds_of, centre_of, outermost
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW
 from marey.scene.graph.copying import copy_in_place
+from marey.scene.graph.hull import Hull, bounds_of, centre_of, outermost
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor, Text, Trail
 from marey.scene.lights import Light

@@ -17,8 +17,8 @@ from marey.jit.threads import share_out
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
 from marey.motion.model import Model, models_in
 from marey.rendering.frame import Frame, Outputs
-from marey.rendering.hull import NOTHING, Hull, outermost
 from marey.scene.cameras.camera import Camera
+from marey.scene.graph.hull import NOTHING, Hull, outermost
 from marey.scene.graph.node import Node
 
 

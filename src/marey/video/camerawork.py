@@ -8,9 +8,9 @@ from marey.maths.arrays import Floats, Size
 from marey.maths.quaternion import Quaternion
 from marey.motion.model import Model, model_of
 from marey.rendering.aiming import Aim
-from marey.rendering.hull import NOTHING, Hull, bounds_of, centre_of, outermost
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.copying import copy_in_place
+from marey.scene.graph.hull import NOTHING, Hull, bounds_of, centre_of, outermost
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from marey.maths.arrays import Floats, Size
 from marey.motion.keyframes import EASINGS
-from marey.rendering.hull import centre_of
 from marey.scene.cameras.camera import Camera
+from marey.scene.graph.hull import centre_of
 
 _UP = (0, 0, 1)
 _STEEPEST = math.radians(89.99)

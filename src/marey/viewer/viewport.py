@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from marey.drawlist.snapshot import Snapshot
 from marey.maths.arrays import Floats, Pixels, Size
 from marey.rendering.frame import Frame
-from marey.rendering.hull import bounds_of
 from marey.rendering.playback import Playback
 from marey.rendering.renderer import Renderer
 from marey.rendering.saving import on_paper
 from marey.scene.cameras.camera import Camera
 from marey.scene.drawable import Drawable
+from marey.scene.graph.hull import bounds_of
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
 from marey.viewer.marks import highlight

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from marey.keywords import spell_checked
 from marey.maths import rotations
 from marey.maths.arrays import Floats, Size, as_field_of_view, as_number, as_points, as_positive, as_size, frozen
 from marey.maths.bulk import moved
@@ -107,6 +108,7 @@ class Camera(Node):
         return camera
 
     @classmethod
+    @spell_checked
     def looking_at(
         cls,
         subject: Node | ArrayLike,
@@ -124,9 +126,9 @@ class Camera(Node):
         runs from +X toward +Y, and either angle overrides the view's. `zoom` magnifies without moving.
         """
         zoom = as_positive(zoom, "zoom")
-        rotation = framing.view_rotation(view, azimuth_degrees, elevation_degrees)
+        rotation = framing.view_rotation(view, azimuth_degrees, elevation_degrees, subject)
         camera = cls.orthographic(1.0, rotation=rotation) if orthographic else cls(rotation=rotation)
-        outline, size = camera._outline(subject), as_size((1, 1) if size is None else size)
+        outline, size = camera._outline(framing.without_ground(subject)), as_size((1, 1) if size is None else size)
         if orthographic:
             camera._fit(outline, size, framing.FILL * zoom)
         else:

@@ -18,6 +18,7 @@ from marey.maths.arrays import Floats, Size, as_number, as_points
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.intrinsics import Intrinsics
 from marey.scene.graph import bounds as extent
+from marey.scene.graph.hull import Hull
 from marey.scene.graph.node import Node
 
 VIEWS = {
@@ -30,6 +31,7 @@ VIEWS = {
     "iso": (-45, math.degrees(math.atan(0.5**0.5))),
 }
 """Azimuth and elevation in degrees. The sides are the subject's own, and the top is a map: +X right and +Y up."""
+_SIDES = ("front", "back", "left", "right")
 DEFAULT_VIEW = (-40, 18)
 
 FILL = 0.86
@@ -42,23 +44,75 @@ _STAND_BACK = 2.0
 _CLEARANCE = 0.05
 # A subject whose size is less than this share of its distance from the origin is one point and some rounding.
 _POINT = 1e-12
+# Ground is this many times as wide as it is thick, and as all that stands on it is across.
+_VAST = 10
 _BOTH_WAYS = np.concatenate([np.eye(3), -np.eye(3)])
 _UNIT_CUBE = np.indices((2, 2, 2)).reshape(3, 8) - 0.5
 
 
-def view_rotation(view: str | None, azimuth_degrees: float | None, elevation_degrees: float | None) -> Quaternion:
+def view_rotation(
+    view: str | None, azimuth_degrees: float | None, elevation_degrees: float | None, subject: object = None
+) -> Quaternion:
     """The rotation of a level camera that stands at an azimuth (from +X toward +Y) and an elevation, looking in."""
-    if view is not None and str(view).lower() not in VIEWS:
-        raise ValueError(f"view must be one of {', '.join(VIEWS)}, not {view!r}")
-    azimuth, elevation = DEFAULT_VIEW if view is None else VIEWS[view.lower()]
+    azimuth, elevation = view_angles(view, subject)
     roll = 90 - as_number(elevation if elevation_degrees is None else elevation_degrees, "elevation_degrees")
     yaw = 90 + as_number(azimuth if azimuth_degrees is None else azimuth_degrees, "azimuth_degrees")
     return Quaternion.from_euler("xz", (math.radians(roll), math.radians(yaw)))
 
 
+def view_angles(view: str | None, subject: object = None) -> tuple[float, float]:
+    """The azimuth and elevation in degrees of a named view of `subject`, or of the default view."""
+    if view is None:
+        return DEFAULT_VIEW
+    if (name := str(view).lower()) not in VIEWS:
+        raise ValueError(f"view must be one of {', '.join(VIEWS)}, not {view!r}")
+    azimuth, elevation = VIEWS[name]
+    return azimuth + (heading_degrees(subject) if name in _SIDES and isinstance(subject, Node) else 0), elevation
+
+
+def heading_degrees(subject: Node) -> float:
+    """The azimuth of the `front` of the model that `subject` is part of, or of the models that it holds.
+
+    It is 0 if there is no model, or if they face different ways.
+    """
+    fronts, pending = [], [next((node for node in (subject, *subject.ancestors()) if hasattr(node, "front")), subject)]
+    while pending:
+        node = pending.pop()
+        if (front := getattr(node, "front", None)) is not None:
+            fronts.append(node.world_rotation.apply(front)[:2])
+        else:
+            pending += [child for child in node.children if child.visible]
+    if not fronts or np.ptp(fronts, axis=0).max() > 1e-3 or math.hypot(*fronts[0]) < 1e-3:
+        return 0.0
+    return round(math.degrees(math.atan2(fronts[0][1], fronts[0][0])), 9)
+
+
+def ground_of(subject: Node) -> list[Node]:
+    """The level slabs that are so much wider than the rest of `subject` that to frame them would be to lose it."""
+    nodes, boxes = extent.boxes(subject)
+    sides = boxes[:, 1] - boxes[:, 0]
+    widths = sides[:, :2].min(axis=1)
+    slabs = np.flatnonzero(widths > _VAST * sides[:, 2])
+    if not len(slabs):
+        return []
+    # With the slabs first, widest first, try each place to cut the list in two.
+    slabs = slabs[np.argsort(-widths[slabs])]
+    order = np.concatenate([slabs, np.setdiff1d(np.arange(len(nodes)), slabs)])
+    low, high = np.minimum.accumulate(boxes[order[::-1], 0])[::-1], np.maximum.accumulate(boxes[order[::-1], 1])[::-1]
+    cuts = np.arange(1, min(len(slabs) + 1, len(nodes)))
+    across, last = np.linalg.norm(high[cuts] - low[cuts], axis=1), order[cuts - 1]
+    fits = (across > 0) & (widths[last] > _VAST * across) & (high[cuts, 2] > boxes[last, 0, 2])
+    return [nodes[each] for each in order[: cuts[fits.argmax()]]] if fits.any() else []
+
+
+def without_ground(subject: Node | ArrayLike) -> Node | ArrayLike:
+    """What an automatic camera frames: the subject, or the outermost points of what stands on its ground."""
+    return Hull(subject, ground).points() if isinstance(subject, Node) and (ground := ground_of(subject)) else subject
+
+
 def widest_fov(subject: Node | ArrayLike, size: Size) -> float:
     """The widest vertical field of view for an automatic camera. A node may ask for a long lens."""
-    return getattr(subject, "_field_of_view", math.inf) * size[1] / max(size)
+    return getattr(subject, "field_of_view", math.inf) * size[1] / max(size)
 
 
 class Outline:

@@ -46,13 +46,22 @@ def bounds(top: Node) -> Floats:
 
 def reach(top: Node, directions: Floats) -> Floats | None:
     """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
+    return _contents_of(top).reach(directions)
+
+
+def boxes(top: Node) -> tuple[list[Node], Floats]:
+    """Give the nodes that count and have vertices, and a box (N, 2, 3) in the world that holds each one's own."""
+    return _contents_of(top).boxes()
+
+
+def _contents_of(top: Node) -> _Contents:
     store = top._store
     contents = store.derived
     if contents is None or contents.top is not top:
         contents = _Contents(top)
         if top._children:  # For a lone node, this would be a reference cycle that saves nothing.
             store.derived = contents
-    return contents.reach(directions)
+    return contents
 
 
 class _Contents:
@@ -66,10 +75,16 @@ class _Contents:
         self._plan = WorldPlan(self._nodes)
         self._sorted = _Sorted([])
 
+    def boxes(self) -> tuple[list[Node], Floats]:
+        known = self._current()
+        matrices = self._plan.read()[known.places, :3]
+        centres = np.einsum("nij,nj->ni", matrices[..., :3], known.centres) + matrices[..., 3]
+        halves = np.einsum("nij,nj->ni", abs(matrices[..., :3]), known.halves)
+        nodes = [self._nodes[place] for place in known.places.tolist()]
+        return nodes, np.stack([centres - halves, centres + halves], axis=1)
+
     def reach(self, directions: Floats) -> Floats | None:
-        arrays, known = [node._vertices() for node in self._nodes], self._sorted
-        if not known.is_of(arrays):
-            known = self._sorted = _Sorted(arrays)
+        known = self._current()
         if not known.clouds:
             return None
         # Each direction in each node's own frame, (N, D, 3), and how far along it the node's origin is.
@@ -84,6 +99,12 @@ class _Contents:
             pairs = nodes[same], ways[same]
             np.maximum.at(farthest, pairs[1], known.clouds[clouds[same[0]]].reach(local[pairs]) + origins[pairs])
         return farthest
+
+    def _current(self) -> _Sorted:
+        arrays, known = [node._vertices() for node in self._nodes], self._sorted
+        if not known.is_of(arrays):
+            known = self._sorted = _Sorted(arrays)
+        return known
 
 
 class _Sorted:

@@ -1,5 +1,7 @@
 """A few points that stand for a subject's whole shape, so that a long motion can be framed in constant memory."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from marey.maths.arrays import Floats
@@ -37,10 +39,13 @@ def centre_of(points: Floats) -> Floats:
 
 
 class Hull:
-    """Finds the `outermost` vertices below a node, pose after pose. It looks at a rigid part's vertices only once."""
+    """Finds the `outermost` vertices below a node, pose after pose. It looks at a rigid part's vertices only once.
 
-    def __init__(self, top: Node) -> None:
-        self._top = top
+    The nodes in `without` give none of their own.
+    """
+
+    def __init__(self, top: Node, without: Collection[Node] = ()) -> None:
+        self._top, self._without = top, frozenset(without)
         self._revision: int | None = None
         self._arrays: list[np.ndarray | None] | None = None
         self._known: dict[int, tuple[np.ndarray, Floats]] = {}
@@ -49,7 +54,9 @@ class Hull:
         """In the world, as the subject stands now. A tree with no vertices is its nodes' origins."""
         if self._revision != self._top.revision:
             self._revision, self._arrays = self._top.revision, None
-            self._nodes = NodeGroup(extent.counted(self._top) or [self._top])
+            self._nodes = NodeGroup(
+                [node for node in extent.counted(self._top) if node not in self._without] or [self._top]
+            )
         arrays = [node._vertices() for node in self._nodes]
         if self._arrays is None or any(new is not old for new, old in zip(arrays, self._arrays, strict=True)):
             self._reduce(arrays)
