@@ -1,17 +1,14 @@
-"""Output that appears whole or not at all, and a note of the input that it came from."""
+"""Output that appears whole or not at all."""
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
 
-StrPath = str | os.PathLike[str]
-Stamps = dict[str, str | None]
-"""Absolute paths, each with its `stamp`."""
+from marey.inputs import check_unread
 
-_reads: ContextVar[Stamps | None] = ContextVar("reads", default=None)
+StrPath = str | os.PathLike[str]
 
 
 def expanded(path: StrPath) -> Path:
@@ -34,10 +31,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """Give a hidden path beside `path`, with the same suffix, to write to.
 
     The file written there replaces `path` when the block ends, and is deleted if the block fails. Within
-    `noting_reads`, a file that has been read is refused.
+    `inputs.recording`, a file that has been read is refused.
     """
     target = expanded(path).resolve()
-    check_unread([path])
+    check_unread([expanded(path)])
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if target.exists() and not target.is_file():
@@ -65,42 +62,3 @@ def stamp(path: StrPath) -> str | None:
     except (OSError, ValueError):
         return None
     return f"{status.st_size} {status.st_mtime_ns}"
-
-
-def are_unchanged(stamps: Stamps) -> bool:
-    return all(stamp(path) == then for path, then in stamps.items())
-
-
-def note_read(path: StrPath) -> None:
-    """Tell `noting_reads` of a file that is about to be read, or is looked for."""
-    if (reads := _reads.get()) is not None:
-        reads.setdefault(str(Path(path).absolute()), stamp(path))
-
-
-def check_unread(outputs: Iterable[StrPath], read: Stamps | None = None) -> None:
-    """Refuse an output that is, under any name, one of the files `read`: by default, those noted so far."""
-    if inputs := set(map(_identity, read or _reads.get() or ())) - {None}:
-        for output in outputs:
-            if _identity(output) in inputs:
-                raise FileExistsError(f"cannot write {output}: it is already an input")
-
-
-def _identity(path: StrPath) -> tuple[int, int] | None:
-    try:
-        status = expanded(path).stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
-
-
-@contextmanager
-def noting_reads() -> Iterator[Stamps]:
-    """Gather the files that this thread reads, or looks for, in the block. Blocks nest."""
-    reads: Stamps = {}
-    token = _reads.set(reads)
-    try:
-        yield reads
-    finally:
-        _reads.reset(token)
-        if (outer := _reads.get()) is not None:
-            outer.update(reads | outer)

@@ -106,7 +106,10 @@ class DatasetPlan:
             _save_json(calibration, self._calibration(frame, camera) | {"pose": pose, "view": view})
             if labels:
                 names = {id: name_of(node) for node in self._model.walk() if (id := getattr(node, "id", 0))}
-                _save_json(labels[0], {"ids": names, "joint_names": self._model.joint_names})
+                _save_json(
+                    labels[0],
+                    {"ids": names, "joint_names": self._model.joint_names, "link_names": self._model.link_names},
+                )
             yield frame
 
     def _pose(self, pose: int) -> None:
@@ -128,6 +131,8 @@ class DatasetPlan:
             "camera_from_world": _matrix(frame.camera_from_world),
             "depth_unit": self._depth_unit,
             "joint_values": self._model.joint_values.tolist(),
+            "world_from_base": _matrix(self._model.base.world_matrix),
+            "world_from_links": [_matrix(link.world_matrix) for link in self._model.links],
         }
 
 

@@ -1,26 +1,38 @@
 """The models that this process has loaded for its jobs."""
 
-from typing import Any
+import warnings
+from typing import Any, NamedTuple
 
-from marey.files import Stamps, StrPath, are_unchanged, noting_reads
+from marey.files import StrPath
 from marey.formats.loading import load
+from marey.inputs import Inputs, are_unchanged, recording
 from marey.motion.model import Model
 
 _KEPT = 4
-_loaded: dict[str, tuple[Model, Stamps]] = {}
+
+
+class _Loaded(NamedTuple):
+    model: Model
+    inputs: Inputs
+    warnings: list[warnings.WarningMessage]
+
+
+_cache: dict[str, _Loaded] = {}
 """From the least to the most recently used."""
 
 
 def load_once(path: StrPath, **options: Any) -> Model:
-    """A copy of what `load` gives, which shares its meshes. The files are read again only if one has changed."""
+    """A copy of what `load` gives, with the same inputs and warnings. It is loaded again only if an input changes."""
     key = repr((path, options))
-    with noting_reads() as read:
-        model, stamps = _loaded.pop(key, (None, {}))
-        if model is not None and are_unchanged(stamps):
-            read.update(stamps)
+    with recording() as inputs:
+        if (loaded := _cache.pop(key, None)) and are_unchanged(loaded.inputs):
+            inputs.update(loaded.inputs)
         else:
-            model = load(path, **options)
-    _loaded[key] = model, read
-    if len(_loaded) > _KEPT:
-        del _loaded[next(iter(_loaded))]
-    return model.copy()
+            with warnings.catch_warnings(record=True) as caught:
+                loaded = _Loaded(load(path, **options), inputs, caught)
+    _cache[key] = loaded
+    if len(_cache) > _KEPT:
+        del _cache[next(iter(_cache))]
+    for warning in loaded.warnings:
+        warnings.warn(warning.message, stacklevel=2)
+    return loaded.model.copy()

@@ -13,7 +13,8 @@ import numpy as np
 
 from marey import __version__
 from marey.batches.jobs import Job
-from marey.files import Stamps, are_unchanged, replacing, stamp
+from marey.files import replacing, stamp
+from marey.inputs import Inputs, are_unchanged
 from marey.scene.cameras.camera import Camera
 
 
@@ -22,7 +23,7 @@ class Source:
     """A job's number of frames, and the files that it read to make them."""
 
     count: int
-    read: Stamps
+    read: Inputs
 
 
 class Receipt:
@@ -75,18 +76,27 @@ class Receipt:
     def clear_shelf(self) -> None:
         shutil.rmtree(self._shelf, ignore_errors=True)
 
-    def _load(self, path: Path) -> tuple[Source | None, Stamps]:
+    def _load(self, path: Path) -> tuple[Source | None, dict[str, Any]]:
         """The source, unless it is outdated, and the files that were written."""
         with suppress(OSError, ValueError, KeyError, TypeError):  # a job with no sound receipt starts afresh
             saved = json.loads(path.read_bytes())
-            source = Source(int(saved["count"]), dict(saved["read"]))
+            source = Source(int(saved["count"]), {tuple(q): a for q, a in saved["read"]})
             is_current = saved["recipe"] == self._recipe and are_unchanged(source.read)
             return source if is_current else None, dict(saved["written"])
         return None, {}
 
-    def _save(self, path: Path, source: Source, written: Stamps) -> None:
+    def _save(self, path: Path, source: Source, written: dict[str, Any]) -> None:
         with replacing(path) as draft:
-            draft.write_text(json.dumps({"recipe": self._recipe, **vars(source), "written": written}))
+            draft.write_text(
+                json.dumps(
+                    {
+                        "recipe": self._recipe,
+                        "count": source.count,
+                        "read": list(source.read.items()),
+                        "written": written,
+                    }
+                )
+            )
 
     def _is_intact(self, file: Path) -> bool:
         return self._is_current and (self._written.get(self._name(file)) or "never written") == stamp(file)

@@ -17,7 +17,7 @@ from marey.batches.processes import Processes
 from marey.batches.receipts import Receipt, Source
 from marey.batches.scheduler import Scheduler
 from marey.batches.tasks import Drafts, Outcome, work
-from marey.files import check_unread
+from marey.inputs import check_unread
 from marey.jit.threads import usable_cores
 from marey.video.recording import Progress
 

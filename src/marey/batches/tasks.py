@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from marey.batches.jobs import Job
-from marey.files import Stamps, noting_reads
+from marey.inputs import Inputs, recording
 
 _planning = threading.Lock()  # the loaded models and the warning filters belong to the whole process
 _latest = threading.local()
@@ -53,7 +53,7 @@ class Drafts:
 
 class Outcome(NamedTuple):
     frame_count: int
-    read: Stamps
+    read: Inputs
     drawn: range | None
     warnings: list[Warning]
     emptiness: str | None
@@ -79,10 +79,10 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
             drafts.discard()
 
 
-def _planned(pickled_job: bytes, drafts: Drafts) -> tuple[Job, Any, Stamps, list[Warning]]:
+def _planned(pickled_job: bytes, drafts: Drafts) -> tuple[Job, Any, Inputs, list[Warning]]:
     """Planning goes through the whole motion, so each thread keeps its plan for the job's next part."""
     if getattr(_latest, "drafts", None) != drafts:
-        with _planning, noting_reads() as read, warnings.catch_warnings(record=True) as caught:
+        with _planning, recording() as read, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             job = pickle.loads(pickled_job)
             plan = job.plan()

@@ -2,9 +2,10 @@
 
 import click
 
+from marey import inputs
 from marey.cli import flags
 from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, Video, Viewpoint
-from marey.files import expanded, noting_reads
+from marey.files import expanded
 
 
 @click.command(cls=flags.Command)
@@ -54,7 +55,7 @@ def render(
 
     from marey.cli.staging import load_models, set_stage
 
-    with noting_reads():  # so that no output can replace an input
+    with inputs.recording():  # so that no output can replace an input
         stage = set_stage(load_models(files, loading), motion, viewpoint, video.fps)
         if is_video:
             from marey.cli.videos import save_video

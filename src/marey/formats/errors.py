@@ -16,7 +16,12 @@ class LoadWarning(UserWarning):
     """A file was loaded without one of its parts, such as a missing texture."""
 
 
-_held: ContextVar[dict[str, dict[StrPath | None, None]]] = ContextVar("held")
+class LoadNote(LoadWarning):
+    """A file was loaded with all that can be seen of it, but there is something to know about how."""
+
+
+_Held = dict[tuple[str, type[LoadWarning]], dict[StrPath | None, None]]
+_held: ContextVar[_Held] = ContextVar("held")
 
 
 def warn(path: StrPath | None, message: str) -> None:
@@ -24,11 +29,16 @@ def warn(path: StrPath | None, message: str) -> None:
 
     None stands for that block's own file.
     """
-    _held.get().setdefault(message, {})[path] = None
+    _held.get().setdefault((message, LoadWarning), {})[path] = None
+
+
+def note(path: StrPath | None, message: str) -> None:
+    """As `warn`, for what leaves the picture whole. A data set refuses a file with a warning, but not with a note."""
+    _held.get().setdefault((message, LoadNote), {})[path] = None
 
 
 @contextmanager
-def holding_warnings() -> Iterator[dict[str, dict[StrPath | None, None]]]:
+def holding_warnings() -> Iterator[_Held]:
     """Keep back the block's warnings: for each message, the files that it is about."""
     token = _held.set({})
     try:
@@ -45,9 +55,9 @@ def warning_at_the_end(file: StrPath) -> Iterator[None]:
     """
     with holding_warnings() as held:
         yield
-    for message, (path, *others) in held.items():
+    for (message, category), (path, *others) in held.items():
         more = f" and {len(others)} more" if others else ""
-        warnings.warn(f"{path or file}{more}: {message}", LoadWarning, stacklevel=4)
+        warnings.warn(f"{path or file}{more}: {message}", category, stacklevel=4)
 
 
 @contextmanager

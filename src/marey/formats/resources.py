@@ -1,22 +1,20 @@
 """Finding and reading the files that a model is made of."""
 
 import errno
-import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from marey import limits
-from marey.files import note_read
+from marey import inputs, limits
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
 def read_bytes(path: Path, count: int = -1) -> bytes:
     """An ordinary file, or its first `count` bytes. A device or a pipe, which might never end, is refused."""
-    note_read(path)
+    inputs.note_read(path)
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
@@ -55,24 +53,8 @@ def find_file(candidates: Iterable[Path]) -> Path:
     for candidate in candidates:
         if candidate not in tried:
             tried[candidate] = None
-            note_read(candidate)
             for spelling in dict.fromkeys([candidate, Path(unquote(str(candidate)))]):
-                if (found := _in_any_case(spelling)) and os.path.isfile(found):  # noqa: PTH113 (never raises)
-                    note_read(found)  # another thread may be the one to read it
+                if (found := inputs.in_any_case(spelling)) and inputs.is_file(found):
+                    inputs.note_read(found)  # another thread may be the one to read it
                     return found
     raise FileNotFoundError(errno.ENOENT, "no such file; looked for" + "".join(f"\n  {path}" for path in tried))
-
-
-def _in_any_case(path: Path) -> Path | None:
-    """Files made on Windows and macOS often spell a name in another case than the disk does."""
-    if os.path.exists(path):  # noqa: PTH110 (never raises)
-        return path
-    folder = _in_any_case(path.parent) if path.parent != path else None
-    if folder is None:
-        return None
-    if path.name == "..":
-        return folder / ".."
-    try:
-        return min((entry for entry in folder.iterdir() if entry.name.lower() == path.name.lower()), default=None)
-    except OSError:
-        return None

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from marey import limits
-from marey.files import expanded, note_read
+from marey.files import expanded
+from marey.inputs import note_read
 from marey.maths.arrays import frozen
 from marey.scene.edits import flag, one_of
 from marey.scene.geometry.buffers import as_float32

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from marey.files import check_unread, draft_name
+from marey.files import draft_name
+from marey.inputs import check_unread
 from marey.maths.arrays import Pixels
 
 _FRAME_NAME = re.compile(r"frame_(\d{6,})\.png")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from marey import limits
+from marey import inputs, limits
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warn
 from marey.formats.options import LoadOptions
@@ -137,7 +137,7 @@ def _beside(path: Path, what: str) -> Path | None:
     """The file "walk.parents.npy" or "parents.json", for example, if there is one."""
     stems = f"{path.stem}.{what}", f"{path.stem}_{what}", what
     files = (path.with_name(stem + suffix) for stem in stems for suffix in archives.SUFFIXES)
-    return next(filter(Path.is_file, files), None)
+    return next(filter(inputs.is_file, files), None)
 
 
 def _name(key: str) -> str:

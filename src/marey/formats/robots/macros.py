@@ -6,7 +6,6 @@ the library, and other threads, see none of this.
 """
 
 import math
-import os
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -18,8 +17,9 @@ from xml.dom import expatbuilder, minidom
 
 import yaml
 
+from marey import inputs
 from marey.formats import markup
-from marey.formats.errors import reading, warn
+from marey.formats.errors import note, reading
 from marey.formats.resources import local_name
 from marey.formats.robots.expressions import Interpreter
 from marey.formats.robots.packages import Packages
@@ -77,7 +77,7 @@ class _Expansion:
             cause = "it is nested too deeply" if _is_recursion(error) else " ".join(str(error).split())
             raise ValueError(": ".join([*places[-4:], cause])) from error
         if self._unused:
-            warn(self._path, f"it does not use the arguments {', '.join(map(repr, sorted(self._unused)))}")
+            note(self._path, f"it does not use the arguments {', '.join(map(repr, sorted(self._unused)))}")
         return str(document.documentElement.toxml())
 
     def _replace_internals(self) -> None:
@@ -128,6 +128,7 @@ class _Expansion:
 
     def _locate(self, name: str) -> Path:
         path = self._packages.locate(name) if "://" in name else Path(name)
+        inputs.note_read(path)  # an optional include may not be there yet
         self._interpreter.spend(path.stat().st_size // 16)
         return path
 
@@ -183,16 +184,16 @@ class _Expansion:
                 return self._argument(name)
             case ["find" | "find-pkg-share", name]:
                 return self._find(name)
-            case ["optenv", name, *default]:
-                return os.environ.get(name, " ".join(default))
-            case ["env", name] if name in os.environ:
-                return os.environ[name]
+            case ["env", name] | ["optenv", name, *_] if (value := inputs.getenv(name)) is not None:
+                return value
+            case ["optenv", _, *default]:
+                return " ".join(default)
             case ["env", name]:
                 raise ValueError(f"the environment variable {name!r} is not set")
             case ["dirname"]:
                 return str(Path(self._xacro.filestack[-1]).parent)
             case ["cwd"]:
-                return str(Path.cwd())
+                return str(inputs.working_folder())
             case ["eval", _, *_]:
                 typed = self._xacro.Table._eval_literal
                 names = {name: typed(value) for name, value in self._arguments.items()} | {"true": True, "false": False}
@@ -204,7 +205,9 @@ class _Expansion:
 def _glob(pattern: str) -> list[str]:
     """Wildcards count only in the file's name, so a folder may be called "robot [2]" and no include walks the disk."""
     path = Path(pattern)
-    return [pattern] if path.exists() else [str(each) for each in path.parent.glob(path.name.replace("**", "*"))]
+    if inputs.exists(path):
+        return [pattern]
+    return [str(each) for each in inputs.glob(path.parent, path.name.replace("**", "*"))]
 
 
 def _quiet(*_: object, **__: object) -> str:

@@ -3,14 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
+from marey import inputs
 from marey.files import StrPath, expanded
 from marey.formats import markup
-from marey.formats.errors import warn
+from marey.formats.errors import note
 from marey.formats.resources import find_file, local_name, tails
 
 # xacro files write file://$(find name)/..., and a package that was not found is left as package://name.
@@ -25,9 +24,10 @@ class Packages:
     def __init__(self, owner: Path, given: Mapping[str, StrPath]) -> None:
         self._owner = owner
         self._given = {name: expanded(folder).absolute() for name, folder in given.items()}
-        above = (Path(os.path.abspath(owner)).parents, owner.resolve().parents)  # noqa: PTH100 (links stay links)
+        above = (Path(os.path.abspath(owner)).parents, inputs.real_path(owner).parents)  # noqa: PTH100 (links stay links)
         self._above = list(dict.fromkeys(folder for parents in above for folder in parents))
         self._names: dict[Path, str | None] = {}
+        self._under: dict[Path, list[Path]] = {}
         self._found: dict[str, Path | None] = {}
 
     def locate(self, reference: str) -> Path:
@@ -49,7 +49,7 @@ class Packages:
             raise
         if self.folder(name) is None and self._home is not None and name not in path.parts:
             self._found[name] = self._home
-            warn(self._owner, f"the package {name!r} was not found, so {self._name_of(self._home)!r} stands in for it")
+            note(self._owner, f"the package {name!r} was not found, so {self._name_of(self._home)!r} stands in for it")
         return path
 
     def folder(self, name: str) -> Path | None:
@@ -76,10 +76,10 @@ class Packages:
         """Folders that may be the package, the likeliest first."""
         yield from (folder for folder in self._above if self._name_of(folder) == name)
         yield from (folder for folder in self._above if folder.name == name)
-        yield from (folder / name for folder in self._above if os.path.isdir(folder / name))  # noqa: PTH112 (never raises)
+        yield from (folder / name for folder in self._above if inputs.is_folder(folder / name))
         yield from (folder for folder in self._workspace if name in (self._name_of(folder), folder.name))
         for variable, below in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
-            for root in filter(None, os.environ.get(variable, "").split(os.pathsep)):
+            for root in filter(None, (inputs.getenv(variable) or "").split(os.pathsep)):
                 yield from (
                     folder for folder in self._packages_under(Path(root, below)) if self._name_of(folder) == name
                 )
@@ -100,15 +100,11 @@ class Packages:
         roots = [(self._home or self._above[0].parent).parent, *(each for each in self._above if each.name == "src")]
         return [folder for root in roots[:2] for folder in self._packages_under(root)]
 
-    def _packages_under(self, root: Path) -> Iterator[Path]:
+    def _packages_under(self, root: Path) -> list[Path]:
         """Breadth first, and not inside packages, which cannot nest."""
-        folders = [root]
-        for folder in islice(folders, _WORKSPACE_FOLDERS):
-            if self._name_of(folder):
-                yield folder
-            elif len(folder.parts) < len(root.parts) + 3:
-                with suppress(OSError), os.scandir(folder) as entries:
-                    folders += sorted(Path(each) for each in entries if each.is_dir() and each.name[0] != ".")
+        if root not in self._under:
+            self._under[root] = inputs.folders_holding("package.xml", root, depth=3, most=_WORKSPACE_FOLDERS)
+        return self._under[root]
 
     def _name_of(self, folder: Path) -> str | None:
         if folder not in self._names:
