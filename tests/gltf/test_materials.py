@@ -23,7 +23,7 @@ def colored(texture, **reference):
 
 def test_the_default_material_is_the_specification_s(file):
     file.part()
-    finish = file.load().find("part").material.finish
+    finish = file.load().find("part").material.frozen
     assert_allclose([*finish.color, finish.metallic, finish.roughness, *finish.emissive], [1, 1, 1, 1, 1, 0, 0, 0])
     assert (finish.alpha_mode, finish.double_sided) == ("opaque", False)
 
@@ -37,7 +37,7 @@ def test_factors_are_linear(file):
         alphaCutoff=0.25,
         doubleSided=True,
         extensions={"KHR_materials_emissive_strength": {"emissiveStrength": 3}, "KHR_materials_unlit": {}},
-    ).finish
+    ).frozen
     assert_allclose([*finish.color, finish.opacity, finish.metallic, finish.roughness], [0.1, 0.2, 0.3, 0.4, 0.5, 1])
     assert_allclose(finish.emissive, (6, 1.5, 0))
     assert (finish.alpha_mode, finish.alpha_cutoff, finish.double_sided, finish.unlit) == ("mask", 0.25, True, True)
@@ -51,13 +51,13 @@ def test_each_texture_reaches_its_slot(file):
         normalTexture=slots[2] | {"scale": -2},
         emissiveTexture=slots[3],
         occlusionTexture=slots[4] | {"strength": 0.5},
-    ).finish
+    ).frozen
     assert [texture.image.pixels[0, 0, 0] for texture in finish.textures] == [0, 1, 2, 3, 4]
     assert (finish.normal_scale, finish.occlusion_strength, finish.emissive) == (-2, 0.5, (0, 0, 0))
 
 
 def test_an_opaque_material_ignores_its_texture_s_alpha(file):
-    assert material_of(file, **colored(file.texture(PIXELS))).finish.alpha_mode == "opaque"
+    assert material_of(file, **colored(file.texture(PIXELS))).frozen.alpha_mode == "opaque"
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_missing_image_is_one_warning_and_does_not_glow(file):
     with pytest.warns(UserWarning, match=r"gone\.png is missing") as caught:
         material = material_of(file, **colored(first), emissiveTexture={"index": second}, emissiveFactor=[1, 1, 1])
     assert len(caught) == 1
-    assert (material.texture, material.finish.emissive) == (None, (0, 0, 0))
+    assert (material.texture, material.frozen.emissive) == (None, (0, 0, 0))
 
 
 def test_exporters_ways_to_say_nothing(file):
@@ -127,7 +127,7 @@ def test_images_that_are_not_drawn_are_not_read(file):
     texture = file.add("textures", source=file.add("images", uri="data:image/ktx2;base64,AAAA"))
     file.add("materials", **colored(texture))
     coat = {"KHR_materials_clearcoat": {"clearcoatTexture": {"index": texture}}}
-    assert material_of(file, extensions=coat).finish.textures == (None,) * 5
+    assert material_of(file, extensions=coat).frozen.textures == (None,) * 5
 
 
 def test_an_unlit_texture_is_drawn_the_right_way_up_in_its_own_colours(file):
@@ -151,7 +151,7 @@ def glossy(color, metallic):
 def test_specular_glossiness_factors_are_converted(file, metallic):
     diffuse, specular = glossy((0.9, 0.6, 0.2), metallic)
     fields = {"diffuseFactor": [*diffuse, 1], "specularFactor": [*specular], "glossinessFactor": 0.75}
-    finish = material_of(file, extensions={"KHR_materials_pbrSpecularGlossiness": fields}).finish
+    finish = material_of(file, extensions={"KHR_materials_pbrSpecularGlossiness": fields}).frozen
     assert_allclose([*finish.color, finish.metallic, finish.roughness], [0.9, 0.6, 0.2, metallic, 0.25], atol=1e-5)
 
 
@@ -169,7 +169,7 @@ def test_specular_glossiness_maps_are_converted_texel_by_texel(file):
 
 def test_glass_is_see_through(file):
     extensions = {"KHR_materials_transmission": {"transmissionFactor": 1}}
-    finish = material_of(file, pbrMetallicRoughness={"metallicFactor": 0}, extensions=extensions).finish
+    finish = material_of(file, pbrMetallicRoughness={"metallicFactor": 0}, extensions=extensions).frozen
     assert finish.alpha_mode == "blend"
     assert 0 < finish.opacity < 0.5
 

@@ -35,7 +35,7 @@ def test_primitive_modes(file, mode, count, elements, indexed):
 def test_points_take_their_colours_from_vertices_and_material(file):
     material = file.add("materials", pbrMetallicRoughness={"baseColorFactor": [1, 0.5, 0, 0.1]})
     file.part(FIVE, [4, 1], mode=0, material=material, COLOR_0=np.linspace(0, 1, 15).reshape(5, 3))
-    marks = file.load().find("part").marks
+    marks = file.load().find("part").frozen
     assert marks.segments is None
     assert_array_equal(marks.positions, [FIVE[1], FIVE[4]])
     assert_allclose(marks.color, (1, 0.5, 0, 1), atol=1e-6)

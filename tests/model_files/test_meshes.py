@@ -191,7 +191,7 @@ def test_obj_vertex_colours(load, full):
 
 
 def test_obj_without_faces_is_lines_or_points(load):
-    assert load("m.obj", POINTS + "l 1 2 3").children[0].marks.segments.tolist() == [[0, 1], [1, 2]]
+    assert load("m.obj", POINTS + "l 1 2 3").children[0].frozen.segments.tolist() == [[0, 1], [1, 2]]
     assert isinstance(load("m.obj", POINTS).children[0], marey.Points)
 
 

@@ -7,7 +7,7 @@ from marey.rendering.lettering import write_over
 
 def written(*nodes, pixel=(np.nan, np.nan), size=(200, 100), alpha=None):
     rgb = np.zeros((size[1], size[0], 3), np.uint8)
-    write_over(rgb, alpha, [node.lettering for node in nodes], [pixel] * len(nodes))
+    write_over(rgb, alpha, [node.frozen for node in nodes], [pixel] * len(nodes))
     return rgb
 
 

@@ -97,9 +97,9 @@ def test_a_fork_inherits_no_lock_of_a_cached_property():
                 return super().__getattribute__(name)
 
         arrived, slow = threading.Event(), Slow()
-        threading.Thread(target=lambda: slow.finish, daemon=True).start()
+        threading.Thread(target=lambda: slow.frozen, daemon=True).start()
         arrived.wait()
-        in_child(lambda: Material(roughness=0.25).finish.roughness)
+        in_child(lambda: Material(roughness=0.25).frozen.roughness)
     """
     assert run(FORK, script) == "0.25"
 

@@ -75,10 +75,10 @@ def test_a_trail_stops_growing_but_never_cuts_a_path_that_is_given_whole():
         grown.append(point)
     np.testing.assert_array_equal(grown.positions, path[-1000:])
     np.testing.assert_array_equal(whole.positions, path)
-    before = whole.marks
+    before = whole.frozen
     whole.append((0, 0, 0))
     np.testing.assert_array_equal(whole.positions, [*path[1:], (0, 0, 0)])
-    assert whole.marks.colors is before.colors and whole.marks.segments is before.segments
+    assert whole.frozen.colors is before.colors and whole.frozen.segments is before.segments
 
 
 def test_an_arrows_material_can_be_edited_and_is_never_replaced_in_vain():

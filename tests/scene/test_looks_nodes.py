@@ -40,19 +40,19 @@ def test_lines_run_through_their_points_unless_segments_are_given():
     pair = marey.Lines(np.eye(3), [(0, 2)], width=5)
     with pytest.raises(ValueError, match="index 2"):
         pair.positions = np.zeros((2, 3))
-    assert (pair.marks.segments.tolist(), pair.marks.width, len(pair.positions)) == ([[0, 2]], 5, 3)
+    assert (pair.frozen.segments.tolist(), pair.frozen.width, len(pair.positions)) == ([[0, 2]], 5, 3)
 
 
 def test_points_keep_colours_in_step_with_positions():
     cloud = marey.Points(np.eye(3), colors=np.array([(255, 0, 0), (0, 128, 0), (0, 0, 255)], np.uint8))
-    before = cloud.marks
+    before = cloud.frozen
     assert (before.segments, before.color) == (None, (1, 1, 1, 1))
     assert before.colors[1] == pytest.approx((0, 0.2158605, 0, 1))
     with pytest.raises(ValueError, match="replace"):
         cloud.positions = np.zeros((5, 3))
     cloud.replace(np.full((5, 3), 2), np.ones((5, 3)))
     assert cloud.bounds().tolist() == [[2, 2, 2]] * 2
-    assert (len(before.positions), len(cloud.marks.colors)) == (3, 5)
+    assert (len(before.positions), len(cloud.frozen.colors)) == (3, 5)
 
 
 @pytest.mark.parametrize("kind", [marey.DirectionalLight, marey.SpotLight])

@@ -26,22 +26,22 @@ def test_the_srgb_curve():
 
 
 def test_the_default_material_is_a_one_sided_grey_non_metal():
-    finish = marey.Mesh(marey.box()).material.finish
+    finish = marey.Mesh(marey.box()).material.frozen
     assert (finish.metallic, finish.roughness, finish.double_sided, finish.alpha_mode) == (0, 0.5, False, "opaque")
     assert len(set(finish.color)) == 1
 
 
 def test_an_edit_is_checked_counted_and_leaves_old_snapshots_alone():
     material = marey.Material(color="white")
-    before, twin, count = material.finish, material.copy(), edits.latest()
+    before, twin, count = material.frozen, material.copy(), edits.latest()
     with pytest.raises(ValueError, match="roughness"):
         material.roughness = 2
-    assert material.finish is before
+    assert material.frozen is before
     material.color = (0.5, 0.5, 0.5, 0.25)
     assert edits.latest() > count
-    assert material.finish.color == pytest.approx([0.21404114] * 3)
-    assert (material.finish.opacity, material.finish.alpha_mode) == (0.25, "blend")
-    assert before.color == twin.finish.color == (1, 1, 1)
+    assert material.frozen.color == pytest.approx([0.21404114] * 3)
+    assert (material.frozen.opacity, material.frozen.alpha_mode) == (0.25, "blend")
+    assert before.color == twin.frozen.color == (1, 1, 1)
 
 
 def test_every_form_of_a_picture_gives_one_bitmap(tmp_path):
@@ -54,9 +54,9 @@ def test_every_form_of_a_picture_gives_one_bitmap(tmp_path):
 
 
 def test_a_texture_shows_its_own_colours_and_alpha():
-    assert marey.Material(texture=PIXELS).finish.color == (1, 1, 1)
-    assert marey.Material(texture=PIXELS).finish.alpha_mode == "opaque"
-    assert marey.Material(texture=np.zeros((2, 2, 4), np.uint8)).finish.alpha_mode == "blend"
+    assert marey.Material(texture=PIXELS).frozen.color == (1, 1, 1)
+    assert marey.Material(texture=PIXELS).frozen.alpha_mode == "opaque"
+    assert marey.Material(texture=np.zeros((2, 2, 4), np.uint8)).frozen.alpha_mode == "blend"
     assert marey.Texture(Image.fromarray(np.full((1, 1), 0x8000, np.uint16))).image.pixels[0, 0, 0] == 128
 
 
@@ -84,9 +84,9 @@ def test_phong_materials_keep_their_character():
 
 def test_assigning_the_same_value_is_no_edit():
     material, renderer = marey.Material(color="red"), marey.Renderer((4, 3))
-    finish, before = material.finish, edits.latest()
+    finish, before = material.frozen, edits.latest()
     material.color, renderer.size = (1, 0, 0), (4, 3)
-    assert edits.latest() == before and material.finish is finish
+    assert edits.latest() == before and material.frozen is finish
 
 
 def test_a_pictures_path_may_start_at_home(tmp_path, monkeypatch):

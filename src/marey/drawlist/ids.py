@@ -13,7 +13,7 @@ from marey.scene.drawable import Drawable
 from marey.scene.graph.node import Node
 
 
-class Roster(dict[int, Drawable]):
+class IdMap(dict[int, Drawable]):
     """A subject's drawables by id. It also remembers who was below whom, since the tree may change after the frame."""
 
     def __init__(self, drawables: Sequence[Drawable], parents: dict[Node, Node | None]) -> None:
@@ -61,7 +61,7 @@ _registers: WeakKeyDictionary[Node, _Register] = WeakKeyDictionary()
 _lock = forks.wait_for(threading.RLock())
 
 
-def number(subject: Node, drawables: Sequence[Drawable], parents: dict[Node, Node | None]) -> Roster:
+def number(subject: Node, drawables: Sequence[Drawable], parents: dict[Node, Node | None]) -> IdMap:
     """If any of a subject's drawables is new to its tree, the whole tree is numbered, hidden parts too."""
     *_, root = subject, *subject.ancestors()
     with _lock:
@@ -69,4 +69,4 @@ def number(subject: Node, drawables: Sequence[Drawable], parents: dict[Node, Nod
         if not all(map(register.knows, drawables)):
             everyone = (node for node in root.walk() if isinstance(node, Drawable) and not node.helper)
             register.admit([node for node in everyone if not register.knows(node)])
-        return Roster(drawables, parents)
+        return IdMap(drawables, parents)

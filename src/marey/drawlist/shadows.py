@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from marey.drawlist.draws import COLOR_PASS, SHADOW_PASS, DrawList
 from marey.drawlist.lighting import PunctualLight
-from marey.drawlist.parts import CASTS, PAINTED, Parts
 from marey.drawlist.snapshot import Snapshot, corners_of, spans_of
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
@@ -32,10 +32,10 @@ _WIDEST_CONE = math.radians(80)
 def shadow_views(snapshot: Snapshot, view: View) -> list[list[View]]:
     """For each light, the views from which to draw the casters' depth. A point uses the first of them that sees it."""
     lights = snapshot.lighting.lights
-    if not any(light.shadows for light in lights) or not len(boxes := snapshot.boxes(CASTS)):
+    if not any(light.shadows for light in lights) or not len(boxes := snapshot.boxes(SHADOW_PASS)):
         return [[] for _ in lights]
-    if snapshot.ground is None:
-        boxes = _without_ground(boxes, snapshot.parts)
+    if snapshot.floor is None:
+        boxes = _without_ground(boxes, snapshot.draw_list)
     return [
         (_parallel if light.position is None else _cone)(light, boxes, snapshot, view) if light.shadows else []
         for light in lights
@@ -50,7 +50,7 @@ def _parallel(light: PunctualLight, boxes: Floats, snapshot: Snapshot, view: Vie
     light_from_world[2, 3] = diagonal - lows[:, 2].min()
     fronts, backs = (ends[:, 0] for ends in spans_of(depth_row @ boxes))
     fronts = np.maximum(fronts, (highs - lows).max(axis=1) / _CASCADE**2)  # of a thing that is all around the eye
-    end = max(min(spans_of(depth_row @ snapshot.boxes(PAINTED))[1].max() + 4 * diagonal, view.far), view.near)
+    end = max(min(spans_of(depth_row @ snapshot.boxes(COLOR_PASS))[1].max() + 4 * diagonal, view.far), view.near)
 
     maps: list[View] = []
     for _ in range(_MOST_TRIES):
@@ -111,14 +111,16 @@ def _most_texels(view: View) -> int:
     return min(max(2 * max(view.intrinsics.size), 640), 2560)
 
 
-def _without_ground(boxes: Floats, parts: Parts) -> Floats:
+def _without_ground(boxes: Floats, draw_list: DrawList) -> Floats:
     """Leave out a wide plane or slab under all the rest. It shades nothing, and would spread the texels thin."""
     halves = abs(boxes[:, :3, :3]).sum(axis=2)
     widest = halves[:, :2].max(axis=1).argmax()
     width, height = halves[widest, :2].max(), halves[widest, 2]
     if len(boxes) == 1 or height > width / 10 or boxes[:, 2, 3].min() < boxes[widest, 2, 3] - height:
         return boxes
-    faces = parts.batches[parts.draws["batch"][parts.having(CASTS)][widest]].connectivity.indices
+    faces = draw_list.geometries[
+        draw_list.draws["geometry"][draw_list.having(SHADOW_PASS)][widest]
+    ].connectivity.indices
     if height > width / 1000 and len(faces) > 12:  # It is no box, so it may have hills.
         return boxes
     return np.delete(boxes, widest, axis=0)

@@ -8,13 +8,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from marey.drawlist.draws import SENSOR_PASS, DrawList
 from marey.drawlist.lighting import Lighting
-from marey.drawlist.parts import SENSED, Parts
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.scene.background import STUDIO, Background, Gradient
 from marey.scene.color import Color, linear_rgb
-from marey.scene.helpers import Floor, Lettering
+from marey.scene.helpers import Floor, FrozenText
 
 OUTPUTS = {
     "color": (np.uint8, (3,)),
@@ -38,7 +38,7 @@ CHEQUER_CONTRAST = 0.05
 CUBE = np.array([(*corner, 1.0) for corner in product((-1, 1), repeat=3)])
 
 
-class Ground(NamedTuple):
+class FloorPlane(NamedTuple):
     """A helper floor: a plane behind everything else, which is lit and shadowed like a matte surface."""
 
     world_from_squares: tuple[float, ...]
@@ -49,11 +49,11 @@ class Ground(NamedTuple):
     """Linear. The squares are lighter and darker than this by `CHEQUER_CONTRAST`."""
 
     @staticmethod
-    def of(floor: Floor, world_matrix: Floats, background: Background) -> "Ground":
+    def of(floor: Floor, world_matrix: Floats, background: Background) -> "FloorPlane":
         matrix = world_matrix * (floor.tile, floor.tile, 1, 1)
         backdrop = background if isinstance(background, Gradient) and background.bottom[3] else STUDIO
         color = _floor_color(backdrop.bottom) if floor.color is None else linear_rgb(floor.color)
-        return Ground(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), color)
+        return FloorPlane(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), color)
 
     def squares_from_pixels(self, view: View) -> Floats | None:
         """(4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1). None unless seen from above."""
@@ -83,23 +83,23 @@ def _floor_color(backdrop: Color) -> Color:
 class Snapshot:
     """A scene at one instant. From frame to frame, all but `matrices` are the same objects until they are edited."""
 
-    parts: Parts
+    draw_list: DrawList
     matrices: Floats
-    """(N, 4, 4): the world matrices of the nodes that draws and letterings name."""
+    """(N, 4, 4): the world matrices of the nodes that draws and texts name."""
     lighting: Lighting
     background: Background
-    ground: Ground | None
-    letterings: tuple[tuple[Lettering, int], ...]
+    floor: FloorPlane | None
+    texts: tuple[tuple[FrozenText, int], ...]
     """Labels and captions, each with its row of `matrices`."""
-    bare: bool
+    wants_floor: bool
     """Whether it wants a helper floor: it is not a `Scene`, has no floor, and has a background to stand before."""
 
-    def boxes(self, flag: int = SENSED) -> Floats:
+    def boxes(self, flag: int = SENSOR_PASS) -> Floats:
         """(D, 4, 4): the matrices that take `CUBE` onto a world box around each draw that has `flag`."""
-        chosen = self.parts.having(flag)
-        return self.matrices[self.parts.draws["node"][chosen]] @ self.parts.boxes[chosen]
+        chosen = self.draw_list.having(flag)
+        return self.matrices[self.draw_list.draws["node"][chosen]] @ self.draw_list.boxes[chosen]
 
-    def corners(self, flag: int = SENSED) -> Floats:
+    def corners(self, flag: int = SENSOR_PASS) -> Floats:
         """(8 D, 3): world points whose hull holds all that is drawn, apart from helpers."""
         return corners_of(self.boxes(flag)[:, :3])
 
@@ -115,7 +115,7 @@ def spans_of(boxes: Floats) -> tuple[Floats, Floats]:
     return centres - halves, centres + halves
 
 
-class Take(NamedTuple):
+class FrameInput(NamedTuple):
     """All that one frame is drawn from."""
 
     snapshot: Snapshot

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from marey.drawlist.parts import DOUBLE_SIDED, SENSED
+from marey.drawlist.draws import DOUBLE_SIDED, SENSOR_PASS
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats, brief
@@ -34,7 +34,7 @@ def explain_emptiness(snapshot: Snapshot, view: View) -> str:
     straddles = nearest[in_range][in_view] <= 0
     if not straddles.any() and (across := (high - low)[in_view].max()) < 2:
         return f"the subject is too small to cover a pixel's centre: {across:.2g} pixels across. Check its units"
-    if (snapshot.parts.having(SENSED) & ~snapshot.parts.having(DOUBLE_SIDED)).any():
+    if (snapshot.draw_list.having(SENSOR_PASS) & ~snapshot.draw_list.having(DOUBLE_SIDED)).any():
         inside = "the camera may be inside the subject, or " if straddles.any() else ""
         return f"{inside}all faces in view may point away from the camera. Try Material(double_sided=True)"
     return f"the subject's faces miss the picture, or are seen edge on: {places}"

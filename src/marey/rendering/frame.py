@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.drawlist.ids import Roster
+from marey.drawlist.ids import IdMap
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.files import StrPath
@@ -32,7 +32,7 @@ class Pick(NamedTuple):
 class Outputs:
     """The arrays of a `Frame`, or of a stack of `Frames`. They are indexed [y, x], and belong to the caller."""
 
-    def __init__(self, images: dict[str, np.ndarray], nodes: Roster | None) -> None:
+    def __init__(self, images: dict[str, np.ndarray], nodes: IdMap | None) -> None:
         self._images, self._nodes = images, nodes
 
     @property
@@ -119,7 +119,7 @@ class Frame(Outputs):
         self,
         images: dict[str, np.ndarray],
         view: View,
-        nodes: Roster | None,
+        nodes: IdMap | None,
         snapshot: Snapshot | None = None,
         redraw: Redraw | None = None,
     ) -> None:

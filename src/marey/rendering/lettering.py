@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from marey.maths.arrays import Pixels
 from marey.scene.color import Color
-from marey.scene.helpers import Lettering
+from marey.scene.helpers import FrozenText
 
 _LINES_PER_PICTURE = {"caption": 28, "label": 40}
 _SMALLEST = 10
@@ -23,7 +23,7 @@ _WIDE_FONTS = (
 """Pillow's own font has little but ASCII. Linux, macOS and Windows usually have one of these."""
 
 
-def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[Lettering], pixels: ArrayLike) -> None:
+def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], pixels: ArrayLike) -> None:
     """Write `items` into `rgb` (H, W, 3), and into its straight `alpha` (H, W) if it has one.
 
     `pixels` (N, 2) is where each item's node is seen, or NaN. Captions ignore it, and stack if they share a corner.
@@ -52,7 +52,7 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[Lettering], pi
 
 
 @lru_cache(maxsize=256)
-def _plate(item: Lettering, most_width: int, most_height: int) -> Any:
+def _plate(item: FrozenText, most_width: int, most_height: int) -> Any:
     """The text on its rounded plate, as an RGBA image. Lines break between words to fit."""
     from PIL import Image, ImageDraw
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import forks, limits
-from marey.drawlist.ids import Roster
-from marey.drawlist.inventory import SUBJECTS_OWN, Inventory
-from marey.drawlist.parts import PAINTED, Parts
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, Ground, Snapshot, Take, spans_of
+from marey.drawlist.builder import SUBJECTS_OWN, SnapshotBuilder
+from marey.drawlist.draws import COLOR_PASS, DrawList
+from marey.drawlist.ids import IdMap
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot, spans_of
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.maths.arrays import Size, as_size
@@ -76,7 +76,7 @@ class Renderer:
     default_floor: Floor | None = None
     """Assign one to keep the floor of `floor=True` still from frame to frame, as `record` does."""
 
-    _inventory: Inventory | None
+    _builder: SnapshotBuilder | None
     _backend: Backend | None
 
     def __init__(
@@ -118,7 +118,7 @@ class Renderer:
             snapshot = self._capture_on_floor(subject)
             if camera is None:
                 camera = Camera.looking_at(
-                    subject if self._nodes[snapshot.parts] else _corners_or_origin(snapshot), size=self.size
+                    subject if self._nodes[snapshot.draw_list] else _corners_or_origin(snapshot), size=self.size
                 )
             return self._draw(snapshot, camera)
 
@@ -136,7 +136,7 @@ class Renderer:
         from marey.rendering.stacks import Shots, stack
 
         with self._exclusive():
-            nodes = self._nodes[self._capture(subject).parts]
+            nodes = self._nodes[self._capture(subject).draw_list]
             shots = Shots(subject, cameras, joint_values, self.size)
             takes = shots.takes(partial(self._capture_on_floor, subject), self._take)
             developers = [partial(self._develop, backend) for backend in self._backends_for(shots.count)]
@@ -156,38 +156,43 @@ class Renderer:
         take = self._take(snapshot, camera)
         images = self._develop(self._open(), take)
         redraw = partial(_redraw, ref(self), snapshot)
-        return Frame(images, take.view, self._nodes.get(snapshot.parts), snapshot, redraw)
+        return Frame(images, take.view, self._nodes.get(snapshot.draw_list), snapshot, redraw)
 
     def _capture(self, subject: Node) -> Snapshot:
         require_subject(subject)
-        if self._inventory is None or self._inventory.subject is not subject:
-            self._inventory = Inventory(subject)
-        snapshot = self._inventory.snapshot(self.style, self.background)
-        self._nodes[snapshot.parts] = self._inventory.nodes
+        if self._builder is None or self._builder.subject is not subject:
+            self._builder = SnapshotBuilder(subject)
+        snapshot = self._builder.snapshot(self.style, self.background)
+        self._nodes[snapshot.draw_list] = self._builder.nodes
         return snapshot
 
     def _capture_on_floor(self, subject: Node) -> Snapshot:
         """A snapshot, on a floor of its own if it wants one."""
         snapshot = self._capture(subject)
-        if snapshot.bare and self.floor is True and self.default_floor is None and self._nodes[snapshot.parts]:
+        if (
+            snapshot.wants_floor
+            and self.floor is True
+            and self.default_floor is None
+            and self._nodes[snapshot.draw_list]
+        ):
             return _standing_on(_floor_under(subject, snapshot), snapshot)
         return snapshot
 
-    def _take(self, snapshot: Snapshot, camera: Camera) -> Take:
+    def _take(self, snapshot: Snapshot, camera: Camera) -> FrameInput:
         if not isinstance(camera, Camera):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-        floor = self.default_floor if self.floor is True and snapshot.bare else self.floor
-        if isinstance(floor, Floor) and snapshot.ground is None:
+        floor = self.default_floor if self.floor is True and snapshot.wants_floor else self.floor
+        if isinstance(floor, Floor) and snapshot.floor is None:
             snapshot = _standing_on(floor, snapshot)
-        return Take(snapshot, View.of(camera, self.size))
+        return FrameInput(snapshot, View.of(camera, self.size))
 
-    def _develop(self, backend: Backend, take: Take) -> dict[str, np.ndarray]:
+    def _develop(self, backend: Backend, take: FrameInput) -> dict[str, np.ndarray]:
         snapshot, view = take
         images = backend.draw(snapshot, view, self.outputs, samples=self.samples, shadows=self.shadows)
-        if snapshot.letterings and "color" in images:
+        if snapshot.texts and "color" in images:
             from marey.rendering.lettering import write_over
 
-            letterings, rows = zip(*snapshot.letterings, strict=True)
+            letterings, rows = zip(*snapshot.texts, strict=True)
             pixels = view.intrinsics.project(view.in_camera(snapshot.matrices[rows, :3, 3]))
             write_over(images["color"], images.get("alpha"), letterings, pixels)
         return images
@@ -218,17 +223,17 @@ class Renderer:
             try:
                 yield
             except BaseException:
-                self._inventory = self._backend = None
+                self._builder = self._backend = None
                 raise
 
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
-        self._inventory = self._backend = None
-        self._nodes: WeakKeyDictionary[Parts, Roster] = WeakKeyDictionary()
+        self._builder = self._backend = None
+        self._nodes: WeakKeyDictionary[DrawList, IdMap] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only its settings travel to another process."""
-        return vars(self) | dict.fromkeys(("_process", "_lock", "_inventory", "_backend", "_nodes"))
+        return vars(self) | dict.fromkeys(("_process", "_lock", "_builder", "_backend", "_nodes"))
 
     def __repr__(self) -> str:
         return f"<Renderer {self.size[0]}x{self.size[1]} of {', '.join(self.outputs)}>"
@@ -270,9 +275,9 @@ def _floor_under(subject: Node, snapshot: Snapshot) -> Floor:
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:
-    return replace(snapshot, ground=Ground.of(floor, floor.world_matrix, snapshot.background), bare=False)
+    return replace(snapshot, floor=FloorPlane.of(floor, floor.world_matrix, snapshot.background), wants_floor=False)
 
 
 def _corners_or_origin(snapshot: Snapshot) -> np.ndarray:
     """What to frame when there are only helpers, or nothing at all."""
-    return snapshot.corners(PAINTED) if len(snapshot.parts.draws) else np.zeros((1, 3))
+    return snapshot.corners(COLOR_PASS) if len(snapshot.draw_list.draws) else np.zeros((1, 3))

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
-from marey.drawlist.ids import Roster
-from marey.drawlist.snapshot import Snapshot, Take
+from marey.drawlist.ids import IdMap
+from marey.drawlist.snapshot import FrameInput, Snapshot
 from marey.drawlist.view import View
 from marey.jit.threads import share_out
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
@@ -25,7 +25,7 @@ from marey.scene.graph.node import Node
 class Frames(Outputs):
     """N frames. Each array has a leading axis of N, and `frames[i]` is one `Frame` that shares their memory."""
 
-    def __init__(self, images: dict[str, np.ndarray], views: Sequence[View], nodes: Roster | None) -> None:
+    def __init__(self, images: dict[str, np.ndarray], views: Sequence[View], nodes: IdMap | None) -> None:
         super().__init__(images, nodes)
         self._views = views
 
@@ -76,8 +76,8 @@ class Shots:
         limits.check("frames", self.count, limits.FRAMES)
 
     def takes(
-        self, stage: Callable[[], Snapshot], aim: Callable[[Snapshot, Camera], Take]
-    ) -> Generator[Take, None, None]:
+        self, stage: Callable[[], Snapshot], aim: Callable[[Snapshot, Camera], FrameInput]
+    ) -> Generator[FrameInput, None, None]:
         """Pose the subject for each shot in turn. Closing this puts the model back as it was."""
         with self._keeping_pose():
             for number in range(self.count):
@@ -103,16 +103,16 @@ class Shots:
 
 
 def stack(
-    takes: Generator[Take, None, None],
+    takes: Generator[FrameInput, None, None],
     count: int,
-    developers: Sequence[Callable[[Take], dict[str, np.ndarray]]],
-    nodes: Roster,
+    developers: Sequence[Callable[[FrameInput], dict[str, np.ndarray]]],
+    nodes: IdMap,
 ) -> Frames:
     """Draw `count` takes, with a thread for each developer."""
     stacks: dict[str, np.ndarray] = {}
     views: list[Any] = [None] * count
 
-    def draw(develop: Callable[[Take], dict[str, np.ndarray]], number: int, take: Take) -> None:
+    def draw(develop: Callable[[FrameInput], dict[str, np.ndarray]], number: int, take: FrameInput) -> None:
         views[number] = take.view
         for name, image in develop(take).items():
             if name not in stacks:

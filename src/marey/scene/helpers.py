@@ -221,7 +221,7 @@ class Arrow(Node):
         head.position, head.scale = (0, 0, length - tip / 2), (2.6 * radius, 2.6 * radius, tip)
 
 
-class Lettering(NamedTuple):
+class FrozenText(NamedTuple):
     """A frozen snapshot of a label or a caption. Colours are sRGB with alpha."""
 
     text: str
@@ -236,10 +236,10 @@ class Text(Node):
     """The base of `Label` and `Caption`, which are written over the finished picture."""
 
     _helper = True
-    text = Setting(lambda value, _: str(value), "lettering")
-    color = Setting(as_rgba, "lettering")
-    background = Setting(optional(as_rgba), "lettering")
-    size = Setting(optional(pixels), "lettering")
+    text = Setting(lambda value, _: str(value), "frozen")
+    color = Setting(as_rgba, "frozen")
+    background = Setting(optional(as_rgba), "frozen")
+    size = Setting(optional(pixels), "frozen")
 
     def __init__(
         self,
@@ -254,9 +254,9 @@ class Text(Node):
         self.text, self.color, self.background, self.size = text, color, background, size
 
     @cached_property
-    def lettering(self) -> Lettering:
+    def frozen(self) -> FrozenText:
         """A frozen snapshot, which is the same object until the next edit."""
-        return Lettering(self.text, self.color, self.background, self.size, getattr(self, "corner", None))
+        return FrozenText(self.text, self.color, self.background, self.size, getattr(self, "corner", None))
 
 
 class Label(Text):
@@ -270,7 +270,7 @@ class Label(Text):
 class Caption(Text):
     """Text in a `corner`: top-left, top, top-right, bottom-left, bottom or bottom-right. `options` are a `Label`'s."""
 
-    corner = Setting(one_of(*CORNERS), "lettering")
+    corner = Setting(one_of(*CORNERS), "frozen")
 
     def __init__(self, text: str, corner: str = "top-left", **options: Any) -> None:
         super().__init__(text, **options)

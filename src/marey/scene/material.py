@@ -10,7 +10,7 @@ from marey.scene.edits import Setting, finite, flag, fraction, not_negative, one
 from marey.scene.texture import ImageLike, Texture, as_texture
 
 
-class Finish(NamedTuple):
+class FrozenMaterial(NamedTuple):
     """A frozen snapshot of a material, in linear light."""
 
     color: Color
@@ -38,23 +38,23 @@ class Material:
     None blends if `opacity`, `color` or `texture` lets light through.
     """
 
-    color = Setting(as_color, "finish")
-    texture = Setting(as_texture, "finish")
-    metallic = Setting(fraction, "finish")
-    roughness = Setting(fraction, "finish")
-    emissive = Setting(as_color, "finish")
-    emissive_strength = Setting(not_negative, "finish")
-    opacity = Setting(fraction, "finish")
-    double_sided = Setting(flag, "finish")
-    unlit = Setting(flag, "finish")
-    normal_texture = Setting(as_texture, "finish")
-    normal_scale = Setting(finite, "finish")
-    metallic_roughness_texture = Setting(as_texture, "finish")
-    emissive_texture = Setting(as_texture, "finish")
-    occlusion_texture = Setting(as_texture, "finish")
-    occlusion_strength = Setting(fraction, "finish")
-    alpha_mode: Setting[str | None] = Setting(one_of(None, "opaque", "mask", "blend"), "finish")
-    alpha_cutoff = Setting(not_negative, "finish")
+    color = Setting(as_color, "frozen")
+    texture = Setting(as_texture, "frozen")
+    metallic = Setting(fraction, "frozen")
+    roughness = Setting(fraction, "frozen")
+    emissive = Setting(as_color, "frozen")
+    emissive_strength = Setting(not_negative, "frozen")
+    opacity = Setting(fraction, "frozen")
+    double_sided = Setting(flag, "frozen")
+    unlit = Setting(flag, "frozen")
+    normal_texture = Setting(as_texture, "frozen")
+    normal_scale = Setting(finite, "frozen")
+    metallic_roughness_texture = Setting(as_texture, "frozen")
+    emissive_texture = Setting(as_texture, "frozen")
+    occlusion_texture = Setting(as_texture, "frozen")
+    occlusion_strength = Setting(fraction, "frozen")
+    alpha_mode: Setting[str | None] = Setting(one_of(None, "opaque", "mask", "blend"), "frozen")
+    alpha_cutoff = Setting(not_negative, "frozen")
 
     def __init__(
         self,
@@ -131,11 +131,11 @@ class Material:
         return cls(**converted | settings)
 
     @cached_property
-    def finish(self) -> Finish:
+    def frozen(self) -> FrozenMaterial:
         """A frozen snapshot, which is the same object until the next edit."""
         opacity = self.opacity * alpha_of(self.color)
         see_through = opacity < 1 or (self.texture is not None and self.texture.image.has_alpha)
-        return Finish(
+        return FrozenMaterial(
             linear_rgb(self.color),
             opacity,
             self.metallic,

@@ -14,7 +14,7 @@ from marey.scene.geometry.buffers import Bounds, Float32s, Frozen, Indices, Posi
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Marks(Frozen):
+class FrozenStroke(Frozen):
     """A snapshot of lines or points. Its arrays are checked, read-only and C-contiguous."""
 
     positions: Positions
@@ -36,24 +36,24 @@ class Stroke(Drawable):
     ) -> None:
         super().__init__(**placement)
         vertices, bounds = as_positions(positions)
-        self._marks = Marks(vertices, None, None, WHITE, 1.0, bounds)
+        self._frozen = FrozenStroke(vertices, None, None, WHITE, 1.0, bounds)
         self.color = color
         self.colors = colors
 
     @property
-    def marks(self) -> Marks:
+    def frozen(self) -> FrozenStroke:
         """A frozen snapshot, which is the same object until the next edit."""
-        return self._marks
+        return self._frozen
 
     @property
     def positions(self) -> Positions:
         """(V, 3). Their number may change, unless `colors` or given segments depend on it."""
-        return self._marks.positions
+        return self._frozen.positions
 
     @positions.setter
     def positions(self, value: ArrayLike) -> None:
         positions, bounds = as_positions(value)
-        if self._marks.colors is not None and len(positions) != len(self.positions):
+        if self._frozen.colors is not None and len(positions) != len(self.positions):
             raise ValueError(
                 f"there are {len(self.positions):,} colors, so {len(positions):,} positions do not fit: "
                 "use replace(positions, colors)"
@@ -63,7 +63,7 @@ class Stroke(Drawable):
     @property
     def color(self) -> Color:
         """sRGB. Unless it is set, it is dark grey, or white beside `colors`, which it multiplies."""
-        return self._color or (INK if self._marks.colors is None else WHITE)
+        return self._color or (INK if self._frozen.colors is None else WHITE)
 
     @color.setter
     def color(self, value: ColorLike | None) -> None:
@@ -73,7 +73,7 @@ class Stroke(Drawable):
     @property
     def colors(self) -> Float32s | None:
         """(V, 4) sRGB and alpha for each vertex, or None."""
-        linear = self._marks.colors
+        linear = self._frozen.colors
         return None if linear is None else frozen(srgb_colors(linear))
 
     @colors.setter
@@ -92,11 +92,11 @@ class Stroke(Drawable):
         return None
 
     def _edit(self, **changes: object) -> None:
-        self._marks = dataclasses.replace(self._marks, **changes)  # type: ignore[arg-type]
+        self._frozen = dataclasses.replace(self._frozen, **changes)  # type: ignore[arg-type]
         note_edit()
 
     def _vertices(self) -> Positions:
-        return self._marks.positions
+        return self._frozen.positions
 
 
 class Points(Stroke):
@@ -116,7 +116,7 @@ class Points(Stroke):
 
     @property
     def size(self) -> float:
-        return self._marks.width
+        return self._frozen.width
 
     @size.setter
     def size(self, size: float) -> None:
@@ -148,19 +148,19 @@ class Lines(Stroke):
     @property
     def segments(self) -> Indices | None:
         """(S, 2) vertex indices."""
-        return self._marks.segments
+        return self._frozen.segments
 
     @property
     def width(self) -> float:
-        return self._marks.width
+        return self._frozen.width
 
     @width.setter
     def width(self, width: float) -> None:
         self._edit(width=pixels(width, "width"))
 
     def _segments_for(self, count: int) -> Indices | None:
-        if self._marks.segments is not None and count == len(self.positions):
-            return self._marks.segments
+        if self._frozen.segments is not None and count == len(self.positions):
+            return self._frozen.segments
         if self._given is not None:
             return as_indices(self._given, "segments", (None, 2), count)
         return frozen(np.arange(count - 1, dtype=np.int32)[:, None] + np.array([0, 1], np.int32))

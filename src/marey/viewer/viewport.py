@@ -47,8 +47,8 @@ class Viewport:
     @property
     def floor_height(self) -> float:
         """That of the scene's own floor, or else that of the one which is or would be put under the subject."""
-        if self._snapshot and self._snapshot.ground:
-            return np.reshape(self._snapshot.ground.world_from_squares, (4, 4))[2, 3]
+        if self._snapshot and self._snapshot.floor:
+            return np.reshape(self._snapshot.floor.world_from_squares, (4, 4))[2, 3]
         return (floor if isinstance(floor := self.renderer.floor, Floor) else self._floor).world_position[2]
 
     def spread_floor(self, point: Floats) -> None:
@@ -103,6 +103,6 @@ def corners_of(node: Node) -> Floats:
 
 
 def _alike(one: Snapshot, other: Snapshot) -> bool:
-    fixtures = all(getattr(one, name) is getattr(other, name) for name in ("parts", "lighting", "background"))
-    same = one.ground == other.ground and one.letterings == other.letterings
+    fixtures = all(getattr(one, name) is getattr(other, name) for name in ("draw_list", "lighting", "background"))
+    same = one.floor == other.floor and one.texts == other.texts
     return fixtures and same and one.matrices.tobytes() == other.matrices.tobytes()

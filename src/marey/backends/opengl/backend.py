@@ -47,8 +47,8 @@ class OpenGLBackend:
     def _draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
-        if self._plan is None or self._plan.parts is not snapshot.parts:
-            self._plan = Plan(self._device, snapshot.parts, self._plan)
+        if self._plan is None or self._plan.draw_list is not snapshot.draw_list:
+            self._plan = Plan(self._device, snapshot.draw_list, self._plan)
         plan = self._plan
         plan.place(snapshot.matrices, view.eye)
         bending = None if view.intrinsics.lens is None else _bending(self._device.gl, view.intrinsics)

@@ -1,4 +1,4 @@
-"""Batches in vertex buffers. An attribute is uploaded when a program first needs it, and lasts as long as its owner."""
+"""Geometry in vertex buffers. An attribute is uploaded when a program first needs it, and lasts as its owner does."""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -7,7 +7,7 @@ import moderngl
 import numpy as np
 
 from marey.backends.opengl.programs import Program
-from marey.drawlist.batches import Batch, Connectivity
+from marey.drawlist.geometry import BufferGeometry, Connectivity
 from marey.scene.geometry.buffers import in_float32
 
 _Buffers = dict[str, moderngl.Buffer]
@@ -31,12 +31,12 @@ class _Pose(NamedTuple):
 
 
 _wirings: WeakKeyDictionary[Connectivity, dict[bool, _Wiring]] = WeakKeyDictionary()
-_poses: WeakKeyDictionary[Batch, _Pose] = WeakKeyDictionary()
+_poses: WeakKeyDictionary[BufferGeometry, _Pose] = WeakKeyDictionary()
 
 
-def origin_of(batch: Batch) -> np.ndarray:
+def origin_of(geometry: BufferGeometry) -> np.ndarray:
     """The point from which its uploaded positions are measured."""
-    return _pose(batch).origin
+    return _pose(geometry).origin
 
 
 def forget() -> None:
@@ -45,17 +45,17 @@ def forget() -> None:
 
 
 class Bundle:
-    """What one call draws: a batch, or several joined end to end, each vertex with the `slot` of its batch."""
+    """What one call draws: a geometry, or several joined end to end, each vertex with the `slot` of its geometry."""
 
-    def __init__(self, gl: moderngl.Context, batches: tuple[Batch, ...]) -> None:
-        self._gl, self._batches = gl, batches
-        pose = _pose(batches[0])
-        self._moving, self._fixed = (pose.buffers, pose.wiring.buffers) if len(batches) == 1 else ({}, {})
+    def __init__(self, gl: moderngl.Context, geometries: tuple[BufferGeometry, ...]) -> None:
+        self._gl, self._geometries = gl, geometries
+        pose = _pose(geometries[0])
+        self._moving, self._fixed = (pose.buffers, pose.wiring.buffers) if len(geometries) == 1 else ({}, {})
         self._mode = gl.TRIANGLES if pose.wiring.indices.shape[1] == 3 else gl.LINES
         self._arrays: dict[tuple[Program, tuple[int, ...]], moderngl.VertexArray] = {}
 
     def render(self, program: Program, uv_sets: tuple[int, ...], instances: int) -> None:
-        """`uv_sets` says which of the batch's sets feeds the attribute uv0, which feeds uv1, and so on."""
+        """`uv_sets` says which of the geometry's sets feeds the attribute uv0, which feeds uv1, and so on."""
         if (array := self._arrays.get((program, uv_sets))) is None:
             sources = {f"uv{place}": str(number) for place, number in enumerate(uv_sets)}
             content = [
@@ -74,24 +74,26 @@ class Bundle:
         return buffers[name]
 
     def _joined(self, name: str) -> np.ndarray:
-        if len(self._batches) == 1:
-            return _values(self._batches[0], name)
+        if len(self._geometries) == 1:
+            return _values(self._geometries[0], name)
         if name not in ("slot", "indices"):
-            return np.concatenate([_values(batch, name) for batch in self._batches])
-        counts = np.array([len(_values(batch, "position")) for batch in self._batches], np.int32)
+            return np.concatenate([_values(geometry, name) for geometry in self._geometries])
+        counts = np.array([len(_values(geometry, "position")) for geometry in self._geometries], np.int32)
         if name == "slot":
             return np.arange(len(counts), dtype=np.int32).repeat(counts)
         starts = counts.cumsum(dtype=np.int32) - counts
-        return np.concatenate([_values(batch, name) + at for batch, at in zip(self._batches, starts, strict=True)])
+        return np.concatenate(
+            [_values(geometry, name) + at for geometry, at in zip(self._geometries, starts, strict=True)]
+        )
 
 
-def _values(batch: Batch, name: str) -> np.ndarray:
+def _values(geometry: BufferGeometry, name: str) -> np.ndarray:
     """The indices, an attribute, or the UV set whose number is `name`."""
-    pose, connectivity = _pose(batch), batch.connectivity
+    pose, connectivity = _pose(geometry), geometry.connectivity
     if name == "indices":
         return pose.wiring.indices
     if name == "normal":
-        return _rows(batch.normals, pose.wiring.normals)
+        return _rows(geometry.normals, pose.wiring.normals)
     if name == "position":
         return _rows(pose.positions, pose.wiring.vertices)
     return _rows(connectivity.colors if name == "tint" else connectivity.uv_sets[int(name)], pose.wiring.vertices)
@@ -102,14 +104,14 @@ def _rows(values: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray:
     return values[rows] if isinstance(rows, slice) else values.take(rows, axis=0)
 
 
-def _pose(batch: Batch) -> _Pose:
-    if (pose := _poses.get(batch)) is None:
-        connectivity = batch.connectivity
-        creased = batch.normal_indices is not None and batch.normal_indices is not connectivity.indices
+def _pose(geometry: BufferGeometry) -> _Pose:
+    if (pose := _poses.get(geometry)) is None:
+        connectivity = geometry.connectivity
+        creased = geometry.normal_indices is not None and geometry.normal_indices is not connectivity.indices
         known = _wirings.setdefault(connectivity, {})
         if creased not in known:
-            known[creased] = _split(batch) if creased else _whole(connectivity.indices)
-        pose = _poses[batch] = _Pose(known[creased], *in_float32(batch.positions, batch.bounds), {})
+            known[creased] = _split(geometry) if creased else _whole(connectivity.indices)
+        pose = _poses[geometry] = _Pose(known[creased], *in_float32(geometry.positions, geometry.bounds), {})
     return pose
 
 
@@ -118,14 +120,16 @@ def _whole(indices: np.ndarray) -> _Wiring:
     return _Wiring(indices.repeat(2, axis=1) if indices.shape[1] == 1 else indices, slice(None), slice(None), {})
 
 
-def _split(batch: Batch) -> _Wiring:
+def _split(geometry: BufferGeometry) -> _Wiring:
     """Each vertex keeps one of its normals. Only corners that want another get new vertices."""
-    assert batch.normal_indices is not None
-    indices, count = batch.connectivity.indices.copy(), len(batch.positions)
+    assert geometry.normal_indices is not None
+    indices, count = geometry.connectivity.indices.copy(), len(geometry.positions)
     kept = np.zeros(count, np.int32)
-    kept[indices] = batch.normal_indices
-    others = kept[indices] != batch.normal_indices
-    pairs, new = np.unique(indices[others].astype(np.int64) << 32 | batch.normal_indices[others], return_inverse=True)
+    kept[indices] = geometry.normal_indices
+    others = kept[indices] != geometry.normal_indices
+    pairs, new = np.unique(
+        indices[others].astype(np.int64) << 32 | geometry.normal_indices[others], return_inverse=True
+    )
     indices[others] = count + new
     vertices = np.concatenate([np.arange(count), pairs >> 32]) if len(pairs) else slice(None)
     return _Wiring(indices, vertices, np.concatenate([kept, pairs & 0xFFFFFFFF]), {})

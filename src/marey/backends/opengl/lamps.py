@@ -10,14 +10,14 @@ from marey.backends.opengl.passes import Settings
 from marey.backends.opengl.plan import Plan
 from marey.backends.opengl.programs import UNITS, features, uniforms
 from marey.backends.opengl.targets import Targets
+from marey.drawlist.draws import SHADOW_ALPHA, SHADOW_PASS
 from marey.drawlist.lighting import PunctualLight
-from marey.drawlist.parts import CASTING_ALPHA, CASTS
 from marey.drawlist.shadows import shadow_views
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 
-_CASTING = Settings(features(DEPTH=0), uniforms(solid_alpha=CASTING_ALPHA))
+_CASTING = Settings(features(DEPTH=0), uniforms(solid_alpha=SHADOW_ALPHA))
 _NO_CASTER = 1e38
 
 
@@ -51,7 +51,7 @@ def _cast(
     atlas.start((_NO_CASTER, 0, 0, 0))
     for view, cell in zip(views, cells, strict=True):
         atlas.resume(cell)
-        passes.draw(device, plan, CASTS, passes.seen_from(view, eye, plan.reach) | _CASTING)
+        passes.draw(device, plan, SHADOW_PASS, passes.seen_from(view, eye, plan.reach) | _CASTING)
     atlas.images[0].use(UNITS["shadow_maps"])
     return cells
 

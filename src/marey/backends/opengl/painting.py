@@ -15,8 +15,8 @@ from marey.backends.opengl.plan import BLENDS, Plan
 from marey.backends.opengl.programs import UNITS, Uniforms, cover, features, uniforms
 from marey.backends.opengl.targets import Target, Targets, texture_of
 from marey.drawlist.backgrounds import background_pixels
-from marey.drawlist.parts import HOLD_OUT, PAINTED, SEE_THROUGH, STROKE
-from marey.drawlist.snapshot import SAMPLE_PATTERNS, Ground, Snapshot
+from marey.drawlist.draws import COLOR_PASS, HOLD_OUT, STROKE, TRANSPARENT
+from marey.drawlist.snapshot import SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Size
 from marey.scene.background import Background
@@ -47,14 +47,14 @@ class Painter:
         if self._backdrop is None or self._backdrop.key != (snapshot.background, size):
             self._backdrop = _Backdrop(gl, snapshot.background, size)
         backdrop, lit = self._backdrop, lamps.light(self._device, self.targets, plan, snapshot, view, shadows)
-        floor = _floor(snapshot.ground, view)
+        floor = _floor(snapshot.floor, view)
         seen = lit | passes.seen_from(view, view.eye, plan.reach)
 
         direct = samples == 1 and bending is None and not plan.flags & (BLENDS | HOLD_OUT)
         picture = self.targets.get("picture", size, ("color",), depth=direct)
         if direct:
             picture.start(backdrop.color or (0, 0, 0, 0))
-            passes.draw(self._device, plan, PAINTED, seen | _DIRECT)
+            passes.draw(self._device, plan, COLOR_PASS, seen | _DIRECT)
             gl.enable_only(gl.DEPTH_TEST)
             gl.depth_func = ">="
         else:
@@ -77,10 +77,10 @@ class Painter:
         if samples == 1:
             return self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach))
         total = self.targets.get("total", size, ("light",), depth=False)
-        if samples <= gl.max_samples and self._device.has_clip_control and not plan.flags & (SEE_THROUGH | STROKE):
+        if samples <= gl.max_samples and self._device.has_clip_control and not plan.flags & (TRANSPARENT | STROKE):
             sampled = self.targets.get("sampled", size, ("light",), depth=True, samples=samples)
             sampled.start()
-            passes.draw(self._device, plan, PAINTED, lit | passes.seen_from(view, view.eye, plan.reach))
+            passes.draw(self._device, plan, COLOR_PASS, lit | passes.seen_from(view, view.eye, plan.reach))
             gl.copy_framebuffer(total.framebuffer, sampled.framebuffer)
             return total
         total.start()
@@ -106,7 +106,7 @@ class Painter:
         """The light at one sample of each pixel. What is see-through is peeled front to back (Everitt 2001)."""
         solid = self.targets.get("solid", size, ("light",), depth=True)
         solid.start()
-        passes.draw(self._device, plan, PAINTED, settings, blending=False)
+        passes.draw(self._device, plan, COLOR_PASS, settings, blending=False)
         if not plan.flags & BLENDS:
             return solid
         front = self.targets.get("front", size, ("light",), depth=False)
@@ -119,7 +119,7 @@ class Painter:
             before.nearness.use(UNITS["ceilings"])
             peeled = settings | _PEELED | Settings(frozenset(), uniforms(is_first_layer=not number))
             with self._device.query:
-                passes.draw(self._device, plan, PAINTED, peeled, blending=True)
+                passes.draw(self._device, plan, COLOR_PASS, peeled, blending=True)
             if not self._device.query.samples:
                 break
             self._blend(layer, front, _UNDER)
@@ -136,15 +136,15 @@ class Painter:
         cover(self._device, "blend.frag", frozenset(), uniforms(weight=weight))
 
 
-def _floor(ground: Ground | None, view: View) -> Uniforms:
+def _floor(floor: FloorPlane | None, view: View) -> Uniforms:
     """Empty if there is no floor to be seen."""
-    if ground is None or (planes := ground.squares_from_pixels(view)) is None:
+    if floor is None or (planes := floor.squares_from_pixels(view)) is None:
         return {}
     return uniforms(
         floor_from_pixel=planes,
-        floor_normal=ground.normal / np.linalg.norm(ground.normal),
-        floor_color=ground.color,
-        floor_radius=ground.radius,
+        floor_normal=floor.normal / np.linalg.norm(floor.normal),
+        floor_color=floor.color,
+        floor_radius=floor.radius,
         ray_from_pixel=view.rays,
         pixel_from_ray=view.intrinsics.matrix,
     )

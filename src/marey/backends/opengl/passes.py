@@ -14,7 +14,7 @@ from marey.backends.opengl import textures
 from marey.backends.opengl.device import Device
 from marey.backends.opengl.plan import BLENDS, Call, Plan
 from marey.backends.opengl.programs import Features, Uniforms, features, surface_program, uniforms
-from marey.drawlist.parts import CASTS, DOUBLE_SIDED, PAINTED, STROKE, STROKE_LIFT
+from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, SHADOW_PASS, STROKE, STROKE_LIFT
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 
@@ -71,12 +71,16 @@ def draw(device: Device, plan: Plan, shown: int, settings: Settings, *, blending
     for call in plan.calls:
         if not call.flags & shown or blending not in (None, bool(call.flags & BLENDS)):
             continue
-        style = call.painted if shown == PAINTED else call.sensed
-        program = surface_program(device, "paint.frag" if shown == PAINTED else "sense.frag", defined | style.features)
+        style = call.painted if shown == COLOR_PASS else call.sensed
+        program = surface_program(
+            device, "paint.frag" if shown == COLOR_PASS else "sense.frag", defined | style.features
+        )
         uv_sets = tuple(texture.uv_set for texture, _ in style.textures)
         for texture, kind in style.textures:
             textures.bind(device, texture, kind)
-        gl.enable_only(gl.DEPTH_TEST if shown == CASTS or call.flags & DOUBLE_SIDED else gl.DEPTH_TEST | gl.CULL_FACE)
+        gl.enable_only(
+            gl.DEPTH_TEST if shown == SHADOW_PASS or call.flags & DOUBLE_SIDED else gl.DEPTH_TEST | gl.CULL_FACE
+        )
         values |= style.uniforms
         for hand in _hands(plan, call):
             gl.front_face = "cw" if hand > 0 else "ccw"  # With y down, a front face turns clockwise.

@@ -17,12 +17,12 @@ Features = frozenset[str]
 Uniforms = dict[str, bytes]
 
 MAPS = ("color_map", "metal_map", "normal_map", "glow_map", "occlusion_map")
-_SAMPLERS = (*MAPS, "places", "looks", "shadow_maps", "light", "background", "ceilings", "floors", "rays", "nudges")
+_SAMPLERS = (*MAPS, "places", "materials", "shadow_maps", "light", "background", "ceilings", "floors", "rays", "nudges")
 UNITS = {name: unit for unit, name in enumerate(_SAMPLERS)}
 """The texture unit of each sampler, which is the same in all programs."""
 
 TABLE_WIDTH = 256
-"""The draws in one row of the textures `places` and `looks`."""
+"""The draws in one row of the textures `places` and `materials`."""
 
 _CONSTANTS = {
     "TABLE_WIDTH": TABLE_WIDTH,

@@ -9,12 +9,12 @@ from marey.backends.opengl.passes import Settings
 from marey.backends.opengl.plan import Plan
 from marey.backends.opengl.programs import features, uniforms
 from marey.backends.opengl.targets import Targets
-from marey.drawlist.parts import SENSED, SENSED_ALPHA
+from marey.drawlist.draws import SENSOR_ALPHA, SENSOR_PASS
 from marey.drawlist.snapshot import OUTPUTS
 from marey.drawlist.view import View
 from marey.maths.arrays import Size
 
-_UNIFORMS = uniforms(solid_alpha=SENSED_ALPHA, stroke_lift=0)
+_UNIFORMS = uniforms(solid_alpha=SENSOR_ALPHA, stroke_lift=0)
 
 
 def sense(
@@ -25,7 +25,7 @@ def sense(
     def measure(aim: Settings, size: Size) -> dict[str, np.ndarray]:
         target = targets.get("sensors", size, names, depth=True)
         target.start()
-        passes.draw(device, plan, SENSED, aim | sensing)
+        passes.draw(device, plan, SENSOR_PASS, aim | sensing)
         return target.read_sensors()
 
     if bending is None:

@@ -28,21 +28,21 @@ from marey.backends.raster.output.resolve import resolve
 from marey.backends.raster.tiles import compact, draw_tiles
 from marey.backends.raster.workspace import Needs, Workspace
 from marey.drawlist.backgrounds import background_pixels
-from marey.drawlist.lighting import Lighting
-from marey.drawlist.parts import (
-    CASTING_ALPHA,
-    CASTS,
+from marey.drawlist.draws import (
+    COLOR_PASS,
     HOLD_OUT,
-    PAINTED,
-    PATCHY,
-    SEE_THROUGH,
-    SENSED,
-    SENSED_ALPHA,
+    SENSOR_ALPHA,
+    SENSOR_PASS,
+    SHADOW_ALPHA,
+    SHADOW_PASS,
     STROKE_LIFT,
+    TRANSPARENT,
+    VARYING_ALPHA,
 )
+from marey.drawlist.lighting import Lighting
 from marey.drawlist.recycling import Recycler
 from marey.drawlist.shadows import shadow_views
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Ground, Snapshot
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
 from marey.maths.arrays import Size
@@ -75,31 +75,31 @@ class SoftwareBackend:
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
         (width, height), empty = view.intrinsics.size, self._recycler.empty
-        self._space.fit(snapshot.parts, samples)
+        self._space.fit(snapshot.draw_list, samples)
         self._view.matrices = snapshot.matrices
         images = {name: empty(name, (height, width, *OUTPUTS[name][1]), OUTPUTS[name][0]) for name in outputs}
         sensed = {name: image for name, image in images.items() if name != "color"}
         if "color" not in images:
-            self._run_pass(view, SENSED, sensed)
+            self._run_pass(view, SENSOR_PASS, sensed)
             return images
 
         self._light(snapshot, view, shadows)
         self._set_background(snapshot.background, (width, height))
-        self._place_floor(snapshot.ground, view)
+        self._place_floor(snapshot.floor, view)
         if not self._opaque:
             images["alpha"] = empty("alpha", (height, width), np.uint8)
         if sensed and not (samples == 1 and self._space.needs.sensed_as_painted):
-            self._run_pass(view, PAINTED, {name: images[name] for name in images.keys() - sensed}, samples)
-            self._run_pass(view, SENSED, sensed)
+            self._run_pass(view, COLOR_PASS, {name: images[name] for name in images.keys() - sensed}, samples)
+            self._run_pass(view, SENSOR_PASS, sensed)
         else:
-            self._run_pass(view, PAINTED, images, samples)
+            self._run_pass(view, COLOR_PASS, images, samples)
         return images
 
     def _run_pass(self, view: View, shown: int, images: dict[str, np.ndarray], samples: int = 1) -> None:
         """Draw the draws that have the flag `shown` into `images`."""
         data, pass_, pool, needs = self._view, self._pass, self._space.pool, self._space.needs
         self._aim(view)
-        distorted, shadowed = view.intrinsics.lens is not None, shown == PAINTED and self._shadowed
+        distorted, shadowed = view.intrinsics.lens is not None, shown == COLOR_PASS and self._shadowed
         if (plan := (shown, samples, frozenset(images), distorted, shadowed, self._lights, needs)) != self._plan:
             self._choose_stages(*plan)
             self._plan = plan
@@ -137,12 +137,12 @@ class SoftwareBackend:
         lights: Lights,
         needs: Needs,
     ) -> None:
-        pass_, painted = self._pass, shown == PAINTED
+        pass_, painted = self._pass, shown == COLOR_PASS
         pass_.shown, pass_.samples, pass_.offsets = shown, samples, _OFFSETS[samples]
-        pass_.peeled, pass_.held_out = (SEE_THROUGH, HOLD_OUT) if painted else (PATCHY, 0)
+        pass_.peeled, pass_.held_out = (TRANSPARENT, HOLD_OUT) if painted else (VARYING_ALPHA, 0)
         pass_.stroke_lift = STROKE_LIFT * painted
-        pass_.two_sided = shown == CASTS
-        pass_.solid_alpha, pass_.no_depth = (CASTING_ALPHA, math.inf) if shown == CASTS else (SENSED_ALPHA, 0)
+        pass_.two_sided = shown == SHADOW_PASS
+        pass_.solid_alpha, pass_.no_depth = (SHADOW_ALPHA, math.inf) if shown == SHADOW_PASS else (SENSOR_ALPHA, 0)
 
         peels = needs.flags & pass_.peeled
         shaded = painted or peels
@@ -171,7 +171,7 @@ class SoftwareBackend:
             data.lights, data.light_count = lights.each, len(lights.each)
         maps = lights.aim(view, shadow_views(snapshot, view) if shadows else [[]] * len(lights.each))
         for light_view, depth in maps:
-            self._run_pass(light_view, CASTS, {"depth": depth})
+            self._run_pass(light_view, SHADOW_PASS, {"depth": depth})
         self._shadowed = bool(maps)
 
     def _set_background(self, background: Background, size: Size) -> None:
@@ -186,7 +186,7 @@ class SoftwareBackend:
         self._view.background_stride, self._view.background_mask = width, 0 if by_row else -1
         self._opaque = bool(pixels[..., 3].min() == 255)
 
-    def _place_floor(self, floor: Ground | None, view: View) -> None:
+    def _place_floor(self, floor: FloorPlane | None, view: View) -> None:
         data = self._view
         if floor is None or (planes := floor.squares_from_pixels(view)) is None:
             data.floor_radius = 0

@@ -10,7 +10,7 @@ across the screen and greater for nearer things: 1 / depth, or -depth in an orth
 
 import numpy as np
 
-from marey.drawlist.parts import DRAW
+from marey.drawlist.draws import DRAW
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
 
@@ -61,7 +61,7 @@ CANDIDATE = np.dtype([(name, "i8") for name in ("owner", "maps", "patch", "block
 
 
 class Pack(Struct):
-    """A batch in packets. Neighbours in space are neighbours here, and `faces` gives each one's original number."""
+    """A geometry in packets. Neighbours in space are neighbours here, and `faces` gives each one's original number."""
 
     origin = array(np.float64)
     corners = array(np.float32)
@@ -92,7 +92,7 @@ class Sampler(Struct):
 
 
 class MapSet(Struct):
-    """`drawlist.parts.Maps`, with -1 for None."""
+    """`drawlist.draws.MaterialMaps`, with -1 for None."""
 
     samplers = structs(Sampler)
     detailed = integer()
@@ -145,7 +145,7 @@ class SceneData(Struct):
     """What there is to draw. Nothing here depends on a pose or a view."""
 
     draws = array(DRAW)
-    looks = array(np.float32)
+    materials = array(np.float32)
     packs = structs(Pack)
     maps = structs(MapSet)
     starts = array(np.int64)
@@ -182,7 +182,7 @@ class ViewData(Struct):
     ambient_mean, ambient_excess = repeated(3), repeated(3)
     """The mean of sky and ground, and half of what the sky has more."""
     floor_planes = repeated(12)
-    """`Ground.squares_from_pixels`."""
+    """`FloorPlane.squares_from_pixels`."""
     floor_normal, floor_color, floor_radius = repeated(3), repeated(3), single()
     """A radius of 0 means that no floor is in view."""
     background = array(np.int32)

@@ -1,7 +1,7 @@
 """The second stage: find the nearest primitive at each sample of a tile, and hand the tile on to be finished."""
 
 from marey.backends.raster.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
-from marey.drawlist.parts import STROKE
+from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, iota, lane_bits, lowest_bit, minimum
 from marey.jit.memory import load, prefetch, read, store, write
@@ -97,7 +97,7 @@ def _cover(tile: Tile) -> None:
             number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
             if bits:
                 following = 2 * (group + lowest_bit(bits))
-                pack = scene.packs[scene.draws[read(tile.band_packets, following)].batch]
+                pack = scene.packs[scene.draws[read(tile.band_packets, following)].geometry]
                 prefetch(pack.corners, read(tile.band_packets, following + 1) * PACKET, PACKET)
             flags = scene.draws[number].flags
             if flags & skipped:
@@ -112,7 +112,7 @@ def _cover(tile: Tile) -> None:
                 tile.winner_count = slot + 1
                 tile.see_through |= flags & pass_.peeled
                 if pass_.set_up_attributes and not flags & STROKE:
-                    prefetch(scene.packs[scene.draws[number].batch].normals, packet * PACKET, PACKET)
+                    prefetch(scene.packs[scene.draws[number].geometry].normals, packet * PACKET, PACKET)
 
 
 @Stage

@@ -27,13 +27,22 @@ from marey.backends.raster.layout import (
     Tile,
     ViewData,
 )
-from marey.drawlist.parts import HOLD_OUT, PAINTED, SEE_THROUGH, SENSED, STROKE, Maps, Parts, look
+from marey.drawlist.draws import (
+    COLOR_PASS,
+    HOLD_OUT,
+    SENSOR_PASS,
+    STROKE,
+    TRANSPARENT,
+    DrawList,
+    MaterialMaps,
+    pack_material,
+)
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import aligned
 from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
 
-_FLOOR_LOOK = np.frombuffer(look(WHITE, glossy=False), np.float32)
+_FLOOR_MATERIAL = np.frombuffer(pack_material(WHITE, glossy=False), np.float32)
 _SPILL = 27 * WIDTH
 _MOST_FETCHES = (WIDTH * 5 + 2) * 16
 """A full batch, and a fragment whose every lane has five textures of its own and needs all their levels."""
@@ -63,39 +72,39 @@ class Workspace:
         self.view = ViewData(screen_from_world=np.zeros((3, 4)), serial=0)
         self._tiles = [_tile(self.scene, self.view, self.pass_) for _ in range(threads)]
         self.pool = ThreadPool(self._tiles)
-        self._parts: Parts | None = None
+        self._draw_list: DrawList | None = None
         self._samples = 0
-        self._maps: dict[Maps, MapSet] = {}
+        self._maps: dict[MaterialMaps, MapSet] = {}
         self._layout: tuple[object, ...] | None = None
 
-    def fit(self, parts: Parts, samples: int) -> None:
-        """Make ready to draw `parts` with up to `samples` for each pixel."""
-        if parts is self._parts and samples <= self._samples:
+    def fit(self, draw_list: DrawList, samples: int) -> None:
+        """Make ready to draw `draw_list` with up to `samples` for each pixel."""
+        if draw_list is self._draw_list and samples <= self._samples:
             return
-        scene, draws = self.scene, parts.draws
-        self._parts, self._samples = parts, max(samples, self._samples)
-        self._maps = {maps: self._maps.get(maps) or map_set(maps) for maps in parts.maps}
+        scene, draws = self.scene, draw_list.draws
+        self._draw_list, self._samples = draw_list, max(samples, self._samples)
+        self._maps = {maps: self._maps.get(maps) or map_set(maps) for maps in draw_list.maps}
         scene.draws, scene.maps = draws, list(self._maps.values())
-        mapped = set(draws["batch"][draws["maps"] >= 0].tolist())
-        scene.packs = [pack_of(batch, number in mapped) for number, batch in enumerate(parts.batches)]
-        scene.looks = np.concatenate([parts.looks.ravel(), _FLOOR_LOOK])
-        scene.has_emission = bool(parts.looks[:, 8:].any())
-        sizes = np.array([pack.corners.size // PACKET for pack in scene.packs], np.int64)[draws["batch"]]
-        layout = sizes.tobytes(), draws["flags"].tobytes(), draws["width"].tobytes(), parts.maps, self._samples
+        mapped = set(draws["geometry"][draws["maps"] >= 0].tolist())
+        scene.packs = [pack_of(geometry, number in mapped) for number, geometry in enumerate(draw_list.geometries)]
+        scene.materials = np.concatenate([draw_list.materials.ravel(), _FLOOR_MATERIAL])
+        scene.has_emission = bool(draw_list.materials[:, 8:].any())
+        sizes = np.array([pack.corners.size // PACKET for pack in scene.packs], np.int64)[draws["geometry"]]
+        layout = sizes.tobytes(), draws["flags"].tobytes(), draws["width"].tobytes(), draw_list.maps, self._samples
         if layout != self._layout:
-            self._lay_out(parts, sizes)
+            self._lay_out(draw_list, sizes)
             self._layout = layout
 
-    def _lay_out(self, parts: Parts, sizes: np.ndarray) -> None:
-        scene, flags, samples = self.scene, parts.draws["flags"], self._samples
+    def _lay_out(self, draw_list: DrawList, sizes: np.ndarray) -> None:
+        scene, flags, samples = self.scene, draw_list.draws["flags"], self._samples
         strokes = flags & STROKE != 0
-        plain = (flags & (PAINTED | SENSED | SEE_THROUGH | HOLD_OUT | STROKE) == PAINTED | SENSED).all()
-        scene.stroke_radius = parts.draws["width"].max(initial=0) / 2
-        detailed = any(any(maps.textures[1:]) for maps in parts.maps)
-        scene.mapped = ALL_MAPS if detailed else COLOR_ONLY if parts.maps else NO_MAPS
+        plain = (flags & (COLOR_PASS | SENSOR_PASS | TRANSPARENT | HOLD_OUT | STROKE) == COLOR_PASS | SENSOR_PASS).all()
+        scene.stroke_radius = draw_list.draws["width"].max(initial=0) / 2
+        detailed = any(any(maps.textures[1:]) for maps in draw_list.maps)
+        scene.mapped = ALL_MAPS if detailed else COLOR_ONLY if draw_list.maps else NO_MAPS
         scene.texel_stride = TEXELS * (UV_SLOPES + 1 if detailed else 1)
         scene.attribute_stride = HEAD + TAIL * max(
-            (maps.uv_sets + 2 * maps.vertex_colors for maps in parts.maps), default=0
+            (maps.uv_sets + 2 * maps.vertex_colors for maps in draw_list.maps), default=0
         )
 
         scene.starts = np.concatenate([[0], sizes.cumsum()])
@@ -107,7 +116,7 @@ class Workspace:
 
         # Memory that is never touched costs nothing, so there is room for the worst case.
         enough = 2 * samples * PIXELS
-        may_run_out = packets >= enough or bool((flags & SEE_THROUGH).any())
+        may_run_out = packets >= enough or bool((flags & TRANSPARENT).any())
         slots = enough if may_run_out else room + 1
         fragments = samples * BLOCKS
         for tile in self._tiles:
@@ -124,8 +133,8 @@ class Workspace:
             flags=int(np.bitwise_or.reduce(flags)),
             has_triangles=not strokes.all(),
             has_strokes=bool(strokes.any()),
-            has_textures=any(any(maps.textures) for maps in parts.maps),
-            has_modulation=any(maps.vertex_colors or maps.opacity is not None for maps in parts.maps),
+            has_textures=any(any(maps.textures) for maps in draw_list.maps),
+            has_modulation=any(maps.vertex_colors or maps.opacity is not None for maps in draw_list.maps),
             has_details=detailed,
             may_run_out=may_run_out,
             sensed_as_painted=bool(plain),

@@ -138,7 +138,7 @@ class _Primitive:
         elements, color = self._vertices.elements, None
         channels = 3 if material is None or material.alpha_mode == "opaque" else 4
         if material is not None:
-            finish = material.finish
+            finish = material.frozen
             color = srgb_colors(np.array([[*np.add(finish.color, finish.emissive), finish.opacity]]))[0, :channels]
         colors = None if self._colors is None else self._colors[:, :channels]
         with reading(self._place):

@@ -82,7 +82,7 @@ void main() {
 #else
     pixel = vec4(color, 1.0);
 #endif
-#ifdef PATCHY
+#ifdef VARYING_ALPHA
     if (spot.tint.a == 0.0) discard;
 #endif
     if (!spot.counts) discard;

@@ -1,6 +1,6 @@
 // Put a vertex where its draw stands, and hand on that draw's look.
 
-uniform sampler2D places, looks;
+uniform sampler2D places, materials;
 uniform float first_row, hand;
 uniform mat4 clip_from_offset;
 #ifdef MAPS
@@ -26,11 +26,11 @@ void main() {
     vec4 x = texelFetch(places, at, 0), y = texelFetch(places, at + ivec2(1, 0), 0);
     vec4 z = texelFetch(places, at + ivec2(2, 0), 0);
     surface.position = vec4(position, 1.0) * mat3x4(x, y, z);
-    surface.color = texelFetch(looks, at, 0);
-    surface.traits = texelFetch(looks, at + ivec2(1, 0), 0);
-    surface.extras = texelFetch(looks, at + ivec2(2, 0), 0);
+    surface.color = texelFetch(materials, at, 0);
+    surface.traits = texelFetch(materials, at + ivec2(1, 0), 0);
+    surface.extras = texelFetch(materials, at + ivec2(2, 0), 0);
 #ifdef DECAL
-    surface.rank = texelFetch(looks, at + ivec2(3, 0), 0).x;
+    surface.rank = texelFetch(materials, at + ivec2(3, 0), 0).x;
 #endif
     gl_Position = vec4(surface.position, 1.0) * clip_from_offset;
 #ifndef CLIP_CONTROL

@@ -45,7 +45,7 @@ void main() {
     float others = spot.weights.x + spot.weights.y;
     barycentrics = vec4(max(1.0 - others, 0.0), spot.weights, 0.0) / max(others, 1.0);
 #endif
-#ifdef PATCHY
+#ifdef VARYING_ALPHA
     if (spot.tint.a < solid_alpha) discard;
 #endif
     if (!spot.counts) discard;

@@ -94,7 +94,7 @@ Spot locate() {
 #endif
 #if defined(MASKED)
     spot.tint.a = step(cutoff, spot.tint.a * opacity);
-#elif defined(PATCHY)
+#elif defined(VARYING_ALPHA)
     spot.tint.a *= opacity;
 #else
     spot.tint.a = 1.0;

@@ -4,7 +4,7 @@ import math
 
 from marey.backends.raster.fragments.collection import look_up_texels
 from marey.backends.raster.layout import FRAGMENT, NOBODY, PIXELS, Tile
-from marey.drawlist.parts import LOOK
+from marey.drawlist.draws import MATERIAL_SIZE
 from marey.jit.lanes import WIDTH, any_lane, float_bits, to_float, where
 from marey.jit.memory import gather, load, load_many, read, store
 from marey.jit.stages import Stage, call
@@ -30,7 +30,7 @@ def peel(tile: Tile) -> int:
         owner = where(weight > 0, float_bits(bits), NOBODY)
         alpha = load(tile.texels, fragment * scene.texel_stride + 3 * WIDTH) if scene.mapped else to_float(1)
         if pass_.shade_layer:
-            alpha *= gather(scene.looks, gather(tile.winners, (float_bits(bits) >> 4) * 2) * LOOK + 3)
+            alpha *= gather(scene.materials, gather(tile.winners, (float_bits(bits) >> 4) * 2) * MATERIAL_SIZE + 3)
         else:
             alpha = where(alpha >= pass_.solid_alpha, 1.0, 0.0)
         for at in range(read(tile.fragment_blocks, fragment) * WIDTH, pass_.samples * PIXELS, PIXELS):

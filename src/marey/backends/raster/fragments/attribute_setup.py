@@ -6,7 +6,7 @@ They are worked out once here, 16 primitives at a time, and shading needs no ver
 
 from marey.backends.raster.geometry.projection import from_origin, nearness_plane, project, w_of
 from marey.backends.raster.layout import BEHIND, HEAD, MIRROR, NORMAL_MATRIX, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
-from marey.drawlist.parts import FLAT, STROKE
+from marey.drawlist.draws import FLAT, STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, absolute, sqrt, to_float, to_int, where
 from marey.jit.memory import load_many, read, repeat_row, store_rows
@@ -21,7 +21,7 @@ def set_up_attributes(tile: Tile) -> None:
     for slot in range(tile.set_up_count, tile.winner_count):
         number, packet = read(tile.winners, 2 * slot), read(tile.winners, 2 * slot + 1)
         draw = scene.draws[number]
-        pack = scene.packs[draw.batch]
+        pack = scene.packs[draw.geometry]
         weights, slopes, turn = weight_planes(tile, number, packet)
 
         # A normal is to be normalised, so its planes need no divisor. Those of a back face point the other way.

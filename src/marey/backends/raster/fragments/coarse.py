@@ -19,7 +19,7 @@ from marey.backends.raster.layout import (
     Tile,
 )
 from marey.backends.raster.output.srgb import encode, packed
-from marey.drawlist.parts import SEE_THROUGH, STROKE
+from marey.drawlist.draws import STROKE, TRANSPARENT
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -176,7 +176,7 @@ def _find_candidates(tile: Tile) -> int:
             blocks = lane_bits(owners == owner)
             waiting &= ~blocks
             draw = tile.scene.draws[read(tile.winners, 2 * (owner >> 4))]
-            if count_bits(blocks) >= _FEWEST_BLOCKS and not draw.flags & (SEE_THROUGH | STROKE):
+            if count_bits(blocks) >= _FEWEST_BLOCKS and not draw.flags & (TRANSPARENT | STROKE):
                 candidate = tile.candidates[count]
                 candidate.owner, candidate.maps, candidate.patch, candidate.blocks = owner, draw.maps, patch, blocks
                 count += 1

@@ -15,7 +15,7 @@ from marey.jit.vectors import planes_at, saturate, scaled
 def shade_floor(tile: Tile) -> None:
     """Add the floor's light wherever the tile is not yet opaque."""
     scene, view = tile.scene, tile.view_
-    # It is shaded like any surface, as the owner of a slot past the last, and with a look past the last.
+    # It is shaded like any surface, as the owner of a slot past the last, and with a material past the last.
     owner, zero, (nx, ny, nz) = tile.slots.size * WIDTH, to_float(0), view.floor_normal
     attributes = zero, zero, nx, zero, zero, ny, zero, zero, nz, to_int(scene.draws.size), zero, zero
     store_rows(tile.attributes, owner * scene.attribute_stride, scene.attribute_stride, attributes)

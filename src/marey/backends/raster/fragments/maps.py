@@ -6,8 +6,8 @@ import numpy as np
 
 from marey.backends.raster.fragments.texturing import CLAMP, MIRROR, REPEAT
 from marey.backends.raster.layout import COLOR_MAP, EMISSIVE_MAP, NORMAL_MAP, OCCLUSION_MAP, MapSet, Sampler
+from marey.drawlist.draws import MaterialMaps
 from marey.drawlist.mipmaps import mipmaps
-from marey.drawlist.parts import Maps
 from marey.scene.texture import Bitmap
 
 _WRAPS = {"repeat": REPEAT, "clamp": CLAMP, "mirror": MIRROR}
@@ -16,7 +16,7 @@ _IDENTITY = (1, 0, 0, 0, 1, 0)
 _pyramids: WeakKeyDictionary[Bitmap, dict[bool, tuple[np.ndarray, ...]]] = WeakKeyDictionary()
 
 
-def map_set(maps: Maps) -> MapSet:
+def map_set(maps: MaterialMaps) -> MapSet:
     return MapSet(
         samplers=[_sampler(maps, kind) for kind in range(len(maps.textures))],
         detailed=any(maps.textures[1:]),
@@ -26,7 +26,7 @@ def map_set(maps: Maps) -> MapSet:
     )
 
 
-def _sampler(maps: Maps, kind: int) -> Sampler:
+def _sampler(maps: MaterialMaps, kind: int) -> Sampler:
     if (texture := maps.textures[kind]) is None:
         return Sampler()
     srgb = kind in (COLOR_MAP, EMISSIVE_MAP)

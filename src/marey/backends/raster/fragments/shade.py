@@ -21,7 +21,7 @@ from marey.backends.raster.layout import (
     UV_SLOPES,
     Tile,
 )
-from marey.drawlist.parts import LOOK
+from marey.drawlist.draws import MATERIAL_SIZE
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Mask, any_lane, float_bits, rsqrt, to_float, where
 from marey.jit.memory import gather_rows, load_many, read, store
@@ -70,8 +70,8 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
                 fragment * scene.texel_stride,
             )
             draw = float_bits(attributes[DRAW_NUMBER])
-            look = (draw & ~BEHIND) * LOOK
-            red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(scene.looks, look, 8)
+            material = (draw & ~BEHIND) * MATERIAL_SIZE
+            red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(scene.materials, material, 8)
             color = red, green, blue
             if mapped:
                 tint = load_many(tile.texels, at, 4)
@@ -113,7 +113,7 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
                 else product(color, diffuse)
             )
             if scene.has_emission:
-                result = plus(result, product(emission, gather_rows(scene.looks, look + 8, 4)[0:3]))
+                result = plus(result, product(emission, gather_rows(scene.materials, material + 8, 4)[0:3]))
             _add(tile, fragment, either(lit > 0, result, color), weight * alpha)
 
     shade.__name__ = shade.__qualname__ = f"shade_{shadowed:d}{detailed:d}"

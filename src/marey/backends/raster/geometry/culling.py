@@ -3,7 +3,7 @@
 from typing import Any
 
 from marey.backends.raster.layout import BOUNDS, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Tile, ViewData
-from marey.drawlist.parts import DOUBLE_SIDED
+from marey.drawlist.draws import DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -35,7 +35,7 @@ def cull(tile: Tile, index: int) -> None:
         draw = scene.draws[number]
         if not draw.flags & pass_.shown:
             continue
-        pack = scene.packs[draw.batch]
+        pack = scene.packs[draw.geometry]
         _place(view, 16 * draw.node, pack.origin, number * PLACEMENT)
         matrix = repeat_row(view.placements, number * PLACEMENT, 12)
         low, high = maximum(start - first, 0), minimum(start + SLICE, read(scene.starts, number + 1)) - first

@@ -1,4 +1,4 @@
-"""Cutting a batch into packets: 16 primitives that lie close together, with their corners spelt out in lanes."""
+"""Cutting a geometry into packets: 16 primitives that lie close together, with their corners spelt out in lanes."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from marey.backends.raster.layout import BOUNDS, PACKET, Pack
-from marey.drawlist.batches import Batch, Connectivity
+from marey.drawlist.geometry import BufferGeometry, Connectivity
 from marey.jit.compiler import inline, kernel
 from marey.jit.lanes import WIDTH, Floats, absolute, highest_lane, lowest_lane, maximum, minimum, sqrt, where
 from marey.jit.memory import load_many, read, store, write
@@ -26,7 +26,7 @@ _NO_CONE = 2.0
 
 @dataclass
 class _Order:
-    """What all batches with one connectivity share."""
+    """What all geometries with one connectivity share."""
 
     faces: np.ndarray
     varyings: list[np.ndarray] = field(default_factory=list)
@@ -35,48 +35,48 @@ class _Order:
 
 
 _orders: WeakKeyDictionary[Connectivity, _Order] = WeakKeyDictionary()
-_packs: WeakKeyDictionary[Batch, ref[Pack]] = WeakKeyDictionary()
+_packs: WeakKeyDictionary[BufferGeometry, ref[Pack]] = WeakKeyDictionary()
 
 
-def pack_of(batch: Batch, mapped: bool) -> Pack:
-    """A batch's pack, with its varyings if it is `mapped`.
+def pack_of(geometry: BufferGeometry, mapped: bool) -> Pack:
+    """A geometry's pack, with its varyings if it is `mapped`.
 
-    A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their batches.
+    A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their geometries.
     """
-    if (order := _orders.get(batch.connectivity)) is None:
-        order = _orders.setdefault(batch.connectivity, _Order(_morton_order(batch)))
-    if batch not in _packs or (pack := _packs[batch]()) is None:
-        pack = order.latest = _pack(batch, order.faces)
-        _packs[batch] = ref(pack)
+    if (order := _orders.get(geometry.connectivity)) is None:
+        order = _orders.setdefault(geometry.connectivity, _Order(_morton_order(geometry)))
+    if geometry not in _packs or (pack := _packs[geometry]()) is None:
+        pack = order.latest = _pack(geometry, order.faces)
+        _packs[geometry] = ref(pack)
     if mapped:
         if not order.varyings:
-            order.varyings.append(_varyings(batch.connectivity, order.faces))
+            order.varyings.append(_varyings(geometry.connectivity, order.faces))
         pack.varyings, pack.pairs = order.varyings[0], order.varyings[0].shape[1]
     return pack
 
 
-def _pack(batch: Batch, faces: np.ndarray) -> Pack:
-    positions, origin = in_float32(batch.positions, batch.bounds)
+def _pack(geometry: BufferGeometry, faces: np.ndarray) -> Pack:
+    positions, origin = in_float32(geometry.positions, geometry.bounds)
     packets = -(-len(faces) // WIDTH)
     corners, bounds = aligned(packets * PACKET), aligned(-(-packets // WIDTH) * BOUNDS)
-    normals = aligned(0 if batch.normals is None else packets * PACKET, np.int16)
-    directions = _NO_NORMALS if batch.normals is None else batch.normals
-    indices = frozen(batch.connectivity.indices)
-    direction_indices = indices if batch.normal_indices is None else batch.normal_indices
+    normals = aligned(0 if geometry.normals is None else packets * PACKET, np.int16)
+    directions = _NO_NORMALS if geometry.normals is None else geometry.normals
+    indices = frozen(geometry.connectivity.indices)
+    direction_indices = indices if geometry.normal_indices is None else geometry.normal_indices
     _spell_out(positions, indices, directions, direction_indices, faces, corners, normals)
     _enclose(corners, bounds)
     return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, faces=faces)
 
 
-def _morton_order(batch: Batch) -> np.ndarray:
+def _morton_order(geometry: BufferGeometry) -> np.ndarray:
     """The primitives, sorted along a Z-shaped curve through the places of their first and last vertices."""
-    indices, (low, high) = batch.connectivity.indices, batch.bounds
+    indices, (low, high) = geometry.connectivity.indices, geometry.bounds
     if len(indices) <= WIDTH:
         return np.arange(len(indices), dtype=np.int32)
     scale = (2**_BITS - 1) / ((high - low).max() or 1)
     keys = np.arange(len(indices), dtype=np.int64)
     for axis in range(3):
-        cells = ((batch.positions[:, axis] - low[axis]) * (scale / indices.shape[1])).astype(np.float32)
+        cells = ((geometry.positions[:, axis] - low[axis]) * (scale / indices.shape[1])).astype(np.float32)
         middles = np.sum([cells[corner] for corner in indices.T], axis=0).astype(np.int16)
         keys |= (_spread_bits() << 32 + axis).take(middles, mode="clip")
     keys.sort()

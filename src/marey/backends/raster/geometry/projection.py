@@ -3,7 +3,7 @@
 import math
 
 from marey.backends.raster.layout import MIRROR, PACKET, PLACEMENT, Tile, ViewData
-from marey.drawlist.parts import DOUBLE_SIDED
+from marey.drawlist.draws import DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Mask, fma, maximum, minimum, to_float, where
 from marey.jit.memory import load_many, read, repeat_row
@@ -17,7 +17,7 @@ DECAL = 2e-6
 def project(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector, Vector]:
     """The three corners of each primitive in a packet of draw `number`."""
     matrix = repeat_row(tile.view_.placements, number * PLACEMENT, 12)
-    corners, at = tile.scene.packs[tile.scene.draws[number].batch].corners, packet * PACKET
+    corners, at = tile.scene.packs[tile.scene.draws[number].geometry].corners, packet * PACKET
     return (
         _moved(matrix, load_many(corners, at, 3)),
         _moved(matrix, load_many(corners, at + 3 * WIDTH, 3)),

@@ -6,7 +6,7 @@ from marey.backends.raster.coverage.samples import extent, offset_of, place_in
 from marey.backends.raster.fragments.attribute_setup import weight_planes
 from marey.backends.raster.geometry.projection import nearness_of
 from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, Tile
-from marey.drawlist.parts import STROKE
+from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, any_lane, maximum, to_float, to_int, where
 from marey.jit.memory import gather, gather_rows, load, load_quads, read, store, store_rows, write
@@ -43,7 +43,7 @@ def write_surfaces(tile: Tile) -> None:
             owner = face = read(tile.owners, at)
             if owner != NOBODY:
                 number, packet = read(tile.winners, 2 * (owner >> 4)), read(tile.winners, 2 * (owner >> 4) + 1)
-                faces = scene.packs[scene.draws[number].batch].faces
+                faces = scene.packs[scene.draws[number].geometry].faces
                 face = read(faces, min(packet * WIDTH + (owner & 15), faces.size - 1))
             write(tile.pixels, at, face)
         _deliver(tile, tile.pixels, view.faces)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from marey.drawlist import ids
+from marey.drawlist.draws import Draw, DrawList
 from marey.drawlist.lighting import lighting_of
-from marey.drawlist.parts import Draw, Parts
-from marey.drawlist.snapshot import Ground, Snapshot
+from marey.drawlist.snapshot import FloorPlane, Snapshot
 from marey.drawlist.styles import luminance, mesh_draws, stroke_draws, unsensed
 from marey.scene import edits
 from marey.scene.background import STUDIO, Background, Gradient
@@ -26,11 +26,11 @@ SUBJECTS_OWN: Any = ...
 """In place of a background: that of the subject if it is a `Scene`, and otherwise the default."""
 
 
-class Inventory:
+class SnapshotBuilder:
     """What one subject holds. A change to its tree costs a walk, and an edit a look at each drawable."""
 
-    nodes: ids.Roster
-    _parts: Parts
+    nodes: ids.IdMap
+    _draw_list: DrawList
     _fitting_poses: bytes
 
     def __init__(self, subject: Node) -> None:
@@ -64,7 +64,7 @@ class Inventory:
             self._fitting_poses = poses
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
         bare = solid and self._ground is None and not isinstance(subject, Scene)
-        return Snapshot(self._parts, matrices, self._lighting, background, self._ground, self._letterings, bare)
+        return Snapshot(self._draw_list, matrices, self._lighting, background, self._ground, self._letterings, bare)
 
     def _walk(self) -> None:
         self._revision = self.subject.revision
@@ -100,26 +100,28 @@ class Inventory:
         for node in drawables:
             is_mesh, helper = isinstance(node, Mesh), node in helpers
             if is_mesh:
-                source: Any = helper, node.shape, node.material.finish, node.style or ("solid" if helper else style)
+                source: Any = helper, node.shape, node.material.frozen, node.style or ("solid" if helper else style)
             else:
-                source = helper, node.marks
+                source = helper, node.frozen
             if node not in known or known[node][0] != source:
                 draws = mesh_draws(*source[1:], light_background) if is_mesh else stroke_draws(source[1])  # type: ignore[call-arg]
-                draws = [unsensed(draw) if helper else draw for draw in draws if len(draw.batch.connectivity.indices)]
+                draws = [
+                    unsensed(draw) if helper else draw for draw in draws if len(draw.geometry.connectivity.indices)
+                ]
                 known[node], changed = (source, draws), True
         return changed
 
     def _tabulate(self) -> None:
         each = [self._draws[node][1] for node in self._drawables]
         rows = np.repeat(np.arange(len(each)), list(map(len, each)))
-        self._parts = Parts.of(list(chain.from_iterable(each)), rows, self._ids[rows])
+        self._draw_list = DrawList.of(list(chain.from_iterable(each)), rows, self._ids[rows])
 
     def _fit(self, matrices: np.ndarray, background: Background) -> None:
         """Freeze the lights, texts and floor, from their world matrices."""
         self._lighting = lighting_of(self._lights, matrices[: len(self._lights)], isinstance(self.subject, Scene))
         first = len(self._drawables) + len(self._lights)
-        self._letterings = tuple((text.lettering, row) for row, text in enumerate(self._texts, first))
-        self._ground = Ground.of(self._floors[0], matrices[-1], background) if self._floors else None
+        self._letterings = tuple((text.frozen, row) for row, text in enumerate(self._texts, first))
+        self._ground = FloorPlane.of(self._floors[0], matrices[-1], background) if self._floors else None
 
 
 def _is_light(background: Background) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 
 from marey.scene.geometry.buffers import Bounds, Float32s, Indices, Positions
 from marey.scene.geometry.shape import Shape, Topology
-from marey.scene.strokes import Marks
+from marey.scene.strokes import FrozenStroke
 
 
 @dataclass(frozen=True, eq=False)
 class Connectivity:
-    """All that stays the same while a batch's vertices move."""
+    """All that stays the same while a geometry's vertices move."""
 
     indices: Indices
     """(N, 3) for triangles, (N, 2) for segments, (N, 1) for points."""
@@ -28,7 +28,7 @@ class Connectivity:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class BufferGeometry:
     """Primitives of one kind. Only triangles have normals, and `normal_indices` (N, 3) into them."""
 
     connectivity: Connectivity
@@ -40,28 +40,34 @@ class Batch:
 
 _faces: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
 _wires: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
-_triangles: WeakKeyDictionary[Shape, Batch] = WeakKeyDictionary()
-_edges: WeakKeyDictionary[Shape, Batch] = WeakKeyDictionary()
-_strokes: WeakKeyDictionary[Marks, Batch] = WeakKeyDictionary()
+_triangles: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
+_edges: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
+_strokes: WeakKeyDictionary[FrozenStroke, BufferGeometry] = WeakKeyDictionary()
 
 
-def triangles_of(shape: Shape) -> Batch:
-    if (batch := _triangles.get(shape)) is None:
+def triangles_of(shape: Shape) -> BufferGeometry:
+    if (geometry := _triangles.get(shape)) is None:
         topology = shape.topology
         faces = _faces.setdefault(topology, Connectivity(topology.faces, topology.uv_sets, topology.colors))
-        batch = _triangles[shape] = Batch(faces, shape.positions, shape.bounds, shape.normals, shape.normal_indices)
-    return batch
+        geometry = _triangles[shape] = BufferGeometry(
+            faces, shape.positions, shape.bounds, shape.normals, shape.normal_indices
+        )
+    return geometry
 
 
-def edges_of(shape: Shape) -> Batch:
-    if (batch := _edges.get(shape)) is None:
+def edges_of(shape: Shape) -> BufferGeometry:
+    if (geometry := _edges.get(shape)) is None:
         wires = _wires.setdefault(shape.topology, Connectivity(shape.edges, (), shape.topology.colors))
-        batch = _edges[shape] = Batch(wires, shape.positions, shape.bounds)
-    return batch
+        geometry = _edges[shape] = BufferGeometry(wires, shape.positions, shape.bounds)
+    return geometry
 
 
-def strokes_of(marks: Marks) -> Batch:
-    if (batch := _strokes.get(marks)) is None:
-        indices = np.arange(len(marks.positions), dtype=np.int32)[:, None] if marks.segments is None else marks.segments
-        batch = _strokes[marks] = Batch(Connectivity(indices, (), marks.colors), marks.positions, marks.bounds)
-    return batch
+def strokes_of(stroke: FrozenStroke) -> BufferGeometry:
+    if (geometry := _strokes.get(stroke)) is None:
+        indices = (
+            np.arange(len(stroke.positions), dtype=np.int32)[:, None] if stroke.segments is None else stroke.segments
+        )
+        geometry = _strokes[stroke] = BufferGeometry(
+            Connectivity(indices, (), stroke.colors), stroke.positions, stroke.bounds
+        )
+    return geometry
