@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from marey import forks  # noqa: F401 - It guards the imports below.
+from marey import forks
 
 __version__ = "0.1.0"
 
@@ -55,7 +55,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'marey' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"marey.{_HOMES[name]}"), name)
+    with forks.put_off():
+        globals()[name] = getattr(import_module(f"marey.{_HOMES[name]}"), name)
     return globals()[name]
 
 

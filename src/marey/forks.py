@@ -8,10 +8,8 @@ import functools
 import os
 import sys
 import threading
-import time
 from contextlib import ExitStack, suppress
 from itertools import chain
-from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
@@ -35,7 +33,8 @@ def wait_for(lock: Any) -> Any:
 def put_off() -> Any:
     """A context in which other threads' forks wait. Enter it before any lock.
 
-    It covers locks that cannot be reached from here, such as the one that NumPy's BLAS takes in small products.
+    It covers locks that cannot be reached from here: the one that NumPy's BLAS takes in small products, and Python's
+    on a module that is being imported.
     """
     if not hasattr(_this_thread, "lock"):
         with _enrolling:
@@ -45,27 +44,11 @@ def put_off() -> Any:
 
 
 def _before() -> None:
-    while True:
-        with ExitStack() as held:
-            held.enter_context(_enrolling)
-            for lock in chain(list(_thread_locks), _locks):
-                held.enter_context(lock)
-            others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
-            if not any(map(_is_importing, others)):
-                _this_thread.held = held.pop_all()
-                return
-        time.sleep(0.005)
-
-
-def _is_importing(frame: FrameType | None) -> bool:
-    """Whether a thread is in an import that marey began. Python locks a module while it loads."""
-    importing = False
-    while frame is not None:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if importing and package == "marey":
-            return True
-        importing, frame = importing or package == "importlib", frame.f_back
-    return False
+    with ExitStack() as held:
+        held.enter_context(_enrolling)
+        for lock in chain(list(_thread_locks), _locks):
+            held.enter_context(lock)
+        _this_thread.held = held.pop_all()
 
 
 def _after() -> None:

@@ -9,7 +9,6 @@ Loading a file runs what is in it, so only files and folders that nobody but thi
 
 import hashlib
 import os
-import pickle
 import re
 import stat
 import sys
@@ -24,7 +23,6 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, compiler, serialize
 
 from marey import __version__
 from marey.files import expanded, replacing
@@ -66,35 +64,35 @@ def keep(path: Path, contents: bytes) -> None:
     _prune(path.parent)
 
 
-class KernelCache(caching.NullCache):
-    """Stands in for the cache of one Numba dispatcher."""
+class KernelCache:
+    """The files of one kernel: an `internals.CodeStore`."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], on_miss: Callable[[], None]) -> None:
         self._name, self._on_miss = re.sub(r"\W", "", function.__name__), on_miss
         # Sources are read as they are imported. By the first call, an upgrade may have replaced them.
         self._recipe = function.__module__, function.__qualname__, _sources(function.__module__), options
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._file_name(signature, context.codegen())
+    def load(self, target: str) -> bytes | None:
+        name = self._file_name(target)
         for folder in filter(None, (cache_folder(), shared_folder())):
             with suppress(OSError):
-                if _is_safe_folder(folder) and (payload := _read(folder / name)):
+                if _is_safe_folder(folder) and (code := _read(folder / name)):
                     files_in_use[name] = folder / name
-                    return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+                    return code
         files_in_use[name] = None
         self._on_miss()
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if (folder := cache_folder()) and not compiled.library.has_dynamic_globals:
-            name, payload = self._file_name(signature, compiled.codegen), serialize.dumps(compiled._reduce())
+    def save(self, target: str, code: bytes) -> None:
+        if folder := cache_folder():
+            name = self._file_name(target)
             with suppress(OSError):
-                keep(folder / name, _checksum(name, payload) + payload)
+                keep(folder / name, _checksum(name, code) + code)
                 files_in_use[name] = folder / name
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
+    def _file_name(self, target: str) -> str:
         tools = __version__, sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        recipe = repr((self._recipe, str(signature), tools, codegen.magic_tuple()))
+        recipe = repr((self._recipe, target, tools))
         return f"{self._name}-{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.bin"
 
 

@@ -14,40 +14,40 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from numba import njit, types
-from numba.core.compiler_lock import global_compiler_lock
 
 from marey import forks
 from marey.jit.cache import KernelCache
+from marey.jit.internals import BARE, INLINED, alias, cache_in, compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CHECKED = os.environ.get("MAREY_CHECKED") == "1" or os.environ.get("NUMBA_BOUNDSCHECK") == "1"
-_OPTIONS = {"nogil": True, "error_model": "numpy", "boundscheck": CHECKED, "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "boundscheck": CHECKED, **BARE}
 
-forks.wait_for(global_compiler_lock)
+forks.wait_for(compiler_lock)
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, or fetch it from the cache. It runs without the GIL."""
     dispatcher = njit(**_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function, _OPTIONS, on_miss=_announce)
+    cache_in(dispatcher, KernelCache(function, _OPTIONS, on_miss=_announce))
     dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile, set())
     return dispatcher
 
 
 def inline(function: Function) -> Function:
     """A subroutine for kernels, which costs nothing to call."""
-    return njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    return njit(**_OPTIONS, **INLINED)(function)
 
 
 def _compile(dispatcher: Any, compile_for: Callable[..., Any], aliases: set[Any], kinds: tuple[Any, ...]) -> Any:
     """Numba would compile again for each mix of read-only and writable arrays. Here they share one version."""
     writable = tuple(kind.copy(readonly=False) if isinstance(kind, types.Array) else kind for kind in kinds)
-    with _undisturbed(), global_compiler_lock:
+    with _undisturbed(), compiler_lock:
         entry = compile_for(writable)
         if kinds != writable and kinds not in aliases:
             aliases.add(kinds)
-            dispatcher._insert([kind._code for kind in kinds], entry, False)
+            alias(dispatcher, kinds, entry)
     return entry
 
 

@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from marey.jit.internals import get_or_insert_function, true_bit
 
 WIDTH = 16
 
@@ -168,7 +169,7 @@ def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, 
     kind = values[0].type
     suffix = f"v{WIDTH}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
     signature = ir.FunctionType(result, [kind] * len(values))
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    function = get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
     return builder.call(function, values, fastmath=flags)
 
 
@@ -282,7 +283,7 @@ lowest_lane, highest_lane = _reduction("fmin", "smin"), _reduction("fmax", "smax
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The place of the lowest set bit of an integer that is not 0."""
-    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
+    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], true_bit)
 
 
 @intrinsic

@@ -8,10 +8,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from marey.jit.compiler import CHECKED
+from marey.jit.internals import alloca_once, emit_raise, get_or_insert_function, unpack_tuple
 from marey.jit.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle, widen
 
 _INT64 = ir.IntType(64)
@@ -24,7 +24,7 @@ def pointer_to(context: Any, builder: Any, kind: Any, array: Any, offset: Any, c
         last = builder.sub(fields.get(builder, array, "nitems"), _INT64(max(count, 1)))
         outside = builder.or_(builder.icmp_signed("<", offset, _INT64(0)), builder.icmp_signed(">", offset, last))
         with builder.if_then(outside, likely=False):
-            context.call_conv.return_user_exc(builder, IndexError, ("a kernel reached outside an array",))
+            emit_raise(context, builder, IndexError, "a kernel reached outside an array")
     element, pointer = context.get_data_type(kind.dtype), builder.gep(fields.get(builder, array, "data"), [offset])
     return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer()) if count else pointer
 
@@ -65,7 +65,7 @@ def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind, each = signature.args[2], [(args[2], signature.args[2])]
         if isinstance(kind, types.BaseTuple):
-            each = list(zip(cgutils.unpack_tuple(builder, args[2]), kind, strict=True))
+            each = list(zip(unpack_tuple(builder, args[2]), kind, strict=True))
         for index, given in enumerate(each):
             pointer = pointer_to(context, builder, array, args[0], builder.add(args[1], _INT64(WIDTH * index)), WIDTH)
             builder.store(widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
@@ -114,7 +114,7 @@ def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         first = builder.bitcast(pointer_to(context, builder, array, *args[:2]), ir.IntType(8).as_pointer())
         kind = ir.FunctionType(ir.VoidType(), [first.type, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for byte in range(0, count.literal_value * array.dtype.bitwidth // 8, 64):
             builder.call(function, [builder.gep(first, [_INT64(byte)]), INT32(0), INT32(3), INT32(1)])
 
@@ -123,7 +123,7 @@ def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
 
 def each_offset(builder: Any, offsets: Any) -> list[Any]:
     """The lanes as scalars, by way of the stack: loads are cheaper than extracting them from a register."""
-    slot = cgutils.alloca_once(builder, offsets.type)
+    slot = alloca_once(builder, offsets.type)
     builder.store(offsets, slot)
     # Empty assembly hides where the pointer came from, or LLVM would turn the loads back into extractions.
     pointer = INT32.as_pointer()
@@ -252,7 +252,7 @@ def store_rows(_: Any, array: Any, offset: Any, stride: Any, columns: Any) -> An
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = context.get_value_type(Lanes(array.dtype))
-        values = [builder.bitcast(column, vector) for column in cgutils.unpack_tuple(builder, args[3])]
+        values = [builder.bitcast(column, vector) for column in unpack_tuple(builder, args[3])]
         groups = {i: transpose_quads(builder, values[i : i + 4]) for i in range(0, len(values), 4)}
         for index in range(WIDTH):
             start = builder.add(args[1], builder.mul(args[2], _INT64(index)))

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from numba import types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from marey.jit.compiler import CHECKED, kernel
+from marey.jit.internals import address_of, emit_call, emit_reraise
 
 
 class Stage:
@@ -28,17 +28,7 @@ class Stage:
         parameters = inspect.signature(self._dispatcher.py_func).parameters.values()
         kinds = tuple(getattr(parameter.annotation, "numba_type", types.int64) for parameter in parameters)
         self._dispatcher.compile(kinds)
-        compiled = self._dispatcher.overloads[kinds]
-        with global_compiler_lock:
-            return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-
-
-def emit_call(context: Any, builder: Any, address: Any, kinds: Any, args: Any) -> tuple[Any, Any]:
-    """Emit a call to a stage, and give Numba's status and the result."""
-    signature = context.call_conv.get_function_type(types.int64, kinds)
-    return context.call_conv.call_function(
-        builder, builder.inttoptr(address, signature.as_pointer()), types.int64, kinds, args
-    )
+        return address_of(self._dispatcher, kinds)
 
 
 @intrinsic
@@ -50,8 +40,7 @@ def call(_: Any, address: Any, *arguments: Any) -> Any:
         values = [builder.extract_value(args[1], index) for index in range(len(kinds))]
         status, result = emit_call(context, builder, args[0], kinds, values)
         if CHECKED:
-            with builder.if_then(status.is_error):
-                context.call_conv.return_status_propagate(builder, status)
+            emit_reraise(context, builder, status)
         return result
 
     return types.int64(types.int64, types.StarArgTuple.from_types(kinds)), emit

@@ -14,11 +14,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.imputils import lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
 
+from marey.jit.internals import define_attributes, pack_array
 from marey.jit.lanes import FLOATS, widen
 
 _WORD = ir.IntType(64)
@@ -159,12 +157,8 @@ def _unbox(kind: StructType, address: Any, c: Any) -> Any:
     return NativeValue(c.builder.inttoptr(c.pyapi.long_as_longlong(address), _WORD.as_pointer()))
 
 
-@infer_getattr
-class _StructAttributes(AttributeTemplate):
-    key = StructType
-
-    def generic_resolve(self, kind: StructType, name: str) -> Any:
-        return kind.fields[name][1] if name in kind.fields else None
+def _type_of(kind: StructType, name: str) -> Any:
+    return kind.fields[name][1] if name in kind.fields else None
 
 
 def _pointer(builder: Any, base: Any, word: int, held: Any) -> Any:
@@ -186,7 +180,7 @@ def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> 
     for value in data, size:  # Only Python assigns arrays, so these loads can be lifted out of loops.
         value.set_metadata("invariant.load", builder.module.add_metadata([]))
     item = _WORD(context.get_abi_sizeof(element))
-    shape, strides = (cgutils.pack_array(builder, [length]) for length in (size, item))
+    shape, strides = (pack_array(builder, [length]) for length in (size, item))
     model = context.data_model_manager[field]
     result = ir.Constant(model.get_value_type(), None)
     for part, value in {"data": data, "nitems": size, "itemsize": item, "shape": shape, "strides": strides}.items():
@@ -194,8 +188,10 @@ def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> 
     return result
 
 
-@lower_setattr_generic(StructType)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     word, field = signature.args[0].fields[name]
     value = context.cast(builder, args[1], signature.args[1], field)
     builder.store(value, _pointer(builder, args[0], word, value.type))
+
+
+define_attributes(StructType, _type_of, _set)

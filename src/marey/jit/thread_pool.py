@@ -17,8 +17,9 @@ from numba import types
 from numba.extending import intrinsic
 
 from marey.jit.compiler import inline, kernel
+from marey.jit.internals import emit_call
 from marey.jit.memory import pointer_to
-from marey.jit.stages import Stage, emit_call
+from marey.jit.stages import Stage
 from marey.jit.structs import Struct, aligned
 from marey.jit.threads import start
 

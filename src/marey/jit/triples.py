@@ -4,9 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from marey.jit.internals import get_or_insert_function
 from marey.jit.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle
 from marey.jit.memory import each_offset, pointer_to, quad_of, quads_to_lanes, transpose_quads
 
@@ -28,7 +28,7 @@ def _run_at(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> tupl
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return builder.call(get_or_insert_function(builder.module, kind, name), arguments)
 
 
 @intrinsic

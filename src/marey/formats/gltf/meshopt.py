@@ -36,7 +36,8 @@ def decode(stream: Bytes, count: int, stride: int, mode: str, filter_name: str) 
 
 
 def _attributes(stream: Bytes, count: int, stride: int) -> Bytes:
-    from marey.formats.gltf.meshopt_kernels import unpack_deltas
+    with forks.put_off():
+        from marey.formats.gltf.meshopt_kernels import unpack_deltas
 
     version = int(stream[0]) & 1
     tail = stride + version * stride // 4
@@ -67,7 +68,8 @@ def _integrate(words: NDArray[np.uint32], mode: int) -> NDArray[np.uint32]:
 
 
 def _triangles(stream: Bytes, count: int, stride: int) -> NDArray[np.integer]:
-    from marey.formats.gltf.meshopt_kernels import unpack_triangles
+    with forks.put_off():
+        from marey.formats.gltf.meshopt_kernels import unpack_triangles
 
     end = len(stream) - 16
     if count % 3 or 1 + count // 3 > end:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from marey import forks
 from marey.maths.arrays import Floats, frozen
 from marey.scene.geometry.buffers import (
     Float32s,
@@ -91,7 +92,8 @@ class Skin(Frozen):
 
 def deform(rest: Shape, morphs: Morphs | None, weights: Float32s, skin: Skin | None, matrices: Any) -> Shape:
     """Blend `morphs` into `rest` by `weights`, and then move it by `skin` and its `matrices`."""
-    from marey.scene.geometry import deformation_kernels as kernels
+    with forks.put_off():
+        from marey.scene.geometry import deformation_kernels as kernels
 
     positions, origin = in_float32(rest.positions, rest.bounds)
     normals = rest.vertex_normals

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from marey import forks
 from marey.maths.arrays import frozen
 from marey.scene.geometry.buffers import Bounds, Float32s, Indices, Positions, in_float32, size_of
 
@@ -22,7 +23,8 @@ def smoothing_groups(positions: Positions, bounds: Bounds, faces: Indices, creas
     """Number the corners (F, 3) so that those which share a normal share a number. Also gives the count of numbers."""
     if crease_angle == 0:
         return frozen(np.arange(len(faces), dtype=np.int32).repeat(3).reshape(-1, 3)), len(faces)
-    from marey.scene.geometry.topology_kernels import group_corners
+    with forks.put_off():
+        from marey.scene.geometry.topology_kernels import group_corners
 
     # The front and back of a sheet that is listed both ways round fold by pi, and must never share a normal.
     partners = _Welded(positions, bounds, faces).partners(max(math.cos(crease_angle), -0.999))
@@ -40,7 +42,8 @@ def vertex_groups(positions: Positions, bounds: Bounds, normals: Float32s) -> In
 
 def group_normals(positions: Positions, bounds: Bounds, faces: Indices, groups: Indices, count: int) -> Float32s:
     """The unit normal of each group of corners. A group with no area, which is never seen, gets zero."""
-    from marey.scene.geometry.topology_kernels import WIDTH, sum_normals
+    with forks.put_off():
+        from marey.scene.geometry.topology_kernels import WIDTH, sum_normals
 
     sums = np.zeros(4 * (count + WIDTH), np.float32)
     normals = sums[: 3 * count].reshape(-1, 3)
@@ -81,7 +84,8 @@ class _Welded:
 
     def partners(self, least_cosine: float) -> Indices:
         """See `pair_sides`."""
-        from marey.scene.geometry.topology_kernels import SPREAD, pair_sides
+        with forks.put_off():
+            from marey.scene.geometry.topology_kernels import SPREAD, pair_sides
 
         waiting, partners = np.full(self.count + SPREAD, -1, np.int32), np.empty(self.faces.size, np.int32)
         pair_sides(self.positions, self.faces, self.places, least_cosine, waiting, partners)
@@ -89,7 +93,8 @@ class _Welded:
 
 
 def _weld(vectors: Float32s, scale: float) -> tuple[Indices, int]:
-    from marey.scene.geometry.topology_kernels import weld
+    with forks.put_off():
+        from marey.scene.geometry.topology_kernels import weld
 
     places, table = np.empty(len(vectors), np.int32), np.full(len(vectors) * 3 // 2 + 1, -1, np.int32)
     return places, weld(vectors, scale, table, places)

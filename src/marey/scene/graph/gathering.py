@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from marey import forks
 from marey.maths.arrays import Floats
 from marey.scene.graph.store import Rows, Store, as_index, tick
 
@@ -127,7 +128,8 @@ class _Sweep:
         self._steps = np.column_stack(steps).astype(np.int32)
 
     def __call__(self, local: Floats) -> Floats:
-        from marey.scene.graph.world_kernel import multiply_down
+        with forks.put_off():
+            from marey.scene.graph.world_kernel import multiply_down
 
         world = np.empty((len(self._steps), 4, 4))
         multiply_down(local, self._steps, world)

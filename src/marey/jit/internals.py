@@ -1,0 +1,134 @@
+"""The one module that touches Numba's private names.
+
+All else keeps to `numba`, `numba.extending` and llvmlite. If a release of Numba moves something that is used here,
+importing this module says so, before anything is compiled.
+"""
+
+import pickle
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+import numba
+
+NEWEST_TESTED = "0.68"
+
+_USED = {
+    "caching": "NullCache.load_overload NullCache.save_overload",
+    "callconv": "CPUCallConv.call_function CPUCallConv.get_function_type"
+    " CPUCallConv.return_status_propagate CPUCallConv.return_user_exc",
+    "cgutils": "alloca_once get_or_insert_function pack_array true_bit unpack_tuple",
+    "codegen": "JITCPUCodegen.magic_tuple JITCodeLibrary.get_pointer_to_function JITCodeLibrary.has_dynamic_globals",
+    "compiler": "CompileResult._rebuild CompileResult._reduce",
+    "compiler_lock": "global_compiler_lock",
+    "cpu": "CPUContext.call_conv CPUTargetOptions._nrt CPUTargetOptions.forceinline"
+    " CPUTargetOptions.no_cfunc_wrapper CPUTargetOptions.no_cpython_wrapper",
+    "dispatcher": "Dispatcher._insert",
+    "funcdesc": "FunctionDescriptor.llvm_func_name",
+    "imputils": "lower_setattr_generic",
+    "serialize": "dumps",
+    "types": "int64._code",
+    "typing.templates": "AttributeTemplate infer_getattr",
+}
+"""For each module of `numba.core`, all the names that are used."""
+
+
+def _check() -> None:
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("marey's kernels only run compiled: unset NUMBA_DISABLE_JIT")
+    missing = []
+    for name in (f"numba.core.{module}:{name}" for module, names in _USED.items() for name in names.split()):
+        try:
+            resolve_name(name)
+        except (ImportError, AttributeError):
+            missing.append(name.replace(":", "."))
+    if not hasattr(numba.njit(lambda: None), "_cache"):
+        missing.append("a dispatcher's _cache")
+    if missing:
+        raise RuntimeError(
+            f"marey does not work with Numba {numba.__version__}, which lacks {', '.join(missing)}. "
+            f'Upgrade marey, or run pip install "numba=={NEWEST_TESTED}.*"'
+        )
+
+
+_check()
+
+from numba.core import caching, compiler, serialize  # noqa: E402
+from numba.core.cgutils import alloca_once, get_or_insert_function, pack_array, true_bit, unpack_tuple  # noqa: E402
+from numba.core.compiler_lock import global_compiler_lock as compiler_lock  # noqa: E402
+from numba.core.imputils import lower_setattr_generic  # noqa: E402
+from numba.core.typing.templates import AttributeTemplate, infer_getattr  # noqa: E402
+
+__all__ = ["alloca_once", "compiler_lock", "get_or_insert_function", "pack_array", "true_bit", "unpack_tuple"]
+
+BARE = {"_nrt": False, "no_cfunc_wrapper": True}
+"""Options for code that counts no references, and that C never calls."""
+INLINED = {"forceinline": True, "no_cpython_wrapper": True}
+"""Options for a subroutine that only compiled code calls."""
+
+
+class CodeStore(Protocol):
+    """Keeps one function's machine code. `target` names a signature and a processor."""
+
+    def load(self, target: str) -> bytes | None: ...
+
+    def save(self, target: str, code: bytes) -> None: ...
+
+
+class _Cache(caching.NullCache):
+    def __init__(self, store: CodeStore) -> None:
+        self._store = store
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        code = self._store.load(f"{signature} {context.codegen().magic_tuple()}")
+        return code and compiler.CompileResult._rebuild(context, *pickle.loads(code))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:
+            self._store.save(f"{signature} {compiled.codegen.magic_tuple()}", serialize.dumps(compiled._reduce()))
+
+
+def cache_in(dispatcher: Any, store: CodeStore) -> None:
+    """Replace Numba's own cache."""
+    dispatcher._cache = _Cache(store)
+
+
+def alias(dispatcher: Any, kinds: tuple[Any, ...], entry: Any) -> None:
+    """Have calls with arguments of `kinds` run code that was compiled for others."""
+    dispatcher._insert([kind._code for kind in kinds], entry, False)
+
+
+def address_of(dispatcher: Any, kinds: tuple[Any, ...]) -> int:
+    """Where the code that was compiled for `kinds` starts."""
+    compiled = dispatcher.overloads[kinds]
+    with compiler_lock:
+        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def emit_call(context: Any, builder: Any, address: Any, kinds: Any, args: Any) -> tuple[Any, Any]:
+    """Emit a call to the code at `address`, which returns an integer. Give Numba's status and that result."""
+    pointer = builder.inttoptr(address, context.call_conv.get_function_type(numba.int64, kinds).as_pointer())
+    return context.call_conv.call_function(builder, pointer, numba.int64, kinds, args)
+
+
+def emit_raise(context: Any, builder: Any, kind: type[Exception], message: str) -> None:
+    context.call_conv.return_user_exc(builder, kind, (message,))
+
+
+def emit_reraise(context: Any, builder: Any, status: Any) -> None:
+    """Emit code that passes on the exception of a call, if it raised one."""
+    with builder.if_then(status.is_error):
+        context.call_conv.return_status_propagate(builder, status)
+
+
+def define_attributes(kind: type, type_of: Callable[[Any, str], Any], emit_set: Callable[..., None]) -> None:
+    """Give the Numba types of class `kind` attributes that can be assigned. `type_of` gives None for any other name."""
+
+    @infer_getattr
+    class Attributes(AttributeTemplate):
+        key = kind
+
+        def generic_resolve(self, owner: Any, name: str) -> Any:
+            return type_of(owner, name)
+
+    lower_setattr_generic(kind)(emit_set)
