@@ -16,9 +16,10 @@ from marey.rendering.framebuffer import Framebuffer
 from marey.rendering.renderer import render
 from marey.scene.geometry.deformation import Morphs, Skin
 from marey.scene.geometry.geometry import Geometry
-from marey.scene.geometry.primitives import sphere
+from marey.scene.geometry.primitives import plane, sphere
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
+from marey.scene.lights import SpotLight
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 from marey.scene.scene import Scene
@@ -50,6 +51,7 @@ def _draw_scenes() -> None:
         body.material = Material(**maps)  # type: ignore[arg-type]
         for shadows in True, False:
             render(scene, size=_SIZE, shadows=shadows)
+    render(Scene(Mesh(plane()), SpotLight(position=(0, 0, 1))), size=_SIZE)
     for name, module in sys.modules.copy().items():
         for stage in vars(module).values() if name.startswith("marey.") else ():
             if isinstance(stage, Stage):
