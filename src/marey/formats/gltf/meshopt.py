@@ -8,6 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from marey import forks
+
 Bytes = NDArray[np.uint8]
 
 EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
