@@ -32,6 +32,7 @@ _NAMES = {
     "motion.clip": "Clip",
     "motion.follow": "Follow",
     "motion.box_robot": "figure",
+    "formats.calibrations.camera_files": "load_camera",
     "formats.errors": "LoadError LoadWarning",
     "formats.loading": "load",
     "formats.motion_files": "load_motion",

@@ -70,9 +70,11 @@ def _hang(camera: Camera, link: Node, flags: Viewpoint) -> None:
 def _lens(flags: Viewpoint, size: Size | None) -> tuple[Camera | None, bool]:
     """A new camera, if the flags describe one, and whether it comes with a place."""
     if flags.calibration is not None:
-        from marey.cli.calibration import load_camera
+        from marey.formats.calibrations.camera_files import read_calibration
 
-        return load_camera(flags.calibration, size)
+        return read_calibration(flags.calibration, camera=flags.calibration_camera, size=size)
+    if flags.calibration_camera is not None:
+        raise click.UsageError("--calibration-camera needs --calibration")
     if flags.view_height:
         return Camera.orthographic(flags.view_height), False
     if flags.fov and flags.fov >= 180:

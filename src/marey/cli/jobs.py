@@ -11,13 +11,13 @@ from warnings import warn
 
 from marey.batches.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
 from marey.batches.models import load_once
-from marey.cli.calibration import load_camera
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
 from marey.cli.staging import apply_looks, load_models, set_stage, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
 from marey.formats import motion_files, registry
+from marey.formats.calibrations.camera_files import read_calibration
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import Node
 
@@ -46,7 +46,7 @@ class FlagSetup(Setup):
         return stage.subject, options | apply_looks(stage.subject, self.looks)
 
     def _placed_camera(self, file: str) -> Camera:
-        camera, has_extrinsics = load_camera(file, self.looks.size)
+        camera, has_extrinsics = read_calibration(file, size=self.looks.size)
         if not has_extrinsics:
             raise ValueError(f"{file} does not say where its camera is: add camera_from_world, or use --calibration")
         return camera

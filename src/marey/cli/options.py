@@ -128,7 +128,10 @@ class Viewpoint:
     )
     node: str | None = flag("--camera", metavar="NODE", help="A camera in the file, or a link to hang the camera on.")
     calibration: str | None = flag(
-        "--calibration", metavar="FILE", help="K, distortion and perhaps extrinsics, as OpenCV or ROS saves them."
+        "--calibration", metavar="FILE", help="K, distortion and perhaps extrinsics, as calibrators save them."
+    )
+    calibration_camera: str | None = flag(
+        "--calibration-camera", metavar="NAME", help="Which camera, if the calibration has several."
     )
 
 

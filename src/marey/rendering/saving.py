@@ -93,12 +93,10 @@ def _save_16_bits(path: StrPath, values: np.ndarray) -> None:
 
 def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nodes: Mapping[int, Node] | None) -> None:
     """Every output under its name in `Frame`, with the camera, and the name and box of each node that is seen."""
-    intrinsics = view.intrinsics
+    from marey.formats.calibrations.camera_files import camera_arrays  # Drawing need not wait for YAML's import.
+
     arrays = {"rgb" if name == "color" else name: image for name, image in images.items()}
-    arrays |= {"K": intrinsics.matrix, "camera_from_world": view.camera_from_world}
-    arrays["orthographic"] = np.array(intrinsics.orthographic)
-    if intrinsics.lens is not None:
-        arrays |= {"distortion": np.array(intrinsics.lens.coefficients), "fisheye": np.array(intrinsics.lens.fisheye)}
+    arrays |= camera_arrays(view.intrinsics, view.camera_from_world, view.near, view.far)
     if "ids" in images:
         boxes = boxes_of(images["ids"])
         arrays |= {"node_ids": boxes[:, 0], "node_boxes": boxes[:, 1:]}

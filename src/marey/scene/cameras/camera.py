@@ -100,11 +100,23 @@ class Camera(Node):
         `camera_from_world` is a 4x4 or 3x4 matrix, a `Transform`, or the pair `(rvec, tvec)`; left out, it is the
         identity. If the camera is then added to a node, that node's frame is the "world" of the calibration.
         """
-        camera = cls(name, rotation=OPTICAL_FROM_CAMERA)
-        camera._calibration = Intrinsics.from_opencv(K, size, Lens.from_opencv(distortion, fisheye=fisheye))
-        camera.near, camera.far = near, far
+        intrinsics = Intrinsics.from_opencv(K, size, Lens.from_opencv(distortion, fisheye=fisheye))
+        camera = cls.from_intrinsics(intrinsics, near=near, far=far, name=name)
         if camera_from_world is not None:
             camera.camera_from_world = camera_from_world
+        return camera
+
+    @classmethod
+    def from_intrinsics(
+        cls, intrinsics: Intrinsics, *, near: float | None = None, far: float | None = None, name: str | None = None
+    ) -> Self:
+        """A calibrated camera with the `intrinsics` of another, even an orthographic one, and identity extrinsics."""
+        if intrinsics.orthographic and intrinsics.lens:
+            raise ValueError("an orthographic camera cannot have distortion")
+        camera = cls(name, rotation=OPTICAL_FROM_CAMERA)
+        camera._calibration = intrinsics
+        camera._height = intrinsics.size[1] / intrinsics.fy if intrinsics.orthographic else None
+        camera.near, camera.far = near, far
         return camera
 
     @classmethod
@@ -146,7 +158,7 @@ class Camera(Node):
     @property
     def fov_y(self) -> float | None:
         """The angle from the top of the picture to the bottom, before any distortion. None if orthographic."""
-        if (known := self._calibration) is not None:
+        if (known := self._calibration) is not None and not known.orthographic:
             return math.atan2(known.cy + 0.5, known.fy) + math.atan2(known.size[1] - 0.5 - known.cy, known.fy)
         return None if self.is_orthographic else self._fov_y
 
@@ -167,6 +179,9 @@ class Camera(Node):
         if not self.is_orthographic:
             raise ValueError(f"cannot set the height of the view of {self._label}, which is not orthographic")
         self._height = as_positive(height, "height")
+        if (known := self._calibration) is not None:
+            gain = known.size[1] / self._height / known.fy
+            self._calibration = known._replace(fx=known.fx * gain, fy=known.fy * gain, skew=known.skew * gain)
 
     @property
     def near(self) -> float | None:
