@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, TypeVar
 
+import numpy.ma  # noqa: F401 - Numba would import it in a kernel's first call, which holds no fork off.
 from numba import njit, types
 
 from marey import forks
