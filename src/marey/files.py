@@ -1,5 +1,6 @@
 """Output that appears whole or not at all."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from pathlib import Path
 from marey.inputs import check_unread
 
 StrPath = str | os.PathLike[str]
+HIDDEN = ".marey"
+"""How the names of marey's own files and folders begin."""
 
 
 def expanded(path: StrPath) -> Path:
@@ -21,9 +24,9 @@ def absolute(path: StrPath) -> Path:
     return expanded(path).absolute()
 
 
-def draft_name() -> str:
-    """A new name for a hidden file or folder that holds unfinished output."""
-    return f".marey-{os.urandom(6).hex()}"
+def draft_name(output: str | None = None) -> str:
+    """A name for a hidden file or folder of unfinished work: a new one, or the one that goes with an output's name."""
+    return f"{HIDDEN}-{(os.urandom(6) if output is None else hashlib.sha256(os.fsencode(output)).digest()[:6]).hex()}"
 
 
 @contextmanager

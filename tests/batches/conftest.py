@@ -24,7 +24,7 @@ def files(tmp_path, monkeypatch):
 
 @pytest.fixture
 def litter():
-    """Hidden things, other than receipts."""
+    """Hidden things, other than manifests."""
 
     def find():
         return [*Path().rglob(".marey-*"), *(path for path in Path().rglob(".marey/*") if path.suffix != ".json")]

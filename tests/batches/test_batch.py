@@ -18,13 +18,13 @@ from click.testing import CliRunner
 from PIL import Image
 
 import marey
-from marey.batches import models, running
+from marey.batches import model_cache, running
 from marey.cli.main import commands
 
 SMALL = {"size": (64, 48)}
 
 
-class Inline(running.Processes):
+class Inline(running.ProcessPool):
     """Workers without the cost of starting a process."""
 
     def submit(self, rank, function, *arguments):
@@ -34,7 +34,7 @@ class Inline(running.Processes):
 
 @pytest.fixture
 def inline(monkeypatch):
-    monkeypatch.setattr(running, "Processes", Inline)
+    monkeypatch.setattr(running, "ProcessPool", Inline)
 
 
 def run(line, code=0):
@@ -65,8 +65,7 @@ def test_a_rerun_makes_only_what_is_missing_or_outdated(inline, decode):
     assert (made(), made()) == (2, 0)
     Path("out/a.mp4").unlink()
     assert made() == 1
-    Path("out/a.mp4").write_bytes(b"cut short")
-    assert made() == 1
+    assert made("--force") == 2
     Path("runs/a.csv").write_text("elbow\n0\n1\n")
     assert made() == 1
     Path("out/.marey/a.mp4.json").write_text('{"count": [')
@@ -105,7 +104,7 @@ def test_a_failure_warns_and_leaves_the_old_output(inline, litter):
 
 def test_a_worker_loads_a_model_once(inline, monkeypatch):
     loads = []
-    monkeypatch.setattr(models, "load", lambda path, **options: loads.append(path) or marey.load(path, **options))
+    monkeypatch.setattr(model_cache, "load", lambda path, **options: loads.append(path) or marey.load(path, **options))
     run("arm.urdf --motion runs --motion long.csv --duration 0.1 -o out --axes arm")
     assert len(loads) == 1 and len(listing("out")) == 3
 
@@ -207,11 +206,11 @@ def test_a_data_set_appears_whole_and_resumes(inline, litter):
     assert marey.batch(data_set(2)).made and len(listing("set")) == 4 * 4 + 1 and not litter()
 
 
-@pytest.mark.parametrize("has_receipt", [True, False])
-def test_a_shorter_data_set_takes_away_all_of_a_copied_one(inline, has_receipt):
+@pytest.mark.parametrize("has_manifest", [True, False])
+def test_a_shorter_data_set_takes_away_all_of_a_copied_one(inline, has_manifest):
     marey.batch(data_set(3))
     shutil.copytree("set", "copy", copy_function=shutil.copy)
-    if not has_receipt:
+    if not has_manifest:
         shutil.rmtree("copy/.marey")
     Path("copy/rgb/mine.png").touch()
     marey.batch(data_set(1, "copy"))
@@ -225,7 +224,7 @@ def test_a_data_set_refuses_to_replace_what_marey_did_not_write(inline, name, is
     Path("set", name).parent.mkdir(parents=True, exist_ok=True)
     Path("set", name).write_text('{"cat": 1}')
     before = contents("set")
-    assert f"{name} is not part of a data set" in failure(data_set(1))
+    assert f"{name} was not made by a batch" in failure(data_set(1))
     assert contents("set") == before
 
 
@@ -243,7 +242,7 @@ def test_a_failed_rerun_leaves_a_data_set_as_it_was(inline, monkeypatch, litter)
     marey.batch(data_set(2))
     before = contents("set")
     assert "already an input" in failure(data_set(2, background="set/rgb/000003.png"))
-    for owner, name, at in [(marey.Frame, "save_ids", 39), (shutil, "move", 5), (shutil, "move", 60)]:
+    for owner, name, at in [(marey.Frame, "save_ids", 39), (Path, "rename", 5), (os, "link", 60)]:
         with monkeypatch.context() as patch:
             patch.setattr(owner, name, failing(getattr(owner, name), at))
             assert failure(data_set(20)) == "it broke"

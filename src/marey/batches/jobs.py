@@ -1,27 +1,24 @@
 """What a batch can make. A job is a small description, which any worker can turn into any of its frames."""
 
-import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from warnings import warn
 
+from marey.batches import layout
 from marey.batches.dataset import DatasetPlan
-from marey.batches.layout import earlier_files, picture_files, swap
-from marey.batches.models import load_once
+from marey.batches.model_cache import load_once
 from marey.batches.mounts import dismounted, mounted
-from marey.files import StrPath, absolute, expanded, replacing
+from marey.files import HIDDEN, StrPath, absolute, expanded
 from marey.formats.motion_files import load_motion
 from marey.rendering.frame import Frame
 from marey.scene.graph.node import Node
+from marey.swap import FolderSwap, Swap
 from marey.video.recording import Recording
 from marey.video.writer import MOVIES, VideoWriter
-
-_RECEIPTS = ".marey"
-"""The hidden folder, beside a video or inside a data set, that remembers what it was made from."""
 
 
 class Setup(ABC):
@@ -48,6 +45,9 @@ class _Files(Setup):
 
 class Job(ABC):
     """One output. It is drawn in parts, which workers write to a folder of drafts."""
+
+    allow_incomplete = True
+    """Whether it is made of a model that lacks a part."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Job(ABC):
 
     @property
     @abstractmethod
-    def receipt(self) -> Path:
+    def manifest(self) -> Path:
         """The file that says how the output was made."""
 
     @abstractmethod
@@ -104,12 +104,20 @@ class Job(ABC):
         """Each finished file with its draft, now that the last of `drawn` is in and some more parts are awaited."""
 
     @abstractmethod
-    def replaced(self, written: Container[str]) -> list[Path]:
-        """The files that a new output would take the place of, given the names that its receipt lists."""
+    def occupants(self) -> list[Path]:
+        """Whatever now has the name of one of the output's files."""
+
+    def unrecognised(self, files: list[Path]) -> list[Path]:
+        """The occupants that nothing but a manifest could show to be a batch's."""
+        return files
 
     @abstractmethod
-    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
-        """Put the finished files in place of the `outdated` ones, or else change nothing."""
+    def swap(self) -> Swap:
+        """What changes the output's files and its manifest together."""
+
+    @abstractmethod
+    def install(self, swap: Swap, drafts: Mapping[Path, Path], outdated: list[Path], manifest: Path) -> None:
+        """Put the finished files and their `manifest` in place of the `outdated` ones, or else change nothing."""
 
 
 class VideoJob(Job):
@@ -125,8 +133,8 @@ class VideoJob(Job):
     """
 
     @property
-    def receipt(self) -> Path:
-        return self.output.parent / _RECEIPTS / f"{self.output.name}.json"
+    def manifest(self) -> Path:
+        return self.output.parent / HIDDEN / f"{self.output.name}.json"
 
     def plan(self) -> Recording:
         if self.output.suffix.lower() not in (*MOVIES, ".gif"):
@@ -159,12 +167,19 @@ class VideoJob(Job):
         join([self._draft(part, drafts) for part in sorted(drawn, key=min)], whole)
         return {self.output: whole}
 
-    def replaced(self, written: Container[str]) -> list[Path]:
-        return [self.output]
+    def occupants(self) -> list[Path]:
+        return [self.output] if self.output.exists() else []
 
-    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
-        with replacing(self.output) as beside:  # it may be a link to another disk
-            shutil.move(drafts[self.output], beside)
+    def swap(self) -> Swap:
+        return Swap(self.output.parent, self.output.name, [HIDDEN, str(self._target().parent)])
+
+    def install(self, swap: Swap, drafts: Mapping[Path, Path], outdated: list[Path], manifest: Path) -> None:
+        video, record = str(self._target()), f"{HIDDEN}/{self.manifest.name}"
+        swap.apply({video: drafts[self.output], record: manifest}, [], [video, record] if outdated else [record])
+
+    def _target(self) -> Path:
+        """The video's name or, if that is a link, where it leads."""
+        return self.output.resolve() if self.output.is_symlink() else Path(self.output.name)
 
     def _draft(self, part: range, drafts: Path) -> Path:
         return drafts / f"{part.start}{self.output.suffix}"
@@ -176,14 +191,21 @@ class DatasetJob(Job):
     Args:
         model, motion, load_options, motion_options: As for `VideoJob`.
         output: The folder.
+        allow_incomplete: Make it even if loading warns that a part, such as a texture, is missing.
         **options: `joint_values` of shape (poses, joints), or else a `clip` and the `fps` at which to sample it or the
             motion. `cameras`, a list of them or the number to put in a ring. `depth_unit`, in metres. Also those of
             `Camera.looking_at` and `Renderer`.
     """
 
+    def __init__(
+        self, model: StrPath | Setup, output: StrPath, *, allow_incomplete: bool = False, **options: Any
+    ) -> None:
+        super().__init__(model, output, **options)
+        self.allow_incomplete = allow_incomplete
+
     @property
-    def receipt(self) -> Path:
-        return self.output / _RECEIPTS / "dataset.json"
+    def manifest(self) -> Path:
+        return self.output / HIDDEN / "dataset.json"
 
     def plan(self) -> DatasetPlan:
         subject, options = self._staged()
@@ -193,7 +215,7 @@ class DatasetJob(Job):
         return _cut(count, 32)
 
     def files(self, part: range) -> list[Path]:
-        return [self.output / name for number in part for name in picture_files(number)]
+        return [self.output / name for number in part for name in layout.picture_files(number)]
 
     def draw(self, plan: DatasetPlan, part: range, drafts: Path) -> Iterator[Frame]:
         return plan.write(drafts, part)
@@ -201,11 +223,23 @@ class DatasetJob(Job):
     def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
         return {file: drafts / file.relative_to(self.output) for file in self.files(drawn[-1])}
 
-    def replaced(self, written: Container[str]) -> list[Path]:
-        return earlier_files(self.output, written)
+    def occupants(self) -> list[Path]:
+        return layout.dataset_files(self.output)
 
-    def install(self, drafts: dict[Path, Path], outdated: list[Path]) -> None:
-        swap(drafts, outdated, self.receipt.with_suffix(".old"))
+    def unrecognised(self, files: list[Path]) -> list[Path]:
+        return layout.unrecognised(self.output, files)
+
+    def swap(self) -> Swap:
+        return FolderSwap(self.output, [HIDDEN, *layout.FOLDERS], layout.is_dataset_name)
+
+    def install(self, swap: Swap, drafts: Mapping[Path, Path], outdated: list[Path], manifest: Path) -> None:
+        def name(file: Path) -> str:
+            return file.relative_to(self.output).as_posix()
+
+        # Where the moves cannot be hidden, the labels go first and come last, so that no half of a set passes for one.
+        incoming = {name(file): drafts[file] for file in sorted(drafts, key=layout.authority)}
+        outgoing = [name(file) for file in sorted(outdated, key=layout.authority, reverse=True)]
+        swap.apply(incoming | {name(self.manifest): manifest}, outgoing, [name(self.manifest)])
 
 
 def absolute_if_file(background: Any) -> Any:

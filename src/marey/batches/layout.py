@@ -1,63 +1,43 @@
-"""A data set's folder: the names of its files, which of them marey wrote, and how a new set takes their place."""
+"""The names of a data set's files, and how to know a data set that has lost its manifest."""
 
 import json
 import os
-import shutil
-from collections.abc import Container
-from contextlib import ExitStack
 from pathlib import Path
 
 _KINDS = {"rgb": ".png", "depth": ".png", "masks": ".png", "cameras": ".json"}
 _LABELS = "labels.json"
+FOLDERS = tuple(_KINDS)
 
 
 def picture_files(number: int) -> list[str]:
-    """A picture's colour, depth, mask and camera. The names of the masks' ids come with the first."""
+    """A picture's colour, depth, mask and camera. The labels that all pictures share come with the first."""
     names = [f"{kind}/{number:06d}{suffix}" for kind, suffix in _KINDS.items()]
     return names if number else [*names, _LABELS]
 
 
-def earlier_files(folder: Path, written: Container[str]) -> list[Path]:
-    """Every file in `folder` that is named as a data set's are. One that marey did not write is refused.
-
-    A receipt, which lists those `written`, may be lost. Then the labels and a picture's camera vouch for it.
-    """
-    stems = {file.stem for kind, suffix in _KINDS.items() for file in (folder / kind).glob(f"*{suffix}")}
-    has_labels = _has_keys(folder / _LABELS, {"ids", "joint_names"})
-    files = []
-    for number in sorted({0, *(int(stem) for stem in stems if stem.isdecimal())}):
-        names = picture_files(number)
-        present = [name for name in names if os.path.lexists(folder / name)]
-        if unknown := [name for name in present if name not in written]:
-            is_ours = unknown == [_LABELS] or _has_keys(folder / names[3], {"depth_unit", "pose", "view"})
-            if not (has_labels and is_ours):
-                raise FileExistsError(
-                    f"{folder / unknown[0]} is not part of a data set that marey wrote; move it or use another folder"
-                )
-        files += [folder / name for name in present]
-    return files
+def is_dataset_name(name: str) -> bool:
+    stem = Path(name).stem
+    return name in picture_files(int(stem) if stem.isdecimal() else 0)
 
 
-def swap(drafts: dict[Path, Path], outdated: list[Path], aside: Path) -> None:
-    """Move the `outdated` files out by way of the folder `aside`, then each draft in. An error undoes it all.
-
-    Files that vouch for others go last and come first, so a folder that is left halfway is still known as marey's.
-    """
-    moves = [(file, aside / str(number)) for number, file in enumerate(sorted(outdated, key=_authority))]
-    moves += [(drafts[file], file) for file in sorted(drafts, key=_authority, reverse=True)]
-    with ExitStack() as undo:
-        for folder in {target.parent for _, target in moves}:
-            if not folder.is_dir():
-                folder.mkdir()
-                undo.callback(folder.rmdir)
-        for source, target in moves:
-            shutil.move(source, target)  # a folder may be a link to another disk
-            undo.callback(shutil.move, target, source)
-        undo.pop_all()
-    shutil.rmtree(aside, ignore_errors=True)
+def dataset_files(folder: Path) -> list[Path]:
+    """Everything in `folder` that is named as a data set's files are."""
+    stems = {file.stem for kind in _KINDS if (folder / kind).is_dir() for file in (folder / kind).iterdir()}
+    numbers = sorted({0, *(int(stem) for stem in stems if stem.isdecimal())})
+    return [folder / name for number in numbers for name in picture_files(number) if os.path.lexists(folder / name)]
 
 
-def _authority(file: Path) -> tuple[bool, bool]:
+def unrecognised(folder: Path, files: list[Path]) -> list[Path]:
+    """Those of `files` for which the labels and their picture's camera do not vouch."""
+    if not _has_keys(folder / _LABELS, {"ids", "joint_names"}):
+        return files
+    cameras = {stem: folder / "cameras" / f"{stem}.json" for stem in {file.stem for file in files}}
+    known = {stem for stem, camera in cameras.items() if _has_keys(camera, {"depth_unit", "pose", "view"})}
+    return [file for file in files if file.name != _LABELS and not (file.stem in known and file.is_file())]
+
+
+def authority(file: Path) -> tuple[bool, bool]:
+    """Sorts the pictures first, then the cameras, then the labels."""
     return file.suffix == ".json", file.name == _LABELS
 
 

@@ -13,11 +13,10 @@ from queue import SimpleQueue
 from typing import Any
 
 from marey.batches.jobs import Job
-from marey.batches.processes import Processes
-from marey.batches.receipts import Receipt, Source
-from marey.batches.scheduler import Scheduler
-from marey.batches.tasks import Drafts, Outcome, work
-from marey.inputs import check_unread
+from marey.batches.output import Output
+from marey.batches.pools import DaskPool, ProcessPool
+from marey.batches.worker import Outcome, work
+from marey.inputs import Inputs
 from marey.jit.threads import usable_cores
 from marey.video.recording import Progress
 
@@ -38,6 +37,7 @@ def batch(
     *,
     workers: int | None = None,
     client: Any = None,
+    force: bool = False,
     progress: Progress | None = None,
     on_error: OnError | None = None,
 ) -> Report:
@@ -46,6 +46,7 @@ def batch(
     Args:
         workers: How many processes to start on this machine. The default is one for each usable core.
         client: A Dask distributed `Client`, or a scheduler's address, whose workers draw instead.
+        force: Make even what is up to date. A file that a batch did not make is still never replaced.
         progress: Called with the number of tasks done and the number known. That grows as long jobs are split.
         on_error: Called at once with the output and the error of a job that fails. The default gives a warning.
     """
@@ -53,24 +54,32 @@ def batch(
     for job in jobs:
         if not isinstance(job, Job):
             raise TypeError(f"each job must be a VideoJob or a DatasetJob, not {type(job).__name__}")
-    for output, count in Counter(job.output.resolve() for job in jobs).items():
+    places = {job: job.output.resolve() for job in jobs}
+    uses = Counter(places[job] for job in jobs)
+    for output, count in uses.items():
         if count > 1:
             raise ValueError(f"{count} jobs would write {output}")
     if workers is not None and (client is not None or workers < 1):
         raise ValueError("workers is a number of processes on this machine, from 1: give that or a client")
-    pool = Processes(workers or usable_cores()) if client is None else Scheduler(client)
-    with _Batch(pool, on_error or _warn_of) as running:
-        for rank, job in enumerate(jobs):
-            with running.isolating(job):
-                running.begin(job, rank)
-        while running.tasks:
-            if progress:
-                progress(running.done, running.done + len(running.tasks))
-            running.take_next()
+    # A data set's folder is swapped whole, so whatever goes inside it is finished first.
+    nesting = {job: sum(folder in uses for folder in places[job].parents) for job in jobs}
+    pool = ProcessPool(workers or usable_cores()) if client is None else DaskPool(client)
+    with _Batch(pool, force, on_error or _warn_of) as running:
+        for depth in sorted(set(nesting.values()), reverse=True):
+            answers: Inputs = {}
+            for rank, job in enumerate(jobs):
+                if nesting[job] == depth:
+                    with running.isolating(job):
+                        running.begin(job, rank, answers)
+            while running.tasks:
+                if progress:
+                    progress(running.done, running.done + len(running.tasks))
+                running.take_next()
         if progress:
             progress(running.done, running.done)
     ranks = {job.output: rank for rank, job in enumerate(jobs)}
-    running.report.made.sort(key=ranks.__getitem__)
+    for outputs in running.report.made, running.report.kept:
+        outputs.sort(key=ranks.__getitem__)
     return running.report
 
 
@@ -80,23 +89,22 @@ class _Run:
 
     job: Job
     rank: int
-    receipt: Receipt
-    drafts: Drafts
+    output: Output
     awaited: set[Any] = field(default_factory=set)
     drawn: list[range] = field(default_factory=list)
-    plan: Outcome | None = None
-    """The first answer. If an input changes later on, the receipt has its older stamp, and a rerun sees that."""
+    frame_count: int | None = None
     has_warned: bool = False
 
 
 class _Batch:
-    def __init__(self, pool: Processes | Scheduler, on_error: OnError) -> None:
-        self._pool, self._on_error = pool, on_error
+    def __init__(self, pool: ProcessPool | DaskPool, force: bool, on_error: OnError) -> None:
+        self._pool, self._force, self._on_error = pool, force, on_error
         self.report, self.done = Report(), 0
         self.tasks: dict[Any, _Run] = {}
         self._runs: dict[Job, _Run] = {}
         self._finished: SimpleQueue[Any] = SimpleQueue()
         self._new_folders: list[Path] = []
+        self._claims: dict[str, Path] = {}
         self._warned: set[str] = set()
         self._file_thread = ThreadPoolExecutor(1, "marey-batch")
         """Ctrl-C cannot reach it, so an output is never half delivered."""
@@ -125,22 +133,19 @@ class _Batch:
             for task in run.awaited if (run := self._runs.get(job)) else ():
                 del self.tasks[task]
                 task.cancel()
-            if run and isinstance(error, ValueError):  # the same job would fail again, so nothing can carry on
-                run.receipt.clear_shelf()
             self.report.failed[job.output] = error
-            self._file_thread.submit(self._end, job).exception()
+            can_resume = not isinstance(error, ValueError)  # with which the same job would fail again
+            self._file_thread.submit(self._end, job, can_resume).exception()
             self._on_error(job.output, error)
 
-    def begin(self, job: Job, rank: int) -> None:
-        receipt = Receipt(job)
-        if (missing := receipt.missing()) == []:
-            Drafts.clear(job)
-            receipt.clear_shelf()
+    def begin(self, job: Job, rank: int, answers: Inputs) -> None:
+        self._new_folders += takewhile(lambda folder: not folder.exists(), job.manifest.parents)
+        run = self._runs[job] = _Run(job, rank, Output(job))
+        if (missing := self._file_thread.submit(run.output.begin, self._force, answers).result()) == []:
+            self._claim(self._runs.pop(job).job)
             self.report.kept.append(job.output)
-            return
-        receipt.replaced()  # refuses before anything is drawn
-        self._file_thread.submit(self._open, job, rank, receipt).result()
-        self._send(self._runs[job], missing or [None])
+        else:
+            self._send(run, missing or [None])
 
     def take_next(self) -> None:
         task = self._finished.get()
@@ -150,19 +155,19 @@ class _Batch:
         run.awaited.remove(task)
         with self.isolating(run.job):
             outcome: Outcome = task.result()
-            if run.plan is None:
-                check_unread(run.receipt.replaced(), outcome.read)
-            run.plan = plan = run.plan or outcome
+            if run.frame_count is None:
+                run.output.accept(outcome)
+                run.frame_count = outcome.frame_count
             self._pass_on_warnings(run, outcome)
-            if outcome.frame_count != plan.frame_count:
+            if outcome.frame_count != run.frame_count:
                 raise ValueError("its motion changed while it was being drawn")
             if outcome.drawn is None:
-                self._send(run, run.job.parts(plan.frame_count))
+                self._send(run, run.job.parts(run.frame_count))
                 return
             run.drawn.append(outcome.drawn)
-            if files := run.job.ready(run.drawn, len(run.awaited), run.drafts.folder):
-                put = run.receipt.shelve if run.awaited else run.receipt.deliver
-                self._file_thread.submit(put, files, Source(plan.frame_count, plan.read)).result()
+            if files := run.job.ready(run.drawn, len(run.awaited), run.output.drafts.folder):
+                self._claim(run.job)
+                self._file_thread.submit(run.output.shelve if run.awaited else run.output.deliver, files).result()
             if not run.awaited:
                 self._file_thread.submit(self._end, run.job).result()
                 self.report.made.append(run.job.output)
@@ -172,14 +177,16 @@ class _Batch:
         pickled = pickle.dumps(run.job)
         shared = self._pool.share(pickled) if len(parts) > 1 else pickled
         for part in parts:
-            task = self._pool.submit(run.rank, work, shared, run.drafts, part)
+            task = self._pool.submit(run.rank, work, shared, run.output.drafts, part)
             self.tasks[task] = run
             run.awaited.add(task)
             task.add_done_callback(self._finished.put)
 
-    def _open(self, job: Job, rank: int, receipt: Receipt) -> None:
-        self._new_folders += takewhile(lambda folder: not folder.exists(), job.receipt.parents)
-        self._runs[job] = _Run(job, rank, receipt, Drafts.begin(job))
+    def _claim(self, job: Job) -> None:
+        """Names that differ only in letter case are one file on some disks, which shows once that file is there."""
+        first = self._claims.setdefault(str(job.output.resolve()).casefold(), job.output)
+        if first != job.output and first.exists() and job.output.exists() and first.samefile(job.output):
+            raise FileExistsError(f"this disk does not tell {job.output} from {first}, which another job makes")
 
     def _end_all(self) -> None:
         with ExitStack() as stack:
@@ -189,9 +196,9 @@ class _Batch:
             with suppress(OSError):  # it stays if anything arrived
                 folder.rmdir()
 
-    def _end(self, job: Job) -> None:
+    def _end(self, job: Job, can_resume: bool = True) -> None:
         if run := self._runs.pop(job, None):
-            run.drafts.discard()
+            run.output.end(can_resume)
 
     def _pass_on_warnings(self, run: _Run, outcome: Outcome) -> None:
         """Each worker that loads a file says the same of it."""

@@ -21,6 +21,8 @@ from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
 )
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes to start. Default: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask distributed scheduler instead.")
+@click.option("--force", is_flag=True, help="Make even what is up to date. Your own files are still never replaced.")
+@click.option("--allow-incomplete", is_flag=True, help="Make a data set even if a texture or another part is missing.")
 @flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=Video, dataset=Dataset)
 def batch(
     files: tuple[str, ...],
@@ -28,6 +30,8 @@ def batch(
     kind: str,
     workers: int | None,
     scheduler: str | None,
+    force: bool,
+    allow_incomplete: bool,
     loading: Loading,
     motion: Motion,
     looks: Looks,
@@ -56,9 +60,11 @@ def batch(
     from marey.batches.running import batch as run
     from marey.cli.jobs import FlagSetup, jobs_for
 
-    jobs = jobs_for(files, output, kind, FlagSetup("", loading, motion, looks, viewpoint, video, dataset))
+    jobs = jobs_for(
+        files, output, kind, FlagSetup("", loading, motion, looks, viewpoint, video, dataset), allow_incomplete
+    )
     with progress_bar(counted(len(jobs), "job")) as progress:
-        report = run(jobs, workers=workers, client=scheduler, progress=progress, on_error=_report)
+        report = run(jobs, workers=workers, client=scheduler, force=force, progress=progress, on_error=_report)
     say(f"{output}: {len(report.made):,} made, {len(report.kept):,} up to date, {len(report.failed):,} failed")
     if report.failed:
         raise SystemExit(1)

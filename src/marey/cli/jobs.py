@@ -10,7 +10,7 @@ from urllib.parse import quote
 from warnings import warn
 
 from marey.batches.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
-from marey.batches.models import load_once
+from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
 from marey.cli.staging import apply_looks, load_models, set_stage, share_out
@@ -52,7 +52,7 @@ class FlagSetup(Setup):
         return camera
 
 
-def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup) -> list[Job]:
+def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, allow_incomplete: bool) -> list[Job]:
     """A job for each model in each motion or clip, named after whichever of the two there may be several of."""
     flags = _with_absolute_paths(flags if kind == "dataset" else replace(flags, dataset=None))
     sources = _files_by_name(flags.motion.sources, motion_files.SUFFIXES, deep=True)
@@ -66,7 +66,10 @@ def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup) 
         for motion_name, motion in (motions or {"": flags.motion}).items():
             path = Path(output, "" if motions and is_one_model else model_name, motion_name)
             setup = replace(flags, model=model, loading=loading, motion=motion)
-            jobs.append(DatasetJob(setup, path) if kind == "dataset" else VideoJob(setup, f"{path}.{kind}"))
+            if kind == "dataset":
+                jobs.append(DatasetJob(setup, path, allow_incomplete=allow_incomplete))
+            else:
+                jobs.append(VideoJob(setup, f"{path}.{kind}"))
     return jobs
 
 
@@ -113,5 +116,7 @@ def _files_in(folder: Path, suffixes: Collection[str], deep: bool) -> Iterator[P
         if not path.is_dir():
             if path.suffix.lower() in suffixes:
                 yield path
-        elif deep and not DatasetJob("", path).receipt.exists() and not folder.resolve().is_relative_to(path.resolve()):
+        elif (
+            deep and not DatasetJob("", path).manifest.exists() and not folder.resolve().is_relative_to(path.resolve())
+        ):
             yield from _files_in(path, suffixes, deep)

@@ -18,8 +18,9 @@ import numpy as np
 from marey.files import draft_name
 from marey.inputs import check_unread
 from marey.maths.arrays import Pixels
+from marey.swap import Swap
 
-_FRAME_NAME = re.compile(r"frame_(\d{6,})\.png")
+_FRAME_NAME = re.compile(r"frame_\d{6,}\.png")
 _SIGNATURE = b"tEXtSoftware\0marey video"
 _SIGNATURE_AT = 37  # past the magic number, the header chunk and this chunk's length
 _UP_FILTER = 2
@@ -33,7 +34,7 @@ def frame_name(number: int) -> str:
 def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int) -> Iterator["FolderEncoder"]:
     """Gather frames in a hidden folder, then put them in place of those of any earlier run."""
     folder = path.resolve()
-    check_unread(file for file in folder.glob("frame_*.png") if _is_signed(file))
+    check_unread(_frames_in(folder).values())
     drafts = (folder if folder.is_dir() else folder.parent) / draft_name()
     drafts.mkdir(parents=True)
     try:
@@ -42,12 +43,10 @@ def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int
         if not folder.exists():
             drafts.rename(folder)
             return
-        for name in map(frame_name, range(encoder.count)):
-            (drafts / name).replace(folder / name)
-        for file in folder.iterdir():
-            numbered = _FRAME_NAME.fullmatch(file.name)
-            if numbered and int(numbered[1]) >= encoder.count and _is_signed(file):
-                file.unlink()
+        swap = Swap(folder, "frames")
+        with swap.locked():
+            swap.recover()
+            swap.apply({name: drafts / name for name in map(frame_name, range(encoder.count))}, _frames_in(folder))
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
 
@@ -80,6 +79,11 @@ def _png(filtered: Pixels, shape: tuple[int, ...]) -> bytes:
     chunks = b"IHDR" + header, _SIGNATURE, b"IDAT" + deflate.compress(filtered.data) + deflate.flush(), b"IEND"
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def _frames_in(folder: Path) -> dict[str, Path]:
+    files = sorted(folder.glob("frame_*.png"))
+    return {file.name: file for file in files if _FRAME_NAME.fullmatch(file.name) and _is_signed(file)}
 
 
 def _is_signed(file: Path) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from marey.batches.jobs import Job
+from marey.formats.errors import LoadError, LoadNote, LoadWarning
 from marey.inputs import Inputs, recording
 
 _planning = threading.Lock()  # the loaded models and the warning filters belong to the whole process
@@ -25,18 +26,20 @@ class Drafts:
     folder: Path
 
     @classmethod
-    def clear(cls, job: Job) -> Path:
-        """Remove what a run that was killed outright has left. Gives the folder for all runs of the job."""
-        runs = job.receipt.with_name(f"drafts-{hashlib.sha256(os.fsencode(job.output.name)).hexdigest()[:16]}")
-        shutil.rmtree(runs, ignore_errors=True)
-        return runs
+    def of(cls, job: Job) -> "Drafts":
+        """For a new run."""
+        runs = job.manifest.with_name(f"drafts-{hashlib.sha256(os.fsencode(job.output.name)).hexdigest()[:16]}")
+        return cls(runs / os.urandom(6).hex())
 
-    @classmethod
-    def begin(cls, job: Job) -> "Drafts":
-        drafts = cls(cls.clear(job) / os.urandom(6).hex())
-        drafts.folder.mkdir(parents=True)
-        (drafts.folder / "wanted").touch()
-        return drafts
+    def clear_others(self) -> None:
+        """Stop any other run of this job, and remove what one that was killed has left."""
+        for marker in self.folder.parent.glob("*/wanted"):
+            marker.unlink(missing_ok=True)
+        shutil.rmtree(self.folder.parent, ignore_errors=True)
+
+    def create(self) -> None:
+        self.folder.mkdir(parents=True)
+        (self.folder / "wanted").touch()
 
     @property
     def are_wanted(self) -> bool:
@@ -53,7 +56,7 @@ class Drafts:
 
 class Outcome(NamedTuple):
     frame_count: int
-    read: Inputs
+    inputs: Inputs
     drawn: range | None
     warnings: list[Warning]
     emptiness: str | None
@@ -63,7 +66,7 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
     """Draw a part. With None, count the frames, and draw them if they are only one part."""
     try:
         _check_wanted(drafts)
-        job, plan, read, warned = _planned(pickled_job, drafts)
+        job, plan, inputs, warned = _planned(pickled_job, drafts)
         if part is None and len(parts := job.parts(len(plan))) == 1:
             part = parts[0]
         emptiness = None
@@ -73,7 +76,7 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
                     emptiness = f"frame {part.start} of {job.output} shows nothing: {reason}"
                 for _ in frames:
                     _check_wanted(drafts)
-        return Outcome(len(plan), read, part, warned, emptiness)
+        return Outcome(len(plan), inputs, part, warned, emptiness)
     finally:
         if not drafts.are_wanted:
             drafts.discard()
@@ -82,12 +85,21 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
 def _planned(pickled_job: bytes, drafts: Drafts) -> tuple[Job, Any, Inputs, list[Warning]]:
     """Planning goes through the whole motion, so each thread keeps its plan for the job's next part."""
     if getattr(_latest, "drafts", None) != drafts:
-        with _planning, recording() as read, warnings.catch_warnings(record=True) as caught:
+        with _planning, recording() as inputs, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             job = pickle.loads(pickled_job)
             plan = job.plan()
-        _latest.drafts, _latest.planned = drafts, (job, plan, read, [each.message for each in caught])
+        warned: list[Any] = [each.message for each in caught]
+        if not job.allow_incomplete:
+            _check_complete(warned)
+        _latest.drafts, _latest.planned = drafts, (job, plan, inputs, warned)
     return _latest.planned
+
+
+def _check_complete(warned: list[Warning]) -> None:
+    if gaps := [str(each) for each in warned if isinstance(each, LoadWarning) and not isinstance(each, LoadNote)]:
+        advice = "A data set needs every part. To make it as it is, give allow_incomplete=True (--allow-incomplete)"
+        raise LoadError("\n".join([*gaps, advice]))
 
 
 def _check_wanted(drafts: Drafts) -> None:

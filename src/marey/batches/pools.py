@@ -1,7 +1,4 @@
-"""Workers on this machine.
-
-They are not those of `multiprocessing`, whose pools run the user's script again, and fail whole when one process dies.
-"""
+"""Where tasks run: in processes on this machine, or on the workers of a Dask scheduler."""
 
 import os
 import pickle
@@ -16,12 +13,18 @@ from itertools import count
 from queue import PriorityQueue
 from typing import Any
 
+from marey import extras
+
+_SMALL = 1 << 16
 _TRIES = 3
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-class Processes:
-    """Each thread here feeds one process, which starts with its first task, and again if it dies."""
+class ProcessPool:
+    """Each thread here feeds one process, which starts with its first task, and again if it dies.
+
+    The pools of `multiprocessing` would run the user's script again, and fail whole when one process dies.
+    """
 
     def __init__(self, most: int) -> None:
         self._most = most
@@ -112,3 +115,30 @@ def serve() -> None:
                 result = error
             pickle.dump(pickle.dumps(result), answers)  # so the parent reads all of one that it cannot rebuild
             answers.flush()
+
+
+class DaskPool:
+    """Takes a client, which stays open, or the address to connect one to. Dask itself replaces a dead worker."""
+
+    def __init__(self, client: Any) -> None:
+        self._is_ours = isinstance(client, str)
+        if self._is_ours:
+            extras.require("cluster", "distributed", purpose="a scheduler", otherwise="use this machine's cores")
+            from distributed import Client
+
+            client = Client(client, set_as_default=False)
+        self._client = client
+
+    def share(self, data: bytes) -> object:
+        """A task's result, unlike what is scattered, outlives the worker that holds it.
+
+        Small data goes with each task instead, since Dask would crowd the tasks onto the worker that has it.
+        """
+        return data if len(data) <= _SMALL else self._client.submit(bytes, data, pure=False)
+
+    def submit(self, rank: int, function: Callable[..., object], *arguments: object) -> Any:
+        return self._client.submit(function, *arguments, priority=-rank, pure=False)
+
+    def close(self) -> None:
+        if self._is_ours:
+            self._client.close()
