@@ -72,7 +72,7 @@ def settle(viewer, dt=1 / 30):
 
 
 def test_the_controller_loads_no_toolkit():
-    code = "import sys, marey; marey.Viewer, marey.view; print({'glfw', 'rendercanvas', 'IPython'} & set(sys.modules))"
+    code = "import sys, marey; marey.Viewer, marey.view; print({'glfw', 'anywidget', 'IPython'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

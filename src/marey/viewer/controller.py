@@ -20,7 +20,7 @@ from marey.rendering.renderer import Renderer
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hierarchy import require_subject
 from marey.scene.graph.node import Node
-from marey.viewer import flags, keys, parts
+from marey.viewer import flags, parts
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.marks import Mark, paint
 from marey.viewer.orbit import Orbit
@@ -39,6 +39,9 @@ _FILL = 0.8
 _MOST_AXES = 100
 _LEVEL = 0.9
 """A surface whose normal has more Z than this is a floor to be sent to, even if it is a mesh."""
+_NUDGES = 50
+"""How many presses take a joint through its range."""
+_REPEATING_KEYS = ("left", "right", "up", "down")
 
 
 class Viewer:
@@ -137,6 +140,11 @@ class Viewer:
         """Whether time alone may change the picture. If not, a toolkit can wait for the next event."""
         return bool(self.on_frame or self.player.is_moving or self._trips or self._orbit.is_gliding)
 
+    @property
+    def bound_keys(self) -> list[str]:
+        """The names of the keys that the viewer itself acts on. A toolkit should leave the others to its host."""
+        return list(_BINDINGS)
+
     # Events and time in, pictures out
 
     def handle(self, event: Event) -> None:
@@ -144,9 +152,10 @@ class Viewer:
         match event:
             case Resize(size, ratio):
                 self.renderer.size, self._ratio = size, ratio
-            case Key(name):
-                if not (self.on_key and self.on_key(self, name) is True):
-                    keys.act(self, name)
+            case Key(name, repeat):
+                is_kept = self.on_key and self.on_key(self, name) is True
+                if not is_kept and (not repeat or name in _REPEATING_KEYS):
+                    self._act(name)
             case Wheel(x, y, notches):
                 if not self.panels.scroll(x, y, notches):
                     self._zoom(self._pixel(x, y), notches)
@@ -246,18 +255,47 @@ class Viewer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _act(self, key: str) -> None:
+        if action := _BINDINGS.get(key.lower()):
+            action(self)
+
+    def _nudge_joint(self, sign: int) -> None:
+        if slider := next((each for each in self.sliders if each.node is self.selection), None):
+            value = slider.model.joint_values[slider.column]
+            self.move_joint(slider, value + sign * (slider.upper - slider.lower) / _NUDGES)
+
+    def _toggle_wireframe(self) -> None:
+        self.renderer.style = "solid" if self.renderer.style == "wireframe" else "wireframe"
+
+    def _save_screenshot(self) -> None:
+        try:
+            self.notify(f"Saved {self.screenshot()}")
+        except OSError as error:
+            self.notify(f"Cannot save a screenshot in this folder: {error.strerror or error}")
+
+    def _print_flags(self) -> None:
+        print(self.flags(), flush=True)
+        self.notify("Printed the flags for marey render")
+
+    def _escape(self) -> None:
+        if self.panels.help_open or self.panels.clips_open:
+            self.panels.help_open = self.panels.clips_open = False
+        else:
+            self.selection = None
+
     def _holds(self, node: Node) -> bool:
         return self.subject in (node, *node.ancestors())
 
     def _lay_out(self) -> list[list[Mark]]:
         panels = self.panels
         panels.begin(self.size[0] / self._ratio, self.size[1] / self._ratio)
+        panels.timeline(self.player, self._act)
         if self._selection and not panels.help_open:
             panels.selection(self._selection[0], self._selection[0].to_world(self._selection[1]))
         panels.joints([] if panels.help_open else self.sliders, self.selection, self.move_joint)
-        panels.timeline(self.player, lambda key: keys.act(self, key))
+        panels.clips(self.player)
         if panels.help_open:
-            panels.help(keys.HELP)
+            panels.help(_HELP)
         if self._notice_left > 0:
             panels.notice(self._notice)
         return panels.groups
@@ -342,3 +380,53 @@ class Viewer:
         """The middle of the picture, which the joints do not cover."""
         covered = 2 * (JOINTS_WIDTH + MARGIN) * self._ratio * bool(self.sliders and self.panels.joints_open)
         return max(round(self.size[0] - covered), self.size[0] // 2, 1), self.size[1]
+
+
+_BINDINGS: dict[str, Callable[[Viewer], object]] = {
+    "space": lambda viewer: setattr(viewer.player, "playing", not viewer.player.playing),
+    "left": lambda viewer: viewer.player.step(-1),
+    "right": lambda viewer: viewer.player.step(1),
+    "home": lambda viewer: viewer.player.seek(0),
+    "end": lambda viewer: viewer.player.seek(viewer.player.duration),
+    "up": lambda viewer: viewer._nudge_joint(1),
+    "down": lambda viewer: viewer._nudge_joint(-1),
+    "escape": Viewer._escape,
+    "f": lambda viewer: viewer.frame_selection(),
+    "c": lambda viewer: viewer.player.play_next(),
+    "r": lambda viewer: viewer.rest(),
+    "j": lambda viewer: viewer.panels.toggle("joints_open"),
+    "w": Viewer._toggle_wireframe,
+    "s": lambda viewer: setattr(viewer.renderer, "shadows", not viewer.renderer.shadows),
+    "a": lambda viewer: setattr(viewer, "show_axes", not viewer.show_axes),
+    "p": Viewer._save_screenshot,
+    "k": Viewer._print_flags,
+    "h": lambda viewer: viewer.panels.toggle("help_open"),
+    "?": lambda viewer: viewer.panels.toggle("help_open"),
+}
+
+_HELP = (
+    (
+        ("Drag", "Orbit"),
+        ("Shift drag", "Pan, as a middle drag does"),
+        ("Wheel", "Zoom toward the pointer"),
+        ("Click", "Select a part"),
+        ("Right click", "Send the model there"),
+        ("Space", "Play or pause"),
+        ("Left, Right", "Step one frame"),
+        ("Home, End", "Go to the start or the end"),
+        ("Up, Down", "Move the selected joint"),
+        ("Esc", "Select nothing"),
+    ),
+    (
+        ("F", "Frame the selection"),
+        ("C", "Next clip"),
+        ("R", "Rest pose"),
+        ("J", "Joint sliders"),
+        ("W", "Wire frame or solid"),
+        ("S", "Shadows"),
+        ("A", "Axes"),
+        ("P", "Save a screenshot"),
+        ("K", "Print the camera as flags"),
+        ("H", "This help"),
+    ),
+)

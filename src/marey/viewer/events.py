@@ -41,6 +41,8 @@ class Wheel(NamedTuple):
 class Key(NamedTuple):
     name: str
     """The character typed, or one of `NAMED_KEYS`."""
+    repeat: bool = False
+    """Whether the key is being held down."""
 
 
 class Resize(NamedTuple):

@@ -2,8 +2,11 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from marey.jit.watching import before_compiling
 from marey.maths.arrays import Pixels
 from marey.scene.graph.node import Node
 from marey.viewer.controller import Viewer
@@ -14,6 +17,7 @@ IDLE_TIME = 0.2
 """How often a viewer at rest looks whether other code has changed the scene. Looking draws nothing."""
 _LONGEST_STEP = 0.25
 """After a stall, such as the first compilation, motion goes on from where it was."""
+_COMPILING = "Compiling for this machine, just this once…"
 
 
 class LiveViewer(Viewer):
@@ -43,11 +47,44 @@ class LiveViewer(Viewer):
     def _update(self) -> None:
         raise NotImplementedError
 
-    def _tick(self) -> Pixels | None:
-        """Time passes before the events act, so that a long wait for one does not count toward what it starts."""
+    def _show(self, picture: Pixels) -> None:
+        raise NotImplementedError
+
+    def _show_status(self, text: str) -> None:
+        """Put a line over the last picture at once, without drawing the scene, or with no text take it away."""
+        raise NotImplementedError
+
+    def _draw_first(self) -> None:
+        try:
+            with self._announcing_compiler():
+                self._show_if_changed()
+        except BaseException:
+            self.close()
+            raise
+
+    def _tick(self) -> bool:
+        """Let time pass, act on the events, and say whether that gave a new picture.
+
+        Time passes first, so that a long wait for an event does not count toward what it starts.
+        """
         now = time.perf_counter()
         dt, self._ticked = min(now - self._ticked, _LONGEST_STEP), now
-        self.advance(dt)
-        while self._events and self.is_open:
-            self.handle(self._events.popleft())
-        return self.draw() if self.is_open else None
+        with self._announcing_compiler():
+            self.advance(dt)
+            while self._events and self.is_open:
+                self.handle(self._events.popleft())
+            return self._show_if_changed()
+
+    def _show_if_changed(self) -> bool:
+        if not self.is_open or (picture := self.draw()) is None:
+            return False
+        self._show(picture)
+        return True
+
+    @contextmanager
+    def _announcing_compiler(self) -> Iterator[None]:
+        try:
+            with before_compiling(lambda: self._show_status(_COMPILING)):
+                yield
+        finally:
+            self._show_status("")

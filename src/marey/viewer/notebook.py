@@ -1,24 +1,25 @@
-"""The viewer as a Jupyter widget. The kernel draws, and the browser gets only pictures, so no name is ever markup."""
+"""The viewer in a Jupyter notebook. The kernel draws, between cells, whenever the page asks."""
 
 import asyncio
+import io
+import sys
+import threading
 import time
 import traceback
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextvars import copy_context
+from typing import Any, TextIO
 
-import numpy as np
 from IPython import get_ipython
 from IPython.display import display
-from PIL import Image
-from rendercanvas.anywidget import RenderCanvas
+from ipywidgets import Box
 
 from marey.maths.arrays import Pixels
 from marey.scene.graph.node import Node
-from marey.viewer.events import NAMED_KEYS, Button, Event, Key, Move, Press, Release, Resize, Wheel
+from marey.viewer.canvas import Canvas
+from marey.viewer.events import NAMED_KEYS, Event
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
-
-_BUTTONS: dict[int, Button] = {1: "left", 2: "right", 3: "middle"}
-_PIXELS_PER_NOTCH = 100
 
 
 class Widget(LiveViewer):
@@ -28,21 +29,25 @@ class Widget(LiveViewer):
 
     def __init__(self, subject: Node, **options: Any) -> None:
         super().__init__(subject, **options)
-        self.canvas = RenderCanvas(size=self.size, update_mode="ondemand", max_fps=1 / FRAME_TIME)
-        self.canvas.set_css_width(f"min({self.size[0]}px, 100%)")
-        self.canvas.add_event_handler(self._on_event, "*")
-        self.canvas.request_draw(self._on_taken)
-        self._context = self.canvas.get_bitmap_context()
-        self._loop, self._wake = asyncio.get_running_loop(), asyncio.Event()
-        self._is_offered, self._sent = False, 0.0
-        self._offer(self.draw())
+        self._loop, self._context = asyncio.get_running_loop(), copy_context()  # which ties `display` to this cell
         self._cell = get_ipython().execution_count
-        display(self.canvas)
-        self._task = self._loop.create_task(self._serve())
+        self._is_watched = False
+        """Whether a page has asked since the kernel last had news for it."""
+        self._lossy: tuple[Pixels, float] | None = None
+        """The picture that went as a JPEG, and when."""
+        self._error: str | None = None
+        self.canvas = Canvas(self.size, self._on_request)
+        self._place = Box([self.canvas]).add_class("marey-default-place")
+        self.canvas.observe(lambda _: self.close(), "comm")
+        display(self._place)
+        self._draw_first()
+        self._sharpen()
+        self._poll()
 
     def close(self) -> None:
         if self.is_open:
             super().close()
+            self._place.close()
             self.canvas.close()
 
     def __exit__(self, *_: object) -> None:
@@ -51,64 +56,78 @@ class Widget(LiveViewer):
     def _ipython_display_(self) -> None:
         """The cell that made the widget shows it already."""
         if get_ipython().execution_count != self._cell:
-            display(self.canvas)
+            display(self._place)
 
-    async def _serve(self) -> None:
-        """Draw a picture only when the browser has taken the last, so a slow link or a hidden widget costs nothing."""
-        reported = None
-        while self.is_open:
-            if not self._is_offered:
-                try:
-                    self._offer(self._tick())
-                except Exception as error:  # A task has no caller to raise it to.
-                    if reported != (reported := f"{type(error).__name__}: {error}"):
-                        traceback.print_exception(error)
-                    self.on_frame, self.player.playing = None, False
-                    self.notify(reported)
-            self._wake.clear()
-            pause = FRAME_TIME if self.is_moving and not self._is_offered else IDLE_TIME
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), pause)
+    def _show(self, picture: Pixels) -> None:
+        self.canvas.show(picture, lossless=False)
+        self._lossy = picture, time.perf_counter()
+
+    def _show_status(self, text: str) -> None:
+        self.canvas.status = text
 
     def _update(self) -> None:
-        """A still picture is sent again now and then: a busy kernel cannot hear when the page is ready for it."""
-        self._offer(self._tick())
-        if self._is_offered or time.perf_counter() > self._sent + IDLE_TIME:
-            self.canvas.force_draw()
+        """A page that gets pictures from a busy cell is told that it is not waiting in vain."""
+        self._refresh()
+        self.canvas.reply(None, again=True)
 
-    def _offer(self, picture: Pixels | None) -> None:
-        if picture is not None:
-            self._context.set_bitmap(np.asarray(Image.fromarray(picture).convert("RGBA")))
-            self._is_offered = True
-            self.canvas.request_draw()
+    def _refresh(self) -> bool:
+        self.canvas.claimed_keys = ["any", *NAMED_KEYS] if self.on_key else self.bound_keys
+        if not (has_changed := self._tick()):
+            self._sharpen(after=IDLE_TIME)
+        return has_changed
 
-    def _on_taken(self) -> None:
-        """A kernel with subshells may call this on another thread."""
-        self._is_offered, self._sent = False, time.perf_counter()
-        self._loop.call_soon_threadsafe(self._wake.set)
+    def _sharpen(self, after: float = 0.0) -> None:
+        """Send the picture again without loss, if it has stood for so many seconds."""
+        if self._lossy and time.perf_counter() - self._lossy[1] >= after:
+            self.canvas.show(self._lossy[0], lossless=True)
+            self._lossy = None
 
-    def _on_event(self, told: dict[str, Any]) -> None:
-        if told["event_type"] == "close":
-            self.is_open = False
-        elif event := _translated(told, self.canvas):
-            self._events.append(event)
-            self._loop.call_soon_threadsafe(self._wake.set)
+    def _on_request(self, request: str, events: list[Event]) -> None:
+        self._events.extend(events)
+        self._loop.call_soon_threadsafe(self._answer, request, context=self._context)
+
+    def _answer(self, request: str) -> None:
+        if self.is_open:
+            self._refresh_between_cells()
+            self._is_watched = not (self.is_moving or self._events)
+            self.canvas.reply(request, again=not self._is_watched)
+
+    def _poll(self) -> None:
+        """While the page is at rest, look for what other code has changed. Only a request ever runs `on_frame`."""
+        if self.is_open:
+            self._loop.call_later(IDLE_TIME, self._poll)
+            if self._is_watched and (self.is_moving or self._refresh_between_cells()):
+                self._is_watched = False
+                self.canvas.reply(None, again=True)
+
+    def _refresh_between_cells(self) -> bool:
+        """There is no caller to raise an error to, and after a reload no cell that would show what is printed."""
+        with _printing_to(self.canvas.append_log):
+            try:
+                return self._refresh()
+            except Exception as error:
+                summary = f"{type(error).__name__}: {error}"
+                if summary != self._error:  # A scene that cannot be drawn fails at every look.
+                    traceback.print_exception(error)
+                self._error, self.on_frame, self.player.playing = summary, None, False
+                self.notify(summary)
+                return False
 
 
-def _translated(told: dict[str, Any], canvas: Any) -> Event | None:
-    match told["event_type"]:
-        case "resize":
-            return Resize(canvas.get_physical_size(), canvas.get_pixel_ratio())
-        case "pointer_move" | "pointer_leave":
-            return Move(told["x"], told["y"])
-        case "pointer_down" if told["button"] in _BUTTONS:
-            return Press(told["x"], told["y"], _BUTTONS[told["button"]], "Shift" in told["modifiers"])
-        case "pointer_up" if told["button"] in _BUTTONS:
-            return Release(told["x"], told["y"], _BUTTONS[told["button"]])
-        case "wheel":  # whose distance the page has divided by the pixel ratio
-            return Wheel(told["x"], told["y"], -told["dy"] * canvas.get_pixel_ratio() / _PIXELS_PER_NOTCH)
-        case "key_down" if not {"Control", "Meta"} & set(told["modifiers"]):
-            name = "space" if told["key"] == " " else told["key"].removeprefix("Arrow")
-            if len(name) == 1 or (name := name.lower()) in NAMED_KEYS:
-                return Key(name)
-    return None
+class _ThreadStream:
+    """Stands in for a stream, and diverts only what the thread that made it writes."""
+
+    def __init__(self, stream: TextIO, diverted: TextIO) -> None:
+        self._stream, self._diverted, self._thread = stream, diverted, threading.get_ident()
+
+    def __getattr__(self, name: str) -> Any:
+        is_diverted = name == "write" and threading.get_ident() == self._thread and not self._diverted.closed
+        return getattr(self._diverted if is_diverted else self._stream, name)
+
+
+@contextmanager
+def _printing_to(write: Callable[[str], object]) -> Iterator[None]:
+    with io.StringIO() as text:
+        with redirect_stdout(_ThreadStream(sys.stdout, text)), redirect_stderr(_ThreadStream(sys.stderr, text)):
+            yield
+        write(text.getvalue())

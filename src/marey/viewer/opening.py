@@ -51,7 +51,7 @@ def view(
     options |= {"clip": clip, "play": play, "camera": camera}
     options |= {"on_frame": on_frame, "on_click": on_click, "on_key": on_key}
     if not window and _in_notebook():
-        extras.require("notebook", "rendercanvas", "anywidget", "simplejpeg", purpose="the widget", otherwise=_RENDER)
+        extras.require("notebook", "anywidget", purpose="the widget", otherwise=_RENDER)
         from marey.viewer.notebook import Widget
 
         return Widget(subject, size=_WIDGET_SIZE if size is None else size, **options)

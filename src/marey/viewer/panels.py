@@ -22,6 +22,7 @@ _DIM: Ink = (164, 174, 190, 255)
 _GROOVE: Ink = (255, 255, 255, 48)
 _GLOW: Ink = (255, 255, 255, 26)
 _ROW, _HEADER, _PAD, _ROUNDING = 24, 32, 12, 9
+_ONE_ROW_WIDTH = 520
 
 _PLAY = (((-4, -7), (8, 0), (-4, 7)),)
 _PAUSE = (((-5, -6), (-1, -6), (-1, 6), (-5, 6)), ((2, -6), (6, -6), (6, 6), (2, 6)))
@@ -65,6 +66,8 @@ class Panels:
 
     def begin(self, width: float, height: float) -> None:
         self._width, self._height = width, height
+        self._bottom = height
+        """Where the timeline begins, and the room for other panels ends."""
         self.groups: list[list[Mark]] = []
         self._zones: list[Zone] = []
         self._lists: list[tuple[Box, Scroll]] = []
@@ -82,11 +85,12 @@ class Panels:
         setattr(self, name, not getattr(self, name))
 
     def timeline(self, player: Player, act: Callable[[str], object]) -> None:
-        """The bar along the bottom. Its buttons `act` as their keys do."""
-        top, right = self._height - MARGIN - BAR_HEIGHT, self._width - MARGIN
-        y = top + BAR_HEIGHT / 2
+        """The bar along the bottom. Its buttons `act` as their keys do. If it is narrow, its slider gets a row."""
+        is_stacked = bool(player.names) and self._width < _ONE_ROW_WIDTH
+        right, y = self._width - MARGIN, self._height - MARGIN - BAR_HEIGHT / 2
+        self._bottom = top = y - BAR_HEIGHT / 2 - _ROW * is_stacked
         left = MARGIN if player.names else right - BAR_HEIGHT
-        self._panel(Box(left, top, right - left, BAR_HEIGHT))
+        self._panel(Box(left, top, right - left, self._height - MARGIN - top))
         self._button(Box.around(right - 20, y, 14), partial(act, "h"))
         self._add(Text(right - 20, y, "?", _BRIGHT, 15, 0.5))
         if not player.names:
@@ -97,29 +101,45 @@ class Panels:
             self._add(*(Shape(x, y, shape, _BRIGHT if key == "space" else _DIM) for shape in icon))
 
         several = len(player.names) > 1
-        menu_width = min(max(width_of(fitted(name, 170)) for name in player.names[:100]), self._width / 5)
-        menu = Box(right - 40 - (menu_width := menu_width + (36 if several else 16)), y - 14, menu_width, 28)
+        padding = 36 if several else 16
+        room = right - left - 140 - padding if is_stacked else self._width / 5
+        menu_width = padding + max(0, min(max(width_of(fitted(name, 170)) for name in player.names[:100]), room))
+        menu = Box(right - 40 - menu_width, y - 14, menu_width, 28)
         if several:
             self._button(menu, partial(self._open_clips, player.choice), lit=True)
             self._add(Shape(menu.left + menu.width - 13, y, _SHUT if self.clips_open else _OPEN, _DIM, 1.5))
-        name = fitted(player.names[player.choice], menu.width - (35 if several else 15))
-        self._add(Text(menu.left + 9, y, name, _BRIGHT))
+        self._add(Text(menu.left + 9, y, fitted(player.names[player.choice], menu.width - padding + 1), _BRIGHT))
 
-        total = f" / {player.duration:.2f} s"
-        clock = menu.left - 14 - width_of(total)
-        self._add(Text(clock, y, f"{player.time:.2f}", _BRIGHT, align=1), Text(clock, y, total, _DIM))
-        start, end = left + 112, clock - width_of(f"{player.duration:.2f}") - 18
-        if end - start > 20:
-            share = player.time / (player.duration or 1)
-            self._slider(start, end, y, 0, share, lambda share: player.seek(share * player.duration), BAR_HEIGHT)
-        if self.clips_open:
-            self._clips(player, menu.left + menu.width, top - 6)
+        if is_stacked:
+            self._scrubber(player, left + 16, right - 14, top + 17, _ROW)
+        else:
+            self._scrubber(player, left + 112, menu.left - 14, y, BAR_HEIGHT)
+
+    def clips(self, player: Player) -> None:
+        """The list that opens from the timeline, if it is open."""
+
+        def choose(index: int) -> None:
+            player.choice, player.playing, self.clips_open = index, True, False
+
+        if not self.clips_open:
+            return
+        bottom = self._bottom - 6
+        rows = self.clip_scroll.rows(len(player.names), bottom - MARGIN - 12)
+        box = Box(max(0, self._width - MARGIN - 240), bottom - 6 - len(rows) * _ROW, 200, len(rows) * _ROW)
+        self._zones.append(Zone(Box(0, 0, self._width, self._height), partial(self.toggle, "clips_open")))
+        self._panel(Box(box.left, box.top - 6, box.width, box.height + 12), _POPUP)
+        self._list(box, self.clip_scroll, rows, len(player.names))
+        for place, index in enumerate(rows):
+            row = Box(box.left + 6, box.top + place * _ROW, box.width - 14, _ROW)
+            self._button(row, partial(choose, index))
+            ink = _BRIGHT if index == player.choice else _DIM
+            self._add(Text(row.left + 8, row.top + _ROW / 2, fitted(player.names[index], row.width - 16), ink))
 
     def joints(self, sliders: Sequence[Slider], selected: Node | None, move: Callable[[Slider, float], object]) -> None:
         if not sliders:
             return
-        width = JOINTS_WIDTH if self.joints_open else 86
-        room = self._height - 3 * MARGIN - BAR_HEIGHT - _HEADER - 6
+        width = min(JOINTS_WIDTH, max(self._width - 2 * MARGIN, 140)) if self.joints_open else 86
+        room = self._bottom - 2 * MARGIN - _HEADER - 6
         rows = self.joint_scroll.rows(len(sliders), room) if self.joints_open else range(0)
         left, right = self._width - MARGIN - width, self._width - MARGIN
         self._panel(Box(left, MARGIN, width, _HEADER + (len(rows) * _ROW + 6 if rows else 0)))
@@ -134,10 +154,13 @@ class Panels:
             if is_selected := slider.node is selected:
                 self._add(Plate(Box(left + 5, y - _ROW / 2, width - 12, _ROW), 5, (*ACCENT[:3], 60)))
             reading = f"{round(math.degrees(value))}°" if slider.turns else f"{value:z.3f}"
-            self._add(Text(left + _PAD, y, fitted(slider.name, 118, 12), _BRIGHT if is_selected else _DIM, 12))
+            self._add(
+                Text(left + _PAD, y, fitted(slider.name, width / 2 - 22, 12), _BRIGHT if is_selected else _DIM, 12)
+            )
             self._add(Text(right - _PAD, y, reading, _BRIGHT, 12, 1))
             slide = partial(_slide, move, slider)
-            self._slider(left + 140, right - 56, y, -slider.lower / span, (value - slider.lower) / span, slide, _ROW)
+            zero, share = -slider.lower / span, (value - slider.lower) / span
+            self._slider(left + width / 2, right - 56, y, zero, share, slide, _ROW)
 
     def selection(self, part: Node, point: Floats) -> None:
         most = max(120, min(420, self._width - JOINTS_WIDTH - 3 * MARGIN - 2 * _PAD))
@@ -149,9 +172,7 @@ class Panels:
         self._add(*(Text(MARGIN + _PAD, MARGIN + 19 + 21 * row, *line) for row, line in enumerate(lines)))
 
     def notice(self, text: str) -> None:
-        width = width_of(text := fitted(text, self._width - 4 * MARGIN)) + 2 * _PAD
-        box = Box((self._width - width) / 2, self._height - MARGIN - BAR_HEIGHT - 40, width, 30)
-        self.groups.append([Plate(box, 15, _SLATE), Text(self._width / 2, box.top + 15, text, _BRIGHT, align=0.5)])
+        self.groups.append(pill(text, self._width, self._bottom - 40))
 
     def help(self, columns: Sequence[Sequence[tuple[str, str]]]) -> None:
         """Columns of keys, each beside what it does. They shrink to fit a small picture."""
@@ -172,20 +193,14 @@ class Panels:
     def _open_clips(self, choice: int) -> None:
         self.clips_open, self.clip_scroll.wanted = True, choice
 
-    def _clips(self, player: Player, right: float, bottom: float) -> None:
-        def choose(index: int) -> None:
-            player.choice, player.playing, self.clips_open = index, True, False
-
-        rows = self.clip_scroll.rows(len(player.names), bottom - MARGIN - 12)
-        box = Box(right - 200, bottom - 6 - len(rows) * _ROW, 200, len(rows) * _ROW)
-        self._zones.append(Zone(Box(0, 0, self._width, self._height), partial(self.toggle, "clips_open")))
-        self._panel(Box(box.left, box.top - 6, box.width, box.height + 12), _POPUP)
-        self._list(box, self.clip_scroll, rows, len(player.names))
-        for place, index in enumerate(rows):
-            row = Box(box.left + 6, box.top + place * _ROW, box.width - 14, _ROW)
-            self._button(row, partial(choose, index))
-            ink = _BRIGHT if index == player.choice else _DIM
-            self._add(Text(row.left + 8, row.top + _ROW / 2, fitted(player.names[index], row.width - 16), ink))
+    def _scrubber(self, player: Player, left: float, right: float, y: float, reach: int) -> None:
+        """The slider of time, and the clock after it."""
+        total = f" / {player.duration:.2f} s"
+        clock = right - width_of(total)
+        self._add(Text(clock, y, f"{player.time:.2f}", _BRIGHT, align=1), Text(clock, y, total, _DIM))
+        if (end := clock - width_of(f"{player.duration:.2f}") - 18) > left:
+            share = player.time / (player.duration or 1)
+            self._slider(left, end, y, 0, share, lambda share: player.seek(share * player.duration), reach)
 
     def _panel(self, box: Box, ink: Ink = _SLATE) -> None:
         self.groups.append([Plate(box, _ROUNDING, ink)])
@@ -224,6 +239,13 @@ class Panels:
             Plate(Box(min(origin, knob), y - 2, abs(knob - origin), 4), 2, ACCENT),
             Plate(Box.around(knob, y, 7 if zone.holds(*self.pointer) else 5), 7, _BRIGHT),
         )
+
+
+def pill(text: str, picture_width: float, top: float) -> list[Mark]:
+    """A line of text on a plate, centred across the picture."""
+    width = width_of(text := fitted(text, picture_width - 4 * MARGIN)) + 2 * _PAD
+    box = Box((picture_width - width) / 2, top, width, 30)
+    return [Plate(box, 15, _SLATE), Text(picture_width / 2, top + 15, text, _BRIGHT, align=0.5)]
 
 
 def _slide(move: Callable[[Slider, float], object], slider: Slider, share: float) -> None:

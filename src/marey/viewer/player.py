@@ -68,6 +68,10 @@ class Player:
     def is_moving(self) -> bool:
         return self.playing and self.duration > 0
 
+    def play_next(self) -> None:
+        if self.names:
+            self.choice, self.playing = (self.choice + 1) % len(self.names), True
+
     def seek(self, time: float) -> None:
         """Pause at a time."""
         self.playing, self.time = False, time

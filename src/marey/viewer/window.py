@@ -12,7 +12,8 @@ from marey.maths.arrays import Pixels
 from marey.scene.graph.node import Node
 from marey.viewer.events import NAMED_KEYS, Button, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
-from marey.viewer.marks import plain
+from marey.viewer.marks import paint, plain
+from marey.viewer.panels import MARGIN, pill
 
 _BUTTONS: dict[int, Button] = {
     glfw.MOUSE_BUTTON_LEFT: "left",
@@ -33,6 +34,7 @@ class Window(LiveViewer):
         glfw.window_hint(glfw.VISIBLE, False)
         self._window = window = _checked(glfw.create_window, *self.size, plain(title), None, None)
         self._picture: Pixels | None = None
+        self._status, self._is_repeat = "", False
         glfw.set_window_size_limits(window, *_SMALLEST, glfw.DONT_CARE, glfw.DONT_CARE)
         glfw.set_cursor_pos_callback(window, lambda _, x, y: self._on_move(x, y))
         glfw.set_cursor_enter_callback(window, self._on_enter)
@@ -42,12 +44,8 @@ class Window(LiveViewer):
         glfw.set_char_callback(window, self._on_character)
         glfw.set_window_refresh_callback(window, lambda _: self._present())
         self._pointer = self._in_points(*glfw.get_cursor_pos(window))
-        try:
-            self._measure()
-            self._picture = self.draw()  # which may have to compile, and the window would look hung
-        except BaseException:
-            self.close()
-            raise
+        self._measure()
+        self._draw_first()  # which may have to compile, and the window would look hung
         glfw.show_window(window)
         self._present()
 
@@ -72,8 +70,15 @@ class Window(LiveViewer):
             self.close()
             return
         self._measure()
-        if (picture := self._tick()) is not None:
-            self._picture = picture
+        self._tick()
+
+    def _show(self, picture: Pixels) -> None:
+        self._picture, self._status = picture, ""
+        self._present()
+
+    def _show_status(self, text: str) -> None:
+        if self.is_open and text != self._status:
+            self._status = text
             self._present()
 
     def _measure(self) -> None:
@@ -84,6 +89,9 @@ class Window(LiveViewer):
         """Stretch the last picture over the back buffer, and swap. Other code's context is put back afterwards."""
         if (picture := self._picture) is None:
             return
+        if self._status:
+            picture = picture.copy()
+            paint(picture, [pill(self._status, picture.shape[1] / self._ratio, MARGIN)], self._ratio)
         (rows, columns, _), (width, height) = picture.shape, glfw.get_framebuffer_size(self._window)
         theirs = glfw.get_current_context()
         glfw.make_context_current(self._window)
@@ -116,15 +124,16 @@ class Window(LiveViewer):
             self._events.append(Release(*self._pointer, button))
 
     def _on_key(self, window: Any, key: int, scancode: int, action: int, modifiers: int) -> None:
+        self._is_repeat = action == glfw.REPEAT  # for the character too, which follows its key
         if key in _KEYS and action != glfw.RELEASE:
-            self._events.append(Key(_KEYS[key]))
+            self._events.append(Key(_KEYS[key], self._is_repeat))
         elif modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER) and glfw.get_key_name(key, scancode) in ("q", "w"):
             glfw.set_window_should_close(window, True)
 
     def _on_character(self, _: Any, code: int) -> None:
         """Characters follow the keyboard's layout, which key codes do not."""
         if chr(code) != " ":
-            self._events.append(Key(chr(code)))
+            self._events.append(Key(chr(code), self._is_repeat))
 
 
 def _checked(function: Any, *arguments: Any) -> Any:
