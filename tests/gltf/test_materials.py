@@ -123,6 +123,7 @@ def test_exporters_ways_to_say_nothing(file):
     assert (material.texture.wrap, material.emissive) == (("repeat", "repeat"), (0, 0, 0))
 
 
+@pytest.mark.filterwarnings("ignore:.*KHR_materials")
 def test_images_that_are_not_drawn_are_not_read(file):
     texture = file.add("textures", source=file.add("images", uri="data:image/ktx2;base64,AAAA"))
     file.add("materials", **colored(texture))
@@ -167,6 +168,7 @@ def test_specular_glossiness_maps_are_converted_texel_by_texel(file):
     assert (material.metallic, material.roughness, material.color) == (1, 1, (1, 1, 1))
 
 
+@pytest.mark.filterwarnings("ignore:.*KHR_materials")
 def test_glass_is_see_through(file):
     extensions = {"KHR_materials_transmission": {"transmissionFactor": 1}}
     finish = material_of(file, pbrMetallicRoughness={"metallicFactor": 0}, extensions=extensions).frozen

@@ -137,8 +137,10 @@ def _trimmed(clips: dict[Model, Clip], start: float, end: float | None) -> dict[
 
 
 def _own_clip(model: Model, name: str | None) -> Clip:
-    if name is None or name in model.clips or not name.isdecimal():
-        return model.clips[0 if name is None else name]
+    if name is None:
+        return model.default_clip or model.clips[0]
+    if name in model.clips or not name.isdecimal():
+        return model.clips[name]
     if int(name) >= len(model.clips):
         raise ValueError(f"{model.name} has no clip {name}: it has {len(model.clips)}, which count from 0")
     return model.clips[int(name)]

@@ -20,6 +20,8 @@ class Contents:
     nodes: Sequence[Node]
     joints: Sequence["Joint"] = ()
     clips: Sequence["Clip"] = ()
+    default_clip: "Clip | None" = None
+    """What plays by default, if it is not just the first of `clips`."""
     up: str = "z"
     plain: "Material | None" = None
     """What the surfaces wear for which the file names no material. A robot that uses the file replaces it."""

@@ -61,5 +61,7 @@ def load(
 def _model(contents: Contents, options: LoadOptions, name: str | None) -> Model:
     nodes = contents.upright(options.up, options.scale)
     model = Model(*nodes, name=name, joints=contents.joints, clips=contents.clips)
+    if contents.default_clip:
+        model.default_clip = contents.default_clip
     limits.check("triangles", model.triangle_count, limits.TRIANGLES)  # instances multiply them
     return model

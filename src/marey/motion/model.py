@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, as_floats, as_number, frozen, require_finite
+from marey.maths.arrays import Floats, as_floats, as_number, as_positive, as_vector, frozen, require_finite
 from marey.maths.quaternion import RotationLike
 from marey.motion.binding import Binding, Footprint, local_matrices
 from marey.motion.clip import NOT_A_FILE, Clip, Clips, recording_times
@@ -24,7 +24,7 @@ from marey.motion.poses import DEFORMATIONS, PLACEMENT, Property, read, unshare,
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
 from marey.scene.graph.readout import readout
-from marey.scene.upright import stand_up
+from marey.scene.upright import YUp, stand_up
 
 ClipLike: TypeAlias = Clip | str | int
 """A clip, or the name or index of one of the model's own."""
@@ -40,6 +40,8 @@ class Model(Node):
 
     _values: Floats
     _posed: Footprint | None = None
+    _default: tuple[Clip, Clip] | None = None
+    """The first of `clips`, and what stands in for it by default."""
 
     def __init__(
         self,
@@ -53,6 +55,7 @@ class Model(Node):
     ) -> None:
         super().__init__(name, position=position, rotation=rotation, scale=scale)
         self.add(*children)
+        self.front = (0, -1, 0) if any(isinstance(child, YUp) for child in children) else (1, 0, 0)
         nodes = dict.fromkeys(self.walk())
         self._joints = _by_name(joints, nodes)
         self._linkage = Linkage(self._joints)
@@ -129,6 +132,16 @@ class Model(Node):
         return [link.name for link in self._links]
 
     @property
+    def front(self) -> Floats:
+        """The way that it faces, in its own frame, for views such as "front": +X, or -Y if it was made with Y up."""
+        return self._front
+
+    @front.setter
+    def front(self, direction: ArrayLike) -> None:
+        vector = as_vector(direction, "front")
+        self._front = frozen(vector / as_positive(float(np.linalg.norm(vector)), "the length of front"))
+
+    @property
     def clips(self) -> Clips:
         """A list, which may also be indexed by name."""
         return self._clips
@@ -136,6 +149,18 @@ class Model(Node):
     @clips.setter
     def clips(self, clips: Iterable[Clip]) -> None:
         self._clips = Clips(clips)
+
+    @property
+    def default_clip(self) -> Clip | None:
+        """What plays if no clip is named: the first, or what was assigned here while that one was the first."""
+        first = next(iter(self._clips), None)
+        return self._default[1] if self._default and self._default[0] is first else first
+
+    @default_clip.setter
+    def default_clip(self, clip: ClipLike) -> None:
+        if not self._clips:
+            raise ValueError(f"{self._label} has no clips for a default to stand in for: add it to clips")
+        self._default = self._clips[0], self.clip(clip)
 
     # Joints
 
@@ -279,7 +304,9 @@ class Model(Node):
         for joint in self._joints.values():
             vars(joint).update(node=twin(joint.node))
         self._base, self._links = twin(self._base), tuple(map(twin, self._links))
-        self.clips = [clip._retargeted(copies) for clip in self._clips]
+        clips = {clip: clip._retargeted(copies) for clip in (*self._clips, *(self._default or ()))}
+        self.clips = [clips[clip] for clip in self._clips]
+        self._default = self._default and (clips[self._default[0]], clips[self._default[1]])
         self._rest = {(copies[node], channel): rest for (node, channel), rest in self._rest.items() if node in copies}
         self._posed = self._posed.among(copies) if self._posed else None
         for part in self._rest:

@@ -14,7 +14,7 @@ from marey.scene.graph.node import Node
 
 T = TypeVar("T")
 ClipChoice = ClipLike | Mapping[Model, ClipLike] | None
-"""A clip, or its name or number, for every model that can play it or for each. None is each model's first."""
+"""A clip, or its name or number, for every model that can play it or for each. None is each model's default."""
 
 
 class Playback:
@@ -28,7 +28,7 @@ class Playback:
         self._loose: Clip | None = None
         self._loose_parts: list[poses.Property] = []
         if clip is None:
-            self._by_model = {model: model.clips[0] for model in models if model.clips}
+            self._by_model = {model: default for model in models if (default := model.default_clip)}
         elif isinstance(clip, Mapping):
             self._by_model = {model: model.check(choice) for model, choice in clip.items()}
         elif isinstance(clip, Clip) and (parts := _loose_parts(clip, subject, models)):

@@ -20,7 +20,7 @@ def read_camera(document: Document, node: Element) -> Camera | None:
             else:
                 camera = Camera.orthographic(view, near=near, far=far)
     except ValueError as error:
-        document.warn(f"skipped {error}")
+        document.note(f"skipped {error}")
         return None
     camera.name = source.name or f"camera{node.integer('camera')}"
     return camera

@@ -46,7 +46,10 @@ def _parse(text: bytes) -> Element:
         root = Element(json.loads(text), "")
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"the JSON is not valid: {error}") from error
-    _check_version(root.child("asset").text("version"))
+    asset = root.child("asset")
+    _check_version(asset.text("version"))
+    if (least := asset.text("minVersion", "2.0")) not in ("2", "2.0"):
+        raise asset.fault("minVersion", f"is {least}, and marey reads glTF 2.0; export it again as that")
     return root
 
 

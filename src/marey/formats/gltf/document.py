@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from marey import limits
-from marey.formats.errors import reading, warn
+from marey.formats.errors import note, reading, warn
 from marey.formats.gltf import meshopt
 from marey.formats.gltf.container import unpack
 from marey.formats.gltf.element import Element
@@ -24,7 +24,6 @@ class Document:
         self._lists: dict[str, list[Element]] = {}
         self._bytes: dict[Element, Bytes] = {}
         self._reserved = 0
-        self._warnings: set[str] = set()
 
     def all(self, kind: str) -> list[Element]:
         """A top-level list, such as "meshes"."""
@@ -47,10 +46,12 @@ class Document:
         limits.check("bytes of decoded data", self._reserved, limits.FILE_BYTES)
 
     def warn(self, message: str) -> None:
-        """Say, once, that something was skipped."""
-        if message not in self._warnings:
-            self._warnings.add(message)
-            warn(self.path, message)
+        """Say that a part of the model is missing."""
+        warn(self.path, message)
+
+    def note(self, message: str) -> None:
+        """Say that something was skipped which leaves the model whole."""
+        note(self.path, message)
 
     def view_bytes(self, view: Element) -> Bytes:
         """The contents of a buffer view, decompressed."""

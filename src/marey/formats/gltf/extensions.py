@@ -7,6 +7,7 @@ SUPPORTED = frozenset(
         "EXT_mesh_gpu_instancing",
         "EXT_meshopt_compression",
         "EXT_texture_webp",
+        "KHR_animation_pointer",
         "KHR_draco_mesh_compression",
         "KHR_lights_punctual",
         "KHR_materials_emissive_strength",
@@ -19,14 +20,34 @@ SUPPORTED = frozenset(
     }
 )
 
+_UNSEEN = frozenset(
+    {
+        "EXT_mesh_features",
+        "EXT_mesh_manifold",
+        "EXT_structural_metadata",
+        "KHR_audio_emitter",
+        "KHR_implicit_shapes",
+        "KHR_materials_variants",
+        "KHR_node_hoverability",
+        "KHR_node_selectability",
+        "KHR_physics_rigid_bodies",
+        "KHR_xmp",
+        "KHR_xmp_json_ld",
+        "MSFT_lod",
+    }
+)
+"""Metadata, sound and physics, and alternatives to what a viewer shows first. None changes the picture."""
+_OTHER_IMAGE_FORMATS = frozenset({"EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds"})
+"""Unless one of these is required, the file has the same picture as a PNG or JPEG."""
+
 
 def check_extensions(document: Document) -> None:
-    """Refuse a file that requires any other extension, and warn once of those that it can do without."""
-
-    def unsupported(key: str) -> str:
-        return ", ".join(sorted(set(document.root.texts(key)) - SUPPORTED))
-
-    if names := unsupported("extensionsRequired"):
+    """Refuse a file that requires any other extension, and name once those that it can do without."""
+    root, known = document.root, SUPPORTED | _UNSEEN
+    if names := ", ".join(sorted(set(root.texts("extensionsRequired")) - known)):
         raise ValueError(f"extensionsRequired lists {names}, which marey does not support; export the file without it")
-    if names := unsupported("extensionsUsed"):
-        document.warn(f"skipped what marey does not support: {names}")
+    undeclared = (name for material in document.all("materials") for name in material.child("extensions"))
+    if skipped := sorted({*root.texts("extensionsUsed"), *undeclared} - known - _OTHER_IMAGE_FORMATS):
+        # A material's extension only refines the core material, which is drawn.
+        say = document.note if all(name.startswith("KHR_materials_") for name in skipped) else document.warn
+        say(f"skipped what marey does not support: {', '.join(skipped)}")

@@ -10,8 +10,9 @@ from marey.formats.gltf.accessors import read_finite
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.formats.gltf.materials import Materials
+from marey.formats.gltf.textures import texels_at
 from marey.formats.gltf.vertices import Vertices
-from marey.scene.color import srgb_colors
+from marey.scene.color import linear_colors, srgb_colors
 from marey.scene.geometry.deformation import Morphs, Skin
 from marey.scene.geometry.geometry import Geometry
 from marey.scene.graph.node import Node
@@ -30,7 +31,7 @@ class Meshes:
         self._primitives: dict[Element, list[tuple[_Primitive, Material]]] = {}
         self._skinned: list[tuple[Mesh, _Primitive, Element]] = []
 
-    def parts(self, node: Element) -> list[Node]:
+    def parts(self, node: Element, has_animated_weights: bool) -> list[Node]:
         """New nodes that draw the mesh of `node`, one for each primitive."""
         mesh = self._document.one("meshes", node, "mesh")
         if mesh not in self._primitives:
@@ -40,12 +41,14 @@ class Meshes:
             ]
         parts: list[Node] = []
         for primitive, material in self._primitives[mesh]:
+            weights = (0.0,) * len(primitive.targets)
+            weights = weights and node.numbers("weights", mesh.numbers("weights", weights))
+            primitive.require_support("skin" in node, has_animated_weights or any(weights))
             if primitive.geometry is None:
                 parts.append(primitive.strokes(None if material is self._materials.plain else material))
                 continue
             part = Mesh(primitive.geometry, material, morphs=primitive.morphs)
             if primitive.morphs is not None:
-                weights = node.numbers("weights", mesh.numbers("weights", (0.0,) * len(primitive.morphs)))
                 with reading(node.place):
                     part.weights = weights
             if "skin" in node and primitive.influences is not None:
@@ -87,7 +90,7 @@ def drawn_primitives(document: Document, mesh: Element) -> list[Element]:
     primitives = mesh.children("primitives")
     drawn = [primitive for primitive in primitives if "POSITION" in primitive.child("attributes")]
     if len(drawn) < len(primitives):
-        document.warn("skipped primitives that have no POSITION")
+        document.note("skipped primitives that have no POSITION")
     return drawn
 
 
@@ -106,15 +109,14 @@ class _Primitive:
         self._colors = self._read_colors() if "COLOR_0" in vertices else None
         self.geometry: Geometry | None = None
         self.morphs: Morphs | None = None
-        targets = primitive.children("targets")
+        self.targets = targets = primitive.children("targets")
         if vertices.elements.shape[1] < 3:
-            if targets or "JOINTS_0" in vertices:
-                document.warn("lines and points do not follow their skins and morph targets")
             return
         normals = self._mended(vertices.read("NORMAL", "VEC3")) if "NORMAL" in vertices else None
         uv_sets = [self._mended(vertices.read(name, "VEC2")) for name in vertices.sets("TEXCOORD")]
         offsets = self._offsets(targets, "POSITION")
-        turns = self._offsets(targets, "NORMAL") if any("NORMAL" in target for target in targets) else None
+        # A target leaves alone the attributes that it does not name.
+        normal_offsets = None if normals is None else self._mended(self._offsets(targets, "NORMAL"))
         with reading(self._place):
             self.geometry = Geometry(
                 self._positions,
@@ -127,8 +129,18 @@ class _Primitive:
             )
             if targets:
                 names = _target_names(mesh)
-                turns = None if normals is None or turns is None else self._mended(turns)
-                self.morphs = Morphs(offsets, turns, names=names if len(set(names)) == len(targets) else ())
+                self.morphs = Morphs(offsets, normal_offsets, names=names if len(set(names)) == len(targets) else ())
+
+    def require_support(self, is_skinned: bool, is_morphed: bool) -> None:
+        """Refuse a deformation that takes effect and that marey would not show."""
+        morphed = {name for target in self.targets for name in target} if is_morphed else set()
+        if self.geometry is None and ("POSITION" in morphed or (is_skinned and "JOINTS_0" in self._vertices)):
+            raise ValueError(
+                f"{self._place} is lines or points, which marey cannot skin or morph; "
+                "export the model without loose edges and points"
+            )
+        if names := sorted(name for name in morphed if name == "COLOR_0" or name.startswith("TEXCOORD_")):
+            raise ValueError(f"{self._place} morphs {', '.join(names)}, which marey cannot; export it without")
 
     def strokes(self, material: Material | None) -> Node:
         """Lines and points are not lit, so they show the sum of their material's base colour and its glow.
@@ -140,7 +152,14 @@ class _Primitive:
         if material is not None:
             finish = material.frozen
             color = srgb_colors(np.array([[*np.add(finish.color, finish.emissive), finish.opacity]]))[0, :channels]
-        colors = None if self._colors is None else self._colors[:, :channels]
+        colors = self._colors
+        if material and (texture := material.texture) and (uvs := f"TEXCOORD_{texture.uv_set}") in self._vertices:
+            texels = texels_at(texture, self._mended(self._vertices.read(uvs, "VEC2")))
+            count = len(texels)
+            colors = (
+                texels if colors is None else srgb_colors(linear_colors(colors, count) * linear_colors(texels, count))
+            )
+        colors = None if colors is None else colors[:, :channels]
         with reading(self._place):
             if elements.shape[1] == 1:
                 return Points(self._positions, color=color, colors=colors)
@@ -183,7 +202,7 @@ class _Primitive:
         """Exporters write NaN where a face has no area. It becomes zero, which for a normal means the surface's."""
         if np.isfinite(values).all():
             return values
-        self._document.warn("some normals, texture coordinates or colours are not finite, and were replaced")
+        self._document.note("some normals, texture coordinates or colours are not finite, and were replaced")
         return np.where(np.isfinite(values).all(axis=-1, keepdims=True), values, 0)
 
 

@@ -28,14 +28,14 @@ def read(path: Path, _options: LoadOptions) -> Contents:
     materials = Materials(document)
     nodes = Nodes(document, tree, materials)
 
-    animations = document.all("animations")
-    motions = list(map(Animations(document, nodes).tracks, animations))
+    animations, sources = Animations(document, nodes), document.all("animations")
+    motions = list(map(animations.tracks, sources))
     if motions and not any("mesh" in node for node in tree.shown) and (joints := _joints(document, nodes)):
         motions[0] += add_bones(joints, motions[0])
-    clips = [Clip(tracks, name=animation.name) for animation, tracks in zip(animations, motions, strict=True)]
+    clips = [Clip(tracks, name=source.name) for source, tracks in zip(sources, motions, strict=True)]
     if document.all("lights"):  # Last, so that no error waits for the skinning kernel to compile.
         expose(nodes.roots)
-    return Contents(nodes.roots, clips=clips, up="y", plain=materials.plain)
+    return Contents(nodes.roots, clips=clips, default_clip=animations.together(clips), up="y", plain=materials.plain)
 
 
 def _joints(document: Document, nodes: Nodes) -> list[Node]:

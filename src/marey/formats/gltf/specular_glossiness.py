@@ -44,24 +44,29 @@ def convert(document: Document, glossy: Element, textures: Textures) -> dict[str
                 "metallic_roughness_texture": None,
             }
 
-    # The conversion is not linear, so it is done texel by texel. The two maps are taken to lie on one another.
+    # The conversion is not linear, so it is done texel by texel.
     maps = [texture for texture in (diffuse_map, specular_map) if texture is not None]
+    if len({(texture.uv_set, texture.transform) for texture in maps}) > 1:
+        raise ValueError(
+            f"{glossy.place} places its two textures differently, so they cannot be converted; "
+            "export the material as metallic-roughness"
+        )
     height, width = maps[0].image.pixels.shape[:2]
     with reading(glossy.place):
         document.reserve(8 * height * width)
     texels = [_texels(texture, width, height) for texture in (diffuse_map, specular_map)]
-    colors, finishes = np.zeros((2, height * width, 4), np.uint8)
+    colors, metallic_roughness = np.zeros((2, height * width, 4), np.uint8)
     for start in range(0, height * width, _BATCH):
         rows = slice(start, start + _BATCH)
         body, gloss = _decoded(texels[0][rows], diffuse), _decoded(texels[1][rows], specular)
         color, metallic = _to_metallic(body[:3], gloss[:3])
         colors[rows] = np.rint(255 * np.vstack([to_srgb(color), body[3]])).T
-        finishes[rows, 1:3] = np.rint(255 * np.vstack([1 - gloss[3], metallic])).T
-    finishes[:, 3] = 255
+        metallic_roughness[rows, 1:3] = np.rint(255 * np.vstack([1 - gloss[3], metallic])).T
+    metallic_roughness[:, 3] = 255
     return {
         "opacity": 1.0,
         "texture": replace(maps[0], image=colors.reshape(height, width, 4)),
-        "metallic_roughness_texture": replace(maps[-1], image=finishes.reshape(height, width, 4)),
+        "metallic_roughness_texture": replace(maps[-1], image=metallic_roughness.reshape(height, width, 4)),
     }
 
 

@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from marey import inputs
 from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
@@ -40,6 +43,8 @@ class Textures:
         reference = owner.child(key)
         texture = self._document.one("textures", reference, "index")
         image = self._image_of(texture)
+        if image is None:
+            self._document.warn(f"{texture.place} has no PNG, JPEG or WebP image, and is left out")
         if image is None or image not in self._decoded:
             return None
         has_sampler = texture.integer("sampler", -1, least=-1) >= 0  # Some exporters write -1 for none.
@@ -65,7 +70,7 @@ class Textures:
             source: bytes | Path = document.view_bytes(document.one("bufferViews", image, "bufferView")).tobytes()
         else:
             source = document.locate(image)
-        if isinstance(source, Path) and not source.exists():
+        if isinstance(source, Path) and not inputs.exists(source):
             document.warn(f"the texture {source} is missing")
             return None
         with reading(f"{image.place}: {source}" if isinstance(source, Path) else image.place):
@@ -95,3 +100,13 @@ def _uv_matrix(placement: Element) -> tuple[float, ...]:
     angle = placement.number("rotation", 0.0)
     cos, sin = math.cos(angle), math.sin(angle)
     return cos * width, sin * height, u, -sin * width, cos * height, v
+
+
+def texels_at(texture: Texture, uvs: np.ndarray) -> np.ndarray:
+    """The nearest texels (N, 4), from 0 to 1, to texture coordinates (N, 2)."""
+    matrix, pixels = np.reshape(texture.transform, (2, 3)), texture.image.pixels
+    places = []
+    for along, wrap, side in zip(matrix[:, :2] @ uvs.T + matrix[:, 2:], texture.wrap, pixels.shape[1::-1], strict=True):
+        wrapped = {"repeat": along % 1, "mirror": 1 - abs(along % 2 - 1), "clamp": along}[wrap]
+        places.append(np.clip(wrapped * side, 0, side - 1).astype(int))
+    return pixels[places[1], places[0]] / 255
