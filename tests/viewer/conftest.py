@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
-PATIENCE = 90
+PATIENCE = 180
 """Seconds. Only a failure, or a first compilation on a busy machine, comes near it."""
 
 
@@ -42,6 +42,15 @@ def until():
 @pytest.fixture
 def start():
     """Start a process that ends with the test."""
+    yield from _starter()
+
+
+@pytest.fixture(scope="module")
+def start_for_module():
+    yield from _starter()
+
+
+def _starter():
     processes = []
 
     def begin(*command, **options):
