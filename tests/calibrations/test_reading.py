@@ -156,6 +156,7 @@ def test_distortion_that_is_not_understood_is_refused(tmp_path, key):
     [
         {"rotation": RVEC, "translation": TVEC},
         *({key: POSE} for key in ("pose", "cam2world", "c2w", "transform_matrix", "R", "P", "never_heard_of")),
+        *({key: POSE} for key in ("transforms", "translation_mm", "camera_from_board", "updated_pose")),
         *({"xi": 0.9}, {"mirrored": True}, {"convention": "opengl"}, {"units": "mm"}, {"roi": [0, 0, 4, 4]}),
     ],
 )
@@ -168,7 +169,7 @@ def test_a_key_that_might_matter_is_refused_by_name(tmp_path, suffix, entries):
 @pytest.mark.parametrize("suffix", [".json", ".npz"])
 def test_keys_that_cannot_matter_pass(tmp_path, suffix):
     notes = {"name": 7, "date": "2020-01-02", "operator": "night shift", "avg_reprojection_error": 0.2, "ret": 0.2}
-    notes |= {"board_width": 9, "square_size": 0.02, "nr_of_frames": 25, "flags": 0, "serial_number": 123}
+    notes |= {"board_width": 9, "square_size": 0.02, "nr_of_frames": 25, "aspectRatio": 1, "serial_number": 123}
     camera, _ = load_entries(tmp_path, suffix, notes | {"newcameramtx": 2 * K, "roi": [1, 1, 600, 400]})
     assert camera.size == (640, 480)
     np.testing.assert_array_equal(camera.intrinsics().matrix, K)
@@ -261,7 +262,7 @@ def test_an_echo_is_one_camera_until_the_message_changes(tmp_path):
 
 
 def test_the_text_of_the_ros_calibrator(tmp_path):
-    text = "# oST version 5.0 parameters\n\n[image]\n\nwidth\n640\n\nheight\n480\n\n[narrow_stereo]\n\n"
+    text = "# oST version 5.0 parameters\n\n[image]\n; a remark\nwidth\n640\n\nheight\n480\n\n[narrow_stereo]\n\n"
     text += "camera matrix\n500 0 321.5\n0 505 238\n0 0 1\n\ndistortion\n-0.2 0.05 0.001 -0.002 0\n\n"
     text += "rectification\n1 0 0\n0 1 0\n0 0 1\n\nprojection\n450 0 300 0\n0 450 250 0\n0 0 1 0\n"
     np.testing.assert_allclose(load(tmp_path, text, "ost.txt").project(AHEAD), pixels(), atol=1e-6)
@@ -276,7 +277,8 @@ def test_a_model_beside_k_chooses_the_lens(tmp_path, key, model, oracle):
 
 def test_numbers_by_name(tmp_path):
     named = {"fx": 500, "fy": 505, "cx": 321.5, "cy": 238} | dict(zip(["k1", "k2", "p1", "p2", "k3"], D, strict=True))
-    for content in (named | {"width": 640, "height": 480}, {"intrinsics": named, "resolution": [640, 480]}):
+    grouped = {"model_type": "PINHOLE", "projection_parameters": named, "size": {"width": 640, "height": 480}}
+    for content in (grouped, named | {"width": 640, "height": 480}, {"intrinsics": named, "resolution": [640, 480]}):
         np.testing.assert_allclose(load(tmp_path, content).project(AHEAD), pixels(distortion=D), atol=1e-6)
 
 

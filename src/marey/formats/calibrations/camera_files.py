@@ -12,7 +12,6 @@ from marey.formats.calibrations.entries import Entries, fold, read_document
 from marey.formats.calibrations.layouts import HEIGHT, LAYOUTS, MODEL, WIDTH, Cameras, K, cameras_in, matrix_of
 from marey.formats.calibrations.models import FISHEYE, OPENCV, camera_model
 from marey.formats.errors import reading
-from marey.formats.numerals import number
 from marey.maths.arrays import Floats, Size, as_size
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.intrinsics import Intrinsics
@@ -30,16 +29,19 @@ _DISTORTION = (
 # Kalibr's IMU and EuRoC's body are the "world" of their calibrations.
 _CAMERA_FROM_WORLD = ("camerafromworld", "extrinsics", "extrinsic", "extrinsicmatrix", "tcamimu")
 _WORLD_FROM_CAMERA = ("worldfromcamera", "timucam", "tbs")
-_CANNOT_MATTER = re.compile(
-    r"error|err$|rms|^ret(val)?$|std|deviation|covariance|residual|score|quality"  # how good the fit was
-    r"|board|pattern|square|marker|grid|corners|points|flags|^fix|^n(um|r|b)?(of)?(frames|images|views|samples)"
-    r"|(count|used|frames|images|views|samples)$|^extrinsicparameters$|^(new|optimal).*(matrix|mtx)$"  # how it was made
+_ABOUT_THE_FIT = re.compile(
+    r"error|err$|(?<!fo)rms|^ret(val)?$|^std|std$|stddev|deviation|covariance|residual|score|quality|flags|^fix"
+    r"|^aspectratio$|^extrinsicparameters$|^(new|optimal).*(matrix|mtx)$"
+)
+_GEOMETRY = re.compile(r"pose|posit|orient|rotat|transl|transf|extrins|[rt]vec|from|world|dist(?!ance)|coef|principal")
+_NOTE = re.compile(
+    r"board|pattern|square|marker|grid|corners|points|(count|used|frames|images|views|samples)$"  # the target
     r"|(name|names|path|file|id|index|topic|number)$|serial|date|time|stamp|created|version|^header$|^meta|^info$"
     r"|comment|note|description|author|overlaps"
-    r"|fps|rate$|hz$|exposure|gain|temperature|focus|aperture|sensor(width|height|size)|mm$|^depth(unit|scale)"
+    r"|fps|rate$|hz$|exposure|gain|temperature|focus|aperture|sensor(width|height|size)|focal.*mm$|^depth(unit|scale)"
 )
-_TEXT_THAT_MATTERS = re.compile(
-    r"model|(?<!sensor)type|proj|dist|lens|conven|ax[ei]s|coord|hand|unit|order|origin|pose|orient|rot|flip|mirror|^up$"
+_CONVENTION = re.compile(
+    r"model|(?<!sensor)type|proj|lens|conven|ax[ei]s|coord|hand|unit|order|origin|flip|mirror|^up$"
 )
 
 
@@ -230,9 +232,13 @@ def _poses(entries: Entries) -> list[Any]:
 
 
 def _might_matter(key: str, value: Any) -> bool:
-    """Numbers might, unless their key says otherwise. Words do not, unless theirs says so."""
-    if _CANNOT_MATTER.search(key):
+    """Numbers might, unless their key marks a note. Words do not, unless theirs marks a convention."""
+    if _ABOUT_THE_FIT.search(key):
+        return False
+    if _GEOMETRY.search(key):
+        return True
+    if _NOTE.search(key):
         return False
     text = str(value) if isinstance(value, str) or getattr(value, "dtype", np.dtype(int)).kind in "SU" else "0"
-    is_words = math.isnan(number(text)) and text.lower() not in ("true", "false", "yes", "no")
-    return not is_words or bool(_TEXT_THAT_MATTERS.search(key))
+    is_words = not re.search(r"\A[-+\d\s.,e]*\Z|\A(true|false|yes|no)\Z", text, re.IGNORECASE)
+    return not is_words or bool(_CONVENTION.search(key))

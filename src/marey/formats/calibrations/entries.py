@@ -21,7 +21,9 @@ from marey.formats.text import read_text
 from marey.maths.arrays import Floats
 
 _MOST_CHARACTERS = 2**26
-_SECTIONS = ("intrinsic", "intrinsics", "extrinsic", "extrinsics", "distortion", "resolution", "size", "imagesize")
+_SECTION = re.compile(
+    r"(intrinsics?|extrinsics?|distortion|projection)(parameters|coefficients)?|resolution|(image)?size"
+)
 """Keys whose value may be a mapping that only groups other keys."""
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -35,7 +37,7 @@ class Entries:
     def __init__(self, found: Mapping[str, Any]) -> None:
         self._entries: dict[str, tuple[str, Any]] = {}
         for key, value in found.items():
-            is_section = fold(key) in _SECTIONS and isinstance(value, dict) and "data" not in value
+            is_section = _SECTION.fullmatch(fold(key)) and isinstance(value, dict) and "data" not in value
             for spelt, item in value.items() if is_section else [(key, value)]:
                 self[spelt] = item
 
@@ -160,7 +162,7 @@ def _from_ost(text: str) -> dict[str, dict[str, list[str]]]:
     cameras: dict[str, dict[str, list[str]]] = {}
     entries: dict[str, list[str]] = {}
     values: list[str] = []
-    for line in filter(None, (line.partition("#")[0].strip() for line in text.splitlines())):
+    for line in filter(None, (re.split("[#;]", line)[0].strip() for line in text.splitlines())):
         if line == "[image]":
             entries = {}
         elif line.startswith("["):
