@@ -31,7 +31,7 @@ from marey.rendering.framebuffer import Framebuffer as Framebuffer
 from marey.rendering.lineup import side_by_side as side_by_side
 from marey.rendering.multiple_exposure import chronophotograph as chronophotograph
 from marey.rendering.renderer import Renderer as Renderer
-from marey.rendering.renderer import render as render
+from marey.rendering.shot import render as render
 from marey.scene.background import Gradient as Gradient
 from marey.scene.cameras.camera import Camera as Camera
 from marey.scene.geometry.deformation import Morphs as Morphs

@@ -4,10 +4,9 @@ import json
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,13 +18,24 @@ from marey.motion.model import Model
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
-from marey.rendering.renderer import Renderer
 from marey.rendering.saving import name_of
+from marey.rendering.shot import Shot, ShotOptions
 from marey.rendering.stacks import as_poses
+from marey.rendering.survey import Poses, Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.cameras.framing import DEFAULT_VIEW
 from marey.scene.graph.hull import bounds_of
-from marey.video.camerawork import Survey
+
+
+class DatasetOptions(ShotOptions, total=False):
+    """The keywords of a `DatasetPlan`."""
+
+    clip: ClipChoice
+    fps: float | None
+    joint_values: ArrayLike | None
+    cameras: int | Sequence[Camera]
+    camera: Camera | None
+    depth_unit: float | None
+    size: Size | None
 
 
 class DatasetPlan:
@@ -42,7 +52,7 @@ class DatasetPlan:
         camera: Camera | None = None,
         depth_unit: float | None = None,
         size: Size | None = None,
-        **options: Any,
+        **options: Unpack[ShotOptions],
     ) -> None:
         if joint_values is not None and (clip is not None or fps is not None):
             raise ValueError("joint_values are the poses, so leave out motion, clip and fps")
@@ -59,25 +69,21 @@ class DatasetPlan:
             raise ValueError(f"a data set needs a pose and a camera, not {len(self._poses)} and {views}")
         limits.check("frames", len(self._poses) * views, limits.FRAMES)
 
-        survey = Survey(model, None, len(self._poses))
-        for pose in range(len(self._poses)):
-            self._pose(pose)
-            survey.observe(pose)
-        aim = Aim.taken_from(options, camera)
+        self._shot = shot = Shot(model, camera, size, **options)
+        survey = Survey.of(model, self._posing())
+        shot.lay_floor(survey)
         if isinstance(cameras, int | np.integer):
-            self._cameras = [each.camera_for(survey.whole, aim.size(size)) for each in _ring(aim, views)]
-        elif aim == Aim():
+            self._cameras = shot.fit_ring(survey.points, views)
+        elif shot.aim == Aim():
             self._cameras = list(cameras)
         else:
             raise ValueError(
                 "the cameras that are given stay as they are, so leave out the view, the lens and the zoom"
             )
         if depth_unit is None:
-            depth_unit = _unit_that_fits(max(_deepest(each, survey.whole, model) for each in self._cameras))
+            points = np.concatenate([survey.points, survey.ground])
+            depth_unit = _unit_that_fits(max(_deepest(each, points, model) for each in self._cameras))
         self._depth_unit = as_positive(depth_unit, "depth_unit")
-        self._renderer = Renderer(aim.size(size), **options)
-        if self._renderer.floor is True:
-            self._renderer.default_floor = survey.floor()
 
     def __len__(self) -> int:
         return len(self._poses) * len(self._cameras)
@@ -88,10 +94,10 @@ class DatasetPlan:
             pose, view = divmod(number, len(self._cameras))
             if number == numbers.start or not view:
                 self._pose(pose)
-                snapshot = self._renderer.capture(self._model)
+                snapshot = self._shot.capture()
             camera = self._cameras[view]
-            self._renderer.size = Aim(camera).size(self._size)
-            frame = self._renderer.draw(snapshot, camera)
+            self._shot.renderer.size = Aim(camera).size(self._size)
+            frame = self._shot.draw(snapshot, camera)
             rgb, depth, mask, calibration, *labels = (folder / name for name in picture_files(number))
             frame.save(rgb)
             try:
@@ -111,6 +117,11 @@ class DatasetPlan:
                     {"ids": names, "joint_names": self._model.joint_names, "link_names": self._model.link_names},
                 )
             yield frame
+
+    def _posing(self) -> Poses:
+        for pose in range(len(self._poses)):
+            self._pose(pose)
+            yield pose
 
     def _pose(self, pose: int) -> None:
         if self._playback is None:
@@ -156,15 +167,6 @@ def _unit_that_fits(depth: float) -> float:
             stacklevel=1,
         )
     return 10.0**power
-
-
-def _ring(aim: Aim, count: int) -> list[Aim]:
-    if count == 1:
-        return [aim]
-    first = DEFAULT_VIEW[0] if aim.azimuth_degrees is None else aim.azimuth_degrees
-    if aim.view is not None:
-        raise ValueError("a ring of cameras has no one view: give the first one's azimuth, and their elevation")
-    return [replace(aim, azimuth_degrees=first + 360 * view / count) for view in range(count)]
 
 
 def _matrix(values: ArrayLike) -> dict[str, Any]:

@@ -15,9 +15,8 @@ from marey.cli.console import say
 from marey.cli.options import Looks, Picture, Sensors, Viewpoint
 from marey.cli.staging import Stage, apply_looks
 from marey.files import replacing
-from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
-from marey.rendering.renderer import Renderer
+from marey.rendering.shot import render
 from marey.scene.background import names_a_file
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
@@ -71,9 +70,7 @@ def _draw(stage: Stage, looks: Looks, viewpoint: Viewpoint, picture: Picture, ou
 
         options |= {"trail": picture.trails, "spread": picture.spread, "size": looks.size}
         return chronophotograph(stage.subject, stage.clips, picture.poses, **options)
-    aim = Aim.taken_from(options, options.pop("camera", None))
-    size = aim.size(looks.size)
-    return Renderer(size, **options).render(stage.subject, aim.camera_for(stage.subject, size))
+    return render(stage.subject, size=looks.size, **options)
 
 
 def _is_blocked(frame: Frame, subject: Node) -> bool:

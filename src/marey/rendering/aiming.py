@@ -1,11 +1,9 @@
-"""The camera options that videos, data sets, chronophotographs, the viewer and the commands share."""
+"""Where a shot's camera is: where it was put, or wherever it must stand to frame the subject."""
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Self, TypedDict
 
-from marey.drawlist.lighting import STUDIO_LIGHTING
-from marey.drawlist.snapshot import Snapshot
 from marey.maths.arrays import Floats, Size, as_positive, as_size
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras import framing
@@ -14,6 +12,16 @@ from marey.scene.graph.copying import copy_in_place
 from marey.scene.graph.node import Node
 
 DEFAULT_SIZE = (1280, 720)
+
+
+class AimOptions(TypedDict, total=False):
+    """The keywords of `Camera.looking_at`."""
+
+    view: str | None
+    azimuth_degrees: float | None
+    elevation_degrees: float | None
+    orthographic: bool
+    zoom: float
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,6 @@ class Aim:
     elevation_degrees: float | None = None
     orthographic: bool = False
     zoom: float = 1.0
-
-    @classmethod
-    def taken_from(cls, options: dict[str, Any], camera: Camera | None) -> Self:
-        """Remove the aim's own keywords from `options`."""
-        return cls(camera, **{field.name: options.pop(field.name) for field in fields(cls) if field.name in options})
 
     def __post_init__(self) -> None:
         if not isinstance(self.camera, Camera | None):
@@ -61,6 +64,12 @@ class Aim:
         """The size that is asked for, or else a calibrated camera's own, or else the default."""
         return ((self.camera and self.camera.size) or DEFAULT_SIZE) if size is None else as_size(size)
 
+    def toward(self, subject: Node) -> Self:
+        """This aim, with the azimuth of its named view of `subject`, so that it can frame bare points."""
+        if self.view is None or self.azimuth_degrees is not None:
+            return self
+        return replace(self, azimuth_degrees=framing.view_angles(self.view, subject)[0])
+
     def with_lens(self, fov_y: float) -> Self:
         """This aim, with a field of view for the automatic camera. An infinite one leaves the choice open."""
         if self.camera or self.orthographic or math.isinf(fov_y):
@@ -78,14 +87,3 @@ class Aim:
         camera.rotation = self.rotation()
         camera.frame(subject, size, fill=framing.FILL * self.zoom)
         return camera
-
-
-def with_lights_turned(snapshot: Snapshot, angle: float) -> Snapshot:
-    """Carry the default lights round the vertical, with a camera. A subject's own lights stay where they are."""
-    if not angle or snapshot.lighting != STUDIO_LIGHTING:
-        return snapshot
-    turn = Quaternion.from_axis_angle((0, 0, 1), angle)
-    lights = tuple(
-        light._replace(direction=tuple(turn.apply(light.direction).tolist())) for light in STUDIO_LIGHTING.lights
-    )
-    return replace(snapshot, lighting=STUDIO_LIGHTING._replace(lights=lights))

@@ -8,25 +8,28 @@ shows only a pose's outer surface, and fades its shadow with it.
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from marey import limits
+from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size
-from marey.rendering.aiming import Aim, with_lights_turned
+from marey.motion.model import Model
+from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
+from marey.rendering.shot import Shot, ShotOptions
+from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.cameras.framing import DEFAULT_VIEW
+from marey.scene.cameras.framing import DEFAULT_VIEW, ground_of, heading_degrees
 from marey.scene.graph.copying import copy_in_place
-from marey.scene.graph.hull import Hull, bounds_of, centre_of, outermost
+from marey.scene.graph.hull import NOTHING, Hull, bounds_of, centre_of, outermost
 from marey.scene.graph.node import Node
-from marey.scene.helpers import Floor, Text, Trail
+from marey.scene.helpers import Text, Trail
 from marey.scene.lights import Light
 from marey.scene.scene import Scene
-from marey.scene.upright import YUp
 
 _MOST_POSES = 1000
 _MOST_EXPOSURES = 12
@@ -45,6 +48,7 @@ _SPREAD_AZIMUTH = -55
 """Degrees from a subject's front, for poses that are moved apart: mostly its side, with some of its face."""
 
 
+@spell_checked
 def chronophotograph(
     model: Node,
     clip: ClipChoice = None,
@@ -54,7 +58,7 @@ def chronophotograph(
     spread: bool | None = None,
     camera: Camera | None = None,
     size: Size | None = None,
-    **options: Any,
+    **options: Unpack[ShotOptions],
 ) -> Frame:
     """Draw a motion as a row of poses, evenly spaced in time, from a faint first one to a solid last one.
 
@@ -75,22 +79,24 @@ def chronophotograph(
     if not (isinstance(poses, int | np.integer) and 1 <= poses <= _MOST_POSES):
         raise ValueError(f"poses must be a whole number from 1 to {_MOST_POSES}, not {poses!r}")
     limits.check("nodes", poses * sum(1 for mover in playback.movers for _ in mover.walk()), limits.NODES)
-    aim = Aim.taken_from(options, camera)
+    shot = Shot(model, camera, size, **options)
     paths = _paths(model, playback, trail)
     shares = np.linspace(0, 1, poses) if poses > 1 else np.ones(1)
     movers = [mover for mover in playback.movers if all(node.visible for node in (mover, *mover.ancestors()))]
     if not movers:
         raise ValueError("a chronophotograph needs a motion, but all that the clip moves is hidden")
-    outlines, ghosts, hulls = [Hull(mover) for mover in movers], [], []
+    ground = [node for node in ground_of(model) if not node.children]
+    movers = [mover for mover in movers if mover not in ground] or movers
+    outlines, ghosts, hulls = [Hull(mover, ground) for mover in movers], [], []
     with playback.keeping_poses():
         for share in shares:
             playback.pose(share * playback.duration)
-            ghosts.append(_ghost(movers, is_last=share == 1))
+            ghosts.append(_ghost(movers, ground, is_last=share == 1))
             hulls.append(outermost(*(outline.points() for outline in outlines)))
-        scenery = _scenery(model, movers)
+        scenery = Node() if model in movers else _copy_without(model, movers + ground)
 
     spread = _stays_in_place(hulls) and not paths if spread is None else spread
-    aim = _facing(aim, hulls, _front(movers[0]) if spread else None)
+    aim = _facing(shot.aim, hulls, _heading(movers[0]) if spread else None)
     right = aim.rotation().apply((1, 0, 0))
     sweep = right * _spacing(hulls, right) * (poses - 1) * spread
     for ghost, share in zip(ghosts, shares, strict=True):
@@ -98,39 +104,39 @@ def chronophotograph(
     # In one solid colour: a fading trail looks beaded wherever it overlaps itself.
     trails = [Trail(path + np.linspace(0, sweep, len(path)), width=3) for path in paths]
     seen = [hull + share * sweep for hull, share in zip(hulls, shares, strict=True)]
-    seen += [Hull(scenery).points()] if np.ptp(scenery.bounds(), axis=0).any() else []
-    points = np.concatenate([*seen, *(each.positions for each in trails)], dtype=np.float64)
-    for node in (*ghosts, *trails):
+    fixed = [Hull(scenery).points()] if np.ptp(scenery.bounds(), axis=0).any() else []
+    spans = np.array([bounds_of(np.concatenate([hull, *fixed]))[:, 2] for hull in hulls])
+    points = np.concatenate([*seen, *fixed, *(each.positions for each in trails)], dtype=np.float64)
+    slabs = [copy_in_place(node) for node in ground]
+    for node in (*ghosts, *trails, *slabs):
         node.set_parent(scenery)
 
-    size = aim.size(size) if size is not None or camera else _size_for(points, aim)
-    aim = aim.with_lens(_FIELD_OF_VIEW * size[1] / max(size))
-    renderer = Renderer(size, **options)
-    if renderer.floor is True:
-        renderer.default_floor = floor = Floor.under(bounds_of(points))
-        floor.radius *= 0.4  # it fades out behind the row, and leaves a plain backdrop
-    camera = aim.camera_for(points, size)
-    frame = _expose(scenery, ghosts, camera, renderer)
-    return _showing_through(frame, trails, camera, renderer) if trails else frame
+    if size is None and camera is None:
+        shot.renderer.size = _size_for(points, aim)
+    width, height = shot.renderer.size
+    shot.subject, shot.aim = scenery, aim.with_lens(_FIELD_OF_VIEW * height / max(width, height))
+    shot.lay_floor(Survey(points, spans, outermost(NOTHING, *(slab.bounds() for slab in slabs))))
+    if shot.floor:
+        shot.floor.radius *= 0.4  # it fades out behind the row, and leaves a plain backdrop
+    camera = shot.fit(points)
+    frame = _expose(shot, ghosts, camera)
+    return _showing_through(frame, trails, camera, shot.renderer) if trails else frame
 
 
-def _ghost(movers: list[Node], is_last: bool) -> Node:
+def _ghost(movers: list[Node], ground: list[Node], is_last: bool) -> Node:
     """A copy of all that moves, where it now is in the world. Only the last keeps its lights and text."""
     ghost = Node()
-    ghost.add(*map(copy_in_place, movers))
+    ghost.add(*(_copy_without(mover, ground) for mover in movers))
     for node in ghost.walk():
         node.visible &= is_last or not isinstance(node, Light | Text)
     return ghost
 
 
-def _scenery(subject: Node, movers: list[Node]) -> Node:
-    """A copy of all that does not move."""
-    if subject in movers:
-        return Node()
-    scenery = copy_in_place(subject)
-    for node, twin in zip(subject.walk(), scenery.walk(), strict=True):
-        twin.visible &= node not in movers
-    return scenery
+def _copy_without(top: Node, hidden: list[Node]) -> Node:
+    copy = copy_in_place(top)
+    for node, twin in zip(top.walk(), copy.walk(), strict=True):
+        twin.visible &= node not in hidden
+    return copy
 
 
 def _paths(subject: Node, playback: Playback, trail: Node | str | Iterable[Node | str]) -> list[Floats]:
@@ -147,19 +153,20 @@ def _stays_in_place(hulls: list[Floats]) -> bool:
     return bool((low.max(axis=0) <= high.min(axis=0)).all())
 
 
-def _front(mover: Node) -> Floats:
-    """The way that a model faces in the world."""
-    return next((child for child in mover.children if isinstance(child, YUp)), mover).forward
+def _heading(mover: Node) -> float:
+    """The azimuth that a model or a plain node faces, in degrees."""
+    x, y, _ = mover.forward
+    return heading_degrees(mover) if isinstance(mover, Model) else math.degrees(math.atan2(y, x))
 
 
-def _facing(aim: Aim, hulls: list[Floats], front: Floats | None) -> Aim:
-    """Fill in the angles that are not given. A row is seen from low down, with its travel or `front` to the right."""
+def _facing(aim: Aim, hulls: list[Floats], heading: float | None) -> Aim:
+    """Fill in the angles that are not given. A row is seen from low down, with its travel or `heading` to the right."""
     if aim.is_fixed or aim.view is not None:
         return aim
     ground = np.array([centre_of(hull)[:2] for hull in hulls])
     x, y = max(ground - ground[0], key=lambda step: step @ step)
-    if front is not None:
-        azimuth, elevation = math.degrees(math.atan2(front[1], front[0])) + _SPREAD_AZIMUTH, _ELEVATION
+    if heading is not None:
+        azimuth, elevation = heading + _SPREAD_AZIMUTH, _ELEVATION
     elif math.hypot(x, y) > np.ptp(hulls[0][:, :2], axis=0).max() / 2 and not _stays_in_place(hulls):
         azimuth, elevation = math.degrees(math.atan2(y, x)) - 90 + _AHEAD_OF_SIDE, _ELEVATION
     else:
@@ -185,16 +192,16 @@ def _size_for(points: Floats, aim: Aim) -> Size:
     return _WIDTH, 8 * round(min(max(wanted, _HEIGHTS[0]), _HEIGHTS[1]) / 8)
 
 
-def _lit_from_the_front(scenery: Node, camera: Camera, renderer: Renderer) -> Frame:
+def _lit_from_the_front(shot: Shot, camera: Camera) -> Frame:
     """Draw, with the default lights carried round from the default view to this camera's."""
     x, y, _ = camera.right
     angle = math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90)
-    return renderer.draw(with_lights_turned(renderer.capture(scenery), angle), camera)
+    return shot.draw(shot.capture(), camera, angle)
 
 
-def _expose(scenery: Node, ghosts: list[Node], camera: Camera, renderer: Renderer) -> Frame:
+def _expose(shot: Shot, ghosts: list[Node], camera: Camera) -> Frame:
     """Sum the exposures. Depth and ids are those of the first, which holds every pose."""
-    first = frame = _lit_from_the_front(scenery, camera, renderer)
+    first = frame = _lit_from_the_front(shot, camera)
     faded = min(len(ghosts), _MOST_EXPOSURES) - 1
     # The last pose stands a clear step above the rest, so that the eye knows where the motion ends.
     opacities = [*np.geomspace(_FAINTEST, _BOLDEST, faded), 1.0]
@@ -203,7 +210,7 @@ def _expose(scenery: Node, ghosts: list[Node], camera: Camera, renderer: Rendere
         if number:
             for ghost in ghosts[: number * (len(ghosts) - 1) // faded]:
                 ghost.visible = False
-            frame = _lit_from_the_front(scenery, camera, renderer)
+            frame = _lit_from_the_front(shot, camera)
         share = weight if frame.alpha is None else frame.alpha[..., None] * (weight / 255)
         color += frame.rgb * share
         cover += share

@@ -1,7 +1,7 @@
 """Which clip each model in a subject plays."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -54,14 +54,21 @@ class Playback:
         if self._loose:
             self._loose.apply(time, self._subject)
 
-    def sample(self, count: int, measure: Callable[[], T]) -> list[T]:
-        """What `measure` gives at `count` times from the start to the end, or once if nothing moves. Poses are kept."""
-        measures = []
+    def posing(self, times: Iterable[float]) -> Generator[float, None, None]:
+        """Take the pose of each time in turn. At the end, or when it is closed, all is put back."""
         with self.keeping_poses():
-            for time in np.linspace(0, self.duration, count if self.duration else 1):
+            for time in times:
                 self.pose(time)
-                measures.append(measure())
-        return measures
+                yield time
+
+    def sampling(self, count: int) -> Generator[float, None, None]:
+        """`posing` at `count` times from the start to the end, or once if nothing moves."""
+        return self.posing(np.linspace(0, self.duration, count if self.duration else 1))
+
+    def sample(self, count: int, measure: Callable[[], T]) -> list[T]:
+        """What `measure` gives in each pose of `sampling`."""
+        with closing(self.sampling(count)) as times:
+            return [measure() for _ in times]
 
     @contextmanager
     def keeping_poses(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -19,12 +19,13 @@ from marey.drawlist.ids import IdMap
 from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot, spans_of
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
+from marey.keywords import spell_checked
 from marey.maths.arrays import Size, as_size
-from marey.rendering.aiming import Aim
+from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
-from marey.scene.edits import Setting, flag, one_of
+from marey.scene.edits import Setting, finite, flag, one_of, optional
 from marey.scene.graph import bounds as extent
 from marey.scene.graph.hierarchy import require_subject
 from marey.scene.graph.node import Node
@@ -53,14 +54,28 @@ def _as_outputs(outputs: Iterable[str], name: str) -> tuple[str, ...]:
     return tuple(one_of(*OUTPUTS)(each, "each output") for each in names)
 
 
+class RenderOptions(TypedDict, total=False):
+    """The keywords of `Renderer`. Every function and job that draws takes these, and passes them on."""
+
+    samples: int
+    shadows: bool
+    style: str
+    outputs: Iterable[str]
+    backend: str
+    threads: int | None
+    background: Any
+    floor: bool | Floor
+    floor_height: float | None
+
+
 class Renderer:
     """Draws pictures. It remembers its last subject, so drawing that again in a new pose is quickest.
 
     `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
     color, depth, ids, normals, faces and barycentrics. `threads=None` takes the cores that this process may use, or 1
     in a worker process. `background` replaces the subject's own. `floor=True` puts a helper floor under the
-    lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. A `Floor` is
-    drawn where it stands, under any subject.
+    lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. With a
+    `floor_height` it lies there, under any subject that holds no floor. So does a `Floor`, where it stands.
 
     All options but `backend` and `threads` can be assigned between frames. Threads that share one take turns.
     """
@@ -72,13 +87,12 @@ class Renderer:
     floor: Setting[bool | Floor] = Setting(lambda floor, name: floor if isinstance(floor, Floor) else flag(floor, name))
     samples: Setting[int] = Setting(lambda samples, name: int(one_of(*SAMPLE_PATTERNS)(samples, name)))
     background: Setting[Any] = Setting(lambda it, name: it if it is SUBJECTS_OWN else as_background(it, name))
-
-    default_floor: Floor | None = None
-    """Assign one to keep the floor of `floor=True` still from frame to frame, as `record` does."""
+    floor_height: Setting[float | None] = Setting(optional(finite))
 
     _builder: SnapshotBuilder | None
     _backend: Backend | None
 
+    @spell_checked
     def __init__(
         self,
         size: Size,
@@ -91,9 +105,12 @@ class Renderer:
         threads: int | None = None,
         background: Any = SUBJECTS_OWN,
         floor: bool | Floor = True,
+        floor_height: float | None = None,
     ) -> None:
         self.size, self.outputs, self.shadows, self.style, self.floor = size, outputs, shadows, style, floor
-        self.samples, self.background = samples, background
+        self.samples, self.background, self.floor_height = samples, background, floor_height
+        if floor_height is not None and self.floor is not True:
+            raise ValueError("floor_height is that of the default floor: leave it out, or leave out floor")
         if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
             raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
         self._threads = threads
@@ -122,6 +139,7 @@ class Renderer:
                 )
             return self._draw(snapshot, camera)
 
+    @spell_checked
     def render_batch(
         self,
         subject: Node,
@@ -133,28 +151,33 @@ class Renderer:
 
         One camera serves every pose, and with none all poses are framed together. The model's pose is left as it was.
         """
-        from marey.rendering.stacks import Shots, stack
+        from marey.rendering.stacks import Pairing, stack
 
         with self._exclusive():
             nodes = self._nodes[self._capture(subject).draw_list]
-            shots = Shots(subject, cameras, joint_values, self.size)
-            takes = shots.takes(partial(self._capture_on_floor, subject), self._take)
-            developers = [partial(self._develop, backend) for backend in self._backends_for(shots.count)]
-            return stack(takes, shots.count, developers, nodes)
+            pairing = Pairing(subject, cameras, joint_values, self.size)
+            takes = pairing.takes(partial(self._capture_on_floor, subject), self._take)
+            drawers = [partial(self._images, backend) for backend in self._backends_for(pairing.count)]
+            return stack(takes, pairing.count, drawers, nodes)
 
     def capture(self, subject: Node) -> Snapshot:
         """Freeze a subject as it is now, to `draw` later."""
         with self._exclusive():
             return self._capture(subject)
 
-    def draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
-        """Draw what `capture` gave. It stands on the renderer's `floor` if that is a `Floor`."""
+    def draw(self, snapshot: Snapshot, camera: Camera, *, default_floor: Floor | None = None) -> Frame:
+        """Draw what `capture` gave, on the renderer's `floor` if that is a `Floor`.
+
+        `default_floor` is drawn wherever `render` would have added a floor of its own.
+        """
         with self._exclusive():
+            if default_floor and self._wants_floor(snapshot):
+                snapshot = _standing_on(default_floor, snapshot, self.floor_height)
             return self._draw(snapshot, camera)
 
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         take = self._take(snapshot, camera)
-        images = self._develop(self._open(), take)
+        images = self._images(self._open(), take)
         redraw = partial(_redraw, ref(self), snapshot)
         return Frame(images, take.view, self._nodes.get(snapshot.draw_list), snapshot, redraw)
 
@@ -169,24 +192,22 @@ class Renderer:
     def _capture_on_floor(self, subject: Node) -> Snapshot:
         """A snapshot, on a floor of its own if it wants one."""
         snapshot = self._capture(subject)
-        if (
-            snapshot.wants_floor
-            and self.floor is True
-            and self.default_floor is None
-            and self._nodes[snapshot.draw_list]
-        ):
-            return _standing_on(_floor_under(subject, snapshot), snapshot)
+        if self._wants_floor(snapshot) and self._nodes[snapshot.draw_list]:
+            return _standing_on(_floor_under(subject, snapshot), snapshot, self.floor_height)
         return snapshot
+
+    def _wants_floor(self, snapshot: Snapshot) -> bool:
+        return self.floor is True and (snapshot.wants_floor if self.floor_height is None else snapshot.floor is None)
 
     def _take(self, snapshot: Snapshot, camera: Camera) -> FrameInput:
         if not isinstance(camera, Camera):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-        floor = self.default_floor if self.floor is True and snapshot.wants_floor else self.floor
-        if isinstance(floor, Floor) and snapshot.floor is None:
-            snapshot = _standing_on(floor, snapshot)
-        return FrameInput(snapshot, View.of(camera, self.size))
+        if isinstance(self.floor, Floor) and snapshot.floor is None:
+            snapshot = _standing_on(self.floor, snapshot)
+        view = View.of(camera, self.size)
+        return FrameInput(with_default_lights(snapshot, view.camera_from_world), view)
 
-    def _develop(self, backend: Backend, take: FrameInput) -> dict[str, np.ndarray]:
+    def _images(self, backend: Backend, take: FrameInput) -> dict[str, np.ndarray]:
         snapshot, view = take
         images = backend.draw(snapshot, view, self.outputs, samples=self.samples, shadows=self.shadows)
         if snapshot.texts and "color" in images:
@@ -239,17 +260,6 @@ class Renderer:
         return f"<Renderer {self.size[0]}x{self.size[1]} of {', '.join(self.outputs)}>"
 
 
-def render(subject: Node, camera: Camera | None = None, *, size: Size | None = None, **options: Any) -> Frame:
-    """Draw one picture: at the size of an OpenCV camera, or else at 1280x720.
-
-    `options` are those of `Renderer`, and of `Camera.looking_at` for the automatic camera, such as `view="top"`.
-    """
-    require_subject(subject)
-    aim = Aim.taken_from(options, camera)
-    renderer = Renderer(aim.size(size), **options)
-    return renderer.render(subject, None if aim == Aim() else aim.camera_for(subject, renderer.size))
-
-
 def _software(threads: int) -> Backend:
     from marey.backends.raster.backend import SoftwareBackend
 
@@ -274,8 +284,11 @@ def _floor_under(subject: Node, snapshot: Snapshot) -> Floor:
     return Floor.under(bounds)
 
 
-def _standing_on(floor: Floor, snapshot: Snapshot) -> Snapshot:
-    return replace(snapshot, floor=FloorPlane.of(floor, floor.world_matrix, snapshot.background), wants_floor=False)
+def _standing_on(floor: Floor, snapshot: Snapshot, height: float | None = None) -> Snapshot:
+    matrix = np.array(floor.world_matrix)
+    if height is not None:
+        matrix[2, 3] = height
+    return replace(snapshot, floor=FloorPlane.of(floor, matrix, snapshot.background), wants_floor=False)
 
 
 def _corners_or_origin(snapshot: Snapshot) -> np.ndarray:

@@ -17,8 +17,8 @@ from marey.jit.threads import share_out
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
 from marey.motion.model import Model, models_in
 from marey.rendering.frame import Frame, Outputs
+from marey.rendering.survey import Poses, Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.hull import NOTHING, Hull, outermost
 from marey.scene.graph.node import Node
 
 
@@ -53,7 +53,7 @@ class Frames(Outputs):
         return f"<{len(self)} Frames of {', '.join(self._images)}>"
 
 
-class Shots:
+class Pairing:
     """The cameras and poses of a batch, checked and paired."""
 
     def __init__(
@@ -64,7 +64,9 @@ class Shots:
         self._model = None if joint_values is None else _only_model(subject)
         self._poses = np.empty((1, 0)) if self._model is None else as_poses(joint_values, self._model)
         if cameras is None:
-            cameras = self._framing(subject, size)
+            cameras = (
+                Camera.looking_at(Survey.of(subject, self._posing()).points, size=size) if len(self._poses) else []
+            )
         self._cameras = [cameras] if isinstance(cameras, Camera) else list(cameras)
         counts = {len(self._cameras), len(self._poses)}
         if len(counts - {1}) > 1 or 0 in counts:
@@ -86,13 +88,11 @@ class Shots:
                     snapshot = stage()
                 yield aim(snapshot, self._cameras[number % len(self._cameras)])
 
-    def _framing(self, subject: Node, size: Size) -> Camera:
-        hull, points = Hull(subject), NOTHING
+    def _posing(self) -> Poses:
         with self._keeping_pose():
             for number in range(len(self._poses)):
                 self._pose(number)
-                points = outermost(points, hull.points())
-        return Camera.looking_at(points, size=size)
+                yield number
 
     def _pose(self, number: int) -> None:
         if self._model:

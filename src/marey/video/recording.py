@@ -1,28 +1,29 @@
 """`record`: from a subject in motion to a video."""
 
+import reprlib
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from marey import limits
 from marey.drawlist.snapshot import Snapshot
 from marey.files import StrPath
+from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.clip import DEFAULT_FPS
-from marey.rendering.aiming import Aim, with_lights_turned
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
-from marey.rendering.renderer import Renderer
+from marey.rendering.shot import Shot, ShotOptions
+from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.cameras.framing import widest_fov
 from marey.scene.graph.copying import copy_in_place
 from marey.scene.graph.node import Node
 from marey.scene.scene import Scene
-from marey.video.camerawork import Camerawork, Survey
+from marey.video.camerawork import Camerawork
 from marey.video.result import Video
 from marey.video.spool import Spool
 from marey.video.writer import VideoWriter, check_video_path, checked_fps
@@ -34,6 +35,19 @@ _SMOOTH_FPS = 19.9, 60.1
 """A motion's own rate is the video's if it lies in this range. Files round their frame times, hence the margins."""
 
 
+class VideoOptions(ShotOptions, total=False):
+    """The keywords of `record` that can travel to another process."""
+
+    clip: ClipChoice
+    duration: float | None
+    fps: float | None
+    camera: Camera | Sequence[Camera] | None
+    follow: Node | str | bool | None
+    turntable: bool
+    size: Size | None
+
+
+@spell_checked
 def record(
     subject: Node,
     path: StrPath,
@@ -42,11 +56,12 @@ def record(
     update: Callable[[float], object] | None = None,
     duration: float | None = None,
     fps: float | None = None,
-    camera: Camera | None = None,
+    camera: Camera | Sequence[Camera] | None = None,
     follow: Node | str | bool = False,
     turntable: bool = False,
+    size: Size | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[ShotOptions],
 ) -> Video:
     """Write a subject's motion to an MP4, MOV, WebM or GIF file, or to a folder of PNGs.
 
@@ -58,11 +73,12 @@ def record(
             `duration`, only a clip that is asked for plays.
         duration: Gives round(duration x fps) frames. Without it, the clip plays from 0 to its end, both included.
         fps: The default is the clip's own rate if that is from 20 to 60, or else 30.
-        camera: The default frames the whole motion.
+        camera: One, or one for each frame. The default frames the whole motion.
         follow: A node or its name, or True for the subject. The camera travels with it.
         turntable: The camera goes once round. If nothing else moves, that takes 6 seconds.
+        size: The default is a calibrated camera's own, or else 1280x720.
         progress: Called after each frame with the number done and the number in all.
-        **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `size`.
+        **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`.
     """
     check_video_path(path)
     recording = Recording(
@@ -74,6 +90,7 @@ def record(
         camera=camera,
         follow=follow,
         turntable=turntable,
+        size=size,
         **options,
     )
     return recording.write(path, progress=progress)
@@ -94,38 +111,37 @@ class Recording:
         update: Callable[[float], object] | None = None,
         duration: float | None = None,
         fps: float | None = None,
-        camera: Camera | None = None,
+        camera: Camera | Sequence[Camera] | None = None,
         follow: Node | str | bool | None = False,
         turntable: bool = False,
         size: Size | None = None,
-        **options: Any,
+        **options: Unpack[ShotOptions],
     ) -> None:
-        self._subject, self._update = subject, update
+        self._update = update
         self._playback = Playback(subject, {} if update and duration is not None and clip is None else clip)
         if duration is None and turntable and not self._playback.duration:
             duration = _TURNTABLE_SECONDS
-        self.fps, self.times = _timeline(self._playback, duration, fps)
+        cameras = _one_for_each_frame(camera, size) if isinstance(camera, Iterable) else None
+        self.fps, self.times = _timeline(self._playback, duration, fps, cameras and len(cameras))
 
-        self._aim = Aim.taken_from(options, camera)
-        self.size = self._aim.size(size)
-        self._aim = self._aim.with_lens(widest_fov(subject, self.size))
         options.setdefault("outputs", ("color",))
-        self._renderer = Renderer(self.size, **options)
-        self._threads = options.get("threads")
+        self._shot = shot = Shot(subject, cameras[0] if cameras else cast(Camera | None, camera), size, **options)
+        self._cameras, self._threads = cameras, options.get("threads")
         self._camerawork: Camerawork | None = None
         self._spool: Spool | None = None
 
         followed = subject if follow is True else subject.find(follow) if isinstance(follow, str) else follow or None
-        needs_floor = self._renderer.floor is True and not isinstance(subject, Scene)
-        needs_camera = bool(followed or turntable) or not self._aim.is_fixed
-        if needs_camera and camera:  # it starts from where it stands now, wherever an update takes it
-            self._aim = replace(self._aim, camera=copy_in_place(camera))
-        if needs_floor or needs_camera:
-            survey = self._survey(followed, keep_camera=not needs_camera)
-            if needs_floor:
-                self._renderer.default_floor = survey.floor()
+        is_bare = not isinstance(subject, Scene) or shot.renderer.floor_height is not None
+        needs_camera = bool(followed or turntable) or not shot.aim.is_fixed
+        if needs_camera and cameras:
+            raise ValueError("each frame has its own camera, so leave out follow, turntable, the view and the angles")
+        if needs_camera and shot.aim.camera:  # it starts from where it stands now, wherever an update takes it
+            shot.aim = replace(shot.aim, camera=copy_in_place(shot.aim.camera))
+        if needs_camera or (is_bare and shot.renderer.floor is True):
+            survey = Survey.of(subject, self._rehearsal(keep_cameras=not needs_camera), followed)
+            shot.lay_floor(survey)
             if needs_camera:
-                self._camerawork = Camerawork(survey, self._aim, self.size, self.fps, len(self) if turntable else None)
+                self._camerawork = Camerawork(shot, survey, self.fps, len(self) if turntable else None)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -135,14 +151,14 @@ class Recording:
         if self._update and numbers is not None:
             raise ValueError("the frames of a recording that has an update cannot be drawn apart")
         captured: Iterable[tuple[int, Snapshot, Any]] = self._spool or (
-            (number, self._renderer.capture(self._subject), self._aim.camera)
+            (number, self._shot.capture(), self._given_camera(number))
             for number in self._posing(range(len(self)) if numbers is None else numbers)
         )
         for number, snapshot, camera in captured:
             if work := self._camerawork:
-                yield self._renderer.draw(with_lights_turned(snapshot, work.angle(number)), work.camera(number))
+                yield self._shot.draw(snapshot, work.camera(number), work.angle(number))
             else:
-                yield self._renderer.draw(snapshot, camera)
+                yield self._shot.draw(snapshot, camera)
 
     def write(self, path: StrPath, numbers: range | None = None, *, progress: Progress | None = None) -> Video:
         """Encode the frames of these numbers, or all of them."""
@@ -155,23 +171,24 @@ class Recording:
                 if progress:
                     progress(writer.frame_count, len(numbers or self))
         if unchanged and (reason := unchanged.why_empty()):
-            warnings.warn(f"{path} shows nothing: {reason}", stacklevel=3)
+            warnings.warn(f"{path} shows nothing: {reason}", stacklevel=4)
         assert writer.video is not None
         return writer.video
 
-    def _survey(self, followed: Node | None, keep_camera: bool) -> Survey:
-        """Go through the motion without drawing. An update cannot be run twice, so what it made is kept."""
-        count = len(self) if self._update or self._playback.duration else 1
-        survey = Survey(self._subject, followed, count)
-        self._spool = Spool() if self._update else None
-        for number in self._posing(range(count)):
-            survey.observe(number)
-            if self._spool:
-                camera = copy_in_place(self._aim.camera) if keep_camera and self._aim.camera else None
-                self._spool.add((number, self._renderer.capture(self._subject), camera))
-        return survey
+    def _given_camera(self, number: int) -> Any:
+        return self._cameras[number] if self._cameras else self._shot.aim.camera
 
-    def _posing(self, numbers: range) -> Iterator[int]:
+    def _rehearsal(self, keep_cameras: bool) -> Generator[int, None, None]:
+        """Go through the motion without drawing. An update cannot be run twice, so what it made is kept."""
+        self._spool = Spool() if self._update else None
+        with closing(self._posing(range(len(self) if self._update or self._playback.duration else 1))) as numbers:
+            for number in numbers:
+                yield number
+                if self._spool:
+                    camera = copy_in_place(self._given_camera(number)) if keep_cameras else None
+                    self._spool.add((number, self._shot.capture(), camera))
+
+    def _posing(self, numbers: range) -> Generator[int, None, None]:
         """Put the subject in each frame's pose in turn. Afterwards, undo what the clips did."""
         with self._playback.keeping_poses():
             for number in numbers:
@@ -182,18 +199,38 @@ class Recording:
                 yield number
 
 
-def _timeline(playback: Playback, duration: float | None, fps: float | None) -> tuple[float, Floats]:
+def _one_for_each_frame(cameras: Iterable[Camera], size: Size | None) -> list[Camera]:
+    listed = list(cameras)
+    if not listed or not all(isinstance(camera, Camera) for camera in listed):
+        raise TypeError(f"camera must be a Camera, or one for each frame, not {reprlib.repr(cameras)}")
+    if size is None and len({camera.size for camera in listed}) > 1:
+        raise ValueError("the cameras are not all calibrated for one size of picture: give the video's size")
+    return listed
+
+
+def _timeline(
+    playback: Playback, duration: float | None, fps: float | None, cameras: int | None
+) -> tuple[float, Floats]:
     """The video's rate, and the time that each frame shows."""
     if fps is None:
         own = max((clip.fps or 0 for clip in playback.clips), default=0)
         fps = own if _SMOOTH_FPS[0] <= own <= _SMOOTH_FPS[1] else DEFAULT_FPS
     fps = checked_fps(fps)
-    if duration is None:
-        if not playback.clips:
-            raise ValueError("the subject has no clip to play: give a clip, a duration, or turntable=True")
-        return fps, max(playback.clips, key=lambda clip: clip.duration).frame_times(fps)
-    count = round(as_positive(duration, "duration") * fps, 0)
-    limits.check("frames", count, limits.FRAMES)
-    if not count:
-        raise ValueError(f"a duration of {duration:g} s holds no frame at {fps:g} fps")
-    return fps, np.arange(count) / fps
+    if duration is not None:
+        count = round(as_positive(duration, "duration") * fps, 0)
+        limits.check("frames", count, limits.FRAMES)
+        if not count:
+            raise ValueError(f"a duration of {duration:g} s holds no frame at {fps:g} fps")
+        times = np.arange(count) / fps
+    elif cameras and not playback.duration:
+        times = np.arange(cameras) / fps
+    elif playback.clips:
+        times = max(playback.clips, key=lambda clip: clip.duration).frame_times(fps)
+    else:
+        raise ValueError("the subject has no clip to play: give a clip, a duration, or turntable=True")
+    if cameras and cameras != len(times):
+        raise ValueError(
+            f"there are {cameras} cameras for {len(times)} frames at {fps:g} fps: give one for each,"
+            f" or another fps, or duration={cameras / fps:.6g}"
+        )
+    return fps, times

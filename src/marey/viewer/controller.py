@@ -6,17 +6,19 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, Pixels, Size, as_finite, as_size
+from marey.keywords import spell_checked
+from marey.maths.arrays import Floats, Pixels, Size, as_finite
 from marey.motion.model import Model, model_of, models_in
-from marey.rendering.aiming import DEFAULT_SIZE, Aim
+from marey.rendering.aiming import DEFAULT_SIZE
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
 from marey.rendering.renderer import Renderer
+from marey.rendering.shot import Shot, ShotOptions
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hierarchy import require_subject
 from marey.scene.graph.node import Node
@@ -28,7 +30,7 @@ from marey.viewer.panels import JOINTS_WIDTH, MARGIN, Panels, Zone
 from marey.viewer.pins import Pins
 from marey.viewer.player import Player
 from marey.viewer.trips import Glide, Walk, trip_for
-from marey.viewer.viewport import Viewport, corners_of, corners_over_time, travels
+from marey.viewer.viewport import Viewport, corners_of, extent_over_time, travels
 
 _CLICK_SLOP = 4
 """A press that strays by more points than this is a drag."""
@@ -54,6 +56,7 @@ class Viewer:
     panels: Panels
     show_axes: bool
 
+    @spell_checked
     def __init__(
         self,
         subject: Node,
@@ -65,7 +68,7 @@ class Viewer:
         on_frame: Callable[["Viewer", float], object] | None = None,
         on_click: Callable[["Viewer", Click], object] | None = None,
         on_key: Callable[["Viewer", str], object] | None = None,
-        **options: Any,
+        **options: Unpack[ShotOptions],
     ) -> None:
         require_subject(subject)
         self._trips: dict[Node, Glide] = {}
@@ -78,8 +81,8 @@ class Viewer:
         self.show_axes = False
         self.is_open = True
         self._ratio = 1.0
-        aim = Aim.taken_from(options, camera)
-        self._viewport = Viewport(subject, as_size(size), self.player.playback if is_posed else None, options)
+        shot = Shot(subject, camera, size, **options)
+        self._viewport = Viewport(shot, self.player.playback if is_posed else None)
         self._first_matrix = subject.world_matrix.copy()
         self._selection: tuple[Node, Floats] | None = None
         self._sliders: tuple[tuple[Node, int], list[parts.Slider]] | None = None
@@ -89,8 +92,9 @@ class Viewer:
         self._notice, self._notice_left = "", 0.0
         self._painted: tuple[Frame, list[list[Mark]]] | None = None
         self.panels.joints_open = self.size[0] >= 4 * JOINTS_WIDTH
-        aim = aim if aim.is_fixed else replace(aim, zoom=0.9 * aim.zoom)
-        self._orbit = Orbit(aim.camera_for(self._viewport.extent, self._clear_size()), self._viewport.extent)
+        if not shot.aim.is_fixed:
+            shot.aim = replace(shot.aim, zoom=0.9 * shot.aim.zoom)
+        self._orbit = Orbit(shot.fit(self._viewport.extent, self._clear_size()), self._viewport.extent)
 
     # What it shows
 
@@ -220,7 +224,7 @@ class Viewer:
         if self.selection:
             points = np.concatenate([*map(corners_of, parts.pieces_of(self.selection))] or [corners_of(self.selection)])
         else:
-            points = corners_over_time(self.subject, self.player.playback if self.player.playing else None)
+            points = extent_over_time(self.subject, self.player.playback if self.player.playing else None)
         self._orbit.glide_to(points, self._clear_size(), _FILL * (0.7 if self.selection else 1))
 
     def screenshot(self) -> Path:

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 from marey import extras
+from marey.keywords import spell_checked
 from marey.maths.arrays import Size
 from marey.motion.box_robot import figure
 from marey.rendering.aiming import DEFAULT_SIZE
 from marey.rendering.playback import ClipChoice
+from marey.rendering.shot import ShotOptions
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hierarchy import require_subject
 from marey.scene.graph.node import Node
@@ -20,6 +22,7 @@ _WIDGET_SIZE = (860, 500)
 _RENDER = "draw with `marey render` or marey.render"
 
 
+@spell_checked
 def view(
     subject: Node | None = None,
     *,
@@ -32,7 +35,7 @@ def view(
     on_key: Callable[[Viewer, str], object] | None = None,
     block: bool = True,
     window: bool = False,
-    **options: Any,
+    **options: Unpack[ShotOptions],
 ) -> LiveViewer:
     """Show a subject, or the built-in figure, to be turned, played and clicked on. H lists the keys.
 
@@ -48,18 +51,18 @@ def view(
     require_subject(subject)
     if play is None and not block and clip is None:
         play = False
-    options |= {"clip": clip, "play": play, "camera": camera}
-    options |= {"on_frame": on_frame, "on_click": on_click, "on_key": on_key}
+    arguments: dict[str, Any] = {**options, "clip": clip, "play": play, "camera": camera}
+    arguments |= {"on_frame": on_frame, "on_click": on_click, "on_key": on_key}
     if not window and _in_notebook():
         extras.require("notebook", "anywidget", purpose="the widget", otherwise=_RENDER)
         from marey.viewer.notebook import Widget
 
-        return Widget(subject, size=_WIDGET_SIZE if size is None else size, **options)
+        return Widget(subject, size=_WIDGET_SIZE if size is None else size, **arguments)
     extras.require("viewer", "glfw", purpose="the window", otherwise=_RENDER)
     from marey.viewer.window import Window
 
     title = f"{subject.name} - marey" if subject.name else "marey"
-    viewer = Window(subject, title=title, size=DEFAULT_SIZE if size is None else size, **options)
+    viewer = Window(subject, title=title, size=DEFAULT_SIZE if size is None else size, **arguments)
     if block:
         viewer.run()
     return viewer

@@ -2,17 +2,17 @@
 
 import math
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from marey.drawlist.snapshot import Snapshot
-from marey.maths.arrays import Floats, Pixels, Size
+from marey.maths.arrays import Floats, Pixels
 from marey.rendering.frame import Frame
 from marey.rendering.playback import Playback
-from marey.rendering.renderer import Renderer
 from marey.rendering.saving import on_paper
+from marey.rendering.shot import Shot
+from marey.rendering.survey import Poses, Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.drawable import Drawable
 from marey.scene.graph.hull import bounds_of
@@ -31,14 +31,14 @@ class Viewport:
 
     picture: Pixels
 
-    def __init__(self, subject: Node, size: Size, playback: Playback | None, options: dict[str, Any]) -> None:
-        self._subject = subject
-        self.renderer = Renderer(size, **options)
-        self.extent = corners_over_time(subject, playback)
+    def __init__(self, shot: Shot, playback: Playback | None) -> None:
+        self._shot, self._subject, self.renderer = shot, shot.subject, shot.renderer
+        survey = _survey(shot.subject, playback)
+        self.extent = _or_a_cube(survey.points)
         """Points round all of the subject's first motion."""
-        self._floor = Floor.under(bounds_of(self.extent))
+        shot.lay_floor(survey)
+        shot.floor = self._floor = shot.floor or Floor.under(bounds_of(self.extent))  # for what may be added later
         self._floor.radius *= 1.4
-        self.renderer.default_floor = self._floor
         self.frame: Frame | None = None
         self._snapshot: Snapshot | None = None
         self._state: tuple[object, ...] = ()
@@ -49,7 +49,9 @@ class Viewport:
         """That of the scene's own floor, or else that of the one which is or would be put under the subject."""
         if self._snapshot and self._snapshot.floor:
             return np.reshape(self._snapshot.floor.world_from_squares, (4, 4))[2, 3]
-        return (floor if isinstance(floor := self.renderer.floor, Floor) else self._floor).world_position[2]
+        if isinstance(self.renderer.floor, Floor):
+            return self.renderer.floor.world_position[2]
+        return self._floor.position[2] if (height := self.renderer.floor_height) is None else height
 
     def spread_floor(self, point: Floats) -> None:
         """Make sure that the floor has not faded away at `point`."""
@@ -58,13 +60,13 @@ class Viewport:
     def refresh(self, camera: Camera, selection: Node | None, ratio: float) -> Frame:
         """Bring `frame` and `picture` up to date. They stay the same objects if they were."""
         renderer, last = self.renderer, self._snapshot
-        snapshot = renderer.capture(self._subject)
+        snapshot = self._shot.capture()
         view = camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
-        state = *view, renderer.shadows, renderer.floor, self._floor.radius, selection, ratio
+        state = *view, renderer.shadows, renderer.floor, renderer.floor_height, self._floor.radius, selection, ratio
         if self.frame and last and state == self._state and _alike(snapshot, last):
             return self.frame
         renderer.outputs = ("color",) if selection is None else ("color", "ids")
-        self.frame = frame = renderer.draw(snapshot, camera)
+        self.frame = frame = self._shot.draw(snapshot, camera)
         self._snapshot, self._state = snapshot, state
         self.picture = frame.rgb if frame.alpha is None else on_paper(frame.rgba, _PAPER)
         if selection is not None:
@@ -83,23 +85,33 @@ class Viewport:
         return mask
 
 
-def corners_over_time(subject: Node, playback: Playback | None) -> Floats:
-    """The corners of the subject's bounds, now and at moments all through its motion."""
-    later = playback.sample(_SAMPLED_POSES, lambda: corners_of(subject)) if playback and playback.duration else []
-    return np.concatenate([corners_of(subject), *later])
+def extent_over_time(subject: Node, playback: Playback | None) -> Floats:
+    """Points round the subject, now and at moments all through its motion."""
+    return _or_a_cube(_survey(subject, playback).points)
 
 
 def travels(node: Node, playback: Playback) -> bool:
     """Whether the motion carries a node farther over the floor than half its size."""
-    middles = corners_over_time(node, playback).reshape(-1, 8, 3).mean(axis=1)
+    middles = np.mean([node.bounds(), *playback.sample(_SAMPLED_POSES, node.bounds)], axis=1)
     return math.hypot(*np.ptp(middles[:, :2], axis=0)) > math.dist(*node.bounds()) / 2
 
 
 def corners_of(node: Node) -> Floats:
     """(8, 3). A node that is only a point gets a unit cube."""
-    low, high = node.bounds()
-    margin = 0.5 * np.array_equal(low, high)
-    return np.array(list(product(*zip(low - margin, high + margin, strict=True))))
+    return _or_a_cube(np.array(list(product(*node.bounds().T))))
+
+
+def _or_a_cube(points: Floats) -> Floats:
+    return points if np.ptp(points, axis=0).any() else points[0] + list(product((-0.5, 0.5), repeat=3))
+
+
+def _survey(subject: Node, playback: Playback | None) -> Survey:
+    def poses() -> Poses:
+        yield None
+        if playback and playback.duration:
+            yield from playback.sampling(_SAMPLED_POSES)
+
+    return Survey.of(subject, poses())
 
 
 def _alike(one: Snapshot, other: Snapshot) -> bool:
