@@ -13,7 +13,7 @@ from marey.jit import cache
 from marey.jit.stages import Stage
 from marey.maths.arrays import frozen
 from marey.rendering.framebuffer import Framebuffer
-from marey.rendering.renderer import render
+from marey.rendering.shot import render
 from marey.scene.geometry.deformation import Morphs, Skin
 from marey.scene.geometry.geometry import Geometry
 from marey.scene.geometry.primitives import plane, sphere

@@ -5,20 +5,36 @@ from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 from warnings import warn
 
 from marey.batches import layout
-from marey.batches.dataset import DatasetPlan
+from marey.batches.dataset import DatasetOptions, DatasetPlan
 from marey.batches.model_cache import load_once
 from marey.batches.mounts import dismounted, mounted
 from marey.files import HIDDEN, StrPath, absolute, expanded
+from marey.formats.loading import load
 from marey.formats.motion_files import load_motion
+from marey.keywords import keywords_of, require_known, spell_checked
 from marey.rendering.frame import Frame
 from marey.scene.graph.node import Node
 from marey.swap import FolderSwap, Swap
-from marey.video.recording import Recording
+from marey.video.recording import Recording, VideoOptions
 from marey.video.writer import MOVIES, VideoWriter
+
+
+class _InputOptions(TypedDict, total=False):
+    motion: StrPath | None
+    load_options: Mapping[str, Any] | None
+    motion_options: Mapping[str, Any] | None
+
+
+class _VideoJobOptions(_InputOptions, VideoOptions, total=False):
+    pass
+
+
+class _DatasetJobOptions(_InputOptions, DatasetOptions, total=False):
+    pass
 
 
 class Setup(ABC):
@@ -63,6 +79,8 @@ class Job(ABC):
             raise TypeError("a job takes the path of a model's file, which each worker loads, not the model itself")
         if motion is not None and "clip" in options:
             raise ValueError("motion and clip each say what plays: give only one of them")
+        require_known(load_options or (), keywords_of(load) - {"path"}, "load_options")
+        require_known(motion_options or (), keywords_of(load_motion) - {"path", "model", "report"}, "motion_options")
         if not isinstance(model, Setup):
             loading = dict(load_options or {})
             loading["packages"] = {name: absolute(path) for name, path in (loading.get("packages") or {}).items()}
@@ -132,6 +150,10 @@ class VideoJob(Job):
         **options: Those of `record`, apart from `update` and `progress`.
     """
 
+    @spell_checked
+    def __init__(self, model: StrPath | Setup, output: StrPath, **options: Unpack[_VideoJobOptions]) -> None:
+        super().__init__(model, output, **options)
+
     @property
     def manifest(self) -> Path:
         return self.output.parent / HIDDEN / f"{self.output.name}.json"
@@ -197,8 +219,14 @@ class DatasetJob(Job):
             `Camera.looking_at` and `Renderer`.
     """
 
+    @spell_checked
     def __init__(
-        self, model: StrPath | Setup, output: StrPath, *, allow_incomplete: bool = False, **options: Any
+        self,
+        model: StrPath | Setup,
+        output: StrPath,
+        *,
+        allow_incomplete: bool = False,
+        **options: Unpack[_DatasetJobOptions],
     ) -> None:
         super().__init__(model, output, **options)
         self.allow_incomplete = allow_incomplete

@@ -4,16 +4,18 @@ import math
 from typing import Any
 
 import click
+import numpy as np
 
 from marey.cli.options import Viewpoint
 from marey.maths.arrays import Size
+from marey.rendering.shot import render
 from marey.scene.cameras.camera import Camera
-from marey.scene.cameras.framing import DEFAULT_VIEW
+from marey.scene.cameras.framing import DEFAULT_VIEW, framed_bounds
 from marey.scene.graph.node import Node
 
 
 def camera_options(flags: Viewpoint, subject: Node, size: Size | None) -> dict[str, Any]:
-    """The keywords for `record` or an `Aim`. The lens and the place are each given in at most one way."""
+    """The keywords for `render` or `record`. The lens and the place are each given in at most one way."""
     direction = {"view": flags.view, "azimuth_degrees": flags.azimuth, "elevation_degrees": flags.elevation}
     has_direction = any(value is not None for value in direction.values())
     node = None if flags.node is None else _find_camera(subject, flags.node)
@@ -43,11 +45,16 @@ def camera_options(flags: Viewpoint, subject: Node, size: Size | None) -> dict[s
     camera = camera or Camera.perspective()
     if flags.eye and not node:
         camera.position = flags.eye
-        camera.look_at(flags.target or subject.bounds().mean(axis=0))
+        camera.look_at(flags.target or framed_bounds(subject).mean(axis=0))
     elif node and has_extrinsics:
         node.add(camera)
     elif node and not own:
         _hang(camera, node, flags)
+        if not flags.eye and _is_blocked(camera, subject):
+            raise click.UsageError(
+                f"a camera at the origin of {flags.node} is inside the model: move it with --eye X,Y,Z, in that link's "
+                "frame, or give --eye 0,0,0 to keep it there"
+            )
     elif not (own or has_extrinsics):
         direction = direction if has_direction else {"azimuth_degrees": DEFAULT_VIEW[0]}
         return direction | {"camera": camera, "zoom": flags.zoom or 1.0}
@@ -65,6 +72,13 @@ def _hang(camera: Camera, link: Node, flags: Viewpoint) -> None:
     else:
         camera.mount(link, axes="optical" if is_optical else "link")
         camera.position = eye
+
+
+def _is_blocked(camera: Camera, subject: Node) -> bool:
+    """Whether much of what the camera sees is all but touching it."""
+    depth = render(subject, camera, size=camera.size or (64, 36), outputs="depth", floor=False, threads=1).depth
+    near = 0.06 * np.ptp(framed_bounds(subject), axis=0).max()
+    return bool(((depth > 0) & (depth < near)).mean() > 0.4)
 
 
 def _lens(flags: Viewpoint, size: Size | None) -> tuple[Camera | None, bool]:

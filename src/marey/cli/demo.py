@@ -12,7 +12,7 @@ from marey.cli.options import Looks, Video, Viewpoint
 @flags.takes(looks=Looks)
 def demo(output: str, fps: float, looks: Looks) -> None:
     """Record the built-in figure walking and waving."""
-    from marey.cli.staging import Stage
+    from marey.cli.staging import Cast
     from marey.cli.videos import save_video
     from marey.motion.box_robot import figure
     from marey.video.writer import check_video_path
@@ -20,4 +20,4 @@ def demo(output: str, fps: float, looks: Looks) -> None:
     check_video_path(output)
     robot = figure()
     show = robot.clips["walk"].then(robot.clips["wave"], fade=0.4, travel=True)
-    save_video(Stage(robot, {robot: show}), output, looks, Viewpoint(), Video(fps=fps, follow=robot.name))
+    save_video(Cast(robot, {robot: show}), output, looks, Viewpoint(), Video(fps=fps, follow=robot.name))

@@ -3,7 +3,7 @@
 import click
 
 from marey.cli import flags
-from marey.cli.console import printable
+from marey.cli.console import show
 from marey.cli.options import Loading
 
 
@@ -15,4 +15,4 @@ def info(files: tuple[str, ...], loading: Loading) -> None:
     from marey.cli.staging import load_models
     from marey.cli.summary import summary
 
-    click.echo(printable("\n\n".join(map(summary, files, load_models(files, loading)))))
+    show("\n\n".join(map(summary, files, load_models(files, loading))))

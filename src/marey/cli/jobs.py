@@ -13,7 +13,7 @@ from marey.batches.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_fil
 from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
-from marey.cli.staging import apply_looks, load_models, set_stage, share_out
+from marey.cli.staging import apply_looks, cast_of, load_models, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
 from marey.formats import motion_files, registry
@@ -36,14 +36,14 @@ class FlagSetup(Setup):
 
     def stage(self) -> tuple[Node, dict[str, Any]]:
         models = load_models((self.model,), self.loading, load_once)
-        stage = set_stage(models, self.motion, self.viewpoint, self.video.fps, warn)
+        cast = cast_of(models, self.motion, self.viewpoint, self.video.fps, warn)
         if self.dataset is None:
-            return stage.subject, video_options(stage, self.looks, self.viewpoint, self.video)
-        options: dict[str, Any] = {"clip": stage.clips, "fps": self.video.fps, "size": self.looks.size}
+            return cast.subject, video_options(cast, self.looks, self.viewpoint, self.video)
+        options: dict[str, Any] = {"clip": cast.clips, "fps": self.video.fps, "size": self.looks.size}
         options["cameras"] = [self._placed_camera(file) for file in self.dataset.cameras] or self.dataset.views or 1
         options["depth_unit"] = self.dataset.depth_unit
-        options |= camera_options(self.viewpoint, stage.subject, self.looks.size)
-        return stage.subject, options | apply_looks(stage.subject, self.looks)
+        options |= camera_options(self.viewpoint, cast.subject, self.looks.size)
+        return cast.subject, options | apply_looks(cast.subject, self.looks)
 
     def _placed_camera(self, file: str) -> Camera:
         camera, has_extrinsics = read_calibration(file, size=self.looks.size)

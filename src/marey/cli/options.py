@@ -61,7 +61,7 @@ class Motion:
 
 @dataclass(frozen=True)
 class Looks:
-    """How the picture is drawn."""
+    """How the picture is drawn. A field that is named after an option of `Renderer` is passed on to it."""
 
     size: tuple[int, int] | None = flag("--size", type=flags.size, metavar="WxH", help="In pixels. Default: 1280x720.")
     style: str | None = flag(
@@ -77,6 +77,9 @@ class Looks:
         help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph.",
     )
     no_floor: bool = flag("--no-floor", is_flag=True, help="Leave out the floor.")
+    floor_height: float | None = flag(
+        "--floor-height", type=flags.number, metavar="METRES", help="The floor's Z. Default: where the model stands."
+    )
     no_shadows: bool = flag("--no-shadows", is_flag=True, help="Leave out shadows.")
     samples: int | None = flag(
         "--samples", type=click.Choice([1, 4, 8]), metavar="N", help="Anti-aliasing: 1, 4 or 8. Default: 4."

@@ -1,4 +1,4 @@
-"""From a stage and the flags to a picture and its sensor images."""
+"""From a cast and the flags to a picture and its sensor images."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -13,24 +13,28 @@ from marey.cli import flags
 from marey.cli.cameras import camera_options
 from marey.cli.console import say
 from marey.cli.options import Looks, Picture, Sensors, Viewpoint
-from marey.cli.staging import Stage, apply_looks
+from marey.cli.staging import Cast, apply_looks
 from marey.files import replacing
 from marey.rendering.frame import Frame
+from marey.rendering.playback import Playback
 from marey.rendering.shot import render
+from marey.rendering.survey import CONTACT, Survey
 from marey.scene.background import names_a_file
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
 
+_SAMPLED_POSES = 60
+
 
 def save_picture(
-    stage: Stage, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, picture: Picture, sensors: Sensors
+    cast: Cast, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, picture: Picture, sensors: Sensors
 ) -> None:
     has_arrays = any(output.lower().endswith((".npz", ".ply")) for output in outputs)
     if sensors.extras and not has_arrays:
         raise click.UsageError("--with needs an output that can hold it, such as -o out.npz")
     if sensors.depth_unit and not sensors.depth:
         raise click.UsageError("--depth-unit needs --depth")
-    frame = _draw(stage, looks, viewpoint, picture, ("color", "depth", "ids", *dict.fromkeys(sensors.extras)))
+    frame = _draw(cast, looks, viewpoint, picture, ("color", "depth", "ids", *dict.fromkeys(sensors.extras)))
     savers: dict[str, Callable[[Path], object]] = dict.fromkeys(outputs, frame.save)
     if sensors.depth:
         savers[sensors.depth] = partial(frame.save_depth, unit=sensors.depth_unit or 0.001)
@@ -39,44 +43,38 @@ def save_picture(
     _save_together(savers)
     if reason := frame.why_empty():
         say(f"Warning: the picture is empty: {reason}")
-    is_placed = viewpoint.eye or viewpoint.node or viewpoint.calibration
-    if (
-        (sensors.depth or has_arrays)
-        and is_placed
-        and _has_floor(looks)
-        and _share_of_floor(frame, stage.subject) > 0.5
-    ):
+    is_placed = viewpoint.eye or viewpoint.node
+    if (sensors.depth or has_arrays) and is_placed and _has_floor(looks) and _share_of_floor(frame, cast.subject) > 0.5:
         say("Warning: most of the picture is the floor, which shows in colour only: its depth is 0. See --no-floor")
-    if viewpoint.node and not viewpoint.eye and _is_blocked(frame, stage.subject):
-        say(
-            f"Warning: the camera may be inside the model: move it with --eye and --target, in {viewpoint.node}'s frame"
-        )
     say(f"Wrote {', '.join(savers)}")
 
 
-def _draw(stage: Stage, looks: Looks, viewpoint: Viewpoint, picture: Picture, outputs: tuple[str, ...]) -> Frame:
+def _draw(cast: Cast, looks: Looks, viewpoint: Viewpoint, picture: Picture, outputs: tuple[str, ...]) -> Frame:
     if picture.poses is None and (needless := [name for name in flags.given(picture) if name != "--time"]):
         raise click.UsageError(f"{needless[0]} needs --poses")
     if picture.poses is not None and picture.time is not None:
         raise click.UsageError("--time shows one moment, and --poses shows them all: give only one of them")
-    if not stage.clips and (needless := flags.given(picture)):
+    if not cast.clips and (needless := flags.given(picture)):
         raise click.UsageError(f"{needless[0]} needs a motion, and the model has none of its own: give --motion")
-    for model, clip in stage.clips.items():
+    for model, clip in cast.clips.items():
         model.pose(clip, picture.time or 0.0)
-    options: dict[str, Any] = camera_options(viewpoint, stage.subject, looks.size)
-    options |= apply_looks(stage.subject, looks) | {"outputs": outputs}
+    options: dict[str, Any] = camera_options(viewpoint, cast.subject, looks.size)
+    options |= apply_looks(cast.subject, looks) | {"outputs": outputs}
     if picture.poses is not None:
         from marey.rendering.multiple_exposure import chronophotograph
 
         options |= {"trail": picture.trails, "spread": picture.spread, "size": looks.size}
-        return chronophotograph(stage.subject, stage.clips, picture.poses, **options)
-    return render(stage.subject, size=looks.size, **options)
+        return chronophotograph(cast.subject, cast.clips, picture.poses, **options)
+    if picture.time is not None and looks.floor_height is None and _has_floor(looks):
+        options["floor_height"] = _floor_height_of_motion(cast)
+    return render(cast.subject, size=looks.size, **options)
 
 
-def _is_blocked(frame: Frame, subject: Node) -> bool:
-    """Whether much of the picture is all but touching the camera."""
-    near = 0.06 * np.ptp(subject.bounds(), axis=0).max()
-    return bool(((frame.depth > 0) & (frame.depth < near)).mean() > 0.4)
+def _floor_height_of_motion(cast: Cast) -> float | None:
+    """Where a video's floor would be, so that a moment of a jump shows a jump. None if the model now stands on it."""
+    floor = Survey.of(cast.subject, Playback(cast.subject, cast.clips).sampling(_SAMPLED_POSES)).floor()
+    low, high = cast.subject.bounds()[:, 2]
+    return floor.position[2] if floor and abs(floor.position[2] - low) > CONTACT * (high - low) else None
 
 
 def _has_floor(looks: Looks) -> bool:

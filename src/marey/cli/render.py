@@ -53,18 +53,18 @@ def render(
         kinds = ("a picture", "a video") if is_video else ("a video", "a picture")
         raise click.UsageError(f"{unused[0]} is for {kinds[0]}, but {written[0]} is {kinds[1]}")
 
-    from marey.cli.staging import load_models, set_stage
+    from marey.cli.staging import cast_of, load_models
 
     with inputs.recording():  # so that no output can replace an input
-        stage = set_stage(load_models(files, loading), motion, viewpoint, video.fps)
+        cast = cast_of(load_models(files, loading), motion, viewpoint, video.fps)
         if is_video:
             from marey.cli.videos import save_video
 
-            save_video(stage, outputs[0], looks, viewpoint, video)
+            save_video(cast, outputs[0], looks, viewpoint, video)
         else:
             from marey.cli.pictures import save_picture
 
-            save_picture(stage, outputs, looks, viewpoint, picture, sensors)
+            save_picture(cast, outputs, looks, viewpoint, picture, sensors)
 
 
 def _is_video(outputs: tuple[str, ...]) -> bool:

@@ -1,7 +1,6 @@
 """From the flags to the subject: models loaded, given their motions and lined up."""
 
 import math
-import warnings
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
@@ -19,15 +18,19 @@ from marey.motion.clip import Clip
 from marey.motion.joint import doubt_of_radians
 from marey.motion.model import Model
 from marey.rendering.lineup import Row, side_by_side
+from marey.rendering.renderer import RenderOptions
 from marey.scene import helpers
 from marey.scene.background import as_background
+from marey.scene.cameras.framing import framed_bounds
 from marey.scene.graph.node import Node
 
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Stage:
+class Cast:
+    """What a command draws, and the clip that each model in it plays."""
+
     subject: Node
     clips: dict[Model, Clip]
 
@@ -64,9 +67,9 @@ def share_out(loading: Loading, files: Collection[str]) -> list[Loading]:
     return [replace(loading, **{name: getattr(Loading(), name) for name in own - by_all}) for own in refused]
 
 
-def set_stage(
+def cast_of(
     models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: float | None, report: Callable[[str], object] = say
-) -> Stage:
+) -> Cast:
     """Give each model its motion. One model with several motions plays them side by side."""
     if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
         raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
@@ -82,7 +85,7 @@ def set_stage(
         if motion.joints:
             model.set_joints(dict(motion.joints), degrees=motion.degrees)
             if not motion.degrees and (doubt := doubt_of_radians(model.joints, dict(motion.joints))):
-                warnings.warn(doubt, stacklevel=1)
+                raise click.UsageError(doubt)
         elif file is not None:
             from marey.formats.motion_files import load_motion
 
@@ -100,8 +103,8 @@ def set_stage(
     if motion.start is not None or motion.end is not None:
         clips = _trimmed(clips, motion.start or 0.0, motion.end)
     if len(models) == 1:
-        return Stage(models[0], clips)
-    return Stage(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
+        return Cast(models[0], clips)
+    return Cast(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
 
 
 def apply_looks(subject: Node, looks: Looks, clips: dict[Model, Clip] | None = None) -> dict[str, Any]:
@@ -110,15 +113,18 @@ def apply_looks(subject: Node, looks: Looks, clips: dict[Model, Clip] | None = N
     Captions for the models of a row stay clear of the `clips` that are to play.
     """
     for pattern in looks.axes:
-        length = 0.12 * (np.ptp(subject.bounds(), axis=0).max() or 1.0)
+        length = 0.12 * (np.ptp(framed_bounds(subject), axis=0).max() or 1.0)
         for node in subject.find_all(pattern) or [subject.find(pattern)]:
             node.add(helpers.Axes(length / (np.abs(node.world_scale).max() or 1.0)))
     if isinstance(subject, Row) and len(looks.captions) == len(subject.children):
         subject.label(looks.captions, clips or {})
     else:
         subject.add(*map(helpers.Caption, looks.captions))
-    names = "style", "samples", "backend", "threads"
-    options = {name: value for name in names if (value := getattr(looks, name)) is not None}
+    if looks.no_floor and looks.floor_height is not None:
+        raise click.UsageError("--no-floor leaves no floor for --floor-height: give only one of them")
+    options = {
+        name: value for name in RenderOptions.__annotations__ if (value := getattr(looks, name, None)) is not None
+    }
     options |= {"floor": not looks.no_floor, "shadows": not looks.no_shadows}
     if looks.background is not None:
         options["background"] = as_background(flags.split_gradient(looks.background), "--background")

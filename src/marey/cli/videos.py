@@ -1,4 +1,4 @@
-"""From a stage and the flags to a video."""
+"""From a cast and the flags to a video."""
 
 from pathlib import Path
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from marey.cli.cameras import camera_options
 from marey.cli.console import counted, progress_bar, say
 from marey.cli.options import Looks, Video, Viewpoint
-from marey.cli.staging import Stage, apply_looks
+from marey.cli.staging import Cast, apply_looks
 from marey.video.recording import Recording
 
 
-def video_options(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video) -> dict[str, Any]:
-    """The keywords for a `Recording` of the stage's subject."""
-    clips = stage.clips
+def video_options(cast: Cast, looks: Looks, viewpoint: Viewpoint, video: Video) -> dict[str, Any]:
+    """The keywords for a `Recording` of the cast's subject."""
+    clips = cast.clips
     longest = max((clip.duration for clip in clips.values()), default=0.0)
     if video.loop and longest:
         clips = {model: clip.loop(duration=video.duration or longest) for model, clip in clips.items()}
@@ -23,14 +23,14 @@ def video_options(stage: Stage, looks: Looks, viewpoint: Viewpoint, video: Video
         "follow": video.follow,
         "turntable": video.turntable or not clips,
         "size": looks.size,
-        **camera_options(viewpoint, stage.subject, looks.size),
-        **apply_looks(stage.subject, looks, {model: clip.trim(0, video.duration) for model, clip in clips.items()}),
+        **camera_options(viewpoint, cast.subject, looks.size),
+        **apply_looks(cast.subject, looks, {model: clip.trim(0, video.duration) for model, clip in clips.items()}),
     }
 
 
-def save_video(stage: Stage, output: str, looks: Looks, viewpoint: Viewpoint, video: Video) -> None:
+def save_video(cast: Cast, output: str, looks: Looks, viewpoint: Viewpoint, video: Video) -> None:
     with progress_bar(Path(output).name) as progress:
-        recording = Recording(stage.subject, **video_options(stage, looks, viewpoint, video))
+        recording = Recording(cast.subject, **video_options(cast, looks, viewpoint, video))
         result = recording.write(output, progress=progress)
     width, height = result.size
     say(f"Wrote {output}: {counted(result.frame_count, 'frame')} of {width}x{height} at {result.fps:.4g} fps")

@@ -122,7 +122,7 @@ class Recording:
         if duration is None and turntable and not self._playback.duration:
             duration = _TURNTABLE_SECONDS
         cameras = _one_for_each_frame(camera, size) if isinstance(camera, Iterable) else None
-        self.fps, self.times = _timeline(self._playback, duration, fps, cameras and len(cameras))
+        self.fps, self.times = _timeline(self._playback, duration, fps, len(cameras or ()))
 
         options.setdefault("outputs", ("color",))
         self._shot = shot = Shot(subject, cameras[0] if cameras else cast(Camera | None, camera), size, **options)
@@ -208,9 +208,7 @@ def _one_for_each_frame(cameras: Iterable[Camera], size: Size | None) -> list[Ca
     return listed
 
 
-def _timeline(
-    playback: Playback, duration: float | None, fps: float | None, cameras: int | None
-) -> tuple[float, Floats]:
+def _timeline(playback: Playback, duration: float | None, fps: float | None, cameras: int) -> tuple[float, Floats]:
     """The video's rate, and the time that each frame shows."""
     if fps is None:
         own = max((clip.fps or 0 for clip in playback.clips), default=0)

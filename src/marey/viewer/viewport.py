@@ -34,7 +34,7 @@ class Viewport:
     def __init__(self, shot: Shot, playback: Playback | None) -> None:
         self._shot, self._subject, self.renderer = shot, shot.subject, shot.renderer
         survey = _survey(shot.subject, playback)
-        self.extent = _or_a_cube(survey.points)
+        self.extent = _box_round(survey.points)
         """Points round all of the subject's first motion."""
         shot.lay_floor(survey)
         shot.floor = self._floor = shot.floor or Floor.under(bounds_of(self.extent))  # for what may be added later
@@ -85,9 +85,9 @@ class Viewport:
         return mask
 
 
-def extent_over_time(subject: Node, playback: Playback | None) -> Floats:
-    """Points round the subject, now and at moments all through its motion."""
-    return _or_a_cube(_survey(subject, playback).points)
+def corners_over_time(subject: Node, playback: Playback | None) -> Floats:
+    """The corners of a box that holds the subject, now and at moments all through its motion."""
+    return _box_round(_survey(subject, playback).points)
 
 
 def travels(node: Node, playback: Playback) -> bool:
@@ -98,11 +98,13 @@ def travels(node: Node, playback: Playback) -> bool:
 
 def corners_of(node: Node) -> Floats:
     """(8, 3). A node that is only a point gets a unit cube."""
-    return _or_a_cube(np.array(list(product(*node.bounds().T))))
+    return _box_round(node.bounds())
 
 
-def _or_a_cube(points: Floats) -> Floats:
-    return points if np.ptp(points, axis=0).any() else points[0] + list(product((-0.5, 0.5), repeat=3))
+def _box_round(points: Floats) -> Floats:
+    low, high = bounds_of(points)
+    margin = 0.5 * np.array_equal(low, high)
+    return np.array(list(product(*zip(low - margin, high + margin, strict=True))))
 
 
 def _survey(subject: Node, playback: Playback | None) -> Survey:

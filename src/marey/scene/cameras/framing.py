@@ -18,7 +18,7 @@ from marey.maths.arrays import Floats, Size, as_number, as_points
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.intrinsics import Intrinsics
 from marey.scene.graph import bounds as extent
-from marey.scene.graph.hull import Hull
+from marey.scene.graph.hull import Hull, bounds_of
 from marey.scene.graph.node import Node
 
 VIEWS = {
@@ -31,7 +31,8 @@ VIEWS = {
     "iso": (-45, math.degrees(math.atan(0.5**0.5))),
 }
 """Azimuth and elevation in degrees. The sides are the subject's own, and the top is a map: +X right and +Y up."""
-_SIDES = ("front", "back", "left", "right")
+SIDES = ("front", "back", "left", "right")
+"""The views whose azimuths count from the way that the subject faces."""
 DEFAULT_VIEW = (-40, 18)
 
 FILL = 0.86
@@ -67,7 +68,7 @@ def view_angles(view: str | None, subject: object = None) -> tuple[float, float]
     if (name := str(view).lower()) not in VIEWS:
         raise ValueError(f"view must be one of {', '.join(VIEWS)}, not {view!r}")
     azimuth, elevation = VIEWS[name]
-    return azimuth + (heading_degrees(subject) if name in _SIDES and isinstance(subject, Node) else 0), elevation
+    return azimuth + (heading_degrees(subject) if name in SIDES and isinstance(subject, Node) else 0), elevation
 
 
 def heading_degrees(subject: Node) -> float:
@@ -108,6 +109,11 @@ def ground_of(subject: Node) -> list[Node]:
 def without_ground(subject: Node | ArrayLike) -> Node | ArrayLike:
     """What an automatic camera frames: the subject, or the outermost points of what stands on its ground."""
     return Hull(subject, ground).points() if isinstance(subject, Node) and (ground := ground_of(subject)) else subject
+
+
+def framed_bounds(subject: Node) -> Floats:
+    """The (2, 3) box of what an automatic camera frames."""
+    return bounds_of(Hull(subject, ground).points()) if (ground := ground_of(subject)) else subject.bounds()
 
 
 def widest_fov(subject: Node | ArrayLike, size: Size) -> float:
