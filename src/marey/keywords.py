@@ -38,6 +38,6 @@ def require_known(given: Iterable[str], known: Collection[str], caller: str) -> 
 
             word = str(name).lower()
             longer = sorted(each for each in known if word in each.split("_"))  # azimuth for azimuth_degrees
-            nearest = longer or get_close_matches(word, known, n=1, cutoff=0.7)
+            nearest = longer or get_close_matches(word, known, n=1, cutoff=0.65)
             advice = f"did you mean {nearest[0]!r}?" if nearest else f"it takes {', '.join(sorted(known))}"
             raise TypeError(f"{caller} got an unexpected keyword argument {name!r}; {advice}")

@@ -16,6 +16,7 @@ import numpy as np
 from marey import limits
 from marey.files import StrPath, absolute, expanded
 from marey.jit.threads import usable_cores
+from marey.keywords import spell_checked
 from marey.maths.arrays import Pixels, frozen
 from marey.video.encoder import Encoder
 from marey.video.result import Video
@@ -53,6 +54,7 @@ class VideoWriter:
     the encoder, so that drawing and encoding share one core.
     """
 
+    @spell_checked
     def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
         self._output: AbstractContextManager[Encoder] | None = None
         check_video_path(path)
