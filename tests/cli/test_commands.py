@@ -316,7 +316,6 @@ def test_captions_stack_or_go_one_to_each_model():
 @pytest.mark.parametrize(
     ("flags", "warning"),
     [
-        ("--joint elbow=45", "--degrees"),
         ("--joint elbow=45 --degrees", None),
         ("arm.urdf --scale 1 --scale 100", "--scale"),
         ("--eye 2,2,2 --target 2,2,0 --depth d.png", "is the floor"),
@@ -332,7 +331,46 @@ def test_a_likely_mistake_gets_a_warning(flags, warning):
 
 def test_a_camera_against_the_model_is_told_how_to_move():
     Path("arm.urdf").write_text(ROBOT.replace('"-3 0 0"', '"-0.55 0 0"'))
-    assert "--eye" in run("render arm.urdf --camera eye -o a.png")
+    for output in "a.png", "a.mp4":
+        assert "--eye" in run(f"render arm.urdf --camera eye -o {output}", code=2)
+        assert not Path(output).exists()
+    run("render arm.urdf --camera eye --eye 0,0,0 -o a.png")
+
+
+def test_a_joint_value_that_must_be_degrees_is_not_drawn_as_radians():
+    assert "--degrees" in run("render arm.urdf --joint elbow=45 -o a.png", code=2)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "cp437", "utf-8"])
+def test_info_prints_the_tree_in_any_encoding(encoding):
+    Path("arm.urdf").write_text(ROBOT.replace('"base"', '"\u817d"'), encoding="utf-8")
+    result = CliRunner(charset=encoding).invoke(commands, ["info", "arm.urdf"], catch_exceptions=False)
+    assert result.exit_code == 0
+    assert ("\u2500 arm [elbow]" if encoding in ("cp437", "utf-8") else "-- arm [elbow]") in result.output
+    assert ("\u817d" if encoding == "utf-8" else "\\u817d") in result.output
+
+
+def test_the_floor_s_height_can_be_given():
+    expected = marey.render(marey.load("arm.urdf"), size=(64, 48), floor_height=-2).rgb
+    np.testing.assert_array_equal(rendered("--floor-height -2"), expected)
+    assert (expected != rendered("")).any()
+    assert "--floor-height" in run("render arm.urdf --floor-height 0 --no-floor -o a.png", code=2)
+
+
+def test_a_moment_of_a_jump_has_the_floor_of_the_whole_motion():
+    heights = [0.5] * 6 + [1.5] + [0.5] * 6
+    Path("jump.csv").write_text("base_x,base_y,base_z,elbow\n" + "".join(f"0,0,{z},0\n" for z in heights))
+    moment = "--motion jump.csv --motion-fps 10 --time 0.6"
+    np.testing.assert_array_equal(rendered(moment), rendered(f"{moment} --floor-height 0"))
+
+
+def test_the_default_view_leaves_out_a_vast_slab():
+    slab = '<visual><origin xyz="0 0 -1"/><geometry><box size="800 800 1"/></geometry></visual><collision>'
+    run("render arm.urdf -o alone.npz")
+    Path("arm.urdf").write_text(ROBOT.replace("<collision>", slab))
+    run("render arm.urdf -o on_slab.npz")
+    alone, on_slab = (np.load(f"{name}.npz")["camera_from_world"] for name in ("alone", "on_slab"))
+    np.testing.assert_allclose(on_slab, alone, atol=1e-6)
 
 
 @pytest.mark.filterwarnings("default")

@@ -54,9 +54,10 @@ class VideoWriter:
     the encoder, so that drawing and encoding share one core.
     """
 
+    _output: AbstractContextManager[Encoder] | None = None
+
     @spell_checked
     def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
-        self._output: AbstractContextManager[Encoder] | None = None
         check_video_path(path)
         self._module = _module_for(path)
         self.path = absolute(path)
