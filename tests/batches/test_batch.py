@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -14,38 +13,13 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from batches.helpers import SMALL, contents, data_set, failure, listing, run
 from click.testing import CliRunner
 from PIL import Image
 
 import marey
-from marey.batches import model_cache, running
+from marey.batches import model_cache
 from marey.cli.main import commands
-
-SMALL = {"size": (64, 48)}
-
-
-class Inline(running.ProcessPool):
-    """Workers without the cost of starting a process."""
-
-    def submit(self, rank, function, *arguments):
-        with running.ThreadPoolExecutor(1) as thread:
-            return thread.submit(function, *arguments)
-
-
-@pytest.fixture
-def inline(monkeypatch):
-    monkeypatch.setattr(running, "ProcessPool", Inline)
-
-
-def run(line, code=0):
-    result = CliRunner().invoke(commands, shlex.split(f"batch --size 64x48 {line}"), catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result.output
-
-
-def listing(folder):
-    files = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
-    return sorted(file.as_posix() for file in files if ".marey" not in file.parts)
 
 
 def test_a_bad_motion_is_reported_and_the_rest_are_as_render_makes_them(inline, decode, litter):
@@ -173,18 +147,6 @@ def test_a_data_set_holds_each_pose_from_each_camera(inline):
         pixel = cv2.projectPoints(np.array([[0.5, 0.2, 1]]), pose[:3, :3], pose[:3, 3], K, bend)[0]
         np.testing.assert_allclose(pixel.ravel(), cameras[number % 2].project((0.5, 0.2, 1), (60, 50)), atol=1e-6)
         assert stored.getNode("joint_values").at(0).real() == poses[number // 2, 0]
-
-
-def data_set(poses, folder="set", **options):
-    return [marey.DatasetJob("arm.urdf", folder, joint_values=np.ones((poses, 1)), cameras=2, **SMALL, **options)]
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-def failure(jobs):
-    return str(*marey.batch(jobs, on_error=lambda *_: None).failed.values())
 
 
 def test_a_data_set_appears_whole_and_resumes(inline, litter):
