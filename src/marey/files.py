@@ -42,6 +42,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if target.exists() and not target.is_file():
         raise FileExistsError(f"cannot write {path}: it is a pipe or a device, which a file must not replace")
+    if target.exists() and not target.stat().st_mode & 0o222:  # which a rename would ignore
+        raise PermissionError(f"cannot write {path}: it is read-only")
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(draft_name() + Path(path).suffix)
     try:

@@ -89,6 +89,14 @@ def test_a_replaced_file_keeps_its_link_and_permissions(tmp_path):
     assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o600)
 
 
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (file := tmp_path / "a.png").write_text("mine")
+    file.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        marey.Framebuffer(1, 1).save(file)
+    assert file.read_text() == "mine"
+
+
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "a.png")
     with pytest.raises(OSError, match="pipe or a device"):

@@ -73,7 +73,9 @@ def _is_webm(path: Path) -> bool:
 def _writing(path: Path) -> Iterator[OutputContainer]:
     with replacing(path) as draft:
         draft.touch(exist_ok=False)  # FFmpeg would only find out that it cannot some frames later
-        container = av.open(str(draft), "w", options={} if _is_webm(path) else {"movflags": "+faststart"})
+        # Matroska's ids are random unless it is asked for the same bytes each time.
+        options = {"fflags": "+bitexact"} if _is_webm(path) else {"movflags": "+faststart"}
+        container = av.open(str(draft), "w", options=options)
         try:
             yield container
             container.close()
