@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import cycle, pairwise
 
 import numpy as np
+from edits import edits
 from scenes import Sources
 from timing import Entrant, Row, Step, same_numbers, versus
 
@@ -84,7 +85,7 @@ def pygfx_creation() -> Step:
     return WorldObject
 
 
-def nodes(_: Sources) -> Iterator[Row]:
+def nodes(sources: Sources) -> Iterator[Row]:
     def transposed(ours: np.ndarray, theirs: np.ndarray) -> bool:
         """Panda3D's matrices are for row vectors."""
         return same_numbers(ours.transpose(0, 2, 1), theirs)
@@ -94,3 +95,4 @@ def nodes(_: Sources) -> Iterator[Row]:
     yield versus("Create a node", Entrant("marey", marey_creation), Entrant("pygfx", pygfx_creation), target=10)
     chains = Entrant("marey", marey_chain), Entrant("pygfx", pygfx_chain)
     yield versus(f"Edit the root of a chain {DEPTH} deep and read the leaf", *chains, target=2, agree=same_numbers)
+    yield from edits(sources)

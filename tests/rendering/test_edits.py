@@ -2,6 +2,8 @@
 
 import pickle
 import random
+import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 from contract.props import EVERYTHING, SIZE, aimed, assert_same, matte, on_black, pixel_camera, sheet, still_life
 
 import marey
+from marey.drawlist.builder import SnapshotBuilder
 from marey.scene.geometry.deformation import Morphs
 
 SPOTS = np.random.default_rng(1).integers(0, 256, (5, 3, 4), np.uint8)
@@ -98,6 +101,121 @@ def test_edits_in_any_order(backend, seed):
         if chance.random() < 0.7:
             options = {"style": renderer.style, "shadows": renderer.shadows, "backend": backend}
             assert_same(renderer.render(scene, CAMERA), fresh(scene, **options))
+
+
+class Workshop:
+    """Random edits of a tree of shapes. Many lie in one plane, where the order of draws decides the picture."""
+
+    def __init__(self, seed):
+        self.chance = random.Random(seed)
+        self.geometries = [marey.plane(), marey.plane(0.6), marey.box(0.4)]
+        self.materials = [matte("red"), marey.Material(opacity=0.5), marey.Material(texture=SPOTS[..., :3])]
+        self.scene = marey.Scene()
+        self.nodes = [marey.DirectionalLight((1, 1, -2)), marey.Label("here")]
+        self.scene.add(*self.nodes)
+        for _ in range(25):
+            self.add()
+
+    def any(self, kind=marey.Node):
+        return self.chance.choice([node for node in self.nodes if isinstance(node, kind)])
+
+    def color(self):
+        return [self.chance.random() for _ in range(3)]
+
+    def add(self):
+        choice, position = self.chance.choice, (self.chance.uniform(-0.5, 0.5), self.chance.uniform(-0.5, 0.5), 0)
+        mesh = marey.Mesh(choice([*self.geometries, marey.plane(0.8)]), choice(self.materials))
+        node = choice([mesh, mesh, mesh, marey.Node(), marey.Points([(0, 0, 0.1)], color=self.color())])
+        node.position = position
+        choice([self.scene, self.any()]).add(node)
+        self.nodes.append(node)
+
+    def move(self):
+        node, parent = self.any(), self.chance.choice([None, self.scene, self.any(), self.any()])
+        if parent is None or node not in (parent, *parent.ancestors()):
+            node.set_parent(parent, keep_world=False)
+
+    def edit(self):
+        choice, node, mesh = self.chance.choice, self.any(), self.any(marey.Mesh)
+        settings = [
+            (node, "visible", choice([True, True, False])),
+            (node, "helper", choice([True, False, False])),
+            (node, "color", self.color()),
+            (mesh, "style", choice([None, "wireframe", "edges", "hidden-line"])),
+            (mesh, "geometry", choice(self.geometries)),
+            (mesh, "material", choice(self.materials)),
+            (mesh.material, "texture", choice([None, SPOTS, SPOTS[::-1]])),
+            (mesh.geometry, "positions", mesh.geometry.positions * (1.1, 0.9, 1)),
+        ]
+        choice([self.add, self.move, lambda: setattr(*choice(settings)), lambda: setattr(*choice(settings))])()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_pixels_do_not_depend_on_the_history_of_edits(backend, seed):
+    shop, renderer = Workshop(seed), marey.Renderer(SIZE, outputs=EVERYTHING, backend=backend)
+    for _ in range(12):
+        for _ in range(shop.chance.choice([1, 2, 12])):
+            shop.edit()
+        assert_same(renderer.render(shop.scene, CAMERA), fresh(shop.scene, backend=backend))
+
+
+def spelt_out(snapshot):
+    """A snapshot without the numbers of its geometries and maps, which depend on its history."""
+    table = snapshot.draw_list
+    draws = [
+        (node, table.geometries[geometry], table.bounds[geometry].tolist(), id, flags, maps >= 0 and table.maps[maps])
+        for node, geometry, id, flags, maps, _ in table.draws.tolist()
+    ]
+    sizes = len(table.geometries), len(table.maps)
+    return draws, sizes, table.materials.tolist(), snapshot.matrices.tolist(), snapshot.lighting, snapshot.texts
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_edited_snapshots_equal_new_ones_and_old_ones_stay_frozen(seed):
+    shop, kept = Workshop(seed), []
+    builders = [SnapshotBuilder(subject) for subject in (shop.scene, shop.nodes[2], shop.nodes[3])]
+    for _ in range(60):
+        for _ in range(shop.chance.choice([1, 1, 3, 30])):
+            shop.edit()
+        for builder in shop.chance.sample(builders, 2):
+            snapshot, subject = builder.snapshot("solid"), builder.subject
+            kept.append((snapshot, spelt_out(SnapshotBuilder(subject).snapshot("solid"))))
+            assert builder.nodes.tree.nodes == [*[*subject.ancestors()][::-1], *subject.walk()]
+            assert all(node.id == id for id, node in builder.nodes.items())
+    for snapshot, expected in kept:
+        assert spelt_out(snapshot) == expected
+
+
+def test_an_edit_runs_no_python_for_the_meshes_that_it_does_not_touch():
+    def lines_run(count):
+        meshes = [marey.Mesh(marey.Geometry(np.eye(3), [(0, 1, 2)], normals=np.eye(3))) for _ in range(count)]
+        scene, renderer = marey.Scene(*meshes), marey.Renderer((8, 8), outputs="depth", threads=1)
+        renderer.render(scene, CAMERA)
+        lines, earlier = [], sys.gettrace()
+        sys.settrace(trace := lambda *_: lines.append(None) or trace)
+        try:
+            meshes[1].visible, meshes[2].color, meshes[3].style = False, "red", "flat"
+            meshes[4].geometry.positions = -np.eye(3)
+            meshes[5].set_parent(meshes[6])
+            meshes[7].set_parent(None)
+            scene.add(meshes[8].copy())
+            renderer.render(scene, CAMERA)
+        finally:
+            sys.settrace(earlier)
+        return len(lines)
+
+    lines_run(200)
+    assert lines_run(1000) < lines_run(200) + 400
+
+
+def test_a_renderer_lets_go_of_what_has_left_its_subject():
+    scene, renderer = marey.Scene(mesh := marey.Mesh(marey.box()), marey.Node()), marey.Renderer((4, 4))
+    watches = [weakref.ref(thing) for thing in (mesh, mesh.geometry, mesh.material)]
+    renderer.render(scene)
+    scene.remove(mesh)
+    del mesh
+    renderer.render(scene)
+    assert [watch() for watch in watches] == [None] * 3
 
 
 def test_morphs_and_clips_show_in_the_next_frame(backend):
@@ -196,7 +314,8 @@ def test_a_floor_that_is_asked_for_is_drawn_under_any_subject():
     ball, floor = marey.Mesh(marey.sphere()), marey.Floor(color="red", position=(0, 0, -1))
     red, green, _ = marey.render(marey.Scene(ball), size=(32, 24), floor=floor).rgb[-1, 0].tolist()
     assert red > 2 * green
-    with pytest.warns(UserWarning, match="2 helper floors"):
+    marey.render(marey.Scene(ball, floor, floor.copy()), size=(8, 8))
+    with pytest.raises(ValueError, match="2 different helper floors"):
         marey.render(marey.Scene(ball, floor, marey.Floor()), size=(8, 8))
 
 

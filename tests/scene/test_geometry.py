@@ -56,9 +56,10 @@ def test_arrays_are_private_and_read_only_even_after_pickling():
 
 def test_new_positions_make_a_new_shape_on_the_same_topology():
     geometry = marey.Geometry(POSITIONS, FACES, normals=[(0, 0, 2)] * 3)
-    before, count = geometry.shape, edits.latest()
+    before, dirty = geometry.shape, edits.DirtySet()
+    dirty.watch([geometry])
     geometry.positions = [(0, 0, 0), (0, 1, 0), (0, 0, 1)]
-    assert edits.latest() > count
+    assert dirty.drain() == [geometry]
     assert geometry.shape.topology is before.topology
     np.testing.assert_allclose(before.normals, [(0, 0, 1)] * 3)
     np.testing.assert_allclose(geometry.normals, [(1, 0, 0)] * 3)

@@ -201,5 +201,5 @@ def test_rows_are_reused_and_handed_back():
     for _ in range(500):
         root.add(visitor := Node())
         root.remove(visitor)
-    assert len(root._store.matrices) < 100
+    assert len(root._tree.store.matrices) < 100
     assert_array_equal(root.children[0].position, (1999, 0, 0))

@@ -12,9 +12,9 @@ def test_a_mesh_announces_what_it_draws():
     mesh = marey.Mesh(marey.box(), name="crate", position=(0, 0, 1))
     assert (mesh.triangle_count, mesh.bounds()[0, 2]) == (12, 0.5)
     for name, value in [("geometry", marey.plane()), ("material", marey.Material()), ("style", "wireframe")]:
-        before = mesh.revision, edits.latest()
+        (dirty := edits.DirtySet()).watch([mesh])
         setattr(mesh, name, value)
-        assert (mesh.revision, edits.latest()) != before
+        assert dirty.drain() == [mesh]
     assert (mesh.triangle_count, mesh.bounds()[0, 2]) == (2, 1)
     with pytest.raises(ValueError, match="hidden-line"):
         mesh.style = "wire"

@@ -33,12 +33,13 @@ def test_the_default_material_is_a_one_sided_grey_non_metal():
 
 def test_an_edit_is_checked_counted_and_leaves_old_snapshots_alone():
     material = marey.Material(color="white")
-    before, twin, count = material.frozen, material.copy(), edits.latest()
+    before, twin, dirty = material.frozen, material.copy(), edits.DirtySet()
+    dirty.watch([material, twin])
     with pytest.raises(ValueError, match="roughness"):
         material.roughness = 2
     assert material.frozen is before
     material.color = (0.5, 0.5, 0.5, 0.25)
-    assert edits.latest() > count
+    assert dirty.drain() == [material]
     assert material.frozen.color == pytest.approx([0.21404114] * 3)
     assert (material.frozen.opacity, material.frozen.alpha_mode) == (0.25, "blend")
     assert before.color == twin.frozen.color == (1, 1, 1)
@@ -84,9 +85,10 @@ def test_phong_materials_keep_their_character():
 
 def test_assigning_the_same_value_is_no_edit():
     material, renderer = marey.Material(color="red"), marey.Renderer((4, 3))
-    finish, before = material.frozen, edits.latest()
+    finish, dirty = material.frozen, edits.DirtySet()
+    dirty.watch([material, renderer])
     material.color, renderer.size = (1, 0, 0), (4, 3)
-    assert edits.latest() == before and material.frozen is finish
+    assert not dirty.drain() and material.frozen is finish
 
 
 def test_a_pictures_path_may_start_at_home(tmp_path, monkeypatch):

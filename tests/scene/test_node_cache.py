@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from marey import Node, NodeGroup
-from marey.scene.graph import gathering, links
+from marey.scene.graph import gathering, tree
 
 
 class Trial:
@@ -149,7 +149,7 @@ def test_any_edits_and_reads_agree_with_a_naive_tree(steps):
 @pytest.mark.parametrize("seed", range(3))
 def test_so_do_the_paths_that_large_trees_take(seed, monkeypatch):
     monkeypatch.setattr(gathering, "_FEW", 0)
-    monkeypatch.setattr(links, "_HANDFUL", 1)
+    monkeypatch.setattr(tree, "_HANDFUL", 1)
     trial, rng = Trial(20, seed), random.Random(seed)
     for _ in range(600):
         rng.choice(ACTIONS)(trial, rng.randrange(20), rng.randrange(20))

@@ -1,21 +1,22 @@
-"""Taking snapshots of a subject with no Python work per node, by redoing only what has changed since the last one."""
+"""Taking snapshots of a subject, with Python work only for what has been edited since the last one."""
 
-import warnings
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from marey.drawlist import ids
-from marey.drawlist.draws import Draw, DrawList
+from marey.drawlist.draws import Draw
+from marey.drawlist.editing import DrawListEditor
+from marey.drawlist.ids import IdMap
 from marey.drawlist.lighting import lighting_of
 from marey.drawlist.snapshot import FloorPlane, Snapshot
-from marey.drawlist.styles import luminance, mesh_draws, stroke_draws, unsensed
-from marey.scene import edits
+from marey.drawlist.styles import color_only, luminance, mesh_draws, stroke_draws
+from marey.maths.arrays import Floats
 from marey.scene.background import STUDIO, Background, Gradient
-from marey.scene.drawable import Drawable
-from marey.scene.graph.group import NodeGroup
+from marey.scene.drawable import Drawable, assign_ids
+from marey.scene.edits import DirtySet
+from marey.scene.geometry.shape import Shape
+from marey.scene.graph.flattening import HELPER, HIDDEN, FlatTree, Update
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor, Text
 from marey.scene.lights import Light
@@ -27,101 +28,136 @@ SUBJECTS_OWN: Any = ...
 
 
 class SnapshotBuilder:
-    """What one subject holds. A change to its tree costs a walk, and an edit a look at each drawable."""
+    """Follows one subject from frame to frame. Each snapshot draws as that of a new builder would.
 
-    nodes: ids.IdMap
-    _draw_list: DrawList
-    _fitting_poses: bytes
+    Every node has a row of a snapshot's matrices: its place in `nodes.tree`. Hidden nodes have no draws.
+    """
+
+    nodes: IdMap
+    """For the latest snapshot."""
 
     def __init__(self, subject: Node) -> None:
         self.subject = subject
-        self._revision: int | None = None
         self._settings: tuple[str, bool] | None = None
-        self._edit: int | None = None
-        self._group = NodeGroup(())
-        self._draws: dict[Drawable, tuple[tuple[Any, ...], list[Draw]]] = {}
-        """What each drawable's draws were made from, and those draws."""
 
     def snapshot(self, style: str, background: Background = SUBJECTS_OWN) -> Snapshot:
-        subject, edit = self.subject, edits.latest()
+        subject = self.subject
         if background is SUBJECTS_OWN:
             background = subject.background if isinstance(subject, Scene) else STUDIO
         settings = style, _is_light(background)
-        if settings != self._settings:
-            self._settings, self._revision, self._draws = settings, None, {}
-        if self._revision != subject.revision:
-            self._walk()
-            self._edit = None
-        edited = edit != self._edit
-        if self._restyle(self._drawables if edited else self._deforming, *settings) or self._edit is None:
-            self._tabulate()
-        self._edit = edit
+        if settings != self._settings or self._tree.is_uprooted():
+            self._start(*settings)
+            self._settings = settings
+        elif edited := self._edited_nodes():
+            self._apply(self._tree.update(edited))
 
-        matrices = self._group.world_matrices
-        fittings = matrices[len(self._drawables) :]
-        if (poses := fittings.tobytes()) != self._fitting_poses or edited:
-            self._fit(fittings, background)
-            self._fitting_poses = poses
+        matrices = self._tree.world_matrices()
+        poses = matrices.take(self._fixture_places, axis=0).tobytes()
+        if (poses, background) != self._frozen_for:
+            self._freeze_fixtures(matrices, background)
+            self._frozen_for = poses, background
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
-        bare = solid and self._ground is None and not isinstance(subject, Scene)
-        return Snapshot(self._draw_list, matrices, self._lighting, background, self._ground, self._letterings, bare)
+        wants_floor = solid and self._floor is None and not isinstance(subject, Scene)
+        return Snapshot(
+            self._editor.draw_list, matrices, self._lighting, background, self._floor, self._texts, wants_floor
+        )
 
-    def _walk(self) -> None:
-        self._revision = self.subject.revision
-        self._drawables: list[Drawable] = []
-        self._helpers: set[Node | None] = set()
-        others, parents = [], {above: above.parent for above in self.subject.ancestors()}
-        for node in self.subject.walk(visible_only=True):
-            parents[node] = parent = node.parent
-            if node.helper or parent in self._helpers:
-                self._helpers.add(node)
-            if isinstance(node, Drawable):
-                self._drawables.append(node)
+    def _start(self, style: str, light_background: bool) -> None:
+        self._style, self._light_background = style, light_background
+        self._tree = tree = FlatTree(self.subject)
+        self._dirty, self._editor = DirtySet(), DrawListEditor()
+        self._users: dict[object, set[Node]] = {}
+        """The shown meshes that have each geometry and material."""
+        self._used: dict[Node, tuple[object, object]] = {}
+        self._deforming: dict[Mesh, Shape] = {}
+        """The shown meshes whose shapes follow poses and weights, with the shapes that were drawn."""
+        self._fixtures: dict[Node, int] = {}
+        """The shown lights, texts and floors, with their places."""
+        self._frozen_for: tuple[bytes, Background] | None = None
+        assign_ids(tree.nodes[0], tree.nodes[tree.top :], whole_tree=tree.top > 0)
+        self._apply(Update(tree, list(range(tree.top, len(tree.nodes))), [], np.empty(0, np.intp)))
+
+    def _edited_nodes(self) -> set[Node]:
+        edited: set[Node] = {mesh for mesh, shape in self._deforming.items() if mesh.shape is not shape}
+        for thing in self._dirty.drain():
+            edited.update([thing] if isinstance(thing, Node) else self._users.get(thing, ()))
+        return edited
+
+    def _apply(self, update: Update) -> None:
+        tree, touched, left, renumbered = update
+        self._tree, nodes = tree, [tree.nodes[place] for place in touched]
+        had_fixtures = any(node in self._fixtures for node in (*left, *nodes))
+        for node in left:
+            self._release(node)
+        if renumbered is not None:
+            self._dirty.ignore(left)
+            self._dirty.watch(nodes)
+            self._fixtures = {node: int(renumbered[place]) for node, place in self._fixtures.items()}
+        assign_ids(tree.nodes[0], nodes, whole_tree=False)
+
+        rows: list[tuple[int, int, Draw]] = []
+        for place, node, flags in zip(touched, nodes, tree.flags[touched].tolist(), strict=True):
+            if flags & HIDDEN:
+                self._release(node)
+            elif isinstance(node, Drawable):
+                id = 0 if flags & HELPER else node.id
+                rows += [(place, id, draw) for draw in self._draws_of(node, bool(flags & HELPER))]
+            elif isinstance(node, Light | Text | Floor):
+                self._fixtures[node], had_fixtures = place, True
+        if renumbered is not None or any(isinstance(node, Drawable) for node in nodes):
+            self._editor.replace(touched, rows, renumbered)
+            self.nodes = IdMap(tree, self._editor.draw_list.draws)
+        if renumbered is not None or had_fixtures:
+            self._fixture_places, self._frozen_for = np.array(sorted(self._fixtures.values()), np.intp), None
+
+    def _draws_of(self, node: Any, is_helper: bool) -> Iterable[Draw]:
+        if isinstance(node, Mesh):
+            if (used := (node.geometry, node.material)) != self._used.get(node):
+                self._release(node)
+                self._hold(node, used)
+            shape, style = node.shape, node.style or ("solid" if is_helper else self._style)
+            if node.deforms:
+                self._deforming[node] = shape
             else:
-                others.append(node)
-        self._lights = [node for node in others if isinstance(node, Light)]
-        self._texts = [node for node in others if isinstance(node, Text)]
-        self._floors = [node for node in others if isinstance(node, Floor)]
-        if len(self._floors) > 1:
-            warnings.warn(f"only the first of the subject's {len(self._floors)} helper floors is drawn", stacklevel=2)
-            del self._floors[1:]
-        self._deforming = [node for node in self._drawables if isinstance(node, Mesh) and node.deforms]
-        posed = (*self._drawables, *self._lights, *self._texts, *self._floors)
-        if posed != self._group.nodes:
-            self._group = NodeGroup(posed)
-        self._fitting_poses = b""
-        self._draws = {node: self._draws[node] for node in self._drawables if node in self._draws}
-        self.nodes = ids.number(self.subject, [node for node in self._drawables if node not in self._helpers], parents)
-        self._ids = np.array([node.id for node in self._drawables], np.int32)
+                self._deforming.pop(node, None)
+            draws = mesh_draws(shape, node.material.frozen, style, self._light_background)
+        else:
+            draws = stroke_draws(node.frozen)
+        return [color_only(draw) if is_helper else draw for draw in draws if len(draw.geometry.connectivity.indices)]
 
-    def _restyle(self, drawables: Iterable[Any], style: str, light_background: bool) -> bool:
-        """Make new draws for those of `drawables` that have changed, and say whether any had."""
-        changed, known, helpers = False, self._draws, self._helpers
-        for node in drawables:
-            is_mesh, helper = isinstance(node, Mesh), node in helpers
-            if is_mesh:
-                source: Any = helper, node.shape, node.material.frozen, node.style or ("solid" if helper else style)
-            else:
-                source = helper, node.frozen
-            if node not in known or known[node][0] != source:
-                draws = mesh_draws(*source[1:], light_background) if is_mesh else stroke_draws(source[1])  # type: ignore[call-arg]
-                draws = [
-                    unsensed(draw) if helper else draw for draw in draws if len(draw.geometry.connectivity.indices)
-                ]
-                known[node], changed = (source, draws), True
-        return changed
+    def _hold(self, mesh: Mesh, used: tuple[object, object]) -> None:
+        self._used[mesh] = used
+        if new := [thing for thing in used if thing not in self._users]:
+            self._dirty.watch(new)
+        for thing in used:
+            self._users.setdefault(thing, set()).add(mesh)
 
-    def _tabulate(self) -> None:
-        each = [self._draws[node][1] for node in self._drawables]
-        rows = np.repeat(np.arange(len(each)), list(map(len, each)))
-        self._draw_list = DrawList.of(list(chain.from_iterable(each)), rows, self._ids[rows])
+    def _release(self, node: Any) -> None:
+        """Forget a node that is no longer shown."""
+        self._fixtures.pop(node, None)
+        self._deforming.pop(node, None)
+        for thing in self._used.pop(node, ()):
+            self._users[thing].remove(node)
+            if not self._users[thing]:
+                del self._users[thing]
+                self._dirty.ignore([thing])
 
-    def _fit(self, matrices: np.ndarray, background: Background) -> None:
-        """Freeze the lights, texts and floor, from their world matrices."""
-        self._lighting = lighting_of(self._lights, matrices[: len(self._lights)], isinstance(self.subject, Scene))
-        first = len(self._drawables) + len(self._lights)
-        self._letterings = tuple((text.frozen, row) for row, text in enumerate(self._texts, first))
-        self._ground = FloorPlane.of(self._floors[0], matrices[-1], background) if self._floors else None
+    def _freeze_fixtures(self, matrices: Floats, background: Background) -> None:
+        fixtures = {place: self._tree.nodes[place] for place in self._fixture_places.tolist()}
+        lights = {place: node for place, node in fixtures.items() if isinstance(node, Light)}
+        self._lighting = lighting_of(list(lights.values()), matrices[list(lights)], isinstance(self.subject, Scene))
+        self._texts = tuple((node.frozen, place) for place, node in fixtures.items() if isinstance(node, Text))
+        floors = {
+            FloorPlane.of(node, matrices[place], background)
+            for place, node in fixtures.items()
+            if isinstance(node, Floor)
+        }
+        if len(floors) > 1:
+            raise ValueError(
+                f"the subject has {len(floors)} different helper floors, and a picture has room for one: "
+                "set visible = False on the others, or draw them as a Mesh of marey.plane()"
+            )
+        self._floor = next(iter(floors), None)
 
 
 def _is_light(background: Background) -> bool:

@@ -1,7 +1,7 @@
 """What there is to draw, as tables with a row for each draw. They outlast any change of pose."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from marey.drawlist.geometry import BufferGeometry
+from marey.drawlist.tables import Table
 from marey.scene.color import BLACK, Color
 from marey.scene.texture import Texture
 
@@ -85,30 +86,31 @@ class DrawList:
     """(D,) of `DRAW`."""
     materials: np.ndarray
     """(D, MATERIAL_SIZE) float32."""
-    geometries: tuple[BufferGeometry, ...]
-    maps: tuple[MaterialMaps, ...]
+    geometries: Table[BufferGeometry]
+    maps: Table[MaterialMaps]
+    bounds: np.ndarray
+    """(G, 2, 3): those of each geometry."""
 
     @staticmethod
-    def of(rows: Sequence[Draw], nodes: np.ndarray, ids: np.ndarray) -> "DrawList":
-        each_geometry, flags, materials, each_maps, widths = (
-            zip(*rows, strict=True) if rows else [()] * len(Draw._fields)
-        )
-        geometries = {geometry: number for number, geometry in enumerate(dict.fromkeys(each_geometry))}
-        maps = {maps: number for number, maps in enumerate(dict.fromkeys((None, *each_maps)), -1)}
-        draws = np.empty(len(rows), DRAW)
-        draws["node"], draws["id"], draws["flags"], draws["width"] = nodes, ids, flags, widths
-        draws["geometry"], draws["maps"] = list(map(geometries.get, each_geometry)), list(map(maps.get, each_maps))
-        table = np.frombuffer(b"".join(materials), np.float32).reshape(-1, MATERIAL_SIZE)
-        return DrawList(draws, table, tuple(geometries), tuple(filter(None, maps)))
+    def of(
+        draws: np.ndarray,
+        materials: np.ndarray,
+        geometries: Iterable[BufferGeometry],
+        maps: Iterable[MaterialMaps] = (),
+    ) -> "DrawList":
+        """From arrays, with no nodes behind them. For other draws of the same geometries, use `dataclasses.replace`."""
+        table = Table(geometries)
+        bounds = np.array([geometry.bounds for geometry in table]).reshape(-1, 2, 3)
+        return DrawList(draws, materials, table, Table(maps), bounds)
 
     @cached_property
     def boxes(self) -> np.ndarray:
         """(D, 4, 4): the matrices that take the cube from -1 to 1 onto each draw's bounds, in its node's frame."""
-        bounds = np.array([geometry.bounds for geometry in self.geometries]).reshape(-1, 2, 3)
-        boxes = np.tile(np.eye(4), (len(bounds), 1, 1))
-        boxes[:, (0, 1, 2), (0, 1, 2)] = (bounds[:, 1] - bounds[:, 0]) / 2
-        boxes[:, :3, 3] = (bounds[:, 1] + bounds[:, 0]) / 2
-        return boxes[self.draws["geometry"]]
+        boxes = np.zeros((len(self.bounds), 4, 4))
+        for axis, (low, high) in enumerate(self.bounds.T):
+            boxes[:, axis, axis], boxes[:, axis, 3] = (high - low) / 2, (high + low) / 2
+        boxes[:, 3, 3] = 1
+        return boxes.take(self.draws["geometry"], axis=0)
 
     def having(self, flag: int) -> np.ndarray:
         """Which draws have a flag."""

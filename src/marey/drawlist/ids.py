@@ -1,72 +1,46 @@
-"""The numbers that stand for nodes in `Frame.ids`.
+"""From the numbers in `Frame.ids` back to nodes."""
 
-They count from 1 within a tree, in the order of a walk, so they do not depend on what else the process has drawn.
-"""
-
-import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from marey import forks
-from marey.scene.drawable import Drawable
+import numpy as np
+
+from marey.scene.graph.flattening import FlatTree
 from marey.scene.graph.node import Node
 
 
-class IdMap(dict[int, Drawable]):
-    """A subject's drawables by id. It also remembers who was below whom, since the tree may change after the frame."""
+class IdMap(Mapping[int, Node]):
+    """The nodes that a draw list shows, by id, apart from helpers. It stays as it is when the scene changes."""
 
-    def __init__(self, drawables: Sequence[Drawable], parents: dict[Node, Node | None]) -> None:
-        super().__init__({drawable.id: drawable for drawable in drawables})
-        self._parents = parents
+    def __init__(self, tree: FlatTree, draws: np.ndarray) -> None:
+        self.tree = tree
+        """`tree.nodes[row]` is the node whose world matrix is `snapshot.matrices[row]`."""
+        self._draws = draws
 
     def ids_from(self, node: Node, without: Collection[Node]) -> list[int]:
         """The ids at and below `node`, apart from those at and below any descendant that is in `without`."""
-        children, ids = self._lookups
-        parts, stops = [node], set(without)
-        for part in parts:
-            parts += [child for child in children.get(part, ()) if child not in stops]
-        return [ids[part] for part in parts if part in ids]
+        tree, wanted = self.tree, np.zeros(len(self.tree.nodes), bool)
+        for top in tree.places_of([node]):
+            wanted[top : tree.end_of(top)] = True
+            for place in tree.places_of(without):
+                if place > top and wanted[place]:
+                    wanted[place : tree.end_of(place)] = False
+        return [id for id in dict.fromkeys(self._draws["id"][wanted[self._draws["node"]]].tolist()) if id]
 
     @cached_property
-    def _lookups(self) -> tuple[dict[Node | None, list[Node]], dict[Node, int]]:
-        children: dict[Node | None, list[Node]] = {}
-        for child, parent in self._parents.items():
-            children.setdefault(parent, []).append(child)
-        return children, {node: id for id, node in self.items()}
+    def _places(self) -> dict[int, int]:
+        places = dict(zip(self._draws["id"].tolist(), self._draws["node"].tolist(), strict=True))
+        places.pop(0, None)
+        return places
 
+    def __getitem__(self, id: int) -> Node:
+        return self.tree.nodes[self._places[id]]
 
-class _Register:
-    """The ids that one tree has used. That of a node which has left is not given out again: the node may come back."""
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._places)
 
-    def __init__(self) -> None:
-        self.holders: WeakValueDictionary[int, Drawable] = WeakValueDictionary()
-        self.highest = 0
+    def __len__(self) -> int:
+        return len(self._places)
 
-    def knows(self, node: Drawable) -> bool:
-        return self.holders.get(node.id) is node
-
-    def admit(self, newcomers: Sequence[Drawable]) -> None:
-        """Each keeps an id that it brought from another tree, if this one has not reached it."""
-        reached = self.highest
-        self.highest = max(reached, *(node.id for node in newcomers))
-        for node in newcomers:
-            if node.id <= reached or node.id in self.holders:
-                node.id = self.highest = self.highest + 1
-            self.holders[node.id] = node
-
-
-_registers: WeakKeyDictionary[Node, _Register] = WeakKeyDictionary()
-"""By root."""
-_lock = forks.wait_for(threading.RLock())
-
-
-def number(subject: Node, drawables: Sequence[Drawable], parents: dict[Node, Node | None]) -> IdMap:
-    """If any of a subject's drawables is new to its tree, the whole tree is numbered, hidden parts too."""
-    *_, root = subject, *subject.ancestors()
-    with _lock:
-        register = _registers.setdefault(root, _Register())
-        if not all(map(register.knows, drawables)):
-            everyone = (node for node in root.walk() if isinstance(node, Drawable) and not node.helper)
-            register.admit([node for node in everyone if not register.knows(node)])
-        return IdMap(drawables, parents)
+    def __bool__(self) -> bool:
+        return bool(self._draws["id"].any())

@@ -36,7 +36,7 @@ def mesh_draws(shape: Shape, material: FrozenMaterial, style: str, light_backgro
     blends = material.alpha_mode == "blend" or surface.flags & (TRANSPARENT | VARYING_ALPHA) == TRANSPARENT
     color, opacity = material.color, material.opacity if blends else None
     if style == "edges":
-        return [surface, unsensed(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
+        return [surface, color_only(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
     if light_background:
         color = _dimmed(color, _WIRE_ON_PAPER / max(luminance(color), _WIRE_ON_PAPER))
     wires = _stroke(edges_of(shape), color, opacity, _WIRE_WIDTH)
@@ -45,14 +45,14 @@ def mesh_draws(shape: Shape, material: FrozenMaterial, style: str, light_backgro
     screen = Draw(
         surface.geometry, surface.flags & SENSOR_PASS | COLOR_PASS | HOLD_OUT | DOUBLE_SIDED, pack_material(color)
     )
-    return [screen, unsensed(wires)]
+    return [screen, color_only(wires)]
 
 
 def stroke_draws(stroke: FrozenStroke) -> list[Draw]:
     return [_stroke(strokes_of(stroke), stroke.color, stroke.color[3], stroke.width)]
 
 
-def unsensed(draw: Draw) -> Draw:
+def color_only(draw: Draw) -> Draw:
     """The draw as a helper: in colour only."""
     return draw._replace(flags=draw.flags & ~(SENSOR_PASS | SHADOW_PASS))
 
@@ -69,17 +69,17 @@ def _surface(geometry: BufferGeometry, material: FrozenMaterial, flags: int) -> 
     uv_sets, colors = len(geometry.connectivity.uv_sets), geometry.connectivity.colors
     textures = tuple(texture if texture and texture.uv_set < uv_sets else None for texture in material.textures)
     masked = material.alpha_mode == "mask"
-    patchy = material.alpha_mode != "opaque" and (
+    varying = material.alpha_mode != "opaque" and (
         geometry.connectivity.fades or bool(textures[0] and textures[0].image.has_alpha)
     )
-    alpha = 1.0 if patchy else float(material.opacity >= material.alpha_cutoff) if masked else material.opacity
+    alpha = 1.0 if varying else float(material.opacity >= material.alpha_cutoff) if masked else material.opacity
     maps = None
     if colors is not None or any(textures):
-        opacity, cutoff = material.opacity if patchy else None, material.alpha_cutoff if masked else None
+        opacity, cutoff = material.opacity if varying else None, material.alpha_cutoff if masked else None
         maps = MaterialMaps(
             textures, uv_sets, colors is not None, opacity, cutoff, material.normal_scale, material.occlusion_strength
         )
-    flags |= _passes(alpha, patchy) | DOUBLE_SIDED * material.double_sided
+    flags |= _passes(alpha, varying) | DOUBLE_SIDED * material.double_sided
     constants = pack_material(
         material.color, alpha, material.metallic, material.roughness, True, not material.unlit, material.emissive
     )
@@ -88,17 +88,17 @@ def _surface(geometry: BufferGeometry, material: FrozenMaterial, flags: int) -> 
 
 def _stroke(geometry: BufferGeometry, color: Color, opacity: float | None, width: float) -> Draw:
     """An opacity of None ignores the alpha of the vertex colours too."""
-    patchy = opacity is not None and geometry.connectivity.fades
-    alpha = 1.0 if patchy or opacity is None else opacity
+    varying = opacity is not None and geometry.connectivity.fades
+    alpha = 1.0 if varying or opacity is None else opacity
     maps = (
         None
         if geometry.connectivity.colors is None
-        else MaterialMaps(_NO_TEXTURES, 0, True, opacity if patchy else None)
+        else MaterialMaps(_NO_TEXTURES, 0, True, opacity if varying else None)
     )
-    flags = _passes(alpha, patchy) & ~SHADOW_PASS | STROKE | DOUBLE_SIDED
+    flags = _passes(alpha, varying) & ~SHADOW_PASS | STROKE | DOUBLE_SIDED
     return Draw(geometry, flags, pack_material(color, alpha, glossy=False, lit=False), maps, width)
 
 
-def _passes(alpha: float, patchy: bool) -> int:
+def _passes(alpha: float, varying: bool) -> int:
     flags = COLOR_PASS * (alpha > 0) | SENSOR_PASS * (alpha >= SENSOR_ALPHA) | SHADOW_PASS * (alpha >= SHADOW_ALPHA)
-    return flags | TRANSPARENT * (patchy or alpha < 1) | VARYING_ALPHA * patchy
+    return flags | TRANSPARENT * (varying or alpha < 1) | VARYING_ALPHA * varying

@@ -8,7 +8,7 @@ code that unpacks them.
         counts = array(np.int64)
 """
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numba
 import numpy as np
@@ -111,9 +111,19 @@ class _Array(_Field):
         del struct.__dict__[self.name]
 
 
+class StructList(NamedTuple):
+    """A value for a `structs` field, from a caller that keeps track of the addresses."""
+
+    structs: list[Any]
+    addresses: np.ndarray
+
+
 class _Structs(_Field):
-    def __set__(self, struct: Struct, values: list[Struct]) -> None:
-        table = np.array([value.address for value in values], np.int64)
+    def __set__(self, struct: Struct, values: list[Struct] | StructList) -> None:
+        if isinstance(values, StructList):
+            table = values.addresses
+        else:
+            table = np.array([value.address for value in values], np.int64)
         struct.words[self.word] = table.ctypes.data
         struct.__dict__.update({self.name: values, f"_{self.name}": table})
 

@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_number, as_vector
 from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
-from marey.scene.graph.hierarchy import require_nodes
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_nodes
 from marey.scene.graph.pose_checks import as_turn
 
 _GAINS_PER_SECOND = 60

@@ -8,8 +8,7 @@ from marey.maths.arrays import Floats, Size, as_positive, as_size
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras import framing
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.copying import copy_in_place
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, copy_in_place
 
 DEFAULT_SIZE = (1280, 720)
 

@@ -15,9 +15,8 @@ from marey.rendering.aiming import Aim
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.survey import standing_level
 from marey.scene.cameras.framing import SIDES, ground_of, heading_degrees
-from marey.scene.graph.hierarchy import require_nodes
 from marey.scene.graph.hull import Hull, bounds_of
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_nodes
 from marey.scene.helpers import Label, Text
 
 _SAMPLES = 120

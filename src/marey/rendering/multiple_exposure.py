@@ -24,9 +24,8 @@ from marey.rendering.shot import Shot, ShotOptions
 from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW, ground_of, heading_degrees
-from marey.scene.graph.copying import copy_in_place
 from marey.scene.graph.hull import NOTHING, Hull, bounds_of, centre_of, outermost
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, copy_in_place
 from marey.scene.helpers import Text, Trail
 from marey.scene.lights import Light
 from marey.scene.scene import Scene

@@ -9,8 +9,7 @@ import numpy as np
 from marey.motion import poses
 from marey.motion.clip import Clip
 from marey.motion.model import ClipLike, Model, model_of, models_in
-from marey.scene.graph.hierarchy import require_subject
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_subject
 
 T = TypeVar("T")
 ClipChoice = ClipLike | Mapping[Model, ClipLike] | None

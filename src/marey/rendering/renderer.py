@@ -26,9 +26,7 @@ from marey.rendering.frame import Frame
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
 from marey.scene.edits import Setting, finite, flag, one_of, optional
-from marey.scene.graph import bounds as extent
-from marey.scene.graph.hierarchy import require_subject
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, reach_along, require_subject
 from marey.scene.helpers import Floor
 from marey.scene.mesh import STYLES
 
@@ -275,7 +273,7 @@ def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Colle
 
 def _floor_under(subject: Node, snapshot: Snapshot) -> Floor:
     """Only its height must be exact. For the rest the draws' boxes will do, and they cost a tenth as much."""
-    deepest = extent.reach(subject, _DOWN)
+    deepest = reach_along(subject, _DOWN)
     if deepest is None or not len(boxes := snapshot.boxes()):
         return Floor.under(subject.bounds())
     lows, highs = spans_of(boxes[:, :3])

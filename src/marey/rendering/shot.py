@@ -12,8 +12,7 @@ from marey.rendering.frame import Frame
 from marey.rendering.renderer import Renderer, RenderOptions
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW, widest_fov
-from marey.scene.graph.hierarchy import require_subject
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_subject
 from marey.scene.helpers import Floor
 
 if TYPE_CHECKING:

@@ -1,9 +1,12 @@
-"""Settings that are checked when assigned, and a count of edits that tells a renderer when its cached work is stale."""
+"""Settings that are checked when assigned, and the dirty sets that tell each renderer what has been edited."""
 
-import itertools
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from weakref import WeakKeyDictionary, ref
+
+from marey import forks
 
 T = TypeVar("T")
 Check = Callable[[Any, str], T]
@@ -11,18 +14,41 @@ Check = Callable[[Any, str], T]
 
 FLOAT32_MAX = 3.4e38
 
-_counter = itertools.count(1)
-_latest = 0
+_watchers: WeakKeyDictionary[Any, tuple[ref["DirtySet"], ...]] = WeakKeyDictionary()
+_lock = forks.wait_for(threading.RLock())
 
 
-def latest() -> int:
-    """A number that changes whenever a geometry, a material or any other `Setting` in the process is edited."""
-    return _latest
+class DirtySet:
+    """Those of some nodes, geometries and materials that have been edited since it was last drained."""
+
+    def __init__(self) -> None:
+        self.edited: set[Any] = set()
+
+    def watch(self, things: Iterable[Any]) -> None:
+        alone = (ref(self),)
+        with _lock:
+            for thing in things:
+                if (others := _watchers.setdefault(thing, alone)) is not alone:
+                    _watchers[thing] = self._apart_from_self(others) + alone
+
+    def ignore(self, things: Iterable[Any]) -> None:
+        with _lock:
+            for thing in things:
+                _watchers[thing] = self._apart_from_self(_watchers[thing])
+
+    def drain(self) -> list[Any]:
+        """Take out all that it holds. What another thread adds meanwhile stays for the next time."""
+        return [self.edited.pop() for _ in range(len(self.edited))]
+
+    def _apart_from_self(self, watchers: tuple[ref["DirtySet"], ...]) -> tuple[ref["DirtySet"], ...]:
+        return tuple(watcher for watcher in watchers if watcher() not in (None, self))
 
 
-def note_edit() -> None:
-    global _latest
-    _latest = next(_counter)
+def note_edit(thing: object) -> None:
+    """Add something that has just changed to each dirty set that watches it."""
+    for watcher in _watchers.get(thing, ()):
+        if (dirty := watcher()) is not None:
+            dirty.edited.add(thing)
 
 
 class Setting(Generic[T]):
@@ -46,7 +72,7 @@ class Setting(Generic[T]):
         if edited:
             if self._feeds:
                 state.pop(self._feeds, None)
-            note_edit()
+            note_edit(owner)
 
     if TYPE_CHECKING:  # Without a __get__, Python reads the owner's __dict__ directly, which is faster.
 

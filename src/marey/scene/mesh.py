@@ -68,7 +68,7 @@ class Mesh(Drawable):
     @geometry.setter
     def geometry(self, geometry: Geometry) -> None:
         self._geometry = _fitting(geometry, self._skin, self._morphs)
-        self._restructured()
+        self._revise()
 
     @property
     def material(self) -> Material:
@@ -77,7 +77,7 @@ class Mesh(Drawable):
     @material.setter
     def material(self, material: Material | None) -> None:
         self._material = _as_material(material)
-        self._restructured()
+        self._revise()
 
     @property
     def color(self) -> ColorLike:
@@ -86,9 +86,16 @@ class Mesh(Drawable):
 
     @color.setter
     def color(self, color: ColorLike) -> None:
-        material = self._material.copy()
-        material.color = color
-        self.material = material
+        self._paint("color", color)
+
+    @property
+    def opacity(self) -> float:
+        """The material's opacity. Like `color`, assigning it changes this mesh alone."""
+        return self._material.opacity
+
+    @opacity.setter
+    def opacity(self, opacity: float) -> None:
+        self._paint("opacity", opacity)
 
     @property
     def skin(self) -> Skin | None:
@@ -98,7 +105,7 @@ class Mesh(Drawable):
     def skin(self, skin: Skin | None) -> None:
         _fitting(self._geometry, skin, None)
         self._skin, self._posed = skin, None
-        self._restructured()
+        self._revise()
 
     @property
     def morphs(self) -> Morphs | None:
@@ -135,6 +142,11 @@ class Mesh(Drawable):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_posed": None}
+
+    def _paint(self, name: str, value: Any) -> None:
+        material = self._material.copy()
+        setattr(material, name, value)
+        self.material = material
 
     def _vertices(self) -> Positions:
         return self.shape.drawn_positions

@@ -1,7 +1,7 @@
 """Lines and points, whose width is in pixels at any distance. Light does not fall on them."""
 
 import dataclasses
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from marey.maths.arrays import frozen
 from marey.scene.color import INK, WHITE, Color, ColorLike, alpha_of, as_color, linear_colors, linear_rgb, srgb_colors
 from marey.scene.drawable import Drawable, Placement
-from marey.scene.edits import note_edit, pixels
+from marey.scene.edits import fraction, note_edit, pixels
 from marey.scene.geometry.buffers import Bounds, Float32s, Frozen, Indices, Positions, as_indices, as_positions
 
 
@@ -30,6 +30,8 @@ class FrozenStroke(Frozen):
 
 class Stroke(Drawable):
     """The base of `Lines` and `Points`. Every property can be assigned."""
+
+    _opacity = 1.0
 
     def __init__(
         self, positions: ArrayLike, color: ColorLike | None, colors: ArrayLike | None, **placement: Unpack[Placement]
@@ -68,7 +70,17 @@ class Stroke(Drawable):
     @color.setter
     def color(self, value: ColorLike | None) -> None:
         self._color = None if value is None else as_color(value)
-        self._edit(color=(*linear_rgb(self.color), alpha_of(self.color)))
+        self._edit(color=(*linear_rgb(self.color), alpha_of(self.color) * self._opacity))
+
+    @property
+    def opacity(self) -> float:
+        """From 0 to 1. It multiplies the alpha of `color` and `colors`."""
+        return self._opacity
+
+    @opacity.setter
+    def opacity(self, opacity: float) -> None:
+        self._opacity = fraction(opacity, "opacity")
+        self.color = self._color
 
     @property
     def colors(self) -> Float32s | None:
@@ -93,7 +105,10 @@ class Stroke(Drawable):
 
     def _edit(self, **changes: object) -> None:
         self._frozen = dataclasses.replace(self._frozen, **changes)  # type: ignore[arg-type]
-        note_edit()
+        note_edit(self)
+
+    def _paint(self, name: str, value: Any) -> None:
+        setattr(self, name, value)
 
     def _vertices(self) -> Positions:
         return self._frozen.positions

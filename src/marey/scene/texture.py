@@ -16,7 +16,7 @@ from marey.inputs import note_read
 from marey.maths.arrays import frozen
 from marey.scene.edits import flag, one_of
 from marey.scene.geometry.buffers import as_float32
-from marey.scene.graph.reclaiming import tracked
+from marey.scene.reclaiming import tracked
 
 ImageLike = Any
 """A path, the bytes of a picture file, a Pillow image, a uint8 array or a `Bitmap`."""

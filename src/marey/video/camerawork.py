@@ -9,8 +9,8 @@ from marey.maths.quaternion import Quaternion
 from marey.rendering.shot import Shot
 from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.copying import copy_in_place
 from marey.scene.graph.hull import centre_of, outermost
+from marey.scene.graph.node import copy_in_place
 
 _STEADYING = 0.35
 """Seconds. A following camera averages over about this long each way, which takes out the bob of a stride."""

@@ -20,8 +20,7 @@ from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.shot import Shot, ShotOptions
 from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.copying import copy_in_place
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, copy_in_place
 from marey.scene.scene import Scene
 from marey.video.camerawork import Camerawork
 from marey.video.result import Video

@@ -20,8 +20,7 @@ from marey.rendering.playback import ClipChoice
 from marey.rendering.renderer import Renderer
 from marey.rendering.shot import Shot, ShotOptions
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.hierarchy import require_subject
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_subject
 from marey.viewer import flags, parts
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.marks import Mark, paint

@@ -12,8 +12,7 @@ from marey.rendering.aiming import DEFAULT_SIZE
 from marey.rendering.playback import ClipChoice
 from marey.rendering.shot import ShotOptions
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.hierarchy import require_subject
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_subject
 from marey.viewer.controller import Viewer
 from marey.viewer.events import Click
 from marey.viewer.live import LiveViewer

@@ -55,12 +55,12 @@ class Plan:
         self.draw_list = draw_list
         primitives = np.array([len(geometry.connectivity.indices) for geometry in draw_list.geometries], np.int64)
         flags = _flags(draw_list, primitives)
-        order = np.lexsort((draw_list.draws["geometry"], draw_list.draws["maps"], flags))
+        order = np.lexsort((_first_uses(draw_list.draws["geometry"]), _first_uses(draw_list.draws["maps"]), flags))
         draws, materials, flags = draw_list.draws[order], draw_list.materials[order], flags[order]
         self._nodes, self._starts = draws["node"].astype(np.intp), np.array(list(_starts(draws, flags)), np.intp)
 
         origins = np.array([origin_of(geometry) for geometry in draw_list.geometries]).reshape(-1, 3)
-        bounds = np.array([geometry.bounds for geometry in draw_list.geometries]).reshape(-1, 2, 3)
+        bounds = draw_list.bounds
         self._origins = origins[draws["geometry"], :, None] if origins.any() else None
         self._extents = np.ones((len(draws), 4), np.float32)
         self._extents[:, :3] = abs(bounds - origins[:, None]).max(axis=1)[draws["geometry"]]
@@ -124,6 +124,12 @@ def _flags(draw_list: DrawList, primitives: np.ndarray) -> np.ndarray:
     masks = np.array([maps.opacity is not None and maps.cutoff is not None for maps in draw_list.maps] + [False])
     blends = draw_list.having(TRANSPARENT) & ~masks[draw_list.draws["maps"]]
     return draw_list.draws["flags"] | BLENDS * blends | shading * lit | _BUNDLED * bundled
+
+
+def _first_uses(numbers: np.ndarray) -> np.ndarray:
+    """For each draw, the first that has the same number. Unlike the number, that does not depend on past edits."""
+    _, firsts, kinds = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.where(numbers < 0, -1, firsts[kinds])
 
 
 def _starts(draws: np.ndarray, flags: np.ndarray) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """What the software back end keeps between frames: a scene's tables, and each thread's scratch memory."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from marey.backends.raster.layout import (
     TEXELS,
     UV_SLOPES,
     MapSet,
+    Pack,
     PassData,
     SceneData,
     Tile,
@@ -37,8 +38,10 @@ from marey.drawlist.draws import (
     MaterialMaps,
     pack_material,
 )
+from marey.drawlist.geometry import BufferGeometry
+from marey.drawlist.tables import Table, resized
 from marey.jit.lanes import WIDTH
-from marey.jit.structs import aligned
+from marey.jit.structs import StructList, aligned
 from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
 
@@ -74,7 +77,7 @@ class Workspace:
         self.pool = ThreadPool(self._tiles)
         self._draw_list: DrawList | None = None
         self._samples = 0
-        self._maps: dict[MaterialMaps, MapSet] = {}
+        self._packs, self._maps = _Packs(), _Maps()
         self._layout: tuple[object, ...] | None = None
 
     def fit(self, draw_list: DrawList, samples: int) -> None:
@@ -83,35 +86,28 @@ class Workspace:
             return
         scene, draws = self.scene, draw_list.draws
         self._draw_list, self._samples = draw_list, max(samples, self._samples)
-        self._maps = {maps: self._maps.get(maps) or map_set(maps) for maps in draw_list.maps}
-        scene.draws, scene.maps = draws, list(self._maps.values())
-        mapped = set(draws["geometry"][draws["maps"] >= 0].tolist())
-        scene.packs = [pack_of(geometry, number in mapped) for number, geometry in enumerate(draw_list.geometries)]
+        scene.draws, scene.packs, scene.maps = draws, self._packs.follow(draw_list), self._maps.follow(draw_list.maps)
         scene.materials = np.concatenate([draw_list.materials.ravel(), _FLOOR_MATERIAL])
-        scene.has_emission = bool(draw_list.materials[:, 8:].any())
-        sizes = np.array([pack.corners.size // PACKET for pack in scene.packs], np.int64)[draws["geometry"]]
-        layout = sizes.tobytes(), draws["flags"].tobytes(), draws["width"].tobytes(), draw_list.maps, self._samples
+        scene.has_emission = bool(draw_list.materials[:, 8:11].T.copy().any())
+        sizes, flags = self._packs.sizes.take(draws["geometry"]), draws["flags"].copy()
+        scene.stroke_radius = draws["width"].max(initial=0) / 2
+        layout = sizes.tobytes(), flags.tobytes(), self._maps.kinds, self._samples
         if layout != self._layout:
-            self._lay_out(draw_list, sizes)
+            self._lay_out(flags, sizes)
             self._layout = layout
 
-    def _lay_out(self, draw_list: DrawList, sizes: np.ndarray) -> None:
-        scene, flags, samples = self.scene, draw_list.draws["flags"], self._samples
+    def _lay_out(self, flags: np.ndarray, sizes: np.ndarray) -> None:
+        scene, maps, samples = self.scene, self._maps.kinds, self._samples
         strokes = flags & STROKE != 0
         plain = (flags & (COLOR_PASS | SENSOR_PASS | TRANSPARENT | HOLD_OUT | STROKE) == COLOR_PASS | SENSOR_PASS).all()
-        scene.stroke_radius = draw_list.draws["width"].max(initial=0) / 2
-        detailed = any(any(maps.textures[1:]) for maps in draw_list.maps)
-        scene.mapped = ALL_MAPS if detailed else COLOR_ONLY if draw_list.maps else NO_MAPS
-        scene.texel_stride = TEXELS * (UV_SLOPES + 1 if detailed else 1)
-        scene.attribute_stride = HEAD + TAIL * max(
-            (maps.uv_sets + 2 * maps.vertex_colors for maps in draw_list.maps), default=0
-        )
+        scene.mapped, scene.attribute_stride = maps.level, HEAD + TAIL * maps.pairs
+        scene.texel_stride = TEXELS * (UV_SLOPES + 1 if maps.level == ALL_MAPS else 1)
 
         scene.starts = np.concatenate([[0], sizes.cumsum()])
         packets = int(scene.starts[-1])
         scene.slice_draws = scene.starts.searchsorted(np.arange(0, packets, SLICE), "right") - 1
         room = len(scene.slice_draws) * SLICE
-        _reserve(self.view, placements=len(flags) * PLACEMENT, survivor_counts=room // SLICE)
+        _reserve(self.view, placements=(len(flags) | SLICE - 1) * PLACEMENT, survivor_counts=room // SLICE)
         _reserve(self.view, survivor_boxes=4 * room, survivors=2 * room)
 
         # Memory that is never touched costs nothing, so there is room for the worst case.
@@ -133,12 +129,87 @@ class Workspace:
             flags=int(np.bitwise_or.reduce(flags)),
             has_triangles=not strokes.all(),
             has_strokes=bool(strokes.any()),
-            has_textures=any(any(maps.textures) for maps in draw_list.maps),
-            has_modulation=any(maps.vertex_colors or maps.opacity is not None for maps in draw_list.maps),
-            has_details=detailed,
+            has_textures=bool(maps.textured),
+            has_modulation=bool(maps.modulated),
+            has_details=maps.level == ALL_MAPS,
             may_run_out=may_run_out,
             sensed_as_painted=bool(plain),
         )
+
+
+class _Packs:
+    """The pack of each geometry of the latest draw list. Only those that have changed are looked at."""
+
+    def __init__(self) -> None:
+        self.sizes = np.empty(0, np.int64)
+        """In packets."""
+        self._geometries: Table[BufferGeometry] = Table()
+        self._packs: list[Pack] = []
+        self._addresses, self._mapped = np.empty(0, np.int64), np.empty(0, bool)
+
+    def follow(self, draw_list: DrawList) -> StructList:
+        geometries, draws, count = draw_list.geometries, draw_list.draws, len(draw_list.geometries)
+        changes, mapped = geometries.changes_from(self._geometries), np.zeros(count, bool)
+        if draw_list.maps:
+            mapped[draws["geometry"][draws["maps"] >= 0]] = True
+            changes = sorted({*changes, *(mapped > resized(self._mapped, count)).nonzero()[0].tolist()})
+        packs = [pack_of(geometries[number], mapped[number]) for number in changes]
+        self._geometries, self._mapped = geometries, mapped
+        self._addresses = _put(self._packs, self._addresses, changes, packs, count)
+        self.sizes = resized(self.sizes, count)
+        self.sizes[changes] = [pack.corners.size // PACKET for pack in packs]
+        return StructList(self._packs, self._addresses)
+
+
+class _MapKinds(NamedTuple):
+    """What some maps call for. For a whole scene, each is the greatest among its maps."""
+
+    level: int
+    """`NO_MAPS`, `COLOR_ONLY` or `ALL_MAPS`."""
+    pairs: int
+    textured: int
+    modulated: int
+
+
+class _Maps:
+    """The same for the maps."""
+
+    def __init__(self) -> None:
+        self.kinds = _MapKinds(NO_MAPS, 0, False, False)
+        self._maps: Table[MaterialMaps] = Table()
+        self._sets: list[MapSet] = []
+        self._addresses, self._kinds = np.empty(0, np.int64), np.empty((0, len(self.kinds)), np.int64)
+
+    def follow(self, table: Table[MaterialMaps]) -> StructList:
+        if table is not self._maps:
+            changes = table.changes_from(self._maps)
+            outgoing = {self._maps[number]: self._sets[number] for number in self._maps.changes_from(table)}
+            sets = [outgoing.get(table[number]) or map_set(table[number]) for number in changes]
+            self._maps, self._addresses = table, _put(self._sets, self._addresses, changes, sets, len(table))
+            self._kinds = resized(self._kinds, len(table))
+            for number in changes:
+                self._kinds[number] = _kinds_of(table[number])
+            self.kinds = _MapKinds(*(int(column.max(initial=0)) for column in self._kinds.T))
+        return StructList(self._sets, self._addresses)
+
+
+def _kinds_of(maps: MaterialMaps) -> _MapKinds:
+    return _MapKinds(
+        level=ALL_MAPS if any(maps.textures[1:]) else COLOR_ONLY,
+        pairs=maps.uv_sets + 2 * maps.vertex_colors,
+        textured=any(maps.textures),
+        modulated=maps.vertex_colors or maps.opacity is not None,
+    )
+
+
+def _put(structs: list[Any], addresses: np.ndarray, numbers: list[int], new: list[Any], count: int) -> np.ndarray:
+    """Put `new` structs at some rising `numbers` of a list, cut it to `count`, and give all their addresses."""
+    for number, struct in zip(numbers, new, strict=True):
+        structs[number : number + 1] = [struct]
+    del structs[count:]
+    addresses = resized(addresses, count)
+    addresses[numbers] = [struct.address for struct in new]
+    return addresses
 
 
 def _tile(scene: SceneData, view: ViewData, pass_: PassData) -> Tile:

@@ -17,9 +17,8 @@ from numpy.typing import ArrayLike
 from marey.maths.arrays import Floats, Size, as_number, as_points
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.intrinsics import Intrinsics
-from marey.scene.graph import bounds as extent
 from marey.scene.graph.hull import Hull, bounds_of
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, reach_along, world_boxes
 
 VIEWS = {
     "front": (0, 0),
@@ -90,7 +89,7 @@ def heading_degrees(subject: Node) -> float:
 
 def ground_of(subject: Node) -> list[Node]:
     """The level slabs that are so much wider than the rest of `subject` that to frame them would be to lose it."""
-    nodes, boxes = extent.boxes(subject)
+    nodes, boxes = world_boxes(subject)
     sides = boxes[:, 1] - boxes[:, 0]
     widths = sides[:, :2].min(axis=1)
     slabs = np.flatnonzero(widths > _VAST * sides[:, 2])
@@ -131,8 +130,8 @@ class Outline:
     def __init__(self, subject: Node | ArrayLike, axes: Floats) -> None:
         self._axes = axes
         self._reach: Callable[[Floats], Any]
-        if isinstance(subject, Node) and (box := extent.reach(subject, _BOTH_WAYS @ axes)) is not None:
-            self._reach = partial(extent.reach, subject)
+        if isinstance(subject, Node) and (box := reach_along(subject, _BOTH_WAYS @ axes)) is not None:
+            self._reach = partial(reach_along, subject)
         else:
             points = [node.world_position for node in subject.walk()] if isinstance(subject, Node) else subject
             self._reach = partial(_reach_of_columns, _finite_columns(points))

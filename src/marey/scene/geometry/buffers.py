@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from marey import limits
 from marey.maths.arrays import frozen
 from marey.scene.edits import FLOAT32_MAX
-from marey.scene.graph.reclaiming import tracked
+from marey.scene.reclaiming import tracked
 
 Positions = NDArray[np.floating]
 Float32s = NDArray[np.float32]

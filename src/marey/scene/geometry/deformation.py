@@ -82,7 +82,7 @@ class Skin(Frozen):
 
     def matrices(self, mesh: Node) -> Floats:
         """(J, 4, 4): where each joint takes a vertex, in the frame of `mesh`."""
-        world_from_mesh = mesh._world_matrix()
+        world_from_mesh = mesh.world_matrix
         try:
             mesh_from_world = np.linalg.inv(world_from_mesh)
         except np.linalg.LinAlgError:  # A scale of zero is how animations hide a part.

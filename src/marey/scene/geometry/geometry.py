@@ -113,7 +113,7 @@ class Geometry:
         if low == high:  # A placeholder, all at one point, says nothing about creases.
             topology = dataclasses.replace(topology, rest=(positions, bounds), rest_normals=None)
         self._shape = Shape(topology, positions, bounds)
-        note_edit()
+        note_edit(self)
 
     @property
     def faces(self) -> Indices:

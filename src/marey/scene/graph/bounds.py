@@ -1,24 +1,18 @@
-"""How far the posed vertices below a node reach, exactly, without looking at most of them.
+"""How far posed vertices reach, exactly, without looking at most of them.
 
 A tight box says how far its contents reach along a direction, to within a range. Only a box whose range gets as far as
 the best that some box guarantees has to be opened. That is done twice: for nodes, then for runs of their vertices.
 """
 
-from __future__ import annotations
-
 import weakref
 from operator import is_
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from marey.maths.arrays import Floats
-from marey.scene.graph.gathering import WorldPlan
 
-if TYPE_CHECKING:
-    from marey.scene.graph.node import Node
-
-_BOTH_WAYS = np.concatenate([-np.eye(3), np.eye(3)])
+BOTH_WAYS = np.concatenate([-np.eye(3), np.eye(3)])
 _RUN = 256
 """Vertices to a box. Those that are near each other in a file are mostly near each other in space."""
 _FEW = 4096
@@ -27,102 +21,50 @@ _BLOCK = 1 << 15
 """This many products stay in the processor's cache."""
 
 
-def counted(top: Node) -> list[Node]:
-    """List the nodes from `top` down that are neither hidden nor helpers, nor below one. `top` may be a helper."""
-    nodes, pending = [], [top] if top._visible else []
-    while pending:
-        node = pending.pop()
-        nodes.append(node)
-        if node._children:
-            pending += [child for child in node._children if child._visible and not child._helper]
-    return nodes
+class Extent:
+    """Some arrays of vertices, each in a frame of its own. The methods take a world matrix (N, 4, 4) for each.
 
-
-def bounds(top: Node) -> Floats:
-    """See `Node.bounds`."""
-    farthest = reach(top, _BOTH_WAYS)
-    return np.array([top.world_position] * 2) if farthest is None else farthest.reshape(2, 3) * [[-1], [1]] + 0.0
-
-
-def reach(top: Node, directions: Floats) -> Floats | None:
-    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
-    return _contents_of(top).reach(directions)
-
-
-def boxes(top: Node) -> tuple[list[Node], Floats]:
-    """Give the nodes that count and have vertices, and a box (N, 2, 3) in the world that holds each one's own."""
-    return _contents_of(top).boxes()
-
-
-def _contents_of(top: Node) -> _Contents:
-    store = top._store
-    contents = store.derived
-    if contents is None or contents.top is not top:
-        contents = _Contents(top)
-        if top._children:  # For a lone node, this would be a reference cycle that saves nothing.
-            store.derived = contents
-    return contents
-
-
-class _Contents:
-    """The nodes below `top` that may have vertices, while the tree keeps its structure."""
-
-    def __init__(self, top: Node) -> None:
-        from marey.scene.graph.node import Node
-
-        self.top = top
-        self._nodes = [node for node in counted(top) if type(node)._vertices is not Node._vertices]
-        self._plan = WorldPlan(self._nodes)
-        self._sorted = _Sorted([])
-
-    def boxes(self) -> tuple[list[Node], Floats]:
-        known = self._current()
-        matrices = self._plan.read()[known.places, :3]
-        centres = np.einsum("nij,nj->ni", matrices[..., :3], known.centres) + matrices[..., 3]
-        halves = np.einsum("nij,nj->ni", abs(matrices[..., :3]), known.halves)
-        nodes = [self._nodes[place] for place in known.places.tolist()]
-        return nodes, np.stack([centres - halves, centres + halves], axis=1)
-
-    def reach(self, directions: Floats) -> Floats | None:
-        known = self._current()
-        if not known.clouds:
-            return None
-        # Each direction in each node's own frame, (N, D, 3), and how far along it the node's origin is.
-        seen = directions @ self._plan.read()[known.places, :3]
-        local, origins = seen[..., :3], seen[..., 3]
-        least, most = _range(known.centres[:, None], known.halves[:, None], local)
-        farthest = (least + origins).max(axis=0)
-        nodes, ways = np.nonzero(most + origins > farthest)
-        clouds = known.cloud_of_node[nodes]
-        order = np.argsort(clouds, kind="stable")
-        for same in np.split(order, np.flatnonzero(np.diff(clouds[order])) + 1) if len(order) else ():
-            pairs = nodes[same], ways[same]
-            np.maximum.at(farthest, pairs[1], known.clouds[clouds[same[0]]].reach(local[pairs]) + origins[pairs])
-        return farthest
-
-    def _current(self) -> _Sorted:
-        arrays, known = [node._vertices() for node in self._nodes], self._sorted
-        if not known.is_of(arrays):
-            known = self._sorted = _Sorted(arrays)
-        return known
-
-
-class _Sorted:
-    """Some nodes' vertex arrays, sorted into the distinct ones."""
+    An array may be None or empty. One that is read-only is indexed once, so it must never change.
+    """
 
     def __init__(self, arrays: list[Any]) -> None:
         self._arrays = arrays
-        self.places = np.array([place for place, array in enumerate(arrays) if array is not None and len(array)], int)
-        distinct = {id(arrays[place]): arrays[place] for place in self.places.tolist()}
+        self.filled = np.array([place for place, array in enumerate(arrays) if array is not None and len(array)], int)
+        """The places of the arrays that have vertices."""
+        distinct = {id(arrays[place]): arrays[place] for place in self.filled.tolist()}
         self._is_lasting = not any(array.flags.writeable for array in distinct.values())
-        self.clouds = [_cloud_of(array) for array in distinct.values()]
+        self._clouds = [_cloud_of(array) for array in distinct.values()]
         numbers = {key: number for number, key in enumerate(distinct)}
-        self.cloud_of_node = np.array([numbers[id(arrays[place])] for place in self.places.tolist()], int)
-        boxes = np.array([cloud.box for cloud in self.clouds]).reshape(-1, 2, 3)[self.cloud_of_node]
-        self.centres, self.halves = boxes[:, 0], boxes[:, 1]
+        self._cloud_of_node = np.array([numbers[id(arrays[place])] for place in self.filled.tolist()], int)
+        boxes = np.array([cloud.box for cloud in self._clouds]).reshape(-1, 2, 3)[self._cloud_of_node]
+        self._centres, self._halves = boxes[:, 0], boxes[:, 1]
 
     def is_of(self, arrays: list[Any]) -> bool:
         return self._is_lasting and len(arrays) == len(self._arrays) and all(map(is_, arrays, self._arrays))
+
+    def boxes(self, matrices: Floats) -> Floats:
+        """A box (2, 3) in the world that holds each of the `filled` arrays."""
+        matrices = matrices[self.filled, :3]
+        centres = np.einsum("nij,nj->ni", matrices[..., :3], self._centres) + matrices[..., 3]
+        halves = np.einsum("nij,nj->ni", abs(matrices[..., :3]), self._halves)
+        return np.stack([centres - halves, centres + halves], axis=1)
+
+    def reach(self, matrices: Floats, directions: Floats) -> Floats | None:
+        """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
+        if not self._clouds:
+            return None
+        # Each direction in each node's own frame, (N, D, 3), and how far along it the node's origin is.
+        seen = directions @ matrices[self.filled, :3]
+        local, origins = seen[..., :3], seen[..., 3]
+        least, most = _range(self._centres[:, None], self._halves[:, None], local)
+        farthest = (least + origins).max(axis=0)
+        nodes, ways = np.nonzero(most + origins > farthest)
+        clouds = self._cloud_of_node[nodes]
+        order = np.argsort(clouds, kind="stable")
+        for same in np.split(order, np.flatnonzero(np.diff(clouds[order])) + 1) if len(order) else ():
+            pairs = nodes[same], ways[same]
+            np.maximum.at(farthest, pairs[1], self._clouds[clouds[same[0]]].reach(local[pairs]) + origins[pairs])
+        return farthest
 
 
 class _Cloud:
@@ -141,7 +83,7 @@ class _Cloud:
         vertices: Any = self._vertices()
         if len(vertices) <= _FEW:
             return _greatest_products(directions, vertices)
-        return np.concatenate([self._sift(vertices, some) for some in _slices(directions, len(_BOTH_WAYS))])
+        return np.concatenate([self._sift(vertices, some) for some in _slices(directions, len(BOTH_WAYS))])
 
     def _sift(self, vertices: np.ndarray, directions: Floats) -> Floats:
         def reach_of(runs: np.ndarray) -> Floats:

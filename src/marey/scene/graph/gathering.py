@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from marey import forks
 from marey.maths.arrays import Floats
 from marey.scene.graph.store import Rows, Store, as_index, tick
-
-if TYPE_CHECKING:
-    from marey.scene.graph.node import Node
+from marey.scene.graph.tree import TreeNode
 
 _FEW = 128
 """Up to this many nodes, ancestors included, NumPy takes microseconds, and nobody should wait for a compiler."""
@@ -21,7 +19,7 @@ _FEW = 128
 class WorldPlan:
     """The products that give some nodes' world matrices. Threads may share it. It keeps no node alive."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
+    def __init__(self, nodes: Sequence[TreeNode]) -> None:
         self._made = tick()
         steps, parents, wanted = with_ancestors(nodes)
         parts = by_store(steps)
@@ -29,11 +27,11 @@ class WorldPlan:
         self._revisions = {store: store.revision for store in self._rows}
         self._only_store = parts[0][0] if len(parts) == 1 else None
         if self._only_store is not None:
-            sources = np.array([node._row for node in steps], np.intp)
+            sources = np.array([node.row for node in steps], np.intp)
         else:
             # The rows of several trees are first copied into one array, tree after tree.
             numbers = {store: number for number, store in enumerate(self._rows)}
-            sources = np.argsort(np.argsort([numbers[node._store] for node in steps], kind="stable"))
+            sources = np.argsort(np.argsort([numbers[node.store] for node in steps], kind="stable"))
         kind = _Doubling if len(steps) <= _FEW else _Sweep
         self._multiply = kind(sources, np.array(parents, np.intp), np.array(wanted, np.intp))
 
@@ -54,18 +52,18 @@ class WorldPlan:
         return self._multiply(np.concatenate(gathered or [np.empty(0)], axis=None).reshape(-1, 4, 4))
 
 
-def by_store(nodes: Sequence[Node]) -> list[tuple[Store, Rows, Rows]]:
+def by_store(nodes: Sequence[TreeNode]) -> list[tuple[Store, Rows, Rows]]:
     """For each tree that holds some of `nodes`: its store, their rows there, and their places in the list."""
-    stores = [node._store for node in nodes]
+    stores = [node.store for node in nodes]
     if len(nodes) > 1 and stores.count(stores[0]) == len(stores):
-        return [(stores[0], as_index([node._row for node in nodes]), slice(None))]
+        return [(stores[0], as_index([node.row for node in nodes]), slice(None))]
     places: dict[Store, list[int]] = {}
     for place, store in enumerate(stores):
         places.setdefault(store, []).append(place)
-    return [(store, as_index([nodes[place]._row for place in own]), as_index(own)) for store, own in places.items()]
+    return [(store, as_index([nodes[place].row for place in own]), as_index(own)) for store, own in places.items()]
 
 
-def with_ancestors(nodes: Sequence[Node]) -> tuple[list[Node], list[int], list[int]]:
+def with_ancestors(nodes: Sequence[Any]) -> tuple[list[Any], list[int], list[int]]:
     """List the nodes and their ancestors, parents first, with the place there of each one's parent (or -1).
 
     Also give the places of `nodes`.
@@ -74,18 +72,24 @@ def with_ancestors(nodes: Sequence[Node]) -> tuple[list[Node], list[int], list[i
     parents: list[int] = []
     wanted = []
     for node in nodes:
-        if node._parent not in places:
-            unlisted: list[Any] = [node._parent]
-            while (above := unlisted[-1]._parent) not in places:
+        if node.parent not in places:
+            unlisted: list[Any] = [node.parent]
+            while (above := unlisted[-1].parent) not in places:
                 unlisted.append(above)
             for ancestor in reversed(unlisted):
                 places[ancestor] = len(parents)
-                parents.append(places[ancestor._parent])
+                parents.append(places[ancestor.parent])
         place = places.setdefault(node, len(parents))
         if place == len(parents):
-            parents.append(places[node._parent])
+            parents.append(places[node.parent])
         wanted.append(place)
     return list(places)[1:], parents, wanted
+
+
+def world_products(rows: np.ndarray, parents: np.ndarray) -> Callable[[Floats], Floats]:
+    """A function from a store's matrices to the world matrices of some of its `rows`, which come parents first."""
+    places = np.arange(len(rows))
+    return _Doubling(rows, parents, places) if len(rows) <= _FEW else partial(_sweep, rows, parents, places)
 
 
 class _Doubling:
@@ -124,13 +128,15 @@ class _Sweep:
         # A node that is listed twice is worked out twice.
         repeats = np.flatnonzero(places[wanted] != np.arange(len(wanted)))
         order = np.append(np.arange(len(rows)), wanted[repeats])
-        steps = rows[order], places[parents[order]], np.append(places[:-1], repeats)
-        self._steps = np.column_stack(steps).astype(np.int32)
+        self._steps = rows[order], places[parents[order]], np.append(places[:-1], repeats)
 
     def __call__(self, local: Floats) -> Floats:
-        with forks.put_off():
-            from marey.scene.graph.world_kernel import multiply_down
+        return _sweep(*self._steps, local)[: self._count]
 
-        world = np.empty((len(self._steps), 4, 4))
-        multiply_down(local, self._steps, world)
-        return world[: self._count]
+
+def _sweep(rows: np.ndarray, parents: np.ndarray, places: np.ndarray, local: Floats) -> Floats:
+    from marey.scene.graph.world_kernel import multiply_down
+
+    world = np.empty((len(rows), 4, 4))
+    multiply_down(local, rows, parents, places, world)
+    return world

@@ -13,8 +13,7 @@ from marey.maths.components import Components, evaluate, split
 from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, from_unit_components
 from marey.scene.graph.factors import NO_SHEAR, ROTATION, SCALE, SHEAR, decompose, recompose
 from marey.scene.graph.gathering import WorldPlan, by_store
-from marey.scene.graph.hierarchy import require_nodes
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, require_nodes, tree_nodes
 from marey.scene.graph.pose_checks import as_affine
 from marey.scene.graph.readout import readout
 from marey.scene.graph.store import UNFACTORED, Rows, Store
@@ -126,7 +125,8 @@ class NodeGroup:
     def _current(self) -> _Layout:
         layout = self._layout
         if layout is None or not layout.world_plan.is_current():
-            layout = self._layout = _Layout(by_store(self._nodes), WorldPlan(self._nodes))
+            members = tree_nodes(self._nodes)
+            layout = self._layout = _Layout(by_store(members), WorldPlan(members))
         return layout
 
     def _factors(self) -> Floats:

@@ -5,9 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from marey.maths.arrays import Floats
-from marey.scene.graph import bounds as extent
 from marey.scene.graph.group import NodeGroup
-from marey.scene.graph.node import Node
+from marey.scene.graph.node import Node, counted_nodes, posed_vertices
 
 # 49 axes: one of each opposite pair, through the points of a 5 x 5 x 5 grid. They find a ball to within 4%.
 _GRID = np.indices((5, 5, 5)).reshape(3, -1).T[:62] - 2
@@ -55,9 +54,9 @@ class Hull:
         if self._revision != self._top.revision:
             self._revision, self._arrays = self._top.revision, None
             self._nodes = NodeGroup(
-                [node for node in extent.counted(self._top) if node not in self._without] or [self._top]
+                [node for node in counted_nodes(self._top) if node not in self._without] or [self._top]
             )
-        arrays = [node._vertices() for node in self._nodes]
+        arrays = posed_vertices(self._nodes)
         if self._arrays is None or any(new is not old for new, old in zip(arrays, self._arrays, strict=True)):
             self._reduce(arrays)
         matrices = self._nodes.world_matrices

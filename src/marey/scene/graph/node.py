@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+from os import PathLike
+from threading import get_ident
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, cast, get_args
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,23 +18,26 @@ from marey.maths.arrays import Floats, as_direction, as_points, as_vector
 from marey.maths.bulk import moved
 from marey.maths.components import Components, cross
 from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
-from marey.scene.edits import one_of
-from marey.scene.graph import bounds as extent
-from marey.scene.graph import links
+from marey.scene.attributes import Guarded
+from marey.scene.edits import fraction, note_edit, one_of
+from marey.scene.graph import search
+from marey.scene.graph.bounds import BOTH_WAYS, Extent
 from marey.scene.graph.factors import AT_REST, ROTATION, SCALE, carried, decompose, handedness
-from marey.scene.graph.hierarchy import Hierarchy, require_nodes
+from marey.scene.graph.gathering import WorldPlan
 from marey.scene.graph.pose_checks import as_affine, as_scale, as_triple, as_turn
 from marey.scene.graph.readout import readout
 from marey.scene.graph.store import MOVED, UNFACTORED, Store, linear_part
+from marey.scene.graph.tree import TreeNode
 
 if TYPE_CHECKING:
     from marey.maths.transform import Transform
 
+AnyNode = TypeVar("AnyNode", bound="Node")
 Space = Literal["local", "parent", "world"]
 _as_space = one_of(*get_args(Space))
 
 
-class Node(Hierarchy):
+class Node(Guarded):
     """A named pose, with a parent and children. Its local matrix is T @ R @ S, and its forward is its +X.
 
     The arrays that its properties give are read-only copies: assign a whole value, or use `+=`.
@@ -41,9 +49,28 @@ class Node(Hierarchy):
     array([0., 2., 1.])
     """
 
-    __slots__ = ()
+    __slots__ = ("__dict__", "__weakref__", "_tree", "name")
+    name: str | None
+    _tree: TreeNode
+    _visible = True
+    _helper = False
     _forward_axis: ClassVar[tuple[float, float, float]] = (1, 0, 0)
     _up_axis: ClassVar[tuple[float, float, float]] = (0, 0, 1)
+
+    _takes_user_data = True
+    _refused: ClassVar[Mapping[str, str]] = {
+        "pos location translation x y z xyz": "assign its position",
+        "orientation quaternion quat euler rpy rotation_euler": "assign a Quaternion to its rotation",
+        "pose transform local_matrix matrix_world": "assign its matrix or its world_matrix",
+        "hidden hide visibility": "assign visible",
+        "alpha transparency transparent": "assign opacity, or a color with alpha",
+        "rgb rgba": "assign color",
+        "geometry material style": "assign it on each Mesh, which walk() finds",
+        "wireframe": 'assign style = "wireframe" on each Mesh, or on the Renderer',
+        "texture metallic roughness emissive double_sided unlit": "assign it on a mesh's material",
+        "shadows cast_shadow cast_shadows": "only a Renderer, a DirectionalLight and a SpotLight have shadows to set",
+        "background": "assign it on a Scene, or on the Renderer",
+    }
 
     def __init__(
         self,
@@ -55,7 +82,8 @@ class Node(Hierarchy):
     ) -> None:
         if name is not None and not isinstance(name, str):
             raise TypeError(f"a node's name must be a string or None, not {type(name).__name__}")
-        self._begin(name, Store(), 0)
+        _set_name(self, name)
+        _set_tree(self, TreeNode(Store(), 0))
         if position is not None:
             self.position = position
         if rotation is not None or scale is not None:
@@ -64,26 +92,121 @@ class Node(Hierarchy):
                 factors[ROTATION] = as_turn(rotation)
             if scale is not None:
                 factors[SCALE] = as_scale(scale)
-            self._store.set_factors(0, factors)
+            self._tree.store.set_factors(0, factors)
+
+    # The tree
+
+    @property
+    def parent(self) -> Node | None:
+        """The node above this one. Change it with `set_parent`, `add` or `remove`."""
+        return self._tree.parent_owner
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        """The nodes right below this one, in the order in which they were added."""
+        tree = self._tree
+        if tree.child_owners is None:
+            tree.child_owners = tuple(tree.children.values())
+        return tree.child_owners
+
+    @property
+    def root(self) -> Node:
+        """The top of this node's tree."""
+        return [self, *self.ancestors()][-1]
+
+    @property
+    def revision(self) -> int:
+        """A number, never repeated, that changes with the tree's structure and what it draws, but not with poses."""
+        return self._tree.store.revision
+
+    def add(self, *children: Node) -> None:
+        """Put nodes under this one, taking them from any other parent. They keep their local poses."""
+        require_nodes(children, "add")
+        self._check_children(children)
+        for child in children:
+            child._move_under(self)
+
+    def remove(self, *children: Node) -> None:
+        """Make children of this node the roots of their own trees. They keep their local poses."""
+        require_nodes(children, "remove")
+        for child in children:
+            if child.parent is not self:
+                raise ValueError(f"cannot remove {child._label} from {self._label}: it is not a child of that node")
+        for child in children:
+            child._move_under(None)
+
+    def set_parent(self, parent: Node | None, keep_world: bool = True) -> None:
+        """Move under `parent`, or out of the tree if it is None.
+
+        With `keep_world`, no point of the node moves in the world, even if that takes shear.
+        Without it, the local pose stays.
+        """
+        if parent is not None:
+            require_nodes([parent], "set_parent")
+            parent._check_children([self])
+        if keep_world and parent is not self.parent:
+            matrix = self._world_matrix() if parent is None else parent._from_world(self._world_matrix())
+            # Factoring around the same world rotation keeps each negative scale on its axis.
+            factors = decompose(linear_part(matrix), self._under(parent, self.world_rotation._xyzw))
+            tree = self._tree
+            tree.store.matrices[tree.row], tree.store.factors[tree.row] = as_affine(matrix, "matrix"), factors
+            tree.moved(MOVED)
+        self._move_under(parent)
+
+    def ancestors(self) -> Iterator[Node]:
+        """Yield the parent, then its parent, and so on up to the root."""
+        tree = self._tree
+        while tree.parent is not None:
+            yield tree.parent_owner
+            tree = tree.parent
+
+    def walk(self, *, visible_only: bool = False) -> Iterator[Node]:
+        """Yield this node and all below it, depth first, parents before their children.
+
+        A node's children are looked up after it has been yielded, so a loop may edit the tree as it goes.
+        """
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            if visible_only and not node._visible:
+                continue
+            yield node
+            if children := node._tree.children:
+                pending.extend(reversed(children.values()))
+
+    def find(self, name: str) -> Node:
+        """Give the first node below this one that has a name, or that ends a path of names such as "arm/hand".
+
+        The node itself is found only if nothing below it has the name. Raises `KeyError` if there is none.
+        """
+        return search.find(self, name)
+
+    def find_all(self, pattern: str) -> list[Node]:
+        """List the nodes of `walk` whose names match a pattern such as "finger_*"."""
+        return [node for node in self.walk() if node.name is not None and fnmatchcase(node.name, pattern)]
+
+    def tree(self) -> str:
+        """Draw this node and all below it as text, a line for each."""
+        return search.draw_tree(self)
 
     # The local pose
 
     @property
     def position(self) -> Floats:
         """The origin, in the parent's frame."""
-        return readout(self._store.matrices[self._row, :3, 3].copy())
+        return readout(self._tree.store.matrices[self._tree.row, :3, 3].copy())
 
     @position.setter
     def position(self, position: ArrayLike) -> None:
-        store, row = self._store, self._row
-        matrices = store.matrices
+        tree = self._tree
+        matrices, row = tree.store.matrices, tree.row
         matrices[row, 0, 3], matrices[row, 1, 3], matrices[row, 2, 3] = as_triple(position, "position")
-        self._moved(store.flags[row] | MOVED)
+        tree.moved(tree.store.flags[row] | MOVED)
 
     @property
     def rotation(self) -> Quaternion:
         """The turn from the parent's axes."""
-        return from_unit_components(self._store.factors_of(self._row)[ROTATION])
+        return from_unit_components(self._tree.store.factors_of(self._tree.row)[ROTATION])
 
     @rotation.setter
     def rotation(self, rotation: RotationLike) -> None:
@@ -92,7 +215,7 @@ class Node(Hierarchy):
     @property
     def scale(self) -> Floats:
         """The length of each axis, negative for a mirror. One number sets all three."""
-        return readout(np.array(self._store.factors_of(self._row)[SCALE]))
+        return readout(np.array(self._tree.store.factors_of(self._tree.row)[SCALE]))
 
     @scale.setter
     def scale(self, scale: ArrayLike) -> None:
@@ -101,24 +224,24 @@ class Node(Hierarchy):
     @property
     def matrix(self) -> Floats:
         """parent_from_node, (4, 4). Any affine matrix or `Transform` may be assigned, and is kept exactly."""
-        return readout(self._store.matrices[self._row].copy())
+        return readout(self._tree.store.matrices[self._tree.row].copy())
 
     @matrix.setter
     def matrix(self, matrix: ArrayLike | Transform) -> None:
-        self._store.matrices[self._row] = as_affine(matrix, "matrix")
-        self._moved(MOVED | UNFACTORED)
+        self._tree.store.matrices[self._tree.row] = as_affine(matrix, "matrix")
+        self._tree.moved(MOVED | UNFACTORED)
 
     # The world pose. Assigning any of it changes the local pose.
 
     @property
     def world_position(self) -> Floats:
         """The origin, in the world."""
-        return readout(self._world_matrix()[:3, 3])
+        return readout(self._tree.world_matrix()[:3, 3])
 
     @world_position.setter
     def world_position(self, position: ArrayLike) -> None:
         point = as_vector(position, "world_position")
-        self.position = point if self._parent is None else self._parent.to_local(point)
+        self.position = point if self.parent is None else self.parent.to_local(point)
 
     @property
     def world_rotation(self) -> Quaternion:
@@ -127,13 +250,13 @@ class Node(Hierarchy):
         Where an ancestor's scale slants or mirrors the node's axes, this is the turn that has the same forward and, as
         nearly as it can, the same up.
         """
-        if self._parent is None:
+        if self.parent is None:
             return self.rotation
-        return from_unit_components(self._carried(self.rotation._xyzw, self._parent._world_matrix()))
+        return from_unit_components(self._carried(self.rotation._xyzw, self.parent._world_matrix()))
 
     @world_rotation.setter
     def world_rotation(self, rotation: RotationLike) -> None:
-        self._set_factor(ROTATION, self._under(self._parent, as_turn(rotation)))
+        self._set_factor(ROTATION, self._under(self.parent, as_turn(rotation)))
 
     @property
     def world_scale(self) -> Floats:
@@ -143,20 +266,20 @@ class Node(Hierarchy):
     @world_scale.setter
     def world_scale(self, scale: ArrayLike) -> None:
         wanted = as_scale(scale)
-        if self._parent is not None:
-            self._parent._require_inverse()
+        if self.parent is not None:
+            self.parent._require_inverse()
         self.scale = 1.0
         self.scale = np.divide(wanted, self.world_scale)
 
     @property
     def world_matrix(self) -> Floats:
         """world_from_node, (4, 4): the parent's world matrix @ `matrix`."""
-        return readout(self._world_matrix())
+        return readout(self._tree.world_matrix())
 
     @world_matrix.setter
     def world_matrix(self, matrix: ArrayLike | Transform) -> None:
         world = as_affine(matrix, "world_matrix")
-        self.matrix = world if self._parent is None else self._parent._from_world(world)
+        self.matrix = world if self.parent is None else self.parent._from_world(world)
 
     @property
     def forward(self) -> Floats:
@@ -191,7 +314,7 @@ class Node(Hierarchy):
         """Move along the node's own axes, its parent's or the world's. The node's own scale has no effect."""
         step = as_vector(offset, "offset")
         if _as_space(space, "space") == "world":
-            self.position += step if self._parent is None else self._parent.direction_to_local(step)
+            self.position += step if self.parent is None else self.parent.direction_to_local(step)
         else:
             self.position += self.rotation.apply(step) if space == "local" else step
 
@@ -217,39 +340,6 @@ class Node(Hierarchy):
             raise ValueError(f"{self._label} cannot look at its own position, {tuple(point.tolist())}: move it first")
         looking = rotations.looking(sight, as_direction(up, "up").tolist())
         self.world_rotation = from_unit_components(rotations.multiply(looking, rotations.conjugate(self._facing())))
-
-    @property
-    def color(self) -> Any:
-        """Assign it to colour every mesh, line and point below, apart from helpers. It reads as last assigned."""
-        return vars(self).get("color")
-
-    @color.setter
-    def color(self, color: Any) -> None:
-        from marey.scene.drawable import Drawable
-
-        parts = [self]
-        for part in parts:
-            parts += [child for child in part.children if not child._helper]
-            if isinstance(part, Drawable):
-                part.color = color
-        vars(self)["color"] = color
-
-    def set_parent(self, parent: Node | None, keep_world: bool = True) -> None:
-        """Move under `parent`, or out of the tree if it is None.
-
-        With `keep_world`, no point of the node moves in the world, even if that takes shear.
-        Without it, the local pose stays.
-        """
-        if parent is not None:
-            require_nodes([parent], "set_parent")
-            links.check_parenting(parent, [self])
-        if keep_world and parent is not self._parent:
-            matrix = self._world_matrix() if parent is None else parent._from_world(self._world_matrix())
-            # Factoring around the same world rotation keeps each negative scale on its axis.
-            factors = decompose(linear_part(matrix), self._under(parent, self.world_rotation._xyzw))
-            self._store.matrices[self._row], self._store.factors[self._row] = as_affine(matrix, "matrix"), factors
-            self._moved(MOVED)
-        links.relink(self, parent)
 
     # Between frames
 
@@ -278,33 +368,158 @@ class Node(Hierarchy):
 
     # What is drawn
 
+    @property
+    def visible(self) -> bool:
+        """False hides this node and everything below it."""
+        return self._visible
+
+    @visible.setter
+    def visible(self, visible: bool) -> None:
+        if bool(visible) != self._visible:
+            self._visible = bool(visible)
+            self._revise()
+
+    @property
+    def helper(self) -> bool:
+        """True shows this node and everything below it in colour only: never in depth, ids, picks or bounds."""
+        return self._helper
+
+    @helper.setter
+    def helper(self, helper: bool) -> None:
+        if bool(helper) != self._helper:
+            self._helper = bool(helper)
+            self._revise()
+
+    @property
+    def color(self) -> Any:
+        """Assign it to colour every mesh, line and point below, apart from helpers. It reads as last assigned."""
+        return vars(self).get("color")
+
+    @color.setter
+    def color(self, color: Any) -> None:
+        self._paint_all("color", color)
+        vars(self)["color"] = color
+
+    @property
+    def opacity(self) -> float:
+        """From 0 to 1. Assign it to fade every mesh, line and point below, apart from helpers."""
+        return vars(self).get("opacity", 1.0)
+
+    @opacity.setter
+    def opacity(self, opacity: float) -> None:
+        opacity = fraction(opacity, "opacity")
+        self._paint_all("opacity", opacity)
+        vars(self)["opacity"] = opacity
+
     def bounds(self) -> Floats:
         """Give the exact box (2, 3), in the world, of the posed vertices here and below, lowest corner first.
 
         Hidden nodes and helpers do not count. With no vertices, the box is the node's own position.
         """
-        return extent.bounds(self)
+        farthest = reach_along(self, BOTH_WAYS)
+        return np.array([self.world_position] * 2) if farthest is None else farthest.reshape(2, 3) * [[-1], [1]] + 0.0
 
     @property
     def triangle_count(self) -> int:
         """The triangles here and below. Hidden nodes and helpers do not count."""
-        return sum(node._triangles() for node in extent.counted(self))
+        return sum(node._triangles() for node in counted_nodes(self))
+
+    # Copies
+
+    def copy(self) -> Self:
+        """Copy this node and all below it, with their local poses and no parent. Geometry and materials are shared."""
+        listed = _NodeList(self)
+        copies = dict(zip(listed.nodes, _build(*listed.outline()), strict=True))
+        for node, copy in copies.items():
+            vars(copy).update(vars(node))
+        for copy in copies.values():
+            copy._relink(copies)
+        return cast("Self", copies[self])
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        """A place in the whole tree, which is then written once for all its nodes."""
+        key = self.revision, get_ident()
+        listed = _being_pickled.get(key)
+        if listed is None:
+            listed = _being_pickled[key] = _NodeList(self.root)
+        return _member, (listed, listed.places[self])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The attributes to pickle, besides the name, the pose and the place in the tree."""
+        return dict(vars(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({'' if self.name is None else repr(self.name)})"
+
+    # For subclasses
+
+    def _relink(self, copies: dict[Node, Node]) -> None:
+        """Point this fresh copy's references at the `copies` of the nodes that were copied with it."""
 
     def _vertices(self) -> Any:
-        """For subclasses: the posed vertices (V, 3) in the node's own frame, or None.
-
-        A read-only array is indexed once, so it must never change.
-        """
+        """The posed vertices (V, 3) in the node's own frame, or None. A read-only array must never change."""
 
     def _triangles(self) -> int:
-        """For subclasses: how many triangles this node itself has."""
+        """How many triangles this node itself has."""
         return 0
 
+    def _paint(self, name: str, value: Any) -> None:
+        """Take a `color` or an `opacity` that was assigned here or above."""
+
+    def _revise(self) -> None:
+        """Note a change in what this node draws, other than its pose."""
+        self._tree.store.revise()
+        note_edit(self)
+
+    @property
+    def _label(self) -> str:
+        return search.label_of(self)
+
+    def _world_matrix(self) -> Floats:
+        """The cached world matrix. Never write to it."""
+        return self._tree.world_matrix()
+
+    # Details
+
+    def _check_children(self, children: Iterable[Node]) -> None:
+        """Raise `ValueError` if one of `children` is this node or stands above it."""
+        suspects = set()
+        for child in children:
+            if child is self:
+                raise ValueError(f"cannot parent {child._label} to itself: that would make a cycle")
+            if child._tree.children and child._tree.store is self._tree.store:
+                suspects.add(child)
+        for above in self.ancestors() if suspects else ():
+            if above in suspects:
+                raise ValueError(
+                    f"cannot parent {above._label} to {self._label}: {self._label} is its descendant, "
+                    f"which would make a cycle; detach {self._label} first"
+                )
+
+    def _move_under(self, parent: Node | None) -> None:
+        if parent is self.parent:
+            return
+        if parent is None:
+            self._tree.detach()
+        else:
+            self._tree.attach(self, parent._tree, parent)
+            note_edit(parent)
+        note_edit(self)
+
+    def _paint_all(self, name: str, value: Any) -> None:
+        nodes = [self]
+        for node in nodes:
+            nodes += [child for child in node.children if not child._helper]
+            node._paint(name, value)
+
     def _set_factor(self, which: slice, values: Components) -> None:
-        factors = self._store.factors_of(self._row)
+        factors = self._tree.store.factors_of(self._tree.row)
         factors[which] = values
-        self._store.set_factors(self._row, factors)
-        self._moved(MOVED)
+        self._tree.store.set_factors(self._tree.row, factors)
+        self._tree.moved(MOVED)
 
     def _swing(self, axis: Floats, direction: ArrayLike) -> None:
         self.world_rotation = Quaternion.between(axis, as_direction(direction, "direction")) @ self.world_rotation
@@ -340,9 +555,170 @@ class Node(Hierarchy):
         if handedness(linear_part(self._world_matrix())):
             return
         cause = self
-        while cause._parent is not None and not handedness(linear_part(cause._parent._world_matrix())):
-            cause = cause._parent
+        while cause.parent is not None and not handedness(linear_part(cause.parent._world_matrix())):
+            cause = cause.parent
         raise ValueError(
             f"the world matrix of {self._label} is singular and has no inverse: {cause._label} flattens space "
             f"with a zero scale or parallel axes (its scale is {tuple(cause.scale.tolist())})"
         )
+
+
+# These pass the guard by, which would double the cost of making a node.
+_set_name, _set_tree = vars(Node)["name"].__set__, vars(Node)["_tree"].__set__
+
+
+def tree_nodes(nodes: Iterable[Node]) -> list[TreeNode]:
+    """The nodes' places in their trees, for the parts of this package that work on many at once."""
+    return [node._tree for node in nodes]
+
+
+def require_nodes(values: Any, taker: str) -> None:
+    """Raise `TypeError` unless all of `values` are nodes."""
+    for value in values:
+        if not isinstance(value, Node):
+            raise TypeError(f"{taker} takes nodes, not {_with_advice(value, 'unpack it with *')}")
+
+
+def require_subject(value: Any) -> None:
+    """Raise `TypeError` unless `value` is a node, as what is drawn or played must be."""
+    if not isinstance(value, Node):
+        wrong = _with_advice(value, "put several in a marey.Scene, or in a row with marey.side_by_side")
+        raise TypeError(f"the subject must be a Node, such as a Mesh, Model or Scene, not {wrong}")
+
+
+def _with_advice(value: Any, for_a_list: str) -> str:
+    """The type of what was given in place of a node, and what was probably meant."""
+    kind = type(value).__name__
+    if isinstance(value, list | tuple):
+        return f"{kind}: {for_a_list}"
+    if isinstance(value, str | PathLike):
+        return f"{kind}: open a file with marey.load"
+    if type(value).__module__.startswith("trimesh"):
+        return f"{kind}: convert it with marey.load"
+    return f"{kind}: wrap it in a marey.Mesh" if kind == "Geometry" else kind
+
+
+# Bounds
+
+
+def counted_nodes(top: Node) -> list[Node]:
+    """List the nodes from `top` down that are neither hidden nor helpers, nor below one. `top` may be a helper."""
+    nodes, pending = [], [top] if top._visible else []
+    while pending:
+        node = pending.pop()
+        nodes.append(node)
+        if children := node._tree.children:
+            pending += [child for child in children.values() if child._visible and not child._helper]
+    return nodes
+
+
+def posed_vertices(nodes: Iterable[Node]) -> list[Any]:
+    """Each node's vertices (V, 3) in its own frame, or None. An array is the same object while it stands still."""
+    return [node._vertices() for node in nodes]
+
+
+def reach_along(top: Node, directions: Floats) -> Floats | None:
+    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
+    contents = _Contents.below(top)
+    return contents.extent().reach(contents.plan.read(), directions)
+
+
+def world_boxes(top: Node) -> tuple[list[Node], Floats]:
+    """Give the nodes that count and have vertices, and a box (N, 2, 3) in the world that holds each one's own."""
+    contents = _Contents.below(top)
+    extent = contents.extent()
+    return [contents.nodes[place] for place in extent.filled.tolist()], extent.boxes(contents.plan.read())
+
+
+class _Contents:
+    """The nodes below `top` that may have vertices, while the tree keeps its revision."""
+
+    def __init__(self, top: Node) -> None:
+        self.top = top
+        self.nodes = [node for node in counted_nodes(top) if type(node)._vertices is not Node._vertices]
+        self.plan = WorldPlan(tree_nodes(self.nodes))
+        self._extent = Extent([])
+
+    @staticmethod
+    def below(top: Node) -> _Contents:
+        store = top._tree.store
+        contents = store.derived
+        if contents is None or contents.top is not top:
+            contents = _Contents(top)
+            if top._tree.children:  # For a lone node, this would be a reference cycle that saves nothing.
+                store.derived = contents
+        return contents
+
+    def extent(self) -> Extent:
+        arrays, extent = posed_vertices(self.nodes), self._extent
+        if not extent.is_of(arrays):
+            extent = self._extent = Extent(arrays)
+        return extent
+
+
+# Copying and pickling
+
+
+def copy_in_place(node: AnyNode) -> AnyNode:
+    """A copy with no parent, which stands where `node` now does in the world."""
+    copy = node.copy()
+    copy.matrix = node.world_matrix
+    return copy
+
+
+class _NodeList:
+    """A subtree as a list, parents first, since copying and pickling would otherwise recurse once for each level.
+
+    It is unpickled in two steps, bare nodes and then their attributes, so that attributes may refer to any node.
+    """
+
+    def __init__(self, top: Node) -> None:
+        self.nodes = list(top.walk())
+        self.places: dict[Node | None, int] = {node: place for place, node in enumerate(self.nodes)}
+
+    def outline(self) -> tuple[Any, ...]:
+        """Give the arguments of `_build`."""
+        nodes = self.nodes
+        kinds, names = [type(node) for node in nodes], [node.name for node in nodes]
+        parents = [self.places.get(node.parent) for node in nodes]
+        return kinds, names, parents, nodes[0]._tree.store.copy_rows([node._tree.row for node in nodes])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _bare_tree, self.outline(), [node.__getstate__() for node in self.nodes]
+
+    def __setstate__(self, states: list[Any]) -> None:
+        for node, state in zip(self.nodes, states, strict=True):
+            getattr(type(node), "__setstate__", _restore)(node, state)
+
+
+_being_pickled: WeakValueDictionary[tuple[int, int], _NodeList] = WeakValueDictionary()
+"""By revision and thread. A pickler's memo is what keeps an entry alive."""
+
+
+def _build(
+    kinds: list[type[Node]], names: list[str | None], parents: list[int | None], rows: tuple[Floats, Floats, bytearray]
+) -> list[Node]:
+    store = Store.holding(*rows)
+    nodes: list[Node] = []
+    for row, (kind, name, parent) in enumerate(zip(kinds, names, parents, strict=True)):
+        node = object.__new__(kind)
+        _set_name(node, name)
+        _set_tree(node, TreeNode(store, row))
+        if parent is not None:
+            node._tree.link(node, nodes[parent]._tree, nodes[parent])
+        nodes.append(node)
+    return nodes
+
+
+def _bare_tree(*outline: Any) -> _NodeList:
+    tree = object.__new__(_NodeList)
+    tree.nodes = _build(*outline)
+    return tree
+
+
+def _member(tree: _NodeList, place: int) -> Node:
+    return tree.nodes[place]
+
+
+def _restore(node: Node, state: dict[str, Any]) -> None:
+    vars(node).update(state)

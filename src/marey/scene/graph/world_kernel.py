@@ -1,4 +1,4 @@
-"""The compiled pass behind `NodeGroup.world_matrices` for large trees."""
+"""The compiled pass that gives the world matrices of a large tree."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from marey.maths.arrays import Floats
 
 
 @kernel
-def multiply_down(local: Floats, steps: np.ndarray, world: Floats) -> None:
-    """For each step (row, parent, place), set world[place] = world[parent] @ local[row]. A root's parent is -1."""
-    for step in range(steps.shape[0]):
-        row, parent, place = steps[step, 0], steps[step, 1], steps[step, 2]
+def multiply_down(local: Floats, rows: np.ndarray, parents: np.ndarray, places: np.ndarray, world: Floats) -> None:
+    """For each row, parent and place in turn, world[place] = world[parent] @ local[row]. A root's parent is -1."""
+    for step in range(len(rows)):
+        row, parent, place = rows[step], parents[step], places[step]
         if parent < 0:
             for i in range(3):
                 for j in range(4):

@@ -1,0 +1,178 @@
+"""A subtree as arrays in depth-first order, which follow edits of the tree without another walk."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from marey.maths.arrays import Floats
+from marey.scene.graph.gathering import world_products
+from marey.scene.graph.node import Node, tree_nodes
+from marey.scene.graph.store import tick
+
+HIDDEN, HELPER = 1, 2
+"""A node's flags, which it also has from any node between it and the subject."""
+
+_IDENTITY, _ROW, _PARENT = range(3)
+_UNSET = -1
+_FEW = 16
+"""Up to this many nodes are sooner searched for than looked up in a new index."""
+
+
+class Update(NamedTuple):
+    tree: FlatTree
+    touched: list[int]
+    """The places in `tree` of the nodes that were edited, have arrived, or have other flags."""
+    left: list[Node]
+    """The nodes that are no longer where they were. Those that moved within the subject are also in `touched`."""
+    renumbered: np.ndarray | None
+    """The new place for each old one, or -1. None if all stay."""
+
+
+class _Splice(NamedTuple):
+    """The places from `start` to `stop` give way to the subtrees of `arrivals`, which are children of `parent`."""
+
+    start: int
+    stop: int
+    parent: int = -1
+    arrivals: Sequence[Node] = ()
+
+
+class FlatTree:
+    """A subject's ancestors from the root down, and then its `walk()`, hidden nodes too. It never changes.
+
+    A node's index in `nodes` is its place, and its descendants have the places from there to `end_of` it.
+    """
+
+    def __init__(self, subject: Node) -> None:
+        lineage = [*subject.ancestors()][::-1]
+        self.top = len(lineage)
+        """The subject's place."""
+        self.nodes = [*lineage, *subject.walk()]
+        self._store, self._made = tree_nodes([subject])[0].store, tick()
+        self._columns = _columns_of(self.nodes, 0, -1)
+        self.flags = np.zeros(len(self.nodes), np.int8)
+        self._inherit_flags(self.top, len(self.nodes))
+        self._multiply = world_products(self._columns[_ROW], self.parents)
+
+    @property
+    def parents(self) -> np.ndarray:
+        """The place of each node's parent, or -1 for the root."""
+        return self._columns[_PARENT]
+
+    def world_matrices(self) -> Floats:
+        """A new array (N, 4, 4) of the nodes' present world matrices. The tree must be up to date."""
+        return self._multiply(self._store.matrices)
+
+    def places_of(self, nodes: Collection[Node]) -> list[int]:
+        """The places of those of `nodes` that are here."""
+        if len(nodes) > _FEW or "_index" in vars(self):
+            return [self._index[node] for node in nodes if node in self._index]
+        return [place for node in nodes for place in np.flatnonzero(self._columns[_IDENTITY] == id(node)).tolist()]
+
+    def end_of(self, place: int) -> int:
+        """The first place after a node's descendants. The search widens, so that it costs as much as they are many."""
+        start, width = place + 1, 64
+        while len(parents := self.parents[start : start + width]):
+            if (outside := parents < place).any():
+                return start + int(outside.argmax())
+            start, width = start + width, 16 * width
+        return len(self.nodes)
+
+    def is_uprooted(self) -> bool:
+        """Whether the subject or an ancestor has changed its parent or its store, which no `update` can follow."""
+        return self._store.revision > self._made and any(map(self._has_moved, range(self.top + 1)))
+
+    def update(self, edited: Collection[Node]) -> Update:
+        """Follow some edits. `edited` has all here that changed parent, gained a child, or changed their own flags."""
+        stayed, splices, done = [], [], 0
+        for place in sorted(self.places_of(edited)):
+            if place < done:
+                continue
+            if self._has_moved(place):
+                splices.append(_Splice(place, done := self.end_of(place)))
+                continue
+            stayed.append(place)
+            if arrivals := self._arrivals_under(place):
+                splices.append(_Splice(end := self.end_of(place), end, place, arrivals))
+
+        tree, renumbered, arrived = self, None, list[int]()
+        if splices:
+            # Where several subtrees end together, the innermost gains its children first.
+            splices.sort(key=lambda splice: (splice.start, splice.stop, -splice.parent))
+            tree, renumbered, arrived = self._spliced(splices)
+            stayed = renumbered[stayed].tolist()
+        touched = set(stayed)
+        for place in sorted(stayed + arrived):
+            if tree.flags[place] != tree._flags_at(place):
+                if tree is self:
+                    tree = copy.copy(self)
+                    tree.flags = self.flags.copy()
+                tree._inherit_flags(place, end := tree.end_of(place))
+                touched.update(range(place, end))
+        left = [node for start, stop, *_ in splices for node in self.nodes[start:stop]]
+        return Update(tree, sorted(touched), left, renumbered)
+
+    @cached_property
+    def _index(self) -> dict[Node, int]:
+        return {node: place for place, node in enumerate(self.nodes)}
+
+    def _has_moved(self, place: int) -> bool:
+        return self._store.displaced[self._columns[_ROW, place]] > self._made
+
+    def _arrivals_under(self, place: int) -> list[Node]:
+        """The children that a node has gained. They are always its last."""
+        children, displaced = tree_nodes([self.nodes[place]])[0].children, self._store.displaced
+        new = takewhile(lambda child: displaced[child.row] > self._made, reversed(children))
+        return [children[child] for child in new][::-1]
+
+    def _spliced(self, splices: list[_Splice]) -> tuple[FlatTree, np.ndarray, list[int]]:
+        """The new tree, the new place of each old one, and the places of the arrivals, whose flags are unset."""
+        size = len(self.nodes)
+        renumbered = np.full(size + 1, -1)  # The last serves for the root's parent.
+        columns, flags, walks, arrived = [], [], [], []
+        done = count = 0
+        for start, stop, parent, arrivals in *splices, _Splice(size, size):
+            renumbered[done:start] = np.arange(count, count := count + start - done)
+            kept = self._columns[:, done:start].copy()
+            kept[_PARENT] = renumbered.take(kept[_PARENT])
+            walks.append(walk := [node for arrival in arrivals for node in arrival.walk()])
+            columns += kept, _columns_of(walk, count, renumbered[parent])
+            flags += self.flags[done:start], np.full(len(walk), _UNSET, np.int8)
+            arrived += range(count, count := count + len(walk))
+            done = stop
+
+        tree = object.__new__(FlatTree)
+        tree.top, tree.nodes, tree._store, tree._made = self.top, self.nodes.copy(), self._store, tick()
+        for splice, walk in zip(splices[::-1], walks[-2::-1], strict=True):
+            tree.nodes[splice.start : splice.stop] = walk
+        tree._columns, tree.flags = np.concatenate(columns, axis=1), np.concatenate(flags)
+        tree._multiply = world_products(tree._columns[_ROW], tree.parents)
+        return tree, renumbered[:-1], arrived
+
+    def _flags_at(self, place: int) -> int:
+        return _own_flags(self.nodes[place]) | (int(self.flags[self.parents[place]]) if place > self.top else 0)
+
+    def _inherit_flags(self, start: int, stop: int) -> None:
+        """Work out the flags of one subtree."""
+        flags = [self._flags_at(start)]
+        for node, parent in zip(self.nodes[start + 1 : stop], self.parents[start + 1 : stop].tolist(), strict=True):
+            flags.append(_own_flags(node) | flags[parent - start])
+        self.flags[start:stop] = flags
+
+
+def _own_flags(node: Node) -> int:
+    return (0 if node.visible else HIDDEN) | (HELPER if node.helper else 0)
+
+
+def _columns_of(nodes: list[Node], first: int, outer_parent: int) -> np.ndarray:
+    """(3, N) for nodes whose places count from `first`. Those whose parent is not among them get `outer_parent`."""
+    members = tree_nodes(nodes)
+    places: dict[object, int] = {member: place for place, member in enumerate(members, first)}
+    parents = [places.get(member.parent, outer_parent) for member in members]
+    return np.array([list(map(id, nodes)), [member.row for member in members], parents], np.int64)
