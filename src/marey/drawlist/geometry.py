@@ -36,6 +36,8 @@ class BufferGeometry:
     bounds: Bounds
     normals: Float32s | None = None
     normal_indices: Indices | None = None
+    tangents: Float32s | None = None
+    """(V, 4), as in `Shape`."""
 
 
 _faces: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
@@ -50,7 +52,7 @@ def triangles_of(shape: Shape) -> BufferGeometry:
         topology = shape.topology
         faces = _faces.setdefault(topology, Connectivity(topology.faces, topology.uv_sets, topology.colors))
         geometry = _triangles[shape] = BufferGeometry(
-            faces, shape.positions, shape.bounds, shape.normals, shape.normal_indices
+            faces, shape.positions, shape.bounds, shape.normals, shape.normal_indices, shape.tangents
         )
     return geometry
 

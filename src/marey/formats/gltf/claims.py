@@ -47,7 +47,7 @@ def _check_meshes(document: Document, nodes: Iterable[Element]) -> None:
         for primitive in drawn_primitives(document, mesh):
             indices, mode = index_count(document, primitive), primitive.integer("mode", TRIANGLES)
             size = _decoded_size(document, primitive, indices)
-            key = shape_key(primitive, mesh)
+            key = shape_key(document, primitive, mesh)
             parts += copies
             triangles += copies * (indices // 3 if mode == TRIANGLES else indices if mode > TRIANGLES else 0)
             with reading(primitive.place):
@@ -74,4 +74,4 @@ def _decoded_size(document: Document, primitive: Element, indices: int) -> int:
     vertices = document.one("accessors", attributes, "POSITION").integer("count")
     if primitive.extension("KHR_draco_mesh_compression") is None:
         vertices = min(vertices, indices)
-    return 4 * indices + _ATTRIBUTE_BYTES * vertices * (len(list(attributes)) + 2 * len(primitive.children("targets")))
+    return 4 * indices + _ATTRIBUTE_BYTES * vertices * (len(list(attributes)) + 3 * len(primitive.children("targets")))

@@ -69,7 +69,7 @@ class Meshes:
             part.skin = skins[primitive, skin]
 
     def _shape(self, primitive: Element, mesh: Element) -> "_Primitive":
-        key = shape_key(primitive, mesh)
+        key = shape_key(self._document, primitive, mesh)
         if key not in self._shapes:
             self._shapes[key] = _Primitive(self._document, primitive, mesh)
         return self._shapes[key]
@@ -94,9 +94,18 @@ def drawn_primitives(document: Document, mesh: Element) -> list[Element]:
     return drawn
 
 
-def shape_key(primitive: Element, mesh: Element) -> Hashable:
+def shape_key(document: Document, primitive: Element, mesh: Element) -> Hashable:
     """What is equal for primitives that differ in nothing but their material."""
-    return primitive.fingerprint("attributes", "indices", "mode", "targets", "extensions"), *_target_names(mesh)
+    data = primitive.fingerprint("attributes", "indices", "mode", "targets", "extensions")
+    return data, _needs_tangents(document, primitive), *_target_names(mesh)
+
+
+def _needs_tangents(document: Document, primitive: Element) -> bool:
+    """They serve only a normal map, and the specification says to ignore them where there are no normals."""
+    attributes = primitive.child("attributes")
+    if "TANGENT" not in attributes or "NORMAL" not in attributes or "material" not in primitive:
+        return False
+    return "normalTexture" in document.one("materials", primitive, "material")
 
 
 class _Primitive:
@@ -117,11 +126,17 @@ class _Primitive:
         offsets = self._offsets(targets, "POSITION")
         # A target leaves alone the attributes that it does not name.
         normal_offsets = None if normals is None else self._mended(self._offsets(targets, "NORMAL"))
+        tangents = tangent_offsets = None
+        if _needs_tangents(document, primitive):
+            tangents = self._mended(vertices.read("TANGENT", "VEC4"))
+            if any("TANGENT" in target for target in targets):
+                tangent_offsets = self._mended(self._offsets(targets, "TANGENT"))
         with reading(self._place):
             self.geometry = Geometry(
                 self._positions,
                 vertices.elements,
                 normals=normals,
+                tangents=tangents,
                 uvs=next(iter(uv_sets), None),
                 extra_uvs=uv_sets[1:],
                 colors=self._colors,
@@ -129,7 +144,12 @@ class _Primitive:
             )
             if targets:
                 names = _target_names(mesh)
-                self.morphs = Morphs(offsets, normal_offsets, names=names if len(set(names)) == len(targets) else ())
+                self.morphs = Morphs(
+                    offsets,
+                    normal_offsets,
+                    tangents=tangent_offsets,
+                    names=names if len(set(names)) == len(targets) else (),
+                )
 
     def require_support(self, is_skinned: bool, is_morphed: bool) -> None:
         """Refuse a deformation that takes effect and that marey would not show."""
@@ -202,7 +222,7 @@ class _Primitive:
         """Exporters write NaN where a face has no area. It becomes zero, which for a normal means the surface's."""
         if np.isfinite(values).all():
             return values
-        self._document.note("some normals, texture coordinates or colours are not finite, and were replaced")
+        self._document.note("some normals, tangents, texture coordinates or colours are not finite, and were replaced")
         return np.where(np.isfinite(values).all(axis=-1, keepdims=True), values, 0)
 
 

@@ -30,14 +30,23 @@ _WHOLE = frozen(np.ones(1, np.float32))
 
 
 class Morphs(Frozen):
-    """Offsets (T, V, 3) for a geometry's `positions`, and perhaps its `normals`, that a mesh's `weights` blend in.
+    """Offsets (T, V, 3) for a geometry's `positions`, `normals` and `tangents`, that a mesh's `weights` blend in.
 
-    Without offsets of their own, normals follow the morphed surface.
+    Without offsets of their own, normals follow the morphed surface, and tangents stay.
     """
 
-    def __init__(self, positions: ArrayLike, normals: ArrayLike | None = None, *, names: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        positions: ArrayLike,
+        normals: ArrayLike | None = None,
+        *,
+        tangents: ArrayLike | None = None,
+        names: Sequence[str] = (),
+    ) -> None:
         self.positions = frozen(as_float32(positions, "morph positions", (None, None, 3)))
-        self.normals = None if normals is None else frozen(as_float32(normals, "morph normals", self.positions.shape))
+        shape = self.positions.shape
+        self.normals = None if normals is None else frozen(as_float32(normals, "morph normals", shape))
+        self.tangents = None if tangents is None else frozen(as_float32(tangents, "morph tangents", shape))
         self.names = tuple(names)
         self.vertex_count = self.positions.shape[1]
         if len(self.names) not in (0, len(self)):
@@ -96,7 +105,7 @@ def deform(rest: Shape, morphs: Morphs | None, weights: Float32s, skin: Skin | N
         from marey.scene.geometry import deformation_kernels as kernels
 
     positions, origin = in_float32(rest.positions, rest.bounds)
-    normals = rest.vertex_normals
+    normals, tangents = rest.vertex_normals, None if rest.tangents is None else frozen(rest.tangents[:, :3].copy())
     if morphs is not None and weights.any():
         positions = _filled(kernels.morph, positions, morphs.positions, weights, False)
         if normals is not None and morphs.normals is not None:
@@ -104,6 +113,8 @@ def deform(rest: Shape, morphs: Morphs | None, weights: Float32s, skin: Skin | N
         elif normals is not None:
             offsets = frozen(rest.topology.normal_offsets(positions, rest.bounds)[None])
             normals = _filled(kernels.morph, normals, offsets, _WHOLE, True)
+        if tangents is not None and morphs.tangents is not None:
+            tangents = _filled(kernels.morph, tangents, morphs.tangents, weights, True)
     elif skin is None:
         return rest
     if skin is not None and skin.vertex_count:
@@ -112,8 +123,14 @@ def deform(rest: Shape, morphs: Morphs | None, weights: Float32s, skin: Skin | N
         posed, turned, blends = np.empty_like(positions), np.empty_like(given), np.zeros((16, 16), np.float32)
         kernels.skin(positions, given, skin.indices, skin.weights, single, blends, posed, turned)
         positions, normals = frozen(posed), None if normals is None else frozen(turned)
+        if tangents is not None:  # A tangent is the difference of two positions, so it moves as they do, unshifted.
+            single[:, :3, 3], posed = 0, np.empty_like(tangents)
+            kernels.skin(tangents, _NO_NORMALS, skin.indices, skin.weights, single, blends, posed, turned)
+            tangents = posed
+    if tangents is not None and rest.tangents is not None:
+        tangents = frozen(np.hstack([tangents, rest.tangents[:, 3:]]))
     placed = frozen(positions + origin) if any(origin.tolist()) else positions
-    return Shape(rest.topology, placed, bounds_of(placed), normals)
+    return Shape(rest.topology, placed, bounds_of(placed), normals, tangents)
 
 
 def _filled(kernel: Any, vectors: Float32s, *arguments: Any) -> Float32s:

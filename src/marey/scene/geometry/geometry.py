@@ -38,6 +38,8 @@ class Geometry:
     and sRGB `colors` (0 to 1, or uint8).
 
     Without `normals` the surface is smooth, but for folds sharper than `crease_angle`: 0 shows every facet, pi none.
+    `tangents` (V, 4) orient a normal map as in glTF: red tilts along xyz, and green along w times normal x xyz.
+    Without them, or where they are zero, the map follows the texture coordinates.
     """
 
     __slots__ = ("__weakref__", "_shape")
@@ -48,6 +50,7 @@ class Geometry:
         faces: ArrayLike,
         *,
         normals: ArrayLike | None = None,
+        tangents: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
         colors: ArrayLike | None = None,
         extra_uvs: Iterable[ArrayLike] = (),
@@ -62,6 +65,8 @@ class Geometry:
             uv_sets.insert(0, uvs)
         elif uv_sets:
             raise ValueError("extra_uvs follow the first set of texture coordinates: give uvs too")
+        if tangents is not None and normals is None:
+            raise ValueError("tangents make a frame with the normals: give normals too")
         indices = as_indices(faces, "faces", (None, 3), count)
         topology = Topology(
             indices,
@@ -71,7 +76,9 @@ class Geometry:
             None if normals is None else _unit_normals(normals, *rest, indices),
             _fold(crease_angle, "crease_angle"),
         )
-        self._shape = Shape(topology, *rest, topology.rest_normals)
+        self._shape = Shape(
+            topology, *rest, topology.rest_normals, None if tangents is None else _tangents(tangents, count)
+        )
 
     @classmethod
     def from_trimesh(cls, mesh: Any) -> "Geometry":
@@ -128,6 +135,11 @@ class Geometry:
         return topology.group_normals(shape.positions, shape.bounds, self.faces, self.faces, len(self.positions))
 
     @property
+    def tangents(self) -> Float32s | None:
+        """(V, 4), or None. New `positions` discard them, as they do the normals that were given."""
+        return self._shape.tangents
+
+    @property
     def uvs(self) -> Float32s | None:
         return next(iter(self._shape.topology.uv_sets), None)
 
@@ -143,6 +155,12 @@ class Geometry:
 
     def __repr__(self) -> str:
         return f"<Geometry of {len(self.positions):,} vertices and {len(self.faces):,} triangles>"
+
+
+def _tangents(value: ArrayLike, count: int) -> Float32s:
+    tangents = as_float32(value, "tangents", (count, 4))
+    tangents[:, 3] = np.where(tangents[:, 3] < 0, -1, 1)
+    return frozen(tangents)
 
 
 def _unit_normals(value: ArrayLike, positions: Positions, bounds: Bounds, faces: Indices) -> Float32s:

@@ -63,13 +63,20 @@ class Shape(Frozen):
     """A topology with its vertices in one pose. Its arrays are checked, read-only and C-contiguous."""
 
     def __init__(
-        self, topology: Topology, positions: Positions, bounds: Bounds, vertex_normals: Float32s | None = None
+        self,
+        topology: Topology,
+        positions: Positions,
+        bounds: Bounds,
+        vertex_normals: Float32s | None = None,
+        tangents: Float32s | None = None,
     ) -> None:
         self.topology = topology
         self.positions = positions
         self.bounds = bounds
         self.vertex_normals = vertex_normals
         """(V, 3) unit normals that were given, or None if they are to follow from the surface."""
+        self.tangents = tangents
+        """(V, 4): a direction of any length and a handedness of 1 or -1. None if they are to follow from the UVs."""
 
     @cached_property
     def normals(self) -> Float32s:
