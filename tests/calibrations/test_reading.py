@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import marey
-from marey.formats.calibrations.camera_files import read_calibration
+from marey.formats.calibrations.camera_files import read_calibration, read_rig
 
 K = np.array([[500.0, 0, 321.5], [0, 505, 238], [0, 0, 1]])
 D = np.array([-0.2, 0.05, 1e-03, -2e-03, 0.01])
@@ -317,7 +317,12 @@ def test_kalibr_chains_its_cameras(tmp_path):
     with_imu = chain | {"cam1": chain["cam1"] | {"T_cam_imu": step @ POSE, "timeshift_cam_imu": 0.01}}
     for camera in (load(tmp_path, chain, camera="cam2"), load(tmp_path, with_imu, camera=1)):
         np.testing.assert_allclose(camera.project(POINTS), expected, atol=1e-6)
+    load(tmp_path, chain, camera=0)
+    poses = [camera.camera_from_world for camera in read_rig(tmp_path / "camera.yaml")]
+    np.testing.assert_allclose(poses, [np.eye(4), POSE, step @ POSE], atol=1e-12)
     assert load(tmp_path, {"cam0": first}).size == (640, 480)
+    with pytest.raises(marey.LoadError, match="does not say where"):
+        read_rig(tmp_path / "camera.yaml")
 
 
 def test_a_stereo_pair_of_opencv(tmp_path):

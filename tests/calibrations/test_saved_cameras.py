@@ -57,7 +57,7 @@ def test_cameras_saved_by_the_first_release_open_whole(name, suffix):
     camera = marey.Camera.from_opencv([[20, 0.5, 11], [0, 21, 8], [0, 0, 1]], (24, 16), **lens)
     camera = marey.Camera.orthographic(2.5) if name == "orthographic" else camera
     camera.camera_from_world = (1.9, 0.1, 0.2), (0.1, 0.8, 3.0)
-    assert_same(marey.load_camera(RELEASED / f"{name}{suffix}"), camera, (24, 16))
+    assert_same(marey.load_camera(RELEASED / f"{name}{suffix}", size=(48, 32)), camera, (24, 16))
 
 
 def test_a_loaded_orthographic_camera_can_change_its_height():

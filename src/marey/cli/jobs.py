@@ -17,8 +17,7 @@ from marey.cli.staging import apply_looks, cast_of, load_models, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
 from marey.formats import motion_files, registry
-from marey.formats.calibrations.camera_files import read_calibration
-from marey.scene.cameras.camera import Camera
+from marey.formats.calibrations.camera_files import read_rig
 from marey.scene.graph.node import Node
 
 
@@ -40,16 +39,11 @@ class FlagSetup(Setup):
         if self.dataset is None:
             return cast.subject, video_options(cast, self.looks, self.viewpoint, self.video)
         options: dict[str, Any] = {"clip": cast.clips, "fps": self.video.fps, "size": self.looks.size}
-        options["cameras"] = [self._placed_camera(file) for file in self.dataset.cameras] or self.dataset.views or 1
+        placed = [camera for file in self.dataset.cameras for camera in read_rig(file, size=self.looks.size)]
+        options["cameras"] = placed or self.dataset.views or 1
         options["depth_unit"] = self.dataset.depth_unit
         options |= camera_options(self.viewpoint, cast.subject, self.looks.size)
         return cast.subject, options | apply_looks(cast.subject, self.looks)
-
-    def _placed_camera(self, file: str) -> Camera:
-        camera, has_extrinsics = read_calibration(file, size=self.looks.size)
-        if not has_extrinsics:
-            raise ValueError(f"{file} does not say where its camera is: add camera_from_world, or use --calibration")
-        return camera
 
 
 def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, allow_incomplete: bool) -> list[Job]:
@@ -78,7 +72,7 @@ def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
     packages = tuple((name, str(absolute(folder))) for name, folder in flags.loading.packages)
     calibration, dataset = flags.viewpoint.calibration, flags.dataset
     if dataset:
-        cameras = _files_by_name(dataset.cameras, (".json", ".yaml", ".yml", ".npz"), deep=False)
+        cameras = _files_by_name(dataset.cameras, (".json", ".yaml", ".yml", ".xml", ".npz"), deep=False)
         dataset = replace(dataset, cameras=tuple(cameras.values()))
     return replace(
         flags,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,11 +66,17 @@ def read_calibration(path: StrPath, *, camera: str | int | None = None, size: Si
     """`load_camera`, for callers that place a camera themselves if its file does not."""
     with reading(path):
         cameras = cameras_in(read_document(expanded(path)))
-        name = _choose(cameras, camera)
-        if len(cameras.named) == 1 or name == cameras.default:
-            return _calibration(Entries(cameras.named[name]), size)
-        with reading(f"camera {name!r}"):
-            return _calibration(Entries(cameras.named[name]), size)
+        return _one_of(cameras, _choose(cameras, camera), size)
+
+
+def read_rig(path: StrPath, *, size: Size | None = None) -> list[Camera]:
+    """Every camera in a file, which must place them. The first of several may be the origin for the rest."""
+    with reading(path):
+        cameras = cameras_in(read_document(expanded(path)))
+        rig = [_one_of(cameras, name, size) for name in ([cameras.default] if cameras.default else cameras.named)]
+        if not all(each.has_pose for each in rig[1:] or rig):
+            raise ValueError("it does not say where its camera is: add camera_from_world, or use --calibration")
+    return [each.camera for each in rig]
 
 
 def camera_arrays(intrinsics: Intrinsics, camera_from_world: Floats, near: float, far: float) -> dict[str, np.ndarray]:
@@ -119,6 +126,12 @@ def _choose(cameras: Cameras, choice: str | int | None) -> str:
     if choice is None:
         raise ValueError(f"it has {len(names)} cameras ({listed}): choose one with camera= (--calibration-camera)")
     raise ValueError(f"it has no camera {choice!r}, only {listed}")
+
+
+def _one_of(cameras: Cameras, name: str, size: Size | None) -> Calibration:
+    is_the_only = len(cameras.named) == 1 or name == cameras.default
+    with nullcontext() if is_the_only else reading(f"camera {name!r}"):
+        return _calibration(Entries(cameras.named[name]), size)
 
 
 def _calibration(entries: Entries, size: Size | None) -> Calibration:

@@ -189,6 +189,7 @@ def _from_the_corner(entries: Entries) -> None:
 def _saved_by_marey(entries: Entries) -> None:
     """A frame or a data set's picture. All but the camera's own keys are images and labels."""
     if images := [entries[key] for key in _IMAGES if np.ndim(entries[key]) > 1]:
+        entries.take(*WIDTH, *HEIGHT)
         entries["size"] = np.shape(images[0])[1::-1]
     own = (*K, *WIDTH, *HEIGHT, "size", "distortion", "distortioncoefficients", "fisheye", "orthographic")
     entries.take(*{fold(key) for key in entries.left()} - {*own, "camerafromworld", "near", "far"})
