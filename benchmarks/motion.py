@@ -15,6 +15,7 @@ import marey
 WALK = "cmu_12_01_walk.bvh"
 PANDA = "panda.urdf"
 POSES = 10_000
+HAND, GOALS, REACHED = "panda_hand", 1000, 1e-4
 
 
 def marey_bvh(sources: Sources) -> Step:
@@ -69,6 +70,53 @@ def pinocchio_kinematics(sources: Sources) -> Step:
     return step
 
 
+def _goals(sources: Sources) -> tuple[marey.Model, np.ndarray]:
+    robot, poses = _posed_panda(sources)
+    return robot, robot.forward_kinematics(poses[:GOALS], links=[HAND])[:, 0]
+
+
+def marey_reach(sources: Sources) -> Step:
+    """Each goal is sought by a call of its own, from the middle of the limits. Gives the share that is reached."""
+    robot, goals = _goals(sources)
+    rotations, middle = [*marey.Quaternion.from_matrix(goals[:, :3, :3])], robot.joint_limits.mean(axis=1)
+
+    def step() -> np.ndarray:
+        solutions = []
+        for goal, rotation in zip(goals, rotations, strict=True):
+            robot.set_joints(middle)
+            solutions.append(robot.reach(HAND, goal[:3, 3], rotation, nearest=True))
+        reached = robot.forward_kinematics(solutions, links=[HAND])[:, 0]
+        return np.array((np.linalg.norm(reached - goals, axis=1).max(axis=1) < REACHED).mean())
+
+    robot.reach(HAND, goals[0, :3, 3])
+    return step
+
+
+def mink_reach(sources: Sources) -> Step:
+    """Full steps of differential IK, begun again from a random pose after every 30."""
+    import mink
+    import mujoco
+
+    (_, goals), urdf = _goals(sources), sources.file(PANDA).read_text()
+    spec = mujoco.MjSpec.from_string(re.sub(r"<(visual|collision)\b.*?</\1>", "", urdf, flags=re.DOTALL))
+    spec.compiler.fusestatic, spec.compiler.boundmass, spec.compiler.boundinertia = False, 1, 1
+    model, rng = spec.compile(), np.random.default_rng(sources.seed + 1)
+    arm, limits = mink.Configuration(model), [mink.ConfigurationLimit(model)]
+    task = mink.FrameTask(HAND, "body", position_cost=1, orientation_cost=0.3, lm_damping=0.1)
+
+    def reaches(goal: np.ndarray) -> bool:
+        task.set_target(mink.SE3.from_matrix(goal))
+        for start in model.jnt_range.mean(axis=1), *rng.uniform(*model.jnt_range.T, (30, model.nq)):
+            arm.update(start)
+            for _ in range(30):
+                arm.integrate_inplace(mink.solve_ik(arm, [task], 1, "daqp", 1e-9, limits=limits), 1)
+                if np.linalg.norm(task.compute_error(arm).reshape(2, 3), axis=1).max() < REACHED:
+                    return True
+        return False
+
+    return lambda: np.array(np.mean(list(map(reaches, goals))))
+
+
 def in_package(urdf: Path, fname: str) -> str:
     """The file that a `package://` address names, for a URDF in its package's `urdf` folder."""
     return str(urdf.parents[1] / re.sub(r"package://[^/]*/", "", fname))
@@ -106,6 +154,7 @@ def motion(sources: Sources) -> Iterator[Row]:
     for case, ours, name, theirs, target, agree in (
         ("Load a BVH walk and give all joint positions", marey_bvh, "bvhio", bvhio_bvh, 20, same_numbers),
         (f"Link poses of {POSES:,} Panda poses", marey_kinematics, "Pinocchio", pinocchio_kinematics, 2, same_numbers),
+        (f"Reach {GOALS:,} Panda poses", marey_reach, "mink", mink_reach, 5, lambda ours, _: ours >= 0.99),
         ("Load the Panda", marey_urdf, "yourdfpy", yourdfpy_urdf, 1, None),
     ):
         entrants = Entrant("marey", partial(ours, sources)), Entrant(name, partial(theirs, sources))

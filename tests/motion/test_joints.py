@@ -50,6 +50,8 @@ def textbook_motion(joint, values):
         matrix[:3, 3] = axis * own[0]
     elif joint.kind == "planar":
         matrix[:2, 3], matrix[:3, :3] = own[:2], Rotation.from_euler("z", own[2]).as_matrix()
+    elif joint.kind == "ball":
+        matrix[:3, :3] = Rotation.from_euler("xyz", own).as_matrix()
     elif joint.kind == "floating":
         matrix[:3, 3], matrix[:3, :3] = own[:3], Rotation.from_euler("xyz", own[3:]).as_matrix()
     return matrix
@@ -151,7 +153,7 @@ def test_bad_values_say_why_and_change_nothing(values, message):
         ([("a", "revolute", {"mimic": Mimic("b")}), ("b", "revolute", {"mimic": Mimic("a")})], "circle"),
         ([("a", "revolute", {"mimic": Mimic("b")})], "no joint named 'b'"),
         ([("a", "revolute", {"axis": (0, 0, 0)})], "axis"),
-        ([("a", "ball", {})], "unknown type"),
+        ([("a", "helical", {})], "unknown type"),
         ([("a", "fixed", {}), ("a", "fixed", {})], "two joints"),
     ],
 )

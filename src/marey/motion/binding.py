@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from marey.maths import rotations
 from marey.maths.arrays import Floats
+from marey.maths.quaternion import Quaternion
 from marey.motion.clip import Clip
-from marey.motion.linkage import Linkage
+from marey.motion.interpolation import Time
+from marey.motion.joint import Joint
+from marey.motion.kinematics.joint_space import JointSpace
 from marey.motion.names import unknown
-from marey.motion.poses import Layout, Pose, Property, write
-from marey.motion.track import Track
+from marey.motion.poses import Layout, Pose, Property, Traveller, axes_in, write
+from marey.motion.track import JOINT_CHANNELS, Track
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
-
-if TYPE_CHECKING:
-    from marey.motion.model import Model
 
 
 class Footprint(NamedTuple):
@@ -42,35 +42,63 @@ class Footprint(NamedTuple):
 
 
 class Binding:
-    """`sample` gives the clip's poses, and `show` puts the nodes in one. It keeps no reference to the clip."""
+    """It gives the clip's poses, and puts the nodes in one. It keeps no reference to the clip."""
 
-    def __init__(self, clip: Clip, model: Model, linkage: Linkage, rest: Callable[[Property], Floats]) -> None:
+    def __init__(
+        self,
+        clip: Clip,
+        model: Node,
+        base: Node,
+        joints: Iterable[Joint],
+        space: JointSpace,
+        rest: Callable[[Property], Floats],
+    ) -> None:
         finder = _Finder(model)
         keyed_joints = {str(track.target) for track in clip._tracks if track.channel == "joint"}
+        rotated: dict[str, int] = {}
         targets: dict[Track, Node | int] = {}
         for track in clip._tracks:
-            if track.channel != "joint":
-                targets[track] = finder.node(track)
-            elif (column := linkage.column(str(track.target), keyed_joints)) is not None:
+            if track.channel not in JOINT_CHANNELS:
+                targets[track] = base if track.target is None else finder.node(track, track.target)
+            elif track.channel == "joint_rotation":
+                targets[track] = rotated.setdefault(str(track.target), len(rotated))
+            elif (column := space.column(str(track.target), keyed_joints)) is not None:
                 targets[track] = column
+        self._rotated = np.array([space.rotation_columns(name) for name in rotated], int)
+        for name in (space.names[column] for column in self._rotated.flat):
+            if name in keyed_joints:
+                raise ValueError(f"the clip keys {name!r} both by itself and in its joint's rotation")
+            keyed_joints.add(name)
         self._revision = model.revision
         self._by_name = {
             track.target: node
             for track, node in targets.items()
             if isinstance(track.target, str) and isinstance(node, Node)
         }
-        layout = Layout(targets, rest, linkage.turns)
-        for joint in model.joints.values():
-            if joint.node in layout.slots and any(each.name in keyed_joints for each in joint.freedoms):
+        layout = Layout(targets, rest, space)
+        keyed = [joint for joint in joints if any(each.name in keyed_joints for each in joint.freedoms)]
+        for joint in keyed:
+            if joint.node in layout.slots:
                 raise ValueError(
                     f"the clip moves {joint.node!r} both by joint {joint.name!r} and by a track of its own"
                 )
-        layout.find_ground(model, model.base)
-        self.sample = clip._sampler(layout)
+        layout.find_travellers(model)
+        layout.travellers = layout.travellers or list(_sliding_travellers(model, keyed, space))
+        self._sample = clip._sampler(layout)
         matrices = np.array([rest((node, "matrix")) for node in layout.slots]).reshape(-1, 4, 4)
         self.footprint = Footprint(NodeGroup(layout.slots), matrices, {part: rest(part) for part in layout.deformed})
 
-    def is_current(self, model: Model) -> bool:
+    def sample(self, time: Time) -> Pose:
+        """The pose at one time or many, with every joint's rotation among its values."""
+        pose = self._sample(time)
+        if not len(self._rotated):
+            return pose
+        angles, others = Quaternion.from_xyzw(pose["joint_rotation"]).as_euler("xyz"), pose["joint"]
+        values = np.array(np.broadcast_to(others, np.shape(time) + others.shape[-2:]))
+        values[..., self._rotated, 0] = angles
+        return pose | {"joint": values}
+
+    def is_current(self, model: Node) -> bool:
         """False once a node that the clip names has left the model, and another has taken its name."""
         if self._by_name and self._revision != model.revision:
             finder = _Finder(model)
@@ -85,6 +113,18 @@ class Binding:
             self.footprint.nodes.matrices = local_matrices(pose)
         for part in self.footprint.deformed:
             write(*part, pose[part][0])
+
+
+def _sliding_travellers(model: Node, joints: list[Joint], space: JointSpace) -> Iterator[Traveller]:
+    """A base that moves by its joints: the slides without limits of each node that no other such node carries."""
+    slides: dict[Node, dict[int, Floats]] = {}
+    for joint in joints:
+        for each in () if joint.mimic else joint.freedoms:
+            if not each.turns and each.upper - each.lower == np.inf:
+                slides.setdefault(joint.node, {})[space.names.index(each.name)] = joint.origin[:3, :3] @ each.axis
+    for node, axes in slides.items():
+        if slides.keys().isdisjoint(node.ancestors()):
+            yield Traveller.along("joint", list(axes), axes_in(model, node.parent) @ np.transpose(list(axes.values())))
 
 
 def local_matrices(pose: Pose) -> Floats:
@@ -117,15 +157,12 @@ _ROTATION_TERMS = _rotation_terms()
 class _Finder:
     """Finds tracks' nodes in a model. Another model's node stands for its twin in a copy, or else for its namesake."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Node) -> None:
         self._model = model
         self.nodes = dict.fromkeys(model.walk())
         self._twins: dict[Node, Node] = {}
 
-    def node(self, track: Track) -> Node:
-        target = track.target
-        if target is None:
-            return self._model.base
+    def node(self, track: Track, target: Node | str) -> Node:
         if isinstance(target, Node):
             if target in self.nodes:
                 return target

@@ -16,7 +16,7 @@ from marey.maths.quaternion import RotationLike
 from marey.motion.names import UnknownName, unknown
 from marey.motion.poses import PLACEMENT, Layout, Sampler, read, unshare, write
 from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
-from marey.motion.track import Target, Track, as_times
+from marey.motion.track import JOINT_CHANNELS, Target, Track, as_times
 from marey.scene.graph.node import Node
 
 DEFAULT_FPS = 30.0
@@ -235,7 +235,7 @@ class _Application:
     def __init__(self, clip: Clip, targets: dict[Track, Node]) -> None:
         self.targets = targets
         self._layout = Layout(dict(targets), lambda part: read(*part))
-        self._layout.find_ground(None)
+        self._layout.find_travellers(None)
         for part in self._layout.deformed:
             unshare(*part)
         self._sample = clip._sampler(self._layout)
@@ -294,7 +294,7 @@ def recording_rate(times: Floats) -> float | None:
 def _free_node(track: Track, root: Node | None) -> Node:
     if isinstance(track.target, Node):
         return track.target
-    if track.target is None or track.channel == "joint":
+    if track.target is None or track.channel in JOINT_CHANNELS:
         raise ValueError(f"{track} needs a model: use model.pose(clip, time)")
     if root is None:
         raise ValueError(f"{track} names its node, so apply needs the root to look under")

@@ -1,48 +1,37 @@
-"""Joints: the ways in which a link may move relative to its parent, as URDF defines them."""
+"""Joints: the ways in which a link may move relative to its parent, as URDF and MJCF define them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, frozen
+from marey.maths.arrays import Floats, as_finite, as_number, frozen
+from marey.motion.kinematics.joint_space import Freedom, Mimic
 from marey.scene.graph.node import Node
 
-KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "floating")
-
-
-class Mimic(NamedTuple):
-    """Ties a joint to another: its value is `multiplier * leader + offset`."""
-
-    leader: str
-    multiplier: float = 1.0
-    offset: float = 0.0
-
-
-class Freedom(NamedTuple):
-    """One degree of freedom: a turn about, or a slide along, a unit axis."""
-
-    name: str
-    turns: bool
-    axis: Floats
+KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "ball", "floating")
 
 
 @dataclass(frozen=True, eq=False)
 class Joint:
     """Moves `node` relative to its parent: `node.matrix = origin @ motion(value)`.
 
-    `kind` is "revolute", "continuous", "prismatic", "planar", "floating" or "fixed", as in URDF.
+    `kind` is "revolute", "continuous", "prismatic", "planar", "ball", "floating" or "fixed". Several joints of one node
+    multiply in the order in which the model is given them.
 
-    `origin` is the node's local matrix at the moment when the joint is made, and `axis` is in the node's own frame.
-    `lower` and `upper` are information: no value is ever clamped to them. A continuous joint has none.
+    `origin` is the node's local matrix at the moment when the joint is made, where its value is `reference`. `axis`,
+    and the point `anchor` about which it turns, are in the node's own frame.
+    Only `Model.reach` keeps to `lower` and `upper`: no value that you give is clamped. A continuous joint has none.
 
-    A planar joint called "j" has the values "j.x", "j.y" and "j.yaw", in the plane normal to `axis`. A floating one has
-    "j.x", "j.y", "j.z", "j.roll", "j.pitch" and "j.yaw", which mean what they do in a URDF's `origin`.
+    A planar joint called "j" has the values "j.x", "j.y" and "j.yaw", in the plane normal to `axis`. A ball has
+    "j.roll", "j.pitch" and "j.yaw", which mean what they do in a URDF's `origin`, and a floating one has "j.x", "j.y"
+    and "j.z" before those.
     """
 
     name: str
@@ -50,6 +39,8 @@ class Joint:
     kind: str = "revolute"
     _: KW_ONLY
     axis: ArrayLike = (1.0, 0.0, 0.0)
+    anchor: ArrayLike = (0.0, 0.0, 0.0)
+    reference: float = 0.0
     lower: float = -math.inf
     upper: float = math.inf
     mimic: Mimic | None = None
@@ -62,26 +53,37 @@ class Joint:
             )
         if self.mimic is not None and not np.isfinite(self.mimic[1:]).all():
             raise ValueError(f"joint {self.name!r} needs a finite mimic multiplier and offset, not {self.mimic[1:]}")
-        vars(self).update(origin=frozen(np.array(self.node.matrix)), axis=self._unit_axis())
+        vars(self).update(
+            origin=frozen(np.array(self.node.matrix)),
+            axis=self._unit_axis(),
+            anchor=tuple(as_finite(self.anchor, f"the anchor of joint {self.name!r}", (3,)).tolist()),
+            reference=as_number(self.reference, f"the reference of joint {self.name!r}"),
+        )
         if self.kind not in ("revolute", "prismatic"):
             vars(self).update(lower=-math.inf, upper=math.inf)
+        if self.reference and len(self.freedoms) != 1:
+            raise ValueError(f"joint {self.name!r} is {self.kind}, so it takes no reference")
 
-    @property
+    @cached_property
     def freedoms(self) -> tuple[Freedom, ...]:
         """The joint's degrees of freedom, in the order in which its values are given."""
-        axis = np.array(self.axis)
-        if self.kind == "fixed":
-            return ()
-        if self.kind == "planar":
-            parts = zip(("x", "y", "yaw"), (*_plane_axes(axis), axis), strict=True)
-        elif self.kind == "floating":
-            parts = zip(("x", "y", "z", "roll", "pitch", "yaw"), (*np.eye(3), *np.eye(3)), strict=True)
-        else:
-            return (Freedom(self.name, self.kind != "prismatic", axis),)
-        return tuple(Freedom(f"{self.name}.{part}", part not in ("x", "y", "z"), along) for part, along in parts)
+        axis, anchor = np.array(self.axis), cast("tuple[float, ...]", self.anchor)
+        turns = dict(zip(("roll", "pitch", "yaw"), np.eye(3), strict=True))
+        match self.kind:
+            case "fixed":
+                return ()
+            case "planar":
+                parts = dict(zip(("x", "y", "yaw"), (*_plane_axes(axis), axis), strict=True))
+            case "ball":
+                parts = turns
+            case "floating":
+                parts = dict(zip("xyz", np.eye(3), strict=True)) | turns
+            case kind:
+                return (Freedom(self.name, kind != "prismatic", axis, anchor, self.lower, self.upper, self.reference),)
+        return tuple(Freedom(f"{self.name}.{part}", part in turns, along, anchor) for part, along in parts.items())
 
     def _unit_axis(self) -> tuple[float, ...]:
-        if self.kind in ("fixed", "floating"):  # exporters write any axis here, often zero
+        if self.kind in ("fixed", "ball", "floating"):  # exporters write any axis here, often zero
             return (1.0, 0.0, 0.0)
         axis = np.asarray(self.axis, float)
         length = math.hypot(*axis) if axis.shape == (3,) else 0.0

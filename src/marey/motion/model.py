@@ -7,24 +7,29 @@ from contextlib import contextmanager
 from copy import copy
 from os import PathLike
 from types import MappingProxyType
-from typing import Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths.arrays import Floats, as_floats, as_number, as_positive, as_vector, frozen, require_finite
-from marey.maths.quaternion import RotationLike
+from marey import forks
+from marey.maths.arrays import Floats, as_finite, as_floats, as_number, as_positive, as_vector, frozen, require_finite
+from marey.maths.quaternion import RotationLike, as_rotation
 from marey.motion.binding import Binding, Footprint, local_matrices
 from marey.motion.clip import NOT_A_FILE, Clip, Clips, recording_times
 from marey.motion.joint import Joint
-from marey.motion.kinematics import world_matrices
-from marey.motion.linkage import Linkage
+from marey.motion.kinematics.forward import KinematicTree, world_matrices
+from marey.motion.kinematics.joint_space import JointModel, JointSpace
 from marey.motion.poses import DEFORMATIONS, PLACEMENT, Property, read, unshare, write
+from marey.scene.graph.gathering import with_ancestors
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
 from marey.scene.graph.readout import readout
 from marey.scene.upright import YUp, stand_up
+
+if TYPE_CHECKING:  # It imports the compiler.
+    from marey.motion.kinematics.chain import Chain
 
 ClipLike: TypeAlias = Clip | str | int
 """A clip, or the name or index of one of the model's own."""
@@ -35,7 +40,7 @@ JointValues: TypeAlias = Mapping[str, ArrayLike] | ArrayLike
 class Model(Node):
     """A robot, a character or a mesh. Joints and clips move the nodes below it, so the model itself is yours to place.
 
-    It starts at rest: every joint at 0, and every other node as it was given.
+    It starts at rest: every joint at its reference, 0 by default, and every other node as it was given.
     """
 
     _values: Floats
@@ -58,7 +63,7 @@ class Model(Node):
         self.front = (0, -1, 0) if any(isinstance(child, YUp) for child in children) else (1, 0, 0)
         nodes = dict.fromkeys(self.walk())
         self._joints = _by_name(joints, nodes)
-        self._linkage = Linkage(self._joints)
+        self._space = _joint_space(list(self._joints.values()))
         self._base: Node = self
         while len(self._base.children) == 1 and (self._base is self or self._base.name is None):
             self._base = self._base.children[0]
@@ -67,7 +72,7 @@ class Model(Node):
         self.clips = clips
         self._rest: dict[Property, Floats] = {}
         self._begin_caches()
-        self._move_joints(np.zeros(len(self._linkage.names)))
+        self._move_joints(self._space.rest)
         keyed = [part for clip in self._clips for part in clip.channels if part[0] in nodes]
         self._note_rest(cast("list[Property]", keyed))
 
@@ -171,13 +176,13 @@ class Model(Node):
 
     @property
     def joint_names(self) -> list[str]:
-        """The free joints, in the order of a vector of values. A planar or floating joint has several names."""
-        return list(self._linkage.names)
+        """The free joints, in the order of a vector of values. A joint with several values names each."""
+        return list(self._space.names)
 
     @property
     def joint_limits(self) -> Floats:
         """The lower and upper limit (joints, 2) for each of `joint_names`, infinite where there is none."""
-        return frozen(self._linkage.limits.copy())
+        return frozen(self._space.limits.copy())
 
     @property
     def joint_values(self) -> Floats:
@@ -194,6 +199,56 @@ class Model(Node):
         if vector.ndim != 1:
             raise ValueError(f"set_joints takes one pose, not {vector.shape[:-1]}; forward_kinematics takes many")
         self._move_joints(vector.copy())
+
+    def reach(
+        self,
+        link: Node | str,
+        position: ArrayLike,
+        rotation: RotationLike | None = None,
+        *,
+        nearest: bool = False,
+        joints: Iterable[str] | None = None,
+        point: ArrayLike = (0, 0, 0),
+        tolerance: float = 1e-5,
+    ) -> Floats:
+        """Set the joints, within their limits, so that a link is at a world `position`, and turned to `rotation`.
+
+        Gives the joint values. For a path of positions (N, 3) it gives (N, joints), and the model ends at the last.
+
+        Args:
+            nearest: Come as near as can be found to a goal that is out of reach, instead of raising `ValueError`.
+            joints: Those that may move. By default, all between the base and the link but planar and floating ones.
+            point: What is brought to `position`, in the link's frame.
+            tolerance: The largest miss that counts as reached, in the scene's units and in radians.
+        """
+        with forks.put_off():
+            from marey.motion.kinematics.inverse import solve
+
+        space, goals = self._space, _as_goals(position, rotation)
+        if joints is None:
+            mobile = (joint.name for joint in self._joints.values() if joint.kind in ("planar", "floating"))
+            free = set(range(len(space.names))).difference(*map(space.columns_of, mobile))
+        else:
+            free = set().union(*map(space.columns_of, [joints] if isinstance(joints, str) else joints))
+        chain, columns = self._chain(link, point).among(free, self._values)
+        if not columns:
+            raise ValueError(f"no joint that may move is between the base and {link!r}")
+        limits, tolerance = np.sort(space.limits[columns]), as_positive(tolerance, "tolerance")
+        path = goals.reshape(-1, 4, 4)
+        solved, misses = solve(chain, limits, self._values[columns], path, tolerance, rotate=rotation is not None)
+        if not nearest and (missed := ~(misses <= tolerance).all(axis=1)).any():
+            goal = missed.argmax()
+            raise ValueError(
+                f"{link!r} cannot reach {path[goal, :3, 3].round(6).tolist()}"
+                + (f", goal {goal} of the path," if goals.ndim > 2 else "")
+                + f" within the joints' limits: the best pose found is {misses[goal, 0]:.3g} away"
+                + ("" if rotation is None else f", and turned {misses[goal, 1]:.3g} radians from it")
+                + "; nearest=True takes that pose"
+            )
+        values = np.tile(self._values, (len(path), 1))
+        values[:, columns] = solved
+        self._move_joints(values[-1].copy())
+        return values.reshape(*goals.shape[:-2], -1)
 
     # Clips
 
@@ -224,7 +279,7 @@ class Model(Node):
     def rest(self) -> None:
         """Undo `set_joints` and `pose`."""
         self._release()
-        self._move_joints(np.zeros_like(self._values))
+        self._move_joints(self._space.rest)
 
     def check(self, clip: ClipLike) -> Clip:
         """Give the clip back, or raise `ValueError` if it moves something that this model lacks."""
@@ -261,19 +316,28 @@ class Model(Node):
 
         `values` is joint values (..., joints), arrays of them by name, or a clip, at `times` or else on each frame.
         """
-        wanted = (
-            self._links if links is None else [self.find(each) if isinstance(each, str) else each for each in links]
-        )
+        wanted = self._links if links is None else list(map(self._link, links))
         if isinstance(values, Clip | str):
             return self._clip_matrices(values, times, wanted)
         if times is not None:
             raise TypeError("times go with a clip, not with joint values")
         poses = self._as_values(values, degrees)
         rows = poses.reshape(np.prod(poses.shape[:-1], dtype=int), poses.shape[-1])
-        matrices = world_matrices(
-            wanted, self._moving.nodes, lambda run: [*self._linkage.matrices(rows[run])], len(rows)
-        )
+        tree, bodies = self._tree(wanted)
+        matrices = tree.forward_kinematics(rows, bodies)
         return matrices.reshape(*poses.shape[:-1], *matrices.shape[1:])
+
+    def jacobian(self, link: Node | str, values: JointValues | None = None, *, point: ArrayLike = (0, 0, 0)) -> Floats:
+        """How fast a link moves for a unit rate of each joint: (..., 6, joints), now or at `values` (..., joints).
+
+        The rows are the velocity of `point`, which is in the link's frame, then the angular velocity, in world axes.
+        """
+        with forks.put_off():
+            from marey.motion.kinematics.chain import jacobians
+
+        poses = self._values if values is None else self._as_values(values, False)
+        rows = poses.reshape(np.prod(poses.shape[:-1], dtype=int), poses.shape[-1])
+        return jacobians(self._chain(link, point), rows).reshape(*poses.shape[:-1], 6, poses.shape[-1])
 
     def joint_positions(self, clip: ClipLike = 0, times: ArrayLike | None = None) -> Floats:
         """The world positions (frames, links, 3) of `links` during a clip, at `times` or else on each frame."""
@@ -290,7 +354,9 @@ class Model(Node):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in super().__getstate__().items() if key != "_bindings"}
+        return {key: value for key, value in super().__getstate__().items() if key != "_bindings"} | {
+            "_last_chain": None
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _bindings=WeakKeyDictionary())
@@ -314,19 +380,41 @@ class Model(Node):
         self._begin_caches()
 
     def _begin_caches(self) -> None:
-        self._moving = NodeGroup(self._joints[name].node for name in self._linkage.moving)
-        self._origins = {self._joints[name].node: self._joints[name].origin for name in self._linkage.moving}
+        self._origins = _origins(self._joints.values())
+        self._moving = NodeGroup(self._origins)
+        self._last_chain: tuple[object, Chain] | None = None
         self._bindings: WeakKeyDictionary[Clip, Binding] = WeakKeyDictionary()
+
+    def _link(self, link: Node | str) -> Node:
+        return self.find(link) if isinstance(link, str) else link
+
+    def _tree(self, wanted: Sequence[Node]) -> tuple[KinematicTree, list[int]]:
+        """The nodes as they are placed now, with all above them, and the numbers there of `wanted`."""
+        nodes, parents, numbers = with_ancestors([*self._moving, *wanted])
+        matrices, jointed = np.array([node.matrix for node in nodes]), len(self._moving)
+        return KinematicTree(parents, matrices, self._space, numbers[:jointed]), numbers[jointed:]
+
+    def _chain(self, link: Node | str, point: ArrayLike) -> Chain:
+        """Making one takes longer than solving it, so the last is kept until a node on it is moved."""
+        from marey.motion.kinematics.chain import Chain
+
+        node, tip = self._link(link), np.eye(4)
+        tip[:3, 3] = as_finite(point, "point", (3,))
+        key = [each if each in self._origins else each.matrix.tobytes() for each in (node, *node.ancestors())]
+        if self._last_chain is None or self._last_chain[0] != (key, tip.tobytes()):
+            tree, (body,) = self._tree([node])
+            self._last_chain = (key, tip.tobytes()), Chain.to(tree, body, tip)
+        return self._last_chain[1]
 
     def _as_values(self, values: Any, degrees: bool) -> Floats:
         """Finite values (..., joints), in radians. Joints that a mapping leaves out keep their present values."""
-        linkage, names = self._linkage, self._linkage.names
+        space, names = self._space, self._space.names
         if hasattr(values, "keys"):
             named = dict(values)
-            columns, given = linkage.select(named)
+            columns, given = space.select(named)
             vector = np.empty((*given.shape[:-1], len(names)))
             vector[...] = self._values
-            vector[..., columns] = np.where(linkage.turns[columns], np.radians(given), given) if degrees else given
+            vector[..., columns] = np.where(space.turns[columns], np.radians(given), given) if degrees else given
         else:
             vector = as_floats(values, "joint values")
             if vector.shape[-1:] != (len(names),):
@@ -334,7 +422,7 @@ class Model(Node):
                     f"the model takes {len(names)} joint values ({', '.join(names):.500}), not the shape "
                     f"{vector.shape}; to give only some, use a mapping from their names"
                 )
-            vector = np.where(linkage.turns, np.radians(vector), vector) if degrees else vector
+            vector = np.where(space.turns, np.radians(vector), vector) if degrees else vector
         if b"\0" in (finite := np.isfinite(vector)).tobytes():
             column = np.argwhere(~finite)[0, -1]
             require_finite(vector[..., column], f"joint {names[column]!r}")
@@ -342,7 +430,7 @@ class Model(Node):
 
     def _move_joints(self, values: Floats) -> None:
         if len(values):
-            self._moving.matrices = self._linkage.matrices(values[None])[:, 0]
+            self._moving.matrices = self._space.matrices(values[None])[:, 0]
         self._values = values
 
     def _note_rest(self, parts: list[Property]) -> None:
@@ -372,7 +460,9 @@ class Model(Node):
     def _bind(self, clip: ClipLike) -> Binding:
         clip = self.clip(clip)
         if (binding := self._bindings.get(clip)) is None or not binding.is_current(self):
-            binding = self._bindings[clip] = Binding(clip, self, self._linkage, self._at_rest)
+            binding = self._bindings[clip] = Binding(
+                clip, self, self._base, self._joints.values(), self._space, self._at_rest
+            )
         return binding
 
     def _moments(self, clip: ClipLike, times: ArrayLike | None) -> Floats:
@@ -384,13 +474,16 @@ class Model(Node):
         binding, moments = self._bind(clip), self._moments(clip, times)
         released, resting, _ = self._posed or ((), (), ())
         placed = binding.footprint.nodes
+        tree, numbers = self._tree([*released, *placed, *wanted])
+        driven = [*numbers[: len(released)], *tree.jointed, *numbers[len(released) : len(released) + len(placed)]]
 
-        def matrices(run: slice) -> list[Floats]:
+        def moved(run: slice) -> dict[int, Floats]:
             pose = binding.sample(moments.ravel()[run])
-            jointed = self._linkage.matrices(np.atleast_2d(pose["joint"][..., 0]))
-            return [*resting, *jointed, *(np.moveaxis(local_matrices(pose), -3, 0) if placed else ())]
+            jointed = self._space.matrices(np.atleast_2d(pose["joint"][..., 0]))
+            keyed = np.moveaxis(local_matrices(pose), -3, 0) if placed else ()
+            return dict(zip(driven, (*resting, *jointed, *keyed), strict=True))
 
-        world = world_matrices(wanted, [*released, *self._moving, *placed], matrices, moments.size)
+        world = world_matrices(tree.parents, tree.matrices, moved, moments.size, numbers[len(released) + len(placed) :])
         return world.reshape(*moments.shape, *world.shape[1:])
 
 
@@ -406,13 +499,42 @@ def model_of(node: Node) -> Model | None:
 
 def _by_name(joints: Iterable[Joint], nodes: dict[Node, None]) -> dict[str, Joint]:
     named: dict[str, Joint] = {}
-    movers: dict[Node, str] = {}
     for joint in joints:
         if joint.name in named:
             raise ValueError(f"two joints are named {joint.name!r}")
         if joint.node not in nodes:
             raise ValueError(f"joint {joint.name!r} moves {joint.node!r}, which is not in the model")
-        if joint.node in movers:
-            raise ValueError(f"joints {movers[joint.node]!r} and {joint.name!r} both move {joint.node!r}")
-        named[joint.name], movers[joint.node] = joint, joint.name
+        named[joint.name] = joint
     return named
+
+
+def _origins(joints: Iterable[Joint]) -> dict[Node, Floats]:
+    """The nodes that joints move, each with the origin of its first joint."""
+    origins: dict[Node, Floats] = {}
+    for joint in joints:
+        if joint.freedoms:
+            origins.setdefault(joint.node, joint.origin)
+    return origins
+
+
+def _joint_space(joints: Sequence[Joint]) -> JointSpace:
+    origins = _origins(joints)
+    bodies = {node: body for body, node in enumerate(origins)}
+    models = [JointModel(joint.name, bodies.get(joint.node, -1), joint.freedoms, joint.mimic) for joint in joints]
+    return JointSpace(models, np.array(list(origins.values())).reshape(-1, 4, 4))
+
+
+def _as_goals(position: ArrayLike, rotation: RotationLike | None) -> Floats:
+    """One matrix, or (N, 4, 4)."""
+    positions = as_floats(position, "position")
+    turns = np.eye(3) if rotation is None else as_rotation(rotation).as_matrix()
+    counts = {positions.shape[:-1], turns.shape[:-2]} - {()}
+    if positions.shape[-1:] != (3,) or len(counts) > 1 or any(len(count) > 1 or 0 in count for count in counts):
+        raise ValueError(
+            "reach takes a position (3,) or a path of them (N, 3), and one rotation or N, not the shapes"
+            f" {positions.shape} and {turns.shape[:-2]}"
+        )
+    require_finite(positions, "position")
+    goals = np.zeros((*max(counts, default=()), 4, 4))
+    goals[..., :3, :3], goals[..., :3, 3] = turns, positions
+    return goals

@@ -1,21 +1,23 @@
 """Poses as arrays: what clips work out, before any node is touched.
 
 A pose maps each part to an array (..., slots, width). The parts are "joint", with a slot for each of a model's values;
-"position", "rotation" and "scale", with a slot for each node that moves; and (mesh, channel), with one slot. The
-leading axes are those of the time, and a part that stands still may lack them.
+"joint_rotation", with one for each joint that is keyed so; "position", "rotation" and "scale", with one for each node
+that moves; and (mesh, channel), with one slot. The leading axes are those of the time, and a part that stands still
+may lack them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from marey.maths.arrays import Floats
-from marey.motion.keyframes import Keyframes, Time, slerp
-from marey.motion.track import Track, as_value
+from marey.maths.arrays import Floats, Ints
+from marey.motion.interpolation import Keyframes, Time, slerp
+from marey.motion.kinematics.joint_space import JointSpace
+from marey.motion.track import ROTATIONS, Track, as_value
 from marey.scene.graph.node import Node
 
 Pose: TypeAlias = dict[Hashable, Floats]
@@ -27,25 +29,44 @@ PLACEMENT = ("position", "rotation", "scale")
 DEFORMATIONS = ("weights", "vertices")
 
 
+_NO_JOINTS = JointSpace((), np.empty((0, 4, 4)))
+
+
+class Traveller(NamedTuple):
+    """Numbers in a pose that carry something over the ground."""
+
+    part: Hashable
+    places: Ints
+    """(points, coordinates), in the flattened part."""
+    level: Floats
+    """The matrix that takes the vertical out of a change of those coordinates."""
+
+    @staticmethod
+    def along(part: Hashable, places: Any, axes: Floats) -> Traveller:
+        """`axes` (3, coordinates) gives the direction of each coordinate, where Z is up."""
+        return Traveller(part, np.atleast_2d(places), np.linalg.pinv(axes) @ np.diag([1.0, 1.0, 0.0]) @ axes)
+
+
 class Layout:
     """Where in a pose each of some tracks belongs, and what the pose holds where they say nothing.
 
-    `targets` gives each track's node, or its joint's column; a track that is not there is passed over. `rest` gives a
-    property's value at rest. `turns` says of each joint whether it turns or slides.
+    `targets` gives each track's node, or its joint's slot; a track that is not there is passed over. `rest` gives a
+    property's value at rest.
     """
 
-    def __init__(self, targets: dict[Track, Node | int], rest: Callable[[Property], Floats], turns: Any = ()) -> None:
-        self._turns = turns
-        self.rest: Pose = {"joint": np.zeros((len(turns), 1))}
+    def __init__(
+        self, targets: dict[Track, Node | int], rest: Callable[[Property], Floats], joints: JointSpace = _NO_JOINTS
+    ) -> None:
+        self._turns = joints.turns
+        self.rest: Pose = {"joint": joints.rest[:, None]}
         self.slots: dict[Node, int] = {}
         """The nodes that are placed."""
         self.deformed: dict[Property, None] = {}
-        self.ground: tuple[int, Floats] | None = None
-        """The slot of a base that moves, and the matrix that takes the vertical part out of its displacement."""
+        self.travellers: list[Traveller] = []
         self._places: dict[Track, tuple[Hashable, int]] = {}
         for track, target in targets.items():
             if isinstance(target, int):
-                self._places[track] = "joint", target
+                self._places[track] = track.channel, target
             elif track.channel in PLACEMENT:
                 self._places[track] = track.channel, self.slots.setdefault(target, len(self.slots))
             else:
@@ -54,18 +75,23 @@ class Layout:
                 _check_width(track, self.rest[part].size)
         if self.slots:
             self.rest |= {channel: np.array([rest((node, channel)) for node in self.slots]) for channel in PLACEMENT}
+        if rotated := {slot for part, slot in self._places.values() if part == "joint_rotation"}:
+            self.rest["joint_rotation"] = np.tile([0.0, 0.0, 0.0, 1.0], (len(rotated), 1))
 
-    def find_ground(self, top: Node | None, base: Node | None = None) -> None:
-        """Choose what travels over the XY plane of `top`: `base`, or else the first node whose position is keyed."""
-        keyed = [slot for part, slot in self._places.values() if part == "position"]
-        if not keyed:
-            return
-        slot = self.slots[base] if base in self.slots and self.slots[base] in keyed else keyed[0]
-        node, top_from_parent = list(self.slots)[slot], np.eye(3)
-        while node is not top and node.parent is not None and node.parent is not top:
-            node = node.parent
-            top_from_parent = node.matrix[:3, :3] @ top_from_parent
-        self.ground = slot, np.linalg.pinv(top_from_parent) @ np.diag([1.0, 1.0, 0.0]) @ top_from_parent
+    def find_travellers(self, top: Node | None) -> None:
+        """Note what moves over the XY plane of `top`: nodes that no moving node carries, or else meshes' vertices."""
+        nodes, moving = list(self.slots), {}
+        for track, (part, slot) in self._places.items():
+            if part == "position" and (track.keys != self.rest[part][slot]).any():
+                moving[nodes[slot]] = slot
+        for node, slot in moving.items():
+            if moving.keys().isdisjoint(node.ancestors()):
+                axes = np.eye(3) if node is top else axes_in(top, node.parent)
+                self.travellers.append(Traveller.along("position", 3 * slot + np.arange(3), axes))
+        for part in self.deformed:
+            if part[1] == "vertices" and moving.keys().isdisjoint((part[0], *part[0].ancestors())):
+                places = np.arange(self.rest[part].size).reshape(-1, 3)
+                self.travellers.append(Traveller.along(part, places, axes_in(top, part[0])))
 
     def sampler(self, tracks: Sequence[Track], duration: float) -> Sampler:
         """The function from a time to the pose that `tracks` give."""
@@ -112,6 +138,14 @@ class Layout:
         return sample
 
 
+def axes_in(top: Node | None, node: Node | None) -> Floats:
+    """The 3x3 matrix from a node's axes to those of `top`, which is above it."""
+    axes = np.eye(3)
+    while node is not top and node is not None:
+        axes, node = node.matrix[:3, :3] @ axes, node.parent
+    return axes
+
+
 def clamp(time: Time, start: float, stop: float) -> Time:
     """Keep a time within two others. One time comes back as a float."""
     return min(max(time, start), stop) if isinstance(time, float) else time.clip(start, stop)
@@ -121,7 +155,7 @@ def blend(start: Pose, end: Pose, share: Time) -> Pose:
     """The pose that is `share` (...) of the way from one to another."""
     share = np.asarray(share)[..., None, None]
     return {
-        part: slerp(values, end[part], share) if part == "rotation" else values + share * (end[part] - values)
+        part: slerp(values, end[part], share) if part in ROTATIONS else values + share * (end[part] - values)
         for part, values in start.items()
     }
 
@@ -133,7 +167,7 @@ def read(node: Any, channel: str) -> Floats:
     if channel in DEFORMATIONS and not hasattr(node, "geometry"):
         raise ValueError(f"a {channel} track needs a Mesh, which {node!r} is not")
     values = node.geometry.positions if channel == "vertices" else getattr(node, channel)
-    return np.array(() if values is None else values).ravel()
+    return np.array(values) if channel == "matrix" else np.array(() if values is None else values).ravel()
 
 
 def write(node: Any, channel: str, values: Floats) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from marey.maths.arrays import Floats
-from marey.motion.keyframes import EASINGS, Time
+from marey.motion.interpolation import EASINGS, Time
 from marey.motion.poses import Layout, Pose, Sampler, blend, clamp
 
 
@@ -40,7 +40,7 @@ class Loop:
 
     def sampler(self, sources: list[Sampler], layout: Layout) -> Sampler:
         (source,) = sources
-        stride = _ground_gap(source(0.0), source(self.period), layout) if self.travel else None
+        stride = _ground_gap(source(0.0), source(self.period), layout) if self.travel else {}
         # A whole number of laps ends on the last key, not the first, whichever way the division rounds.
         last_lap = max(np.ceil(self.duration / self.period - 1e-9) - 1, 0.0)
 
@@ -48,7 +48,7 @@ class Loop:
             time = clamp(time, 0.0, self.duration)
             lap = clamp(time // self.period, 0.0, last_lap)
             pose = source(time - lap * self.period)
-            return pose if stride is None else _shifted(pose, np.multiply.outer(lap, stride))
+            return _shifted(pose, {part: np.multiply.outer(lap, gap) for part, gap in stride.items()})
 
         return sample
 
@@ -86,11 +86,10 @@ class Succession:
 
     def sampler(self, sources: list[Sampler], layout: Layout) -> Sampler:
         starts = np.array(self.starts)
-        shifts: dict[int, Floats] = {}
+        shifts: dict[int, Pose] = {}
 
         def alone(turn: int, time: Time) -> Pose:
-            pose = sources[turn](time - self.starts[turn])
-            return _shifted(pose, shifts[turn]) if turn in shifts else pose
+            return _shifted(sources[turn](time - self.starts[turn]), shifts.get(turn, {}))
 
         def faded(turn: int, time: Time) -> Pose:
             pose, passed, fade = alone(turn, time), time - self.starts[turn], self.fades[turn]
@@ -111,20 +110,18 @@ class Succession:
 
         for turn in np.flatnonzero(self.travels).tolist():
             middle = self.starts[turn] + self.fades[turn] / 2
-            if (gap := _ground_gap(alone(turn, middle), alone(turn - 1, middle), layout)) is not None:
-                shifts[turn] = gap
+            shifts[turn] = _ground_gap(alone(turn, middle), alone(turn - 1, middle), layout)
         return sample
 
 
-def _ground_gap(start: Pose, end: Pose, layout: Layout) -> Floats | None:
-    """The change of positions (slots, 3) that carries the base along the ground from one pose to another."""
-    if layout.ground is None:
-        return None
-    slot, level = layout.ground
-    gap = np.zeros_like(start["position"])
-    gap[slot] = level @ (end["position"][slot] - start["position"][slot])
-    return gap
+def _ground_gap(start: Pose, end: Pose, layout: Layout) -> Pose:
+    """The changes that carry whatever travels along the ground from one pose to another."""
+    gaps: Pose = {}
+    for part, places, level in layout.travellers:
+        moved = (end[part] - start[part]).take(places).mean(axis=0)
+        gaps.setdefault(part, np.zeros(start[part].shape)).reshape(-1)[places] = level @ moved
+    return gaps
 
 
-def _shifted(pose: Pose, shift: Any) -> Pose:
-    return pose | {"position": pose["position"] + shift}
+def _shifted(pose: Pose, shifts: Pose) -> Pose:
+    return pose | {part: pose[part] + shift for part, shift in shifts.items()}

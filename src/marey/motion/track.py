@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from marey import limits
 from marey.maths.arrays import Floats, as_floats, frozen, require_finite
 from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, is_rotation
-from marey.motion.keyframes import EASINGS, Easing, Keyframes
+from marey.motion.interpolation import EASINGS, Easing, Keyframes
 from marey.scene.edits import one_of
 from marey.scene.graph.node import Node
 
@@ -24,7 +24,10 @@ _KEY_SHAPES: dict[str, tuple[int | str, ...]] = {
     "weights": ("morphs",),
     "vertices": ("vertices", 3),
     "joint": (),
+    "joint_rotation": (4,),
 }
+ROTATIONS = ("rotation", "joint_rotation")
+JOINT_CHANNELS = ("joint", "joint_rotation")
 
 
 class Track:
@@ -32,7 +35,8 @@ class Track:
 
     Args:
         target: A node, a node's name, a joint's name, or None for a model's base.
-        channel: "position", "rotation" or "scale" of a node, "weights" or "vertices" of a mesh, or "joint".
+        channel: "position", "rotation" or "scale" of a node, "weights" or "vertices" of a mesh, "joint", or the
+            "joint_rotation" of a ball or floating joint.
         times: Seconds that never fall. A time that is given twice makes a jump.
         values: One for each time. Rotations are a batch or a list; a scale may be one number.
         interpolation: "step", "linear" (for rotations, steadily and by the short way) or "cubic".
@@ -57,14 +61,14 @@ class Track:
         easing: str | Easing | None = None,
     ) -> None:
         self.channel = one_of(*_KEY_SHAPES)(channel, "channel")
-        if not isinstance(target, str if channel == "joint" else Target):
-            wanted = "a joint's name" if channel == "joint" else "a node, a node's name or None"
+        if not isinstance(target, str if channel in JOINT_CHANNELS else Target):
+            wanted = "a joint's name" if channel in JOINT_CHANNELS else "a node, a node's name or None"
             raise TypeError(f"the target of a {channel} track must be {wanted}, not {target!r:.80}")
         self.target = target
         self.interpolation = one_of("step", "linear", "cubic")(interpolation, "interpolation")
         self.easing = easing if easing is None or callable(easing) else one_of(*EASINGS)(easing, "easing")
         self.times = as_times(times)
-        self.keys = self._as_keys(_xyzw(values) if channel == "rotation" else values, "values")
+        self.keys = self._as_keys(_xyzw(values) if self.is_rotation else values, "values")
         """The values as a read-only array (times, width). Rotations are x, y, z, w."""
         self._tangents = None
         if tangents is not None:
@@ -73,8 +77,13 @@ class Track:
             arriving, leaving = self._tangents = tuple(self._as_keys(each, "tangents") for each in tangents)
             if not arriving.shape == leaving.shape == self.keys.shape:
                 raise ValueError(f"the tangents of {self} must have the shape of its values")
-        elif channel == "rotation":
+        elif self.is_rotation:
             self.keys = _same_hemisphere(self.keys)
+
+    @property
+    def is_rotation(self) -> bool:
+        """Whether the keys are quaternions."""
+        return self.channel in ROTATIONS
 
     def sample(self, time: ArrayLike) -> Any:
         """The value at one time, or the values at an array of times."""
@@ -155,7 +164,7 @@ def as_times(value: ArrayLike) -> Floats:
 
 def as_value(channel: str, keys: Floats) -> Any:
     """Rows of `Track.keys`, in the form that the channel's property has."""
-    if channel == "rotation":
+    if channel in ROTATIONS:
         return Quaternion.from_xyzw(keys)
     if channel == "vertices":
         return keys.reshape(*keys.shape[:-1], -1, 3)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from marey.maths.arrays import Floats, Size
-from marey.motion.keyframes import EASINGS
+from marey.motion.interpolation import EASINGS
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hull import centre_of
 

@@ -15,7 +15,7 @@ from marey.maths.arrays import Ints, frozen
 from marey.maths.quaternion import Quaternion
 from marey.motion.binding import local_matrices
 from marey.motion.clip import Clip
-from marey.motion.kinematics import world_matrices
+from marey.motion.kinematics.forward import world_matrices
 from marey.motion.poses import Pose
 from marey.motion.skeleton import add_bones
 from marey.motion.track import Track, track_for_each
@@ -47,7 +47,9 @@ def read(path: Path, _options: LoadOptions) -> Contents:
 
     poses = _poses(tree, keyed, np.linspace(0, frames - 1, min(frames, _SAMPLES)).astype(int))
     local = local_matrices(poses)
-    points = world_matrices(joints, joints, lambda run: [*local[run].swapaxes(0, 1)], len(local))[..., :3, 3]
+    points = world_matrices(
+        tree.parents, local[0], lambda run: dict(enumerate(local[run].swapaxes(0, 1))), len(local), range(len(joints))
+    )[..., :3, 3]
     first = min(frames, 1)
     group = NodeGroup(joints)
     group.positions, group.rotations = poses["position"][first], Quaternion.from_xyzw(poses["rotation"][first])

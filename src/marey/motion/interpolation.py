@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from marey.maths.arrays import Floats
-
-if TYPE_CHECKING:
-    from marey.motion.track import Track
 
 Time: TypeAlias = Any
 """Seconds: a float, or an array of them."""
@@ -27,12 +24,26 @@ EASINGS: dict[str, Easing] = {
 _SMALLEST_ARC = 1e-8
 
 
+class Curve(Protocol):
+    """What interpolation needs of a `Track`."""
+
+    times: Floats
+    keys: Floats
+    interpolation: str
+    easing: str | Easing | None
+
+    @property
+    def is_rotation(self) -> bool: ...
+
+    def slopes(self) -> tuple[Floats, ...]: ...
+
+
 class Keyframes:
     """Tracks of one channel, width, interpolation and easing, with their keys laid end to end."""
 
-    def __init__(self, tracks: Sequence[Track]) -> None:
+    def __init__(self, tracks: Sequence[Curve]) -> None:
         first = tracks[0]
-        self._interpolation, self._turns = first.interpolation, first.channel == "rotation"
+        self._interpolation, self._turns = first.interpolation, first.is_rotation
         self._easing = EASINGS[first.easing] if isinstance(first.easing, str) else first.easing
         self._values = _joined([track.keys for track in tracks])
         self._starts = np.cumsum([0, *(len(track.times) for track in tracks[:-1])])

@@ -1,0 +1,1 @@
+"""Kinematics on arrays alone: nothing here knows a node."""
