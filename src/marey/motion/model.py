@@ -323,7 +323,7 @@ class Model(Node):
             raise TypeError("times go with a clip, not with joint values")
         poses = self._as_values(values, degrees)
         rows = poses.reshape(np.prod(poses.shape[:-1], dtype=int), poses.shape[-1])
-        tree, bodies = self._tree(wanted)
+        tree, bodies = self._kinematic_tree(wanted)
         matrices = tree.forward_kinematics(rows, bodies)
         return matrices.reshape(*poses.shape[:-1], *matrices.shape[1:])
 
@@ -388,7 +388,7 @@ class Model(Node):
     def _link(self, link: Node | str) -> Node:
         return self.find(link) if isinstance(link, str) else link
 
-    def _tree(self, wanted: Sequence[Node]) -> tuple[KinematicTree, list[int]]:
+    def _kinematic_tree(self, wanted: Sequence[Node]) -> tuple[KinematicTree, list[int]]:
         """The nodes as they are placed now, with all above them, and the numbers there of `wanted`."""
         nodes, parents, numbers = with_ancestors([*self._moving, *wanted])
         matrices, jointed = np.array([node.matrix for node in nodes]), len(self._moving)
@@ -402,7 +402,7 @@ class Model(Node):
         tip[:3, 3] = as_finite(point, "point", (3,))
         key = [each if each in self._origins else each.matrix.tobytes() for each in (node, *node.ancestors())]
         if self._last_chain is None or self._last_chain[0] != (key, tip.tobytes()):
-            tree, (body,) = self._tree([node])
+            tree, (body,) = self._kinematic_tree([node])
             self._last_chain = (key, tip.tobytes()), Chain.to(tree, body, tip)
         return self._last_chain[1]
 
@@ -474,7 +474,7 @@ class Model(Node):
         binding, moments = self._bind(clip), self._moments(clip, times)
         released, resting, _ = self._posed or ((), (), ())
         placed = binding.footprint.nodes
-        tree, numbers = self._tree([*released, *placed, *wanted])
+        tree, numbers = self._kinematic_tree([*released, *placed, *wanted])
         driven = [*numbers[: len(released)], *tree.jointed, *numbers[len(released) : len(released) + len(placed)]]
 
         def moved(run: slice) -> dict[int, Floats]:

@@ -65,8 +65,8 @@ class Chain(NamedTuple):
 def _joint_frame(axis: tuple[float, ...], anchor: tuple[float, ...]) -> tuple[Floats, Floats]:
     """A frame whose Z axis is a joint's, and its inverse."""
     frame = np.eye(4)
-    frame[:3, :3].flat, frame[:3, 3] = rotations.to_matrix(rotations.between((0.0, 0.0, 1.0), axis)), anchor
-    return frame, np.linalg.inv(frame)
+    frame[:3, :3], frame[:3, 3] = np.reshape(rotations.to_matrix(rotations.between((0, 0, 1), axis)), (3, 3)), anchor
+    return frame, np.linalg.inv(frame).astype(float)
 
 
 def jacobians(chain: Chain, values: Floats) -> Floats:
