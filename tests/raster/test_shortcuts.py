@@ -25,7 +25,7 @@ from contract.props import (
 )
 
 import marey
-from marey.backends.raster import backend, tiles
+from marey.backends.raster import backend
 
 
 @pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "distorted"])
@@ -109,13 +109,6 @@ def test_a_different_winner_at_every_sample_fits():
     assert_levels(marey.render(on_black(*dots), pixel_camera((64, 32)), size=(64, 32)).rgb, 255, 0)
 
 
-def test_layers_past_the_last_give_way_to_what_is_opaque():
-    veils = [sheet(depth=1 + layer, opacity=0.01, color="red") for layer in range(tiles.MOST_LAYERS + 20)]
-    frame = marey.render(on_black(*veils, sheet(depth=200, color="blue")), pixel_camera(), size=SIZE, samples=1)
-    clear = 0.99**tiles.MOST_LAYERS
-    assert_levels(frame.rgb, levels([1 - clear, 0, clear]))
-
-
 STAGES = """
 import gc, json, marey
 from marey.jit.stages import Stage
@@ -139,7 +132,7 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
     assert "shade_layer" in plain
     assert not plain & {
         "sample_textures",
-        "peel",
+        "draw_layers",
         "compact",
         "cover_strokes",
         "cover_distorted_triangles",

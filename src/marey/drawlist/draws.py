@@ -32,6 +32,12 @@ VARYING_ALPHA = 256
 SENSOR_ALPHA, SHADOW_ALPHA = 0.05, 0.5
 """The least alpha at which a surface shows in depth and ids, and at which it casts a shadow."""
 
+COPLANAR = 8e-6
+"""Surfaces whose depths differ by less than this share lie in one plane. A see-through one then shows over an opaque
+one, and over a see-through one that is earlier in the scene."""
+DARK = 1 / 8192
+"""Once the layers in front let less light than this through, all that is behind them is under half a level."""
+
 STROKE_LIFT = 3.0
 """In colour, strokes come this many of their radii toward the eye, to stay clear of the surface that they lie on."""
 

@@ -226,6 +226,8 @@ to_int = _conversion(INTS, _Builder.fptosi)
 to_float = _conversion(FLOATS, _Builder.sitofp)
 """Float lanes from int lanes, or from a scalar."""
 to_double = _conversion(DOUBLES, _Builder.fpext)
+to_single = _conversion(FLOATS, _Builder.fptrunc)
+"""Float lanes from double lanes."""
 float_bits = _conversion(INTS, _Builder.bitcast)
 from_bits = _conversion(FLOATS, _Builder.bitcast)
 

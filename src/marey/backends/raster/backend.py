@@ -10,7 +10,7 @@ from collections.abc import Collection
 import numpy as np
 
 from marey.backends.raster.coverage.distorted_triangles import cover_distorted_triangles
-from marey.backends.raster.coverage.peeling import peel
+from marey.backends.raster.coverage.layers import draw_layers
 from marey.backends.raster.coverage.sample_grid import grid_of, tile_counts
 from marey.backends.raster.coverage.strokes import cover_strokes
 from marey.backends.raster.coverage.triangles import cover_triangles
@@ -22,6 +22,7 @@ from marey.backends.raster.fragments.lights import Lights
 from marey.backends.raster.fragments.shade import shade_layer, shader
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
 from marey.backends.raster.geometry.culling import cull
+from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH
 from marey.backends.raster.output import sensors
 from marey.backends.raster.output.resolve import resolve
@@ -139,17 +140,18 @@ class SoftwareBackend:
     ) -> None:
         pass_, painted = self._pass, shown == COLOR_PASS
         pass_.shown, pass_.samples, pass_.offsets = shown, samples, _OFFSETS[samples]
-        pass_.peeled, pass_.held_out = (TRANSPARENT, HOLD_OUT) if painted else (VARYING_ALPHA, 0)
+        pass_.layered, pass_.held_out = (TRANSPARENT, HOLD_OUT) if painted else (VARYING_ALPHA, 0)
         pass_.stroke_lift = STROKE_LIFT * painted
         pass_.two_sided = shown == SHADOW_PASS
         pass_.solid_alpha, pass_.no_depth = (SHADOW_ALPHA, math.inf) if shown == SHADOW_PASS else (SENSOR_ALPHA, 0)
 
-        peels = needs.flags & pass_.peeled
-        shaded = painted or peels
+        layered = needs.flags & pass_.layered
+        shaded = painted or layered
         pass_.cover_triangles = _if(needs.has_triangles, cover_distorted_triangles if distorted else cover_triangles)
+        pass_.set_up_precisely = _if(needs.has_triangles, set_up_precisely)
         pass_.cover_strokes = _if(needs.has_strokes, cover_strokes)
         pass_.compact = _if(needs.may_run_out, compact)
-        pass_.peel = _if(peels, peel)
+        pass_.draw_layers = _if(layered, draw_layers)
         pass_.set_up_attributes = _if(shaded or "normals" in outputs, set_up_attributes)
         pass_.collect_fragments = _if(shaded, collect_fragments)
         pass_.sample_textures = _if(shaded and needs.has_textures, sample_textures)

@@ -32,8 +32,15 @@ PAIR = 6 * WIDTH
 """Two values for each of three corners."""
 BOUNDS = 10 * WIDTH
 """For 16 packets: a box's centre and half sides, then the axis and the sine of a cone that holds all normals."""
-PLACEMENT, NORMAL_MATRIX, MIRROR = 24, 12, 21
-"""For a draw: screen from model (3x4), world from model for normals (3x3), and -1 if it is mirrored or else 1."""
+PLACEMENT, NORMAL_MATRIX, MIRROR, LEAST_W = 24, 12, 21, 22
+"""For a draw: screen from model (3x4), world from model for normals (3x3), -1 if it is mirrored or else 1, and the w
+under which float32 does not resolve its vertices."""
+EDGES, NEARNESS_PLANE, TURN, WEIGHT_PLANES, PRECISE = (WIDTH * lanes for lanes in (0, 9, 12, 13, 22))
+"""A packet that is set up in float64: the line of each edge, the plane of nearness, the sign of the determinant, and
+the three planes of `barycentric_planes`."""
+
+STACK = 64
+"""The see-through layers that a sample sorts at a time."""
 
 NORMAL_PLANES, DRAW_NUMBER, SLOPES, HEAD = 0, 9, 10, 12
 """A primitive's attributes start with three planes for its normal, its draw, and the two slopes of its nearness."""
@@ -210,7 +217,7 @@ class PassData(Struct):
     """Each sample's place in its pixel."""
     run_length = integer()
     """The tiles that a thread takes at a time."""
-    shown, peeled, held_out = integer(), integer(), integer()
+    shown, layered, held_out = integer(), integer(), integer()
     """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
     two_sided = integer()
     solid_alpha = single()
@@ -220,7 +227,8 @@ class PassData(Struct):
     """The depth of a pixel that nothing covers."""
 
     # The stages that this pass needs, or 0.
-    cover_triangles, cover_strokes, compact, peel = integer(), integer(), integer(), integer()
+    cover_triangles, cover_strokes, set_up_precisely = integer(), integer(), integer()
+    compact, draw_layers = integer(), integer()
     set_up_attributes, collect_fragments = integer(), integer()
     sample_textures, modulate = integer(), integer()
     shade_layer, shade, shade_floor = integer(), integer(), integer()
@@ -248,15 +256,25 @@ class Tile(Struct):
 
     nearness = array(np.float32)
     owners = array(np.int32)
+    precise = array(np.float32)
+    """One `PRECISE` packet."""
+
+    deferred_count = integer()
+    deferred, deferred_depths = array(np.int32), array(np.float32)
+    """The see-through packets over the tile, as places in `band_packets`."""
+    claim_count = integer()
+    claims, claim_notes = array(np.float32), array(np.int32)
+    """The blocks that one of them covers: its nearness in each, and pairs of the block's place and the owner."""
+    stack_heights = array(np.int32)
+    stack_nearness, stack_owners = array(np.float32), array(np.int32)
+    """For each block of samples, up to `STACK` see-through layers, nearest first."""
+    ceilings, ceiling_owners = array(np.float32), array(np.int32)
+    """The last layer that each sample has sorted so far."""
+    opaque_nearness, opaque_owners = array(np.float32), array(np.int32)
+    """What lies behind them all."""
     layer = integer()
-    ceilings = array(np.float32)
-    """After the first layer, see-through things show only where their nearness is under this."""
     transmittance = array(np.float32)
-    """After the first layer, the share of light that the layers in front let through."""
-    rank = single()
-    """How many times `DECAL` the draw in hand is lifted, so that see-through draws in one plane do not tie."""
-    see_through = integer()
-    """Whether anything see-through has won a sample."""
+    """The share of light that the layers in front let through, or 0 once a sample is done."""
 
     winner_count, set_up_count = integer(), integer()
     winners = array(np.int32)

@@ -1,14 +1,12 @@
 """The second stage: find the nearest primitive at each sample of a tile, and hand the tile on to be finished."""
 
+from marey.backends.raster.coverage.samples import cover_packet
 from marey.backends.raster.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, iota, lane_bits, lowest_bit, minimum
 from marey.jit.memory import load, prefetch, read, store, write
 from marey.jit.stages import Stage, call
-
-MOST_LAYERS = 64
-"""Of see-through surfaces at one sample. Any more are passed over, to whatever is opaque behind them."""
 
 
 @Stage
@@ -39,14 +37,12 @@ def _draw_tile(tile: Tile, index: int) -> None:
         store(tile.pending, block, iota() + block)
     tile.pending_count, tile.winner_count, tile.set_up_count = BLOCKS, 0, 0
 
-    # Depth peeling: while something see-through is in front, look again for what lies next behind it.
-    for layer in range(MOST_LAYERS + 1):
-        tile.layer, tile.see_through = layer, 0
-        _cover(tile)
-        if pass_.shade_layer:
-            call(pass_.shade_layer, tile)
-        if not (tile.see_through and call(pass_.peel, tile)):
-            break
+    tile.layer, tile.deferred_count = 0, 0
+    _cover(tile)
+    if tile.deferred_count:
+        call(pass_.draw_layers, tile)
+    elif pass_.shade_layer:
+        call(pass_.shade_layer, tile)
     if pass_.resolve:
         call(pass_.resolve, tile)
     if pass_.write_depth_and_ids:
@@ -82,12 +78,11 @@ def _list_band(tile: Tile, row: int) -> None:
 
 @inline
 def _cover(tile: Tile) -> None:
-    """Let each packet over the tile claim samples, in the scene's order. One that wins any takes the next slot."""
+    """Let each opaque packet over the tile claim samples, in the scene's order. One that wins any takes a slot."""
     scene, pass_ = tile.scene, tile.pass_
     spans, length = tile.band_spans, tile.band_length
     margin = scene.stroke_radius * tile.pixel_size
     left, right = tile.left - margin, tile.right + margin
-    skipped = pass_.peeled if tile.layer == MOST_LAYERS else 0
     for group in range(0, length, WIDTH):
         touch = (load(spans, group) <= right) & (load(spans, (spans.size >> 1) + group) >= left)
         bits = lane_bits(touch & (iota() < length - group))
@@ -100,17 +95,18 @@ def _cover(tile: Tile) -> None:
                 pack = scene.packs[scene.draws[read(tile.band_packets, following)].geometry]
                 prefetch(pack.corners, read(tile.band_packets, following + 1) * PACKET, PACKET)
             flags = scene.draws[number].flags
-            if flags & skipped:
+            if flags & pass_.layered:
+                write(tile.deferred, tile.deferred_count, at)
+                tile.deferred_count += 1
                 continue
             if tile.winner_count == tile.slots.size:
                 call(pass_.compact, tile)
-            slot, tile.rank = tile.winner_count, 1 + (number & 7)
+            slot = tile.winner_count
             owner = NOBODY if flags & pass_.held_out else slot * WIDTH
-            if call(pass_.cover_strokes if flags & STROKE else pass_.cover_triangles, tile, number, packet, owner):
+            if cover_packet(tile, number, packet, owner):
                 write(tile.winners, 2 * slot, number)
                 write(tile.winners, 2 * slot + 1, packet)
                 tile.winner_count = slot + 1
-                tile.see_through |= flags & pass_.peeled
                 if pass_.set_up_attributes and not flags & STROKE:
                     prefetch(scene.packs[scene.draws[number].geometry].normals, packet * PACKET, PACKET)
 

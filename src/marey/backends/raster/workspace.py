@@ -17,7 +17,9 @@ from marey.backends.raster.layout import (
     PACKET,
     PIXELS,
     PLACEMENT,
+    PRECISE,
     SLICE,
+    STACK,
     TAIL,
     TEXELS,
     UV_SLOPES,
@@ -112,8 +114,9 @@ class Workspace:
 
         # Memory that is never touched costs nothing, so there is room for the worst case.
         enough = 2 * samples * PIXELS
-        may_run_out = packets >= enough or bool((flags & TRANSPARENT).any())
-        slots = enough if may_run_out else room + 1
+        layered = int(sizes[flags & TRANSPARENT != 0].sum())
+        may_run_out = packets >= enough + layered
+        slots = enough + layered if may_run_out else room + 1
         fragments = samples * BLOCKS
         for tile in self._tiles:
             _reserve(tile, band_spans=2 * room, band_packets=2 * room, slots=slots)
@@ -123,7 +126,9 @@ class Workspace:
             _reserve(
                 tile, fragments=fragments * FRAGMENT, fragment_blocks=fragments, texels=fragments * scene.texel_stride
             )
-            _reserve(tile, **dict.fromkeys(("nearness", "owners", "ceilings", "transmittance"), samples * PIXELS))
+            _reserve(tile, nearness=samples * PIXELS, owners=samples * PIXELS)
+            if layered:
+                _reserve_layers(tile, samples, layered)
 
         self.needs = Needs(
             flags=int(np.bitwise_or.reduce(flags)),
@@ -214,7 +219,7 @@ def _put(structs: list[Any], addresses: np.ndarray, numbers: list[int], new: lis
 
 def _tile(scene: SceneData, view: ViewData, pass_: PassData) -> Tile:
     tile = Tile(scene=scene, view_=view, pass_=pass_, band=-1)
-    _reserve(tile, light=2 * BLOCKS * TEXELS, pixels=PIXELS, spill=_SPILL, spill_ints=_SPILL)
+    _reserve(tile, light=2 * BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=_SPILL, spill_ints=_SPILL)
     _reserve(
         tile,
         pending=BLOCKS,
@@ -224,6 +229,15 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData) -> Tile:
         fetch_notes=_MOST_FETCHES * 4,
     )
     return tile
+
+
+def _reserve_layers(tile: Tile, samples: int, packets: int) -> None:
+    count, stacked = samples * PIXELS, (STACK + 1) * (samples * PIXELS + WIDTH)
+    _reserve(tile, deferred=packets, deferred_depths=packets, claims=count * WIDTH, claim_notes=2 * count)
+    _reserve(tile, stack_heights=samples * BLOCKS, stack_nearness=stacked, stack_owners=stacked)
+    _reserve(
+        tile, ceilings=count, ceiling_owners=count, opaque_nearness=count, opaque_owners=count, transmittance=count
+    )
 
 
 def _reserve(struct: ViewData | Tile, **sizes: int) -> None:

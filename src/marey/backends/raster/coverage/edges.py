@@ -3,13 +3,12 @@
 Vertices snap to 1/256 of a pixel, after which every test is exact. A point on an edge belongs to the triangle only if
 that is a left edge or a level top one, so triangles that share an edge leave no gap and cover nothing twice.
 
-Nothing is clipped. A vertex that is behind the eye, or too far out to snap, stays in homogeneous coordinates, where
-the cross product of two vertices is still the line through them (Olano and Greer 1997).
+Nothing is clipped. An edge with an end that is behind the eye, or too far out to snap, stays in homogeneous
+coordinates, where the cross product of two vertices is still the line through them (Olano and Greer 1997).
 """
 
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
-    Doubles,
     Floats,
     Ints,
     Mask,
@@ -20,10 +19,11 @@ from marey.jit.lanes import (
     minimum,
     rint,
     to_double,
+    to_float,
     to_int,
     where,
 )
-from marey.jit.vectors import Vector, cross, scaled
+from marey.jit.vectors import Vector, scaled
 
 SUBPIXELS = 256
 GUARD = 2**14
@@ -42,23 +42,22 @@ def is_top_left(a: Floats, b: Floats) -> Mask:
 
 
 @inline
-def exact_vertex(x: Floats, y: Floats, corner: Vector, w: Floats) -> tuple[Vector, Mask]:
-    """A vertex in float64, from its snapped place and its screen-space corner, and whether it could be snapped."""
-    snaps = (w > 0) & (absolute(x) < GUARD) & (absolute(y) < GUARD)
-    vertex = where(snaps, x, corner[0]), where(snaps, y, corner[1]), where(snaps, 1, w)
-    return (to_double(vertex[0]), to_double(vertex[1]), to_double(vertex[2])), snaps
+def snaps(x: Floats, y: Floats, w: Floats, least_w: float) -> Mask:
+    return (w > least_w) & (absolute(x) < GUARD) & (absolute(y) < GUARD)
 
 
 @inline
-def edge_between(p: Vector, q: Vector, both_snap: Mask, side: Doubles, x: float, y: float) -> Vector:
-    """The line through two exact vertices, times `side`, about the origin (x, y). Its a and b are whole numbers.
+def snapped_edge(px: Floats, py: Floats, qx: Floats, qy: Floats) -> Vector:
+    """The line through two snapped vertices, in float64, where it is exact. Its a and b are whole numbers."""
+    x, y, to_x, to_y = to_double(px), to_double(py), to_double(qx), to_double(qy)
+    return (y - to_y) * SUBPIXELS, (to_x - x) * SUBPIXELS, (x * to_y - y * to_x) * SUBPIXELS
 
-    Products of float32 values are exact in float64, so swapping `p` and `q` gives precisely the negative.
-    """
-    a, b, c = cross(p, q)
-    scale = where(both_snap, SUBPIXELS, GUARD * SUBPIXELS / maximum(maximum(absolute(a), absolute(b)), 1e-200))
-    a, b, c = scaled((a, b, c + a * x + b * y), scale * side)
-    return rint(a), rint(b), c
+
+@inline
+def unsnapped_edge(line: Vector) -> Vector:
+    """The same from a line of `set_up_precisely`."""
+    a, b, c = scaled(line, to_float(GUARD * SUBPIXELS))
+    return to_double(rint(a)), to_double(rint(b)), to_double(c)
 
 
 @inline

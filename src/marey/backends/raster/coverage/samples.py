@@ -1,20 +1,36 @@
 """The samples of a tile: where they lie, and the depth test by which a primitive claims them."""
 
-from marey.backends.raster.geometry.projection import DECAL
+import math
+
 from marey.backends.raster.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, lane_bits, minimum, where
-from marey.jit.memory import load, load_many, repeat_row, store
+from marey.jit.lanes import WIDTH, Floats, Ints, Mask, any_lane, lane_bits, minimum, where
+from marey.jit.memory import load, load_many, repeat_row, store, write
+from marey.jit.stages import call
 from marey.jit.vectors import Vector
 
 
 @inline
-def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int, peeled: bool) -> int:
-    """Give `owner` the samples of one block where it is inside and nearest. Returns their bits."""
-    if peeled:
-        nearness += absolute(nearness) * DECAL * tile.rank
-        if tile.layer:
-            inside &= nearness < load(tile.ceilings, at)
+def cover_packet(tile: Tile, number: int, packet: int, owner: int) -> int:
+    """Let a packet of draw `number` claim samples, as `owner` plus each lane. Returns 0 if it won none."""
+    stage = tile.pass_.cover_strokes if tile.scene.draws[number].flags & STROKE else tile.pass_.cover_triangles
+    return call(stage, tile, number, packet, owner)
+
+
+@inline
+def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int, layered: bool) -> int:
+    """Give `owner` the samples of one block where it is inside and nearest. Returns their bits.
+
+    The claim of a see-through primitive is only noted, for `draw_layers` to sort.
+    """
+    if layered:
+        count = tile.claim_count
+        store(tile.claims, count * WIDTH, where(inside, nearness, math.nan))
+        write(tile.claim_notes, 2 * count, at)
+        write(tile.claim_notes, 2 * count + 1, owner)
+        tile.claim_count = count + any_lane(inside)
+        return 0
     before = load(tile.nearness, at)
     wins = inside & (nearness > before)
     store(tile.nearness, at, where(wins, nearness, before))

@@ -24,7 +24,7 @@ from marey.jit.vectors import Vector, minus, plus_scaled, saturate
 
 @Stage
 def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
-    """Like `cover_triangles`."""
+    """`cover_packet` for segments and points."""
     view, pass_ = tile.view_, tile.pass_
     draw = tile.scene.draws[number]
     radius = draw.width / 2
@@ -55,7 +55,7 @@ def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
             while columns:
                 block = row * COLUMNS + lowest_bit(columns)
                 columns &= columns - 1
-                won |= _cover_block(tile, block, stroke, radius, owner + lane, draw.flags & pass_.peeled != 0)
+                won |= _cover_block(tile, block, stroke, radius, owner + lane, draw.flags & pass_.layered != 0)
     return won
 
 
@@ -97,7 +97,7 @@ def _along(boxes: Vector, stroke: Vector, reach: float) -> int:
 
 
 @inline
-def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: int, peeled: bool) -> int:
+def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: int, layered: bool) -> int:
     view, pass_ = tile.view_, tile.pass_
     won = 0
     x, y = place_in(tile, block, 0.0, 0.0)
@@ -114,5 +114,5 @@ def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: i
         along = saturate((u * dx + v * dy) * per_length)
         u, v, nearness = u - along * dx, v - along * dy, along * stroke[5] + stroke[4]
         inside = (u * u + v * v <= radius * radius) & (nearness <= view.nearest)
-        won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, peeled)
+        won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, layered)
     return won

@@ -7,23 +7,37 @@ from typing import Any
 
 from marey.backends.raster.coverage.edges import (
     SUBPIXELS,
-    edge_between,
     edge_constant,
-    exact_vertex,
     is_top_left,
     snapped,
+    snapped_edge,
+    snaps,
+    unsnapped_edge,
 )
 from marey.backends.raster.coverage.samples import claim_block, offset_of
 from marey.backends.raster.geometry.projection import (
     back_turn,
     from_origin,
+    is_steep,
+    least_w,
     nearness_of,
     nearness_plane,
     project,
     spread,
     w_of,
 )
-from marey.backends.raster.layout import BLOCK, COLUMNS, PIXELS, TILE_HEIGHT, TILE_WIDTH, PassData, Tile
+from marey.backends.raster.layout import (
+    BLOCK,
+    COLUMNS,
+    EDGES,
+    NEARNESS_PLANE,
+    PIXELS,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    TURN,
+    PassData,
+    Tile,
+)
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -43,9 +57,9 @@ from marey.jit.lanes import (
     to_int,
     where,
 )
-from marey.jit.memory import read, read_lane, store, write
-from marey.jit.stages import Stage
-from marey.jit.vectors import Vector, cross, dot, planes_at
+from marey.jit.memory import load, load_many, read, read_lane, store, write
+from marey.jit.stages import Stage, call
+from marey.jit.vectors import Vector, either, planes_at, scaled
 
 _SMALL_SIDE, _SMALL_AREA = 8, 24
 """Under this side, edge values are exact in float32. Over this area of its box, a triangle is sooner drawn alone."""
@@ -61,7 +75,7 @@ each triangle spans, and then the values of one triangle in a batch of blocks.""
 
 @Stage
 def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
-    """Let a packet of draw `number` claim samples, as `owner` plus each lane. Returns 0 if it won none."""
+    """`cover_packet` for triangles."""
     view = tile.view_
     a, b, c = project(tile, number, packet)
     wa, wb, wc = w_of(view, a), w_of(view, b), w_of(view, c)
@@ -71,44 +85,44 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
     ay, by, cy = snapped(a[1] * to_a), snapped(b[1] * to_b), snapped(c[1] * to_c)
 
     # A triangle that reaches behind the eye can be anywhere, and as near as it likes.
-    x, y = tile.origin_x, tile.origin_y
-    ahead = minimum(minimum(wa, wb), wc) > 0
+    x, y, least = tile.origin_x, tile.origin_y, least_w(tile, number)
+    ahead = minimum(minimum(wa, wb), wc) > least
     left, right = spread(ahead, ax, bx, cx, x)
     top, bottom = spread(ahead, ay, by, cy, y)
-    farthest, nearest = spread(ahead, na, nb, nc, 0.0)
+    bounds = spread(ahead, na, nb, nc, 0.0)
     live = (left < TILE_WIDTH) & (right > -1) & (top < TILE_HEIGHT) & (bottom > -1)
     live &= maximum(maximum(wa, wb), wc) > 0
     if not any_lane(live):
         return 0
 
     box = left, top, right, bottom
-    plane = (*nearness_plane(view, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), farthest, nearest)
-    back, peeled = back_turn(tile, number), tile.scene.draws[number].flags & tile.pass_.peeled != 0
+    plane = nearness_plane(view, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)) + bounds
+    back, layered = back_turn(tile, number), tile.scene.draws[number].flags & tile.pass_.layered != 0
     small = live & (maximum(right - left, bottom - top) < _SMALL_SIDE) & ((right - left) * (bottom - top) < _SMALL_AREA)
-    won = 0
-    if any_lane(small) and not peeled:
-        won = _cover_small(tile, small, (ax - x, ay - y, bx - x, by - y, cx - x, cy - y), back, box, plane, owner)
+    p, q, r, won = (ax - x, ay - y), (bx - x, by - y), (cx - x, cy - y), 0
+    if any_lane(small) and not layered:
+        won = _cover_small(tile, small, (*p, *q, *r), back, box, plane, owner)
         live &= ~small
     if any_lane(live):
-        p, p_snaps = exact_vertex(ax, ay, a, wa)
-        q, q_snaps = exact_vertex(bx, by, b, wb)
-        r, r_snaps = exact_vertex(cx, cy, c, wc)
-        turn = _turn(p, q, r)
+        edges = snapped_edge(*p, *q), snapped_edge(*q, *r), snapped_edge(*r, *p)
+        turn = edges[0][2] + edges[1][2] + edges[2][2]  # With y down, it is negative for a front face, unless mirrored.
+        p_snaps, q_snaps, r_snaps = snaps(ax, ay, wa, least), snaps(bx, by, wb, least), snaps(cx, cy, wc, least)
+        all_snap = p_snaps & q_snaps & r_snaps
+        if any_lane(live & (~all_snap | is_steep(tile, number, wa, wb, wc))):
+            call(tile.pass_.set_up_precisely, tile, number, packet)
+            lines = load_many(tile.precise, EDGES, 9)
+            edges = (
+                either(p_snaps & q_snaps, edges[0], unsnapped_edge(lines[0:3])),
+                either(q_snaps & r_snaps, edges[1], unsnapped_edge(lines[3:6])),
+                either(r_snaps & p_snaps, edges[2], unsnapped_edge(lines[6:9])),
+            )
+            turn = where(all_snap, turn, to_double(load(tile.precise, TURN)))
+            plane = load_many(tile.precise, NEARNESS_PLANE, 3) + spread(all_snap, na, nb, nc, 0.0)
         live &= (turn != 0) & (turn * back <= 0)
         side = where(turn > 0, to_double(1), -1)
-        edges = (
-            edge_between(p, q, p_snaps & q_snaps, side, x, y),
-            edge_between(q, r, q_snaps & r_snaps, side, x, y),
-            edge_between(r, p, r_snaps & p_snaps, side, x, y),
-        )
-        won |= _cover_large(tile, live, edges, box, plane, owner, peeled)
+        edges = scaled(edges[0], side), scaled(edges[1], side), scaled(edges[2], side)
+        won |= _cover_large(tile, live, edges, box, plane, owner, layered)
     return won
-
-
-@inline
-def _turn(p: Vector, q: Vector, r: Vector) -> Floats:
-    """The determinant of three vertices. With y down, it is negative for a front face that is not mirrored."""
-    return dot(p, cross(q, r))
 
 
 @inline
@@ -167,7 +181,7 @@ def _small_edge(px: Floats, py: Floats, qx: Floats, qy: Floats, side: Floats, x:
 
 
 @inline
-def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vector, owner: int, peeled: bool) -> int:
+def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vector, owner: int, layered: bool) -> int:
     pass_, won = tile.pass_, 0
     for sample in range(pass_.samples):
         pixels, some, dx, dy = _pixels_inside(pass_, sample, box)
@@ -185,12 +199,12 @@ def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vect
         while bits:
             lane = lowest_bit(bits)
             bits &= bits - 1
-            won |= _fill(tile, lane, sample * PIXELS, owner + lane * (owner >= 0), peeled)
+            won |= _fill(tile, lane, sample * PIXELS, owner + lane * (owner >= 0), layered)
     return won
 
 
 @inline
-def _fill(tile: Tile, lane: int, start: int, owner: int, peeled: bool) -> int:
+def _fill(tile: Tile, lane: int, start: int, owner: int, layered: bool) -> int:
     """Cover the tile with the triangle in one lane of the spill."""
     ints, floats, limit = tile.spill_ints, tile.spill, tile.view_.nearest
     top, bottom, columns = read_lane(ints, _ROWS + lane, 3)
@@ -218,7 +232,7 @@ def _fill(tile: Tile, lane: int, start: int, owner: int, peeled: bool) -> int:
             e0, e1 = within0 + read(ints, _BLOCKS + block), within1 + read(ints, _BLOCKS + _BATCH + block)
             inside = (e0 | e1 | within2 + read(ints, _BLOCKS + 2 * _BATCH + block)) >= 0
             nearness = minimum(maximum(within + read(floats, _BLOCKS + block), farthest), nearest)
-            won |= claim_block(tile, first + block * WIDTH, inside & (nearness <= limit), nearness, owner, peeled)
+            won |= claim_block(tile, first + block * WIDTH, inside & (nearness <= limit), nearness, owner, layered)
     return won
 
 

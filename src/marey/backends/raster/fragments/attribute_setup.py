@@ -4,14 +4,35 @@ A value divided by w is linear on the screen, so three coefficients give it at a
 They are worked out once here, 16 primitives at a time, and shading needs no vertices.
 """
 
-from marey.backends.raster.geometry.projection import from_origin, nearness_plane, project, w_of
-from marey.backends.raster.layout import BEHIND, HEAD, MIRROR, NORMAL_MATRIX, PACKET, PAIR, PLACEMENT, TAIL, Pack, Tile
+from marey.backends.raster.geometry.projection import (
+    barycentric_planes,
+    from_origin,
+    is_steep,
+    nearness_plane,
+    project,
+    w_of,
+)
+from marey.backends.raster.layout import (
+    BEHIND,
+    HEAD,
+    MIRROR,
+    NEARNESS_PLANE,
+    NORMAL_MATRIX,
+    PACKET,
+    PAIR,
+    PLACEMENT,
+    TAIL,
+    TURN,
+    WEIGHT_PLANES,
+    Pack,
+    Tile,
+)
 from marey.drawlist.draws import FLAT, STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, absolute, sqrt, to_float, to_int, where
-from marey.jit.memory import load_many, read, repeat_row, store_rows
-from marey.jit.stages import Stage
-from marey.jit.vectors import Vector, cross, dot, minus, normalised, plus_scaled, scaled, times
+from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, sqrt, to_float, to_int, where
+from marey.jit.memory import load, load_many, read, repeat_row, store_rows
+from marey.jit.stages import Stage, call
+from marey.jit.vectors import Vector, cross, minus, normalised, plus_scaled, scaled, times
 
 
 @Stage
@@ -73,13 +94,14 @@ def weight_planes(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector,
     a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
     if tile.scene.draws[number].flags & STROKE:
         b, c = _stand_in(a, b, w_of(view, a), w_of(view, b))
+    elif any_lane(is_steep(tile, number, w_of(view, a), w_of(view, b), w_of(view, c))):
+        call(tile.pass_.set_up_precisely, tile, number, packet)
+        planes, slopes = load_many(tile.precise, WEIGHT_PLANES, 9), load_many(tile.precise, NEARNESS_PLANE, 2)
+        return (planes[0:3], planes[3:6], planes[6:9]), slopes, load(tile.precise, TURN)
     slopes = nearness_plane(view, a, b, c)[0:2]
     a, b, c = (a[0], a[1], w_of(view, a)), (b[0], b[1], w_of(view, b)), (c[0], c[1], w_of(view, c))
-    to_b, to_c = minus(b, a), minus(c, a)
-    whole = cross(to_b, to_c)
-    turn = dot(whole, a)
-    scale = 1 / turn
-    return (scaled(whole, scale), scaled(cross(to_c, a), scale), scaled(cross(a, to_b), scale)), slopes, turn
+    weights, turn = barycentric_planes(a, b, c)
+    return weights, slopes, turn
 
 
 @inline

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from marey.backends.raster.layout import BOUNDS, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Tile, ViewData
+from marey.backends.raster.geometry.projection import column_of, screen_from_model
+from marey.backends.raster.layout import BOUNDS, LEAST_W, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Tile, ViewData
 from marey.drawlist.draws import DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
@@ -21,6 +22,10 @@ from marey.jit.lanes import (
 from marey.jit.memory import load_many, read, repeat_row, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, cross, dot, plus_scaled, scaled
+
+_NEAREST_SHARE, _FARTHEST_PIXEL = 1 / 128, 2.0**18
+_ROUNDING = 1e-6
+"""Boxes grow by this share of their coordinates, which is more than float32 can be out by in placing them."""
 
 
 @Stage
@@ -61,33 +66,30 @@ def cull(tile: Tile, index: int) -> None:
 @inline
 def _place(view: ViewData, matrix: int, origin: Any, at: int) -> None:
     """Write a draw's `PLACEMENT`. Composing in float64 leaves float32 only what is near the camera to round."""
-    world, screen, out = view.matrices, view.screen_from_world, view.placements
-    x = read(world, matrix), read(world, matrix + 4), read(world, matrix + 8)
-    y = read(world, matrix + 1), read(world, matrix + 5), read(world, matrix + 9)
-    z = read(world, matrix + 2), read(world, matrix + 6), read(world, matrix + 10)
-    place = read(world, matrix + 3), read(world, matrix + 7), read(world, matrix + 11)
+    world, out, rows = view.matrices, view.placements, screen_from_model(view, matrix, origin)
+    x, y, z = column_of(world, matrix), column_of(world, matrix + 1), column_of(world, matrix + 2)
     # Normals turn by the cofactors, which exist even for a flattened mesh.
     across_x, across_y, across_z = cross(y, z), cross(z, x), cross(x, y)
     mirror = -1.0 if dot(x, across_x) < 0 else 1.0
     scale = mirror / sqrt(dot(across_x, across_x) + dot(across_y, across_y) + dot(across_z, across_z))
     for row in range(3):
-        axis = read(screen, 4 * row), read(screen, 4 * row + 1), read(screen, 4 * row + 2)
-        a, b, c = dot(axis, x), dot(axis, y), dot(axis, z)
-        shift = dot(axis, place) + read(screen, 4 * row + 3)
-        write(out, at + 4 * row, a)
-        write(out, at + 4 * row + 1, b)
-        write(out, at + 4 * row + 2, c)
-        write(out, at + 4 * row + 3, shift + dot((a, b, c), (read(origin, 0), read(origin, 1), read(origin, 2))))
+        for column in range(4):
+            write(out, at + 4 * row + column, rows[row][column])
         write(out, at + NORMAL_MATRIX + 3 * row, across_x[row] * scale)
         write(out, at + NORMAL_MATRIX + 3 * row + 1, across_y[row] * scale)
         write(out, at + NORMAL_MATRIX + 3 * row + 2, across_z[row] * scale)
     write(out, at + MIRROR, mirror)
+    # A vertex is rounded by about 1e-7 of the way to the mesh's origin, however near to the eye it is itself.
+    aside = maximum(absolute(rows[0][3]), absolute(rows[1][3]))
+    least = (aside / view.focal + absolute(rows[2][3])) * _NEAREST_SHARE
+    write(out, at + LEAST_W, where(aside > _FARTHEST_PIXEL, 1.0, 0.0) if view.orthographic else least)
 
 
 @inline
 def _screen_box(tile: Tile, matrix: Vector, centre: Vector, half: Vector) -> tuple[Vector, Any]:
     """Left, top, right and bottom around boxes in model space, and whether each can be in the picture."""
-    depth_row = matrix[8:11]
+    slack = (absolute(centre[0]) + absolute(centre[1]) + absolute(centre[2]) + half[0] + half[1] + half[2]) * _ROUNDING
+    depth_row, half = matrix[8:11], (half[0] + slack, half[1] + slack, half[2] + slack)
     depth, reach = dot(depth_row, centre) + matrix[11], _reach(depth_row, half)
     nearest, farthest = maximum(depth - reach, 0), depth + reach
     if tile.view_.orthographic:

@@ -1,16 +1,41 @@
 """From a packet's corners in model space to screen space: (x w, y w, depth), as `drawlist.view.View` defines it."""
 
 import math
+from typing import Any
 
-from marey.backends.raster.layout import MIRROR, PACKET, PLACEMENT, Tile, ViewData
+from marey.backends.raster.layout import LEAST_W, MIRROR, PACKET, PLACEMENT, Tile, ViewData
 from marey.drawlist.draws import DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Mask, fma, maximum, minimum, to_float, where
 from marey.jit.memory import load_many, read, repeat_row
-from marey.jit.vectors import Vector, cross, dot, minus
+from marey.jit.vectors import Vector, cross, dot, minus, scaled
 
-DECAL = 2e-6
-"""See-through things come nearer by this share, so that one which lies exactly on a surface shows."""
+STEEPEST = 16
+"""A triangle that has one corner this many times as far as another is set up in float64."""
+
+
+@inline
+def screen_from_model(view: ViewData, matrix: int, origin: Any) -> Vector:
+    """Three rows in float64, for the world matrix at an offset of `view.matrices` and a pack's origin."""
+    return _row(view, 0, matrix, origin), _row(view, 4, matrix, origin), _row(view, 8, matrix, origin)
+
+
+@inline
+def column_of(matrices: Any, at: int) -> Vector:
+    return read(matrices, at), read(matrices, at + 4), read(matrices, at + 8)
+
+
+@inline
+def _row(view: ViewData, at: int, matrix: int, origin: Any) -> Vector:
+    world, screen = view.matrices, view.screen_from_world
+    axis = read(screen, at), read(screen, at + 1), read(screen, at + 2)
+    row = (
+        dot(axis, column_of(world, matrix)),
+        dot(axis, column_of(world, matrix + 1)),
+        dot(axis, column_of(world, matrix + 2)),
+    )
+    shift = dot(axis, column_of(world, matrix + 3)) + read(screen, at + 3)
+    return *row, shift + dot(row, (read(origin, 0), read(origin, 1), read(origin, 2)))
 
 
 @inline
@@ -61,6 +86,29 @@ def nearness_plane(view: ViewData, a: Vector, b: Vector, c: Vector) -> Vector:
     volume = dot(normal, a)
     scale = 1 / where(view.orthographic != 0, normal[2], volume)
     return normal[0] * scale, normal[1] * scale, where(view.orthographic != 0, -volume, normal[2]) * scale
+
+
+@inline
+def barycentric_planes(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Floats]:
+    """From corners (x w, y w, w): the planes of 1 / w and of the last two weights over w, and the determinant."""
+    to_b, to_c = minus(b, a), minus(c, a)
+    whole = cross(to_b, to_c)
+    turn = dot(whole, a)
+    scale = 1 / turn
+    return (scaled(whole, scale), scaled(cross(to_c, a), scale), scaled(cross(a, to_b), scale)), turn
+
+
+@inline
+def least_w(tile: Tile, number: int) -> float:
+    """A vertex of a draw that is nearer than this, or behind the eye, has no place on the screen in float32."""
+    return read(tile.view_.placements, number * PLACEMENT + LEAST_W)
+
+
+@inline
+def is_steep(tile: Tile, number: int, wa: Floats, wb: Floats, wc: Floats) -> Mask:
+    """Whether a triangle's planes need `set_up_precisely`."""
+    least = maximum(maximum(maximum(wa, wb), wc) * (1 / STEEPEST), least_w(tile, number))
+    return minimum(minimum(wa, wb), wc) <= least
 
 
 @inline

@@ -3,13 +3,12 @@
 from marey.backends.raster.coverage.samples import extent, offset_of
 from marey.backends.raster.layout import BLOCK, COLUMNS, TEXELS, Tile
 from marey.backends.raster.output.srgb import decode, encode, packed, unpacked
+from marey.drawlist.draws import DARK
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, all_lanes, any_lane, minimum, to_float, where
 from marey.jit.memory import load_many, load_quads, read, store, store_bytes, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, plus_scaled, saturate, scaled
-
-_OPAQUE = 0.998
 
 
 @Stage
@@ -21,7 +20,7 @@ def resolve(tile: Tile) -> None:
         block = read(tile.pending, index)
         light = load_many(tile.light, block * TEXELS, 4)
         color, alpha = light[0:3], to_float(1)
-        if not all_lanes(light[3] > _OPAQUE):
+        if not all_lanes(light[3] > 1 - DARK):
             x, y = tile.x + BLOCK * (block & (COLUMNS - 1)), tile.y + BLOCK * (block >> 4)
             behind = load_quads(
                 view.background, y * view.background_stride + (x & view.background_mask), view.background_stride
