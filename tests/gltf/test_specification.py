@@ -151,6 +151,26 @@ def test_points_take_the_colours_of_their_texture(file):
     assert_allclose(file.load().find("part").colors[:, :3], [[1, 0, 0], [0, 0, 1], [1, 0, 0]], atol=1e-6)
 
 
+def test_a_mask_drops_the_points_under_its_cutoff(file):
+    file.part(mode=0, material=file.add("materials", alphaMode="MASK"), COLOR_0=[[1, 1, 1, a] for a in (0.6, 0.4, 1)])
+    points = file.load().find("part")
+    assert_allclose(points.positions, TRIANGLE[::2])
+    assert_allclose(points.colors, 1, atol=1e-6)
+
+
+def test_tangents_are_morphed_and_then_skinned(file):
+    joint = file.add("nodes", translation=[5, 6, 7], rotation=[0, 0, 1, 1], scale=[2, 1, 1])
+    bumpy = file.add("materials", normalTexture={"index": file.texture([[[255, 128, 128]]])})
+    fields = {"NORMAL": [[0, 0, 1]] * 3, "TANGENT": [[1, 0, 0, -1]] * 3}
+    fields["targets"] = [{"TANGENT": file.accessor([[0, 2, 0]] * 3)}]
+    skin = file.add("skins", joints=[joint])
+    file.add("nodes", name="bumpy", mesh=skinned_mesh(file, material=bumpy, **fields), skin=skin, weights=[0.5])
+    file.add("nodes", name="plain", mesh=skinned_mesh(file, **fields), skin=skin)
+    model = file.load()
+    assert_allclose(model.find("bumpy").shape.tangents, [[-(0.5**0.5), 2**0.5, 0, -1]] * 3, atol=1e-6)
+    assert model.find("plain").shape.tangents is None
+
+
 def test_extensions_that_cannot_matter_pass_in_silence(file):
     file.part()
     file.json["extensionsUsed"] = ["KHR_xmp_json_ld", "KHR_materials_variants", "KHR_texture_basisu"]

@@ -19,6 +19,7 @@ from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 from marey.scene.strokes import Lines, Points
+from marey.scene.texture import Texture
 
 
 class Meshes:
@@ -163,27 +164,27 @@ class _Primitive:
             raise ValueError(f"{self._place} morphs {', '.join(names)}, which marey cannot; export it without")
 
     def strokes(self, material: Material | None) -> Node:
-        """Lines and points are not lit, so they show the sum of their material's base colour and its glow.
+        """Lines and points are not lit, so they show the sum of their material's base colour and its emission.
 
         Without a material they keep their own default, since glTF's white is lost against a pale background.
         """
-        elements, color = self._vertices.elements, None
-        channels = 3 if material is None or material.alpha_mode == "opaque" else 4
+        positions, elements, color, colors = self._positions, self._vertices.elements, None, self._colors
+        channels = 4 if material is not None and material.alpha_mode == "blend" else 3
         if material is not None:
-            finish = material.frozen
-            color = srgb_colors(np.array([[*np.add(finish.color, finish.emissive), finish.opacity]]))[0, :channels]
-        colors = self._colors
-        if material and (texture := material.texture) and (uvs := f"TEXCOORD_{texture.uv_set}") in self._vertices:
-            texels = texels_at(texture, self._mended(self._vertices.read(uvs, "VEC2")))
-            count = len(texels)
-            colors = (
-                texels if colors is None else srgb_colors(linear_colors(colors, count) * linear_colors(texels, count))
-            )
+            linear = material.frozen
+            shown = linear.color if material.unlit else np.add(linear.color, linear.emissive)
+            color = srgb_colors(np.array([[*shown, linear.opacity]]))[0, :channels]
+            colors = self._textured_colors(material.texture)
+            if material.alpha_mode == "mask":
+                alphas = linear.opacity * (np.ones(len(positions)) if colors is None else colors[:, 3])
+                elements = elements[alphas[elements].mean(axis=1) >= material.alpha_cutoff]
+                if elements.shape[1] == 1:
+                    positions, colors = positions[elements[:, 0]], None if colors is None else colors[elements[:, 0]]
         colors = None if colors is None else colors[:, :channels]
         with reading(self._place):
             if elements.shape[1] == 1:
-                return Points(self._positions, color=color, colors=colors)
-            return Lines(self._positions, elements, color=color, colors=colors)
+                return Points(positions, color=color, colors=colors)
+            return Lines(positions, elements, color=color, colors=colors)
 
     @cached_property
     def influences(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -204,6 +205,15 @@ class _Primitive:
         with reading(f"{self._place} with {skin.place}"):
             self._document.reserve(2 * self.influences[0].nbytes + 128 * len(joints))
             return Skin(joints, *self.influences, inverse_binds)
+
+    def _textured_colors(self, texture: Texture | None) -> np.ndarray | None:
+        """The vertices' own colours, times the texture's at each."""
+        if texture is None or (uvs := f"TEXCOORD_{texture.uv_set}") not in self._vertices:
+            return self._colors
+        texels = texels_at(texture, self._mended(self._vertices.read(uvs, "VEC2")))
+        if self._colors is None:
+            return texels
+        return srgb_colors(linear_colors(self._colors, len(texels)) * linear_colors(texels, len(texels)))
 
     def _read_colors(self) -> np.ndarray:
         given = self._mended(self._vertices.read("COLOR_0", "VEC3", "VEC4", fractions=True))
