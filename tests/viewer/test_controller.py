@@ -324,12 +324,59 @@ def test_the_printed_flags_draw_the_same_picture(arm, capsys, aim):
     drag(viewer, (100, 100), (20, 110))
     viewer.handle(Wheel(300, 200, -1))
     press(viewer, "k")
-    flags = shlex.split(capsys.readouterr().out)
-    result = CliRunner().invoke(commands, ["render", "arm.urdf", "-o", "out.npz", *flags])
+    assert_flags_draw_the_same(viewer, capsys.readouterr().out)
+
+
+def assert_flags_draw_the_same(viewer, flags):
+    result = CliRunner().invoke(commands, ["render", "arm.urdf", "-o", "out.npz", *shlex.split(flags)])
     assert result.exit_code == 0, result.output
-    expected = marey.render(arm, viewer.camera, size=SIZE).depth
+    expected = marey.render(viewer.subject, viewer.camera, size=SIZE).depth
     assert (expected > 0).mean() > 0.03
     assert (np.abs(np.load("out.npz")["depth"] - expected) > 1e-3).mean() < 1e-3
+
+
+def test_the_flags_follow_a_base_that_a_clip_has_moved(arm):
+    viewer = marey.Viewer(arm, size=SIZE)
+    turned = marey.Quaternion.from_axis_angle([(0, 0, 1)], [1])
+    base = {"base_positions": [(0.2, 0.1, 0)], "base_rotations": turned}
+    arm.pose(marey.Clip.from_joints(["the shoulder"], [[-0.7]], fps=1, **base), 0)
+    assert arm.base.world_position == pytest.approx((0.2, 0.1, 0))
+    assert_flags_draw_the_same(viewer, viewer.flags())
+
+
+def test_no_flags_are_printed_for_a_rolled_camera(viewer, capsys):
+    viewer.camera.orbit(viewer.camera.position, viewer.camera.forward, 0.2)
+    press(viewer, "k")
+    assert capsys.readouterr().out == ""
+    assert any("rolled" in text for text in texts(viewer))
+
+
+def test_a_held_key_repeats_steps_but_not_switches(viewer):
+    heard = []
+    viewer.on_key = lambda _, key: heard.append(key)
+    for name in "right", "a":
+        for repeat in False, True, True, True:
+            viewer.handle(Key(name, repeat))
+    assert (len(heard), viewer.show_axes, viewer.player.time) == (8, True, pytest.approx(4 / 30))
+
+
+@pytest.mark.parametrize("width", [200, 280, 390, 519, 520, 700])
+def test_the_timeline_can_be_dragged_at_any_width(viewer, width):
+    viewer.handle(Resize((2 * width, 600), 2))
+    x, y = texts(viewer)["0.00"]
+    drag(viewer, (x - 50, y), (5000, 0))
+    assert viewer.player.time == 3
+    press(viewer, "j")
+    assert all(0 < x < width for x, _ in texts(viewer).values())
+
+
+@pytest.mark.parametrize("orthographic", [False, True])
+def test_a_narrower_picture_loses_nothing_at_its_sides(orthographic):
+    viewer = marey.Viewer(marey.Mesh(marey.box(1)), size=SIZE, orthographic=orthographic)
+    edge = viewer.camera.unproject((639.5, 199.5), 3, SIZE)
+    for size, expected in ((300, 400), (300, 200)), ((1000, 400), (820, 200)), (SIZE, (640, 200)):
+        viewer.handle(Resize(size))
+        assert seen(viewer, edge) == pytest.approx(expected)
 
 
 def test_callbacks_hear_everything_and_can_keep_it():

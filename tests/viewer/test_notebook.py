@@ -212,7 +212,8 @@ def test_what_callbacks_print_or_raise_shows_as_text(lab):
 
 def test_the_compiler_is_announced(lab, folder):
     """The kernel is new to Numba whatever the cache holds, and the viewer stays busy until the notice is seen."""
-    lab.run(f"import numba\n{STILL}\nviewer.on_key = lambda *_: (numba.njit(lambda: 1)(), wait_for('go'))")
+    lab.execute("import numba\nslow = lambda *_: (numba.njit(lambda: 1)(), wait_for('go'))")
+    lab.run("viewer = marey.view(ball('red'), size=(400, 200), on_key=slow)")
     lab.screens.click(position={"x": 5, "y": 5})
     lab.page.keyboard.press("z")
     lab.page.get_by_text("Compiling for this machine").wait_for()

@@ -22,8 +22,9 @@ class Screen:
         self.display, self.folder, self.start, self.until = display, folder, start, until
         self.environment = NO_DISPLAY | {"DISPLAY": display}
 
-    def open(self, *arguments):
-        self.process = self.start(sys.executable, *arguments, env=self.environment, cwd=self.folder, stdout=-1)
+    def open(self, *arguments, **options):
+        options |= {"env": self.environment, "cwd": self.folder, "stdout": -1}
+        self.process = self.start(sys.executable, *arguments, **options)
         self.window = self.when(lambda: self.do("search", "--onlyvisible", "--name", "marey").strip(), "a window")
         self.do("windowmove", self.window, 0, 0, "windowfocus", "--sync", self.window, "mousemove", 200, 200)
 
@@ -133,6 +134,22 @@ print(steps > 1000)
     screen.open("-c", script)
     screen.when(lambda: screen.pixels()[100, 150].tolist() == [0, 0, 255], "the loop's edit")
     assert screen.close() == "True\n"
+
+
+def test_the_compiler_is_announced(screen):
+    script = """
+import marey, numba, sys
+ball = marey.Mesh(marey.sphere(1), marey.Material(color="white", unlit=True))
+marey.view(ball, size=(400, 300), on_key=lambda *_: (numba.njit(lambda: 1)(), sys.stdin.readline()))
+"""
+    screen.open("-c", script, stdin=-1)
+    screen.when(lambda: screen.pixels()[15, 200].max() > 150, "the picture")
+    screen.do("key", "z")
+    screen.when(lambda: screen.pixels()[15, 200].max() < 80, "the notice")
+    screen.process.stdin.write("\n")
+    screen.process.stdin.flush()
+    screen.when(lambda: screen.pixels()[15, 200].max() > 150, "the notice to go")
+    screen.close()
 
 
 def test_no_display_names_the_way_out(require):

@@ -100,7 +100,7 @@ class View {
 
   receive({ id, again }) {
     this.#requests.delete(id);
-    this.#isDue ||= again;
+    this.#isDue = again;
     this.#isWaiting = false;
     this.showText();
     this.#expectReply(PATIENCE);
@@ -137,9 +137,9 @@ class View {
       const id = Math.random().toString(36);
       this.#requests.add(id);
       this.#requestedAt = now;
-      this.#isDue = false;
       if (this.#retryTimer === null) this.#expectReply(PATIENCE);
       this.model.send({ id, events: this.#events.splice(0) });
+      this.#schedule();
     });
   }
 

@@ -37,7 +37,7 @@ _RADIANS_PER_POINT = 0.007
 _ZOOM_PER_NOTCH = 0.86
 _NOTICE_TIME = 3.0
 _FILL = 0.8
-_MOST_AXES = 100
+_MOST_WIDENING = 3.0
 _LEVEL = 0.9
 """A surface whose normal has more Z than this is a floor to be sent to, even if it is a mesh."""
 _NUDGES = 50
@@ -82,7 +82,7 @@ class Viewer:
         self._ratio = 1.0
         shot = Shot(subject, camera, size, **options)
         self._viewport = Viewport(shot, self.player.playback if is_posed else None)
-        self._first_matrix = subject.world_matrix.copy()
+        self._first_matrix, self._first_aspect = subject.world_matrix.copy(), self.size[0] / self.size[1]
         self._selection: tuple[Node, Floats] | None = None
         self._sliders: tuple[tuple[Node, int], list[parts.Slider]] | None = None
         self._press: Press | None = None
@@ -154,7 +154,9 @@ class Viewer:
         """Act on a `Press`, `Move`, `Release`, `Wheel`, `Key` or `Resize` of `marey.viewer.events`."""
         match event:
             case Resize(size, ratio):
+                widened = self._widening()
                 self.renderer.size, self._ratio = size, ratio
+                self._orbit.widen(self._widening() / widened)
             case Key(name, repeat):
                 is_kept = self.on_key and self.on_key(self, name) is True
                 if not is_kept and (not repeat or name in _REPEATING_KEYS):
@@ -240,10 +242,8 @@ class Viewer:
         return path
 
     def flags(self) -> str:
-        """The flags with which `marey render` draws the same picture."""
-        file_from_world = self._first_matrix @ np.linalg.pinv(self.subject.world_matrix)
-        seen = flags.camera_flags(self._orbit, self.renderer, file_from_world)
-        return flags.as_command_line(seen + flags.pose_flags(self.subject, self.player))
+        """The flags with which `marey render` draws the same picture. If there are none, it raises `ValueError`."""
+        return flags.render_flags(self.subject, self._first_matrix, self.player, self._orbit, self.renderer)
 
     def notify(self, text: str) -> None:
         """Show a line of text for a few seconds."""
@@ -277,8 +277,11 @@ class Viewer:
             self.notify(f"Cannot save a screenshot in this folder: {error.strerror or error}")
 
     def _print_flags(self) -> None:
-        print(self.flags(), flush=True)
-        self.notify("Printed the flags for marey render")
+        try:
+            print(self.flags(), flush=True)
+            self.notify("Printed the flags for marey render")
+        except ValueError as error:
+            self.notify(f"Printed nothing: {error}")
 
     def _escape(self) -> None:
         if self.panels.help_open or self.panels.clips_open:
@@ -312,7 +315,7 @@ class Viewer:
             if self.selection:
                 pins.axes(self.selection.world_matrix, 48)
             elif isinstance(model := parts.traveller_in(self.subject, self.selection), Model):
-                for link in model.links[:_MOST_AXES]:
+                for link in model.links:
                     pins.axes(link.world_matrix, 20)
         if self._selection:
             pins.dot(self._selection[0].to_world(self._selection[1]))
@@ -378,6 +381,10 @@ class Viewer:
     def _pixel(self, x: float, y: float) -> tuple[int, int]:
         column, row = (min(max(int(at * self._ratio), 0), side - 1) for at, side in zip((x, y), self.size, strict=True))
         return column, row
+
+    def _widening(self) -> float:
+        """How much taller the view is than at first, so that a narrower picture loses nothing at its sides."""
+        return min(max(self._first_aspect * self.size[1] / self.size[0], 1.0), _MOST_WIDENING)
 
     def _clear_size(self) -> Size:
         """The middle of the picture, which the joints do not cover."""

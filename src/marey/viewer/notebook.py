@@ -39,6 +39,7 @@ class Widget(LiveViewer):
         self.canvas = Canvas(self.size, self._on_request)
         self._place = Box([self.canvas]).add_class("marey-default-place")
         self.canvas.observe(lambda _: self.close(), "comm")
+        self._claim_keys()
         display(self._place)
         self._draw_first()
         self._sharpen()
@@ -71,10 +72,13 @@ class Widget(LiveViewer):
         self.canvas.reply(None, again=True)
 
     def _refresh(self) -> bool:
-        self.canvas.claimed_keys = ["any", *NAMED_KEYS] if self.on_key else self.bound_keys
+        self._claim_keys()
         if not (has_changed := self._tick()):
             self._sharpen(after=IDLE_TIME)
         return has_changed
+
+    def _claim_keys(self) -> None:
+        self.canvas.claimed_keys = ["any", *NAMED_KEYS] if self.on_key else self.bound_keys
 
     def _sharpen(self, after: float = 0.0) -> None:
         """Send the picture again without loss, if it has stood for so many seconds."""

@@ -65,6 +65,15 @@ class Orbit:
             self.distance *= factor
         self._glide = None
 
+    def widen(self, factor: float) -> None:
+        """See `factor` times as much from the same place."""
+        if factor == 1:
+            return
+        if self.camera.height:
+            self.camera.height *= factor
+        elif self.camera.fov_y:
+            self.camera.fov_y = 2 * math.atan(factor * math.tan(self.camera.fov_y / 2))
+
     def glide_to(self, points: Floats, size: Size, fill: float) -> None:
         """Start to move, without turning, to where `points` take up `fill` of a picture of `size`."""
         goal = self.camera.copy()
