@@ -212,6 +212,14 @@ def test_a_failed_rerun_leaves_a_data_set_as_it_was(inline, monkeypatch, litter)
     assert marey.batch(data_set(2)).kept
 
 
+def test_a_data_sets_camera_keeps_its_depth_range(inline):
+    camera = marey.Camera.looking_at(marey.load("arm.urdf"))
+    camera.near, camera.far = 0.5, 20.0
+    marey.batch(data_set(1, cameras=[camera]))
+    saved = marey.load_camera("set/cameras/000000.json")
+    assert (saved.near, saved.far) == (0.5, 20)
+
+
 def test_a_mounted_camera_moves_with_its_link(inline, decode):
     model, poses = marey.load("arm.urdf"), np.array([[0.0], [1.0], [2.0]])
     cameras = [marey.Camera.perspective(), marey.Camera.perspective()]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from marey import limits
 from marey.batches.layout import picture_files
+from marey.formats.calibrations.camera_files import camera_entries, opencv_matrix
 from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
@@ -109,7 +110,7 @@ class DatasetPlan:
                     "give another depth_unit (--depth-unit)"
                 ) from error
             frame.save_ids(mask)
-            _save_json(calibration, self._calibration(frame, camera) | {"pose": pose, "view": view})
+            _save_json(calibration, self._camera_file(frame, camera) | {"pose": pose, "view": view})
             if labels:
                 names = {id: name_of(node) for node in self._model.walk() if (id := getattr(node, "id", 0))}
                 _save_json(
@@ -129,21 +130,13 @@ class DatasetPlan:
         else:
             self._playback.pose(self._poses.item(pose))
 
-    def _calibration(self, frame: Frame, camera: Camera) -> dict[str, Any]:
-        """As OpenCV's `FileStorage` has it, with 0 and 1 for false and true."""
-        lens = camera.intrinsics(frame.size).lens
-        return {
-            "image_width": frame.size[0],
-            "image_height": frame.size[1],
-            "camera_matrix": _matrix(frame.K),
-            "distortion_coefficients": _matrix([lens.coefficients if lens else [0.0] * 5]),
-            "fisheye": int(bool(lens and lens.fisheye)),
-            "orthographic": int(camera.is_orthographic),
-            "camera_from_world": _matrix(frame.camera_from_world),
+    def _camera_file(self, frame: Frame, camera: Camera) -> dict[str, Any]:
+        """The calibration, and the state of the model."""
+        return camera_entries(camera.intrinsics(frame.size), frame.camera_from_world, camera.near, camera.far) | {
             "depth_unit": self._depth_unit,
             "joint_values": self._model.joint_values.tolist(),
-            "world_from_base": _matrix(self._model.base.world_matrix),
-            "world_from_links": [_matrix(link.world_matrix) for link in self._model.links],
+            "world_from_base": opencv_matrix(self._model.base.world_matrix),
+            "world_from_links": [opencv_matrix(link.world_matrix) for link in self._model.links],
         }
 
 
@@ -167,11 +160,6 @@ def _unit_that_fits(depth: float) -> float:
             stacklevel=1,
         )
     return 10.0**power
-
-
-def _matrix(values: ArrayLike) -> dict[str, Any]:
-    rows, columns = np.shape(values)
-    return {"type_id": "opencv-matrix", "rows": rows, "cols": columns, "dt": "d", "data": np.ravel(values).tolist()}
 
 
 def _save_json(path: Path, value: object) -> None:

@@ -77,6 +77,9 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
                 for _ in frames:
                     _check_wanted(drafts)
         return Outcome(len(plan), inputs, part, warned, emptiness)
+    except FileNotFoundError:
+        _check_wanted(drafts)  # the better reason, if a draft has vanished
+        raise
     finally:
         if not drafts.are_wanted:
             drafts.discard()

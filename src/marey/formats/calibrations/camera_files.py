@@ -96,11 +96,11 @@ def camera_entries(
     return {
         "image_width": intrinsics.size[0],
         "image_height": intrinsics.size[1],
-        "camera_matrix": _opencv_matrix(intrinsics.matrix),
-        "distortion_coefficients": _opencv_matrix([lens.coefficients if lens else [0.0] * 5]),
+        "camera_matrix": opencv_matrix(intrinsics.matrix),
+        "distortion_coefficients": opencv_matrix([lens.coefficients if lens else [0.0] * 5]),
         "fisheye": int(bool(lens and lens.fisheye)),
         "orthographic": int(intrinsics.orthographic),
-        "camera_from_world": _opencv_matrix(camera_from_world),
+        "camera_from_world": opencv_matrix(camera_from_world),
     } | _depth_range(near, far)
 
 
@@ -108,7 +108,7 @@ def _depth_range(near: float | None, far: float | None) -> dict[str, float]:
     return {key: value for key, value in (("near", near), ("far", far)) if value and math.isfinite(value)}
 
 
-def _opencv_matrix(values: ArrayLike) -> dict[str, Any]:
+def opencv_matrix(values: ArrayLike) -> dict[str, Any]:
     rows, columns = np.shape(values)
     return {"type_id": "opencv-matrix", "rows": rows, "cols": columns, "dt": "d", "data": np.ravel(values).tolist()}
 
