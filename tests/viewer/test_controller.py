@@ -13,7 +13,7 @@ from PIL import Image
 import marey
 from marey.cli.main import commands
 from marey.viewer.events import Key, Move, Press, Release, Resize, Wheel
-from marey.viewer.marks import Text, fitted, width_of
+from marey.viewer.overlay import Text, fitted, width_of
 
 SIZE = (640, 400)
 ARM = """<robot name="arm">

@@ -23,12 +23,12 @@ from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import Node, require_subject
 from marey.viewer import flags, parts
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
-from marey.viewer.marks import Mark, paint
+from marey.viewer.gizmos import Gizmos
+from marey.viewer.locomotion import Glide, Walk, trip_for
 from marey.viewer.orbit import Orbit
-from marey.viewer.panels import JOINTS_WIDTH, MARGIN, Panels, Zone
-from marey.viewer.pins import Pins
+from marey.viewer.overlay import Mark, paint
+from marey.viewer.panels import JOINTS_WIDTH, MARGIN, HitArea, Panels
 from marey.viewer.player import Player
-from marey.viewer.trips import Glide, Walk, trip_for
 from marey.viewer.viewport import Viewport, corners_of, corners_over_time, travels
 
 _CLICK_SLOP = 4
@@ -86,7 +86,7 @@ class Viewer:
         self._selection: tuple[Node, Floats] | None = None
         self._sliders: tuple[tuple[Node, int], list[parts.Slider]] | None = None
         self._press: Press | None = None
-        self._zone: Zone | None = None
+        self._area: HitArea | None = None
         self._is_drag = False
         self._notice, self._notice_left = "", 0.0
         self._painted: tuple[Frame, list[list[Mark]]] | None = None
@@ -166,16 +166,16 @@ class Viewer:
                     self._zoom(self._pixel(x, y), notches)
             case Press(x, y):
                 self._lay_out()
-                self._press, self._zone, self._is_drag = event, self.panels.zone_at(x, y), False
+                self._press, self._area, self._is_drag = event, self.panels.area_at(x, y), False
                 self.panels.pointer = x, y
-                if self._zone and event.button == "left":
-                    self._grab(self._zone, x)
+                if self._area and event.button == "left":
+                    self._grab(self._area, x)
             case Move(x, y):
                 self._move(x, y)
             case Release(x, y, button) if self._press and self._press.button == button:
                 self._move(x, y)
                 self._press = None
-                if not (self._zone or self._is_drag):
+                if not (self._area or self._is_drag):
                     self._click(event)
 
     def advance(self, dt: float) -> None:
@@ -189,7 +189,7 @@ class Viewer:
 
     def draw(self) -> Pixels | None:
         """The picture (H, W, 3) with its panels, or None if it would be the same as the last."""
-        frame, groups = self.frame, self._pins() + self._lay_out()
+        frame, groups = self.frame, self._gizmos() + self._lay_out()
         if (frame, groups) == self._painted:
             return None
         picture, self._painted = self._viewport.picture.copy(), (frame, groups)
@@ -306,32 +306,32 @@ class Viewer:
             panels.notice(self._notice)
         return panels.groups
 
-    def _pins(self) -> list[list[Mark]]:
-        pins = Pins(self.camera, self.size, self._ratio)
+    def _gizmos(self) -> list[list[Mark]]:
+        gizmos = Gizmos(self.camera, self.size, self._ratio)
         for trip in self._trips.values():
-            pins.ring(trip.goal)
+            gizmos.ring(trip.goal)
         if self.show_axes:
-            pins.axes(np.eye(4), 64)
+            gizmos.axes(np.eye(4), 64)
             if self.selection:
-                pins.axes(self.selection.world_matrix, 48)
+                gizmos.axes(self.selection.world_matrix, 48)
             elif isinstance(model := parts.traveller_in(self.subject, self.selection), Model):
                 for link in model.links:
-                    pins.axes(link.world_matrix, 20)
+                    gizmos.axes(link.world_matrix, 20)
         if self._selection:
-            pins.dot(self._selection[0].to_world(self._selection[1]))
-        return pins.groups
+            gizmos.dot(self._selection[0].to_world(self._selection[1]))
+        return gizmos.groups
 
-    def _grab(self, zone: Zone, x: float) -> None:
-        if zone.press:
-            zone.press()
-        if zone.drag:
-            zone.drag(x)
+    def _grab(self, area: HitArea, x: float) -> None:
+        if area.press:
+            area.press()
+        if area.drag:
+            area.drag(x)
 
     def _move(self, x: float, y: float) -> None:
         press, (last_x, last_y) = self._press, self.panels.pointer
-        if press and self._zone:
-            if self._zone.drag and press.button == "left":
-                self._zone.drag(x)
+        if press and self._area:
+            if self._area.drag and press.button == "left":
+                self._area.drag(x)
                 return  # the knob stays lit while it is held
         elif press:
             self._is_drag = self._is_drag or math.dist((x, y), press[:2]) > _CLICK_SLOP

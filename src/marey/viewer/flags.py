@@ -10,8 +10,8 @@ from marey.maths.quaternion import Quaternion
 from marey.motion.model import Model
 from marey.rendering.renderer import Renderer
 from marey.scene.graph.node import Node
-from marey.viewer.marks import plain
 from marey.viewer.orbit import Orbit
+from marey.viewer.overlay import plain
 from marey.viewer.player import Player
 
 _MOST_ROLL = 1e-3

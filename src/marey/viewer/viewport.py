@@ -18,7 +18,7 @@ from marey.scene.drawable import Drawable
 from marey.scene.graph.hull import bounds_of
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
-from marey.viewer.marks import highlight
+from marey.viewer.overlay import highlight
 from marey.viewer.parts import pieces_of
 
 _SAMPLED_POSES = 13

@@ -12,7 +12,7 @@ from marey.maths.arrays import Pixels
 from marey.scene.graph.node import Node
 from marey.viewer.events import NAMED_KEYS, Button, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
-from marey.viewer.marks import paint, plain
+from marey.viewer.overlay import paint, plain
 from marey.viewer.panels import MARGIN, pill
 
 _BUTTONS: dict[int, Button] = {

@@ -1,17 +1,17 @@
-"""Marks that are pinned to places in the world. They keep their size in the picture, and the scene is never touched."""
+"""Gizmos: marks at places in the world. They keep their size in the picture, and the scene is never touched."""
 
 import numpy as np
 
 from marey.maths.arrays import Floats, Size
 from marey.scene.cameras.camera import Camera
 from marey.scene.helpers import AXIS_COLORS
-from marey.viewer.marks import ACCENT, Box, Mark, Plate, Shape
+from marey.viewer.overlay import ACCENT, Mark, Polygon, Rect, RoundedRect
 
-_AXIS_INKS = [(round(255 * red), round(255 * green), round(255 * blue), 255) for red, green, blue in AXIS_COLORS]
+_AXIS_RGBA = [(round(255 * red), round(255 * green), round(255 * blue), 255) for red, green, blue in AXIS_COLORS]
 _CIRCLE = np.array([(np.cos(angle), np.sin(angle), 0) for angle in np.linspace(0, 2 * np.pi, 33)])
 
 
-class Pins:
+class Gizmos:
     """Makes groups of marks for one view. A place that is out of the picture gets none."""
 
     def __init__(self, camera: Camera, size: Size, ratio: float) -> None:
@@ -20,20 +20,20 @@ class Pins:
 
     def dot(self, point: Floats) -> None:
         if place := self._place(point):
-            rim, middle = Box.around(*place, 4.5), Box.around(*place, 2.5)
-            self.groups.append([Plate(rim, 5, (255, 255, 255, 255)), Plate(middle, 3, ACCENT)])
+            rim, middle = Rect.around(*place, 4.5), Rect.around(*place, 2.5)
+            self.groups.append([RoundedRect(rim, 5, (255, 255, 255, 255)), RoundedRect(middle, 3, ACCENT)])
 
     def ring(self, point: Floats) -> None:
         """A circle that lies on the floor."""
         if place := self._place(point):
-            self.groups.append([Shape(*place, self._offsets(point, 22 * _CIRCLE), ACCENT, 2.5)])
+            self.groups.append([Polygon(*place, self._offsets(point, 22 * _CIRCLE), ACCENT, 2.5)])
 
     def axes(self, matrix: Floats, length: float) -> None:
         """A frame's X, Y and Z, the farthest first."""
         if place := self._place(origin := matrix[:3, 3]):
             directions = matrix[:3, :3].T / np.maximum(np.linalg.norm(matrix[:3, :3], axis=0), 1e-30)[:, None]
             tips, order = self._offsets(origin, length * directions), np.argsort(-directions @ self._camera.forward)
-            self.groups.append([Shape(*place, ((0, 0), tips[axis]), _AXIS_INKS[axis], 2) for axis in order])
+            self.groups.append([Polygon(*place, ((0, 0), tips[axis]), _AXIS_RGBA[axis], 2) for axis in order])
 
     def _place(self, point: Floats) -> tuple[float, float] | None:
         x, y = (self._camera.project(point, self._size) + 0.5).tolist()

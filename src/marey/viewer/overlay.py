@@ -16,49 +16,49 @@ from PIL import Image, ImageDraw, ImageFilter
 from marey.maths.arrays import Pixels
 from marey.rendering.lettering import font_for, rounded_box
 
-Ink = tuple[int, int, int, int]
+Rgba = tuple[int, int, int, int]
 Stamp = tuple[Image.Image, int, int]
 """A mask, and the pixel of its top left corner."""
 
-ACCENT: Ink = (64, 156, 255, 255)
+ACCENT: Rgba = (64, 156, 255, 255)
 _LONGEST_TEXT = 300
 _OVERSAMPLING = 4
 _TINT = 0.14
 
 
-class Box(NamedTuple):
+class Rect(NamedTuple):
     left: float
     top: float
     width: float
     height: float
 
     @classmethod
-    def around(cls, x: float, y: float, radius: float) -> "Box":
+    def around(cls, x: float, y: float, radius: float) -> "Rect":
         return cls(x - radius, y - radius, 2 * radius, 2 * radius)
 
-    def holds(self, x: float, y: float) -> bool:
+    def contains(self, x: float, y: float) -> bool:
         return 0 <= x - self.left < self.width and 0 <= y - self.top < self.height
 
 
-class Plate(NamedTuple):
-    """A box with round corners."""
+class RoundedRect(NamedTuple):
+    """A rectangle with round corners."""
 
-    box: Box
+    rect: Rect
     radius: float
-    ink: Ink
+    color: Rgba
 
     def stamp(self, ratio: float) -> Stamp:
-        left, top, width, height = (round(ratio * part) for part in self.box)
-        return _rounded(max(width, 0), max(height, 0), self.radius * ratio, self.ink[3]), left, top
+        left, top, width, height = (round(ratio * part) for part in self.rect)
+        return _rounded(max(width, 0), max(height, 0), self.radius * ratio, self.color[3]), left, top
 
 
-class Shape(NamedTuple):
+class Polygon(NamedTuple):
     """A polygon, or the open line through its corners if it has a `width`. The corners are measured from (x, y)."""
 
     x: float
     y: float
     corners: tuple[tuple[float, float], ...]
-    ink: Ink
+    color: Rgba
     width: float = 0.0
 
     def stamp(self, ratio: float) -> Stamp:
@@ -72,7 +72,7 @@ class Text(NamedTuple):
     x: float
     y: float
     text: str
-    ink: Ink
+    color: Rgba
     size: float = 13
     align: float = 0.0
 
@@ -82,13 +82,13 @@ class Text(NamedTuple):
         return mask, round(left), round((self.y + 0.35 * self.size) * ratio) - round(1.1 * self.size * ratio)
 
 
-Mark = Plate | Shape | Text
+Mark = RoundedRect | Polygon | Text
 
 
 def paint(rgb: Pixels, groups: Iterable[Iterable[Mark]], ratio: float) -> None:
     """Paint groups of marks into `rgb`. The marks of a group lie close together, so little of the picture is copied."""
     for group in groups:
-        stamps = [(*mark.stamp(ratio), mark.ink[:3]) for mark in group]
+        stamps = [(*mark.stamp(ratio), mark.color[:3]) for mark in group]
         left, top = max(0, min(x for _, x, _, _ in stamps)), max(0, min(y for _, _, y, _ in stamps))
         right = max(left, *(x + mask.width for mask, x, _, _ in stamps))
         bottom = max(top, *(y + mask.height for mask, _, y, _ in stamps))
