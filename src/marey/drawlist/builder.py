@@ -74,8 +74,8 @@ class SnapshotBuilder:
         self._fixtures: dict[Node, int] = {}
         """The shown lights, texts and floors, with their places."""
         self._frozen_for: tuple[bytes, Background] | None = None
-        assign_ids(tree.nodes[0], tree.nodes[tree.top :], whole_tree=tree.top > 0)
-        self._apply(Update(tree, list(range(tree.top, len(tree.nodes))), [], np.empty(0, np.intp)))
+        assign_ids(tree.root, tree.nodes[tree.top :], whole_tree=tree.top > 0)
+        self._apply(Update(tree, list(range(tree.top, len(tree))), [], np.empty(0, np.intp)))
 
     def _edited_nodes(self) -> set[Node]:
         edited: set[Node] = {mesh for mesh, shape in self._deforming.items() if mesh.shape is not shape}
@@ -85,7 +85,7 @@ class SnapshotBuilder:
 
     def _apply(self, update: Update) -> None:
         tree, touched, left, renumbered = update
-        self._tree, nodes = tree, [tree.nodes[place] for place in touched]
+        self._tree, nodes = tree, tree.nodes_at(touched)
         had_fixtures = any(node in self._fixtures for node in (*left, *nodes))
         for node in left:
             self._release(node)
@@ -93,7 +93,7 @@ class SnapshotBuilder:
             self._dirty.ignore(left)
             self._dirty.watch(nodes)
             self._fixtures = {node: int(renumbered[place]) for node, place in self._fixtures.items()}
-        assign_ids(tree.nodes[0], nodes, whole_tree=False)
+        assign_ids(tree.root, nodes, whole_tree=False)
 
         rows: list[tuple[int, int, Draw]] = []
         for place, node, flags in zip(touched, nodes, tree.flags[touched].tolist(), strict=True):
@@ -105,7 +105,7 @@ class SnapshotBuilder:
             elif isinstance(node, Light | Text | Floor):
                 self._fixtures[node], had_fixtures = place, True
         if renumbered is not None or any(isinstance(node, Drawable) for node in nodes):
-            self._editor.replace(touched, rows, renumbered)
+            self._editor.replace(update, rows)
             self.nodes = IdMap(tree, self._editor.draw_list.draws)
         if renumbered is not None or had_fixtures:
             self._fixture_places, self._frozen_for = np.array(sorted(self._fixtures.values()), np.intp), None
@@ -143,7 +143,7 @@ class SnapshotBuilder:
                 self._dirty.ignore([thing])
 
     def _freeze_fixtures(self, matrices: Floats, background: Background) -> None:
-        fixtures = {place: self._tree.nodes[place] for place in self._fixture_places.tolist()}
+        fixtures = dict(sorted((place, node) for node, place in self._fixtures.items()))
         lights = {place: node for place, node in fixtures.items() if isinstance(node, Light)}
         self._lighting = lighting_of(list(lights.values()), matrices[list(lights)], isinstance(self.subject, Scene))
         self._texts = tuple((node.frozen, place) for place, node in fixtures.items() if isinstance(node, Text))

@@ -94,8 +94,6 @@ class DrawList:
     """(D, MATERIAL_SIZE) float32."""
     geometries: Table[BufferGeometry]
     maps: Table[MaterialMaps]
-    bounds: np.ndarray
-    """(G, 2, 3): those of each geometry."""
 
     @staticmethod
     def of(
@@ -105,9 +103,12 @@ class DrawList:
         maps: Iterable[MaterialMaps] = (),
     ) -> "DrawList":
         """From arrays, with no nodes behind them. For other draws of the same geometries, use `dataclasses.replace`."""
-        table = Table(geometries)
-        bounds = np.array([geometry.bounds for geometry in table]).reshape(-1, 2, 3)
-        return DrawList(draws, materials, table, Table(maps), bounds)
+        return DrawList(draws, materials, Table(geometries), Table(maps))
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """(G, 2, 3): those of each geometry."""
+        return self.geometries.bounds()
 
     @cached_property
     def boxes(self) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 
 from marey.drawlist.draws import DRAW, MATERIAL_SIZE, Draw, DrawList, MaterialMaps
 from marey.drawlist.geometry import BufferGeometry
-from marey.drawlist.tables import TableEditor, resized
+from marey.drawlist.tables import TableEditor
+from marey.scene.graph.flattening import Update
 
 _ROW = np.dtype((np.void, DRAW.itemsize))
 """A draw as plain bytes, which NumPy copies many times faster than field by field."""
@@ -19,15 +20,15 @@ class DrawListEditor:
         self.draw_list = DrawList.of(np.empty(0, DRAW), np.empty((0, MATERIAL_SIZE), np.float32), ())
         self._geometries: TableEditor[BufferGeometry] = TableEditor()
         self._maps: TableEditor[MaterialMaps] = TableEditor()
+        self._nodes = np.empty(0, np.intp)
+        """The draws' column of nodes, in the form that is quickest to index with."""
 
-    def replace(self, places: list[int], rows: Sequence[tuple[int, int, Draw]], renumbered: np.ndarray | None) -> None:
-        """Put `rows`, each a node's place, an id and a draw, where the draws of the nodes at `places` were.
-
-        Both are in order. Before that, `renumbered` gives every node another place, or drops its draws with -1.
-        """
+    def replace(self, update: Update, rows: Sequence[tuple[int, int, Draw]]) -> None:
+        """Drop the draws of the nodes that left or were touched, and add `rows`: each a place, an id and a draw."""
+        tree, places, _, renumbered = update
         old = self.draw_list
-        nodes = old.draws["node"] if renumbered is None else renumbered.take(old.draws["node"])
-        stale = np.zeros(max(int(nodes.max(initial=0)), *places[-1:], 0) + 2, bool)
+        nodes = self._nodes if renumbered is None else renumbered.take(self._nodes)
+        stale = np.zeros(len(tree) + 1, bool)
         stale[places] = stale[-1] = True
         is_dropped = stale.take(nodes)
         dropped = is_dropped.nonzero()[0]
@@ -49,28 +50,32 @@ class DrawListEditor:
             slots, draws, materials = dropped, old.draws.view(_ROW).copy().view(DRAW), old.materials.copy()
         elif len(dropped) == len(nodes):
             slots, draws, materials = np.arange(len(new)), new, np.empty((len(new), MATERIAL_SIZE), np.float32)
+            self._nodes = new["node"].astype(np.intp)
         else:
-            kept = (~is_dropped).nonzero()[0]
-            before = nodes.take(kept).searchsorted(new["node"])
-            slots, sources = before + np.arange(len(new)), np.insert(kept, before, 0)
+            sources = (~is_dropped).nonzero()[0]
+            slots, self._nodes = np.arange(len(new)), nodes.take(sources)
+            if len(new):
+                before = self._nodes.searchsorted(new["node"])
+                slots, sources = slots + before, np.insert(sources, before, 0)
+                self._nodes = nodes.take(sources)
+                self._nodes[slots] = new["node"]
             draws, materials = old.draws.take(sources), old.materials.take(sources, axis=0)
             if renumbered is not None:
-                draws["node"] = nodes.take(sources)
+                draws["node"] = self._nodes
         _renumber(draws["geometry"], moved_geometries, len(old.geometries))
         _renumber(draws["maps"], moved_maps, len(old.maps))
         draws[slots] = new
         packed = b"".join([draw.material for *_, draw in rows])
         materials[slots] = np.frombuffer(packed, np.float32).reshape(-1, MATERIAL_SIZE)
 
-        table, bounds = self._geometries.table, old.bounds
-        if (changes := table.changes_from(old.geometries)) or len(table) != len(bounds):
-            bounds = resized(bounds, len(table))
-            bounds[changes] = np.array([table[number].bounds for number in changes]).reshape(-1, 2, 3)
-        self.draw_list = DrawList(draws, materials, table, self._maps.table, bounds)
+        self.draw_list = DrawList(draws, materials, self._geometries.table, self._maps.table)
 
 
 def _renumber(column: np.ndarray, moves: dict[int, int], count: int) -> None:
-    if moves:
+    if len(moves) == 1:
+        ((old, new),) = moves.items()
+        column[column == old] = new
+    elif moves:
         numbers = np.append(np.arange(count), -1)
         numbers[list(moves)] = list(moves.values())
         column[:] = numbers.take(column)

@@ -19,7 +19,7 @@ class IdMap(Mapping[int, Node]):
 
     def ids_from(self, node: Node, without: Collection[Node]) -> list[int]:
         """The ids at and below `node`, apart from those at and below any descendant that is in `without`."""
-        tree, wanted = self.tree, np.zeros(len(self.tree.nodes), bool)
+        tree, wanted = self.tree, np.zeros(len(self.tree), bool)
         for top in tree.places_of([node]):
             wanted[top : tree.end_of(top)] = True
             for place in tree.places_of(without):

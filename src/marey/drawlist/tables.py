@@ -2,39 +2,70 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, compress, count
+from operator import is_not
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
 
+_CHUNK = 64
+
+
+@dataclass(frozen=True, eq=False)
+class _Chunk:
+    items: tuple[Any, ...]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return np.array([item.bounds for item in self.items])
+
 
 class Table(Sequence[T]):
-    """A sequence that never changes. Its order means nothing, so no pixel may depend on it."""
+    """A sequence that never changes. Its order means nothing, so no pixel may depend on it.
 
-    def __init__(self, items: Iterable[T] = (), identities: np.ndarray | None = None) -> None:
-        self._items = tuple(items)
-        self._identities = np.array(list(map(id, self._items)), np.int64) if identities is None else identities
+    It lies in chunks, which it shares with the table that it was edited from.
+    """
+
+    def __init__(self, items: Iterable[T] = ()) -> None:
+        listed = tuple(items)
+        self._chunks = [_Chunk(listed[start : start + _CHUNK]) for start in range(0, len(listed), _CHUNK)]
+        self._length = len(listed)
+
+    def edited(self, items: Sequence[T], changes: Iterable[int]) -> "Table[T]":
+        """A table of `items`, which differ from this one's only in how many they are and at the numbers `changes`."""
+        table: Table[T] = Table()
+        table._length, chunks = len(items), -(-len(items) // _CHUNK)
+        table._chunks = self._chunks[:chunks]
+        for index in sorted({number // _CHUNK for number in changes} | {chunks - 1} - {-1}):
+            table._chunks[index : index + 1] = [_Chunk(tuple(items[index * _CHUNK : (index + 1) * _CHUNK]))]
+        return table
 
     def changes_from(self, earlier: "Table[T]") -> list[int]:
-        """The numbers at which this holds another object than `earlier` does, found without a look at any."""
-        if earlier is self:
-            return []
-        common = min(len(self), len(earlier))
-        differ = np.flatnonzero(self._identities[:common] != earlier._identities[:common])
-        return [*differ.tolist(), *range(common, len(self))]
+        """The numbers at which this holds another object than `earlier` does."""
+        changes: list[int] = []
+        if earlier is not self:
+            for index in compress(count(), map(is_not, self._chunks, earlier._chunks)):
+                differ = map(is_not, self._chunks[index].items, earlier._chunks[index].items)
+                changes += compress(count(index * _CHUNK), differ)
+        return [*changes, *range(len(earlier), len(self))]
+
+    def bounds(self) -> np.ndarray:
+        """(N, 2, 3), for a table of geometries."""
+        return np.concatenate([np.empty((0, 2, 3)), *(chunk.bounds for chunk in self._chunks)])
 
     def __getitem__(self, number: Any) -> Any:
-        return self._items[number]
+        index, place = divmod(range(self._length)[number], _CHUNK)
+        return self._chunks[index].items[place]
 
     def __iter__(self) -> Iterator[T]:
-        return iter(self._items)
+        return chain.from_iterable(chunk.items for chunk in self._chunks)
 
     def __len__(self) -> int:
-        return len(self._items)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self._items,)
+        return self._length
 
 
 class TableEditor(Generic[T]):
@@ -65,9 +96,9 @@ class TableEditor(Generic[T]):
         gaps.sort(reverse=True)
 
         changed: list[int] = []
-        for item, count in Counter(item for item in added if item is not None and item not in numbers).items():
+        for item, times in Counter(item for item in added if item is not None and item not in numbers).items():
             number = numbers[item] = gaps.pop() if gaps else len(items)
-            items[number : number + 1], uses[number : number + 1] = [item], [count]
+            items[number : number + 1], uses[number : number + 1] = [item], [times]
             changed.append(number)
 
         size = len(items) - len(gaps)
@@ -78,14 +109,5 @@ class TableEditor(Generic[T]):
         del items[size:], uses[size:]
 
         if changed or gaps:
-            identities = resized(self.table._identities, size)
-            identities[changed] = [id(items[number]) for number in changed]
-            self.table = Table(items, identities)
+            self.table = self.table.edited(items, changed)
         return [-1 if item is None else numbers[item] for item in added], moves
-
-
-def resized(array: np.ndarray, length: int) -> np.ndarray:
-    """A copy with more or fewer rows. New ones are not filled in."""
-    copy = np.empty((length, *array.shape[1:]), array.dtype)
-    copy[: len(array)] = array[:length]
-    return copy

@@ -41,7 +41,7 @@ from marey.drawlist.draws import (
     pack_material,
 )
 from marey.drawlist.geometry import BufferGeometry
-from marey.drawlist.tables import Table, resized
+from marey.drawlist.tables import Table
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import StructList, aligned
 from marey.jit.thread_pool import ThreadPool
@@ -157,11 +157,11 @@ class _Packs:
         changes, mapped = geometries.changes_from(self._geometries), np.zeros(count, bool)
         if draw_list.maps:
             mapped[draws["geometry"][draws["maps"] >= 0]] = True
-            changes = sorted({*changes, *(mapped > resized(self._mapped, count)).nonzero()[0].tolist()})
+            changes = sorted({*changes, *(mapped > _resized(self._mapped, count)).nonzero()[0].tolist()})
         packs = [pack_of(geometries[number], mapped[number]) for number in changes]
         self._geometries, self._mapped = geometries, mapped
         self._addresses = _put(self._packs, self._addresses, changes, packs, count)
-        self.sizes = resized(self.sizes, count)
+        self.sizes = _resized(self.sizes, count)
         self.sizes[changes] = [pack.corners.size // PACKET for pack in packs]
         return StructList(self._packs, self._addresses)
 
@@ -191,7 +191,7 @@ class _Maps:
             outgoing = {self._maps[number]: self._sets[number] for number in self._maps.changes_from(table)}
             sets = [outgoing.get(table[number]) or map_set(table[number]) for number in changes]
             self._maps, self._addresses = table, _put(self._sets, self._addresses, changes, sets, len(table))
-            self._kinds = resized(self._kinds, len(table))
+            self._kinds = _resized(self._kinds, len(table))
             for number in changes:
                 self._kinds[number] = _kinds_of(table[number])
             self.kinds = _MapKinds(*(int(column.max(initial=0)) for column in self._kinds.T))
@@ -212,9 +212,16 @@ def _put(structs: list[Any], addresses: np.ndarray, numbers: list[int], new: lis
     for number, struct in zip(numbers, new, strict=True):
         structs[number : number + 1] = [struct]
     del structs[count:]
-    addresses = resized(addresses, count)
+    addresses = _resized(addresses, count)
     addresses[numbers] = [struct.address for struct in new]
     return addresses
+
+
+def _resized(array: np.ndarray, length: int) -> np.ndarray:
+    """A copy with more or fewer rows. New ones are not filled in."""
+    copy = np.empty((length, *array.shape[1:]), array.dtype)
+    copy[: len(array)] = array[:length]
+    return copy
 
 
 def _tile(scene: SceneData, view: ViewData, pass_: PassData) -> Tile:

@@ -20,6 +20,8 @@ HIDDEN, HELPER = 1, 2
 
 _IDENTITY, _ROW, _PARENT = range(3)
 _UNSET = -1
+_BUCKET = 128
+_Buckets = dict[int, dict[int, Node]]
 _FEW = 16
 """Up to this many nodes are sooner searched for than looked up in a new index."""
 
@@ -53,12 +55,20 @@ class FlatTree:
         lineage = [*subject.ancestors()][::-1]
         self.top = len(lineage)
         """The subject's place."""
-        self.nodes = [*lineage, *subject.walk()]
-        self._store, self._made = tree_nodes([subject])[0].store, tick()
-        self._columns = _columns_of(self.nodes, 0, -1)
-        self.flags = np.zeros(len(self.nodes), np.int8)
-        self._inherit_flags(self.top, len(self.nodes))
+        self.nodes = nodes = [*lineage, *subject.walk()]
+        self.root, self._store, self._made = nodes[0], tree_nodes([subject])[0].store, tick()
+        self._columns = _columns_of(nodes, 0, -1)
+        self._by_row = _filed({}, [], self._columns[_ROW].tolist(), nodes)
+        self.flags = np.zeros(len(nodes), np.int8)
+        self._inherit_flags(self.top, len(nodes))
         self._multiply = world_products(self._columns[_ROW], self.parents)
+
+    def __len__(self) -> int:
+        return len(self.flags)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.nodes_at(slice(None))
 
     @property
     def parents(self) -> np.ndarray:
@@ -69,11 +79,14 @@ class FlatTree:
         """A new array (N, 4, 4) of the nodes' present world matrices. The tree must be up to date."""
         return self._multiply(self._store.matrices)
 
+    def nodes_at(self, places: list[int] | slice) -> list[Node]:
+        return [self._by_row[row // _BUCKET][row] for row in self._columns[_ROW, places].tolist()]
+
     def places_of(self, nodes: Collection[Node]) -> list[int]:
         """The places of those of `nodes` that are here."""
         if len(nodes) > _FEW or "_index" in vars(self):
             return [self._index[node] for node in nodes if node in self._index]
-        return [place for node in nodes for place in np.flatnonzero(self._columns[_IDENTITY] == id(node)).tolist()]
+        return [place for node in nodes for place in (self._columns[_IDENTITY] == id(node)).nonzero()[0].tolist()]
 
     def end_of(self, place: int) -> int:
         """The first place after a node's descendants. The search widens, so that it costs as much as they are many."""
@@ -82,7 +95,7 @@ class FlatTree:
             if (outside := parents < place).any():
                 return start + int(outside.argmax())
             start, width = start + width, 16 * width
-        return len(self.nodes)
+        return len(self)
 
     def is_uprooted(self) -> bool:
         """Whether the subject or an ancestor has changed its parent or its store, which no `update` can follow."""
@@ -115,7 +128,7 @@ class FlatTree:
                     tree.flags = self.flags.copy()
                 tree._inherit_flags(place, end := tree.end_of(place))
                 touched.update(range(place, end))
-        left = [node for start, stop, *_ in splices for node in self.nodes[start:stop]]
+        left = [node for start, stop, *_ in splices for node in self.nodes_at(slice(start, stop))]
         return Update(tree, sorted(touched), left, renumbered)
 
     @cached_property
@@ -127,43 +140,58 @@ class FlatTree:
 
     def _arrivals_under(self, place: int) -> list[Node]:
         """The children that a node has gained. They are always its last."""
-        children, displaced = tree_nodes([self.nodes[place]])[0].children, self._store.displaced
+        children, displaced = tree_nodes(self.nodes_at([place]))[0].children, self._store.displaced
         new = takewhile(lambda child: displaced[child.row] > self._made, reversed(children))
         return [children[child] for child in new][::-1]
 
     def _spliced(self, splices: list[_Splice]) -> tuple[FlatTree, np.ndarray, list[int]]:
         """The new tree, the new place of each old one, and the places of the arrivals, whose flags are unset."""
-        size = len(self.nodes)
-        renumbered = np.full(size + 1, -1)  # The last serves for the root's parent.
-        columns, flags, walks, arrived = [], [], [], []
-        done = count = 0
-        for start, stop, parent, arrivals in *splices, _Splice(size, size):
-            renumbered[done:start] = np.arange(count, count := count + start - done)
-            kept = self._columns[:, done:start].copy()
-            kept[_PARENT] = renumbered.take(kept[_PARENT])
-            walks.append(walk := [node for arrival in arrivals for node in arrival.walk()])
-            columns += kept, _columns_of(walk, count, renumbered[parent])
-            flags += self.flags[done:start], np.full(len(walk), _UNSET, np.int8)
-            arrived += range(count, count := count + len(walk))
-            done = stop
+        size, first = len(self), splices[0].start
+        renumbered = np.arange(size)
+        columns, flags, left_rows, arrivals, arrived = [self._columns[:, :first]], [self.flags[:first]], [], [], []
+        count = first
+        for (start, stop, parent, tops), following in zip(splices, [*splices[1:], _Splice(size, size)], strict=True):
+            left_rows += self._columns[_ROW, start:stop].tolist()
+            if tops:
+                arrivals += (walk := [node for top in tops for node in top.walk()])
+                columns.append(_columns_of(walk, count, renumbered[parent]))
+                flags.append(np.full(len(walk), _UNSET, np.int8))
+                arrived += range(count, count := count + len(walk))
+            kept = slice(stop, following.start)
+            renumbered[start:stop] = -1
+            renumbered[kept] += count - stop
+            count += kept.stop - stop
+            columns.append(self._columns[:, kept].copy())
+            columns[-1][_PARENT] = renumbered.take(columns[-1][_PARENT])
+            flags.append(self.flags[kept])
 
         tree = object.__new__(FlatTree)
-        tree.top, tree.nodes, tree._store, tree._made = self.top, self.nodes.copy(), self._store, tick()
-        for splice, walk in zip(splices[::-1], walks[-2::-1], strict=True):
-            tree.nodes[splice.start : splice.stop] = walk
+        tree.top, tree.root, tree._store, tree._made = self.top, self.root, self._store, tick()
         tree._columns, tree.flags = np.concatenate(columns, axis=1), np.concatenate(flags)
+        tree._by_row = _filed(self._by_row, left_rows, tree._columns[_ROW, arrived].tolist(), arrivals)
         tree._multiply = world_products(tree._columns[_ROW], tree.parents)
-        return tree, renumbered[:-1], arrived
+        return tree, renumbered, arrived
 
     def _flags_at(self, place: int) -> int:
-        return _own_flags(self.nodes[place]) | (int(self.flags[self.parents[place]]) if place > self.top else 0)
+        (node,) = self.nodes_at([place])
+        return _own_flags(node) | (int(self.flags[self.parents[place]]) if place > self.top else 0)
 
     def _inherit_flags(self, start: int, stop: int) -> None:
         """Work out the flags of one subtree."""
-        flags = [self._flags_at(start)]
-        for node, parent in zip(self.nodes[start + 1 : stop], self.parents[start + 1 : stop].tolist(), strict=True):
+        flags, below = [self._flags_at(start)], slice(start + 1, stop)
+        for node, parent in zip(self.nodes_at(below), self.parents[below].tolist(), strict=True):
             flags.append(_own_flags(node) | flags[parent - start])
         self.flags[start:stop] = flags
+
+
+def _filed(buckets: _Buckets, left_rows: list[int], rows: list[int], nodes: list[Node]) -> _Buckets:
+    """Nodes by their rows in the store, after some have left and others come. Only the buckets that change are new."""
+    buckets = buckets | {key: dict(buckets.get(key, ())) for key in {row // _BUCKET for row in left_rows + rows}}
+    for row in left_rows:
+        del buckets[row // _BUCKET][row]
+    for row, node in zip(rows, nodes, strict=True):
+        buckets[row // _BUCKET][row] = node
+    return buckets
 
 
 def _own_flags(node: Node) -> int:
