@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from contract.props import (
     EVERYTHING,
-    SIZE,
     aimed,
     assert_levels,
     assert_same,
