@@ -6,7 +6,7 @@ from contract.oracle import in_shadow, layers_of, rays_of
 from contract.props import aimed, linear, matte, on_black
 
 import marey
-from marey.backends.raster import backend
+from marey.backends.raster.pbr import model
 from marey.drawlist.shadows import shadow_views
 
 SIZE = (96, 64)
@@ -135,7 +135,7 @@ def test_a_huge_ground_costs_no_texels(monkeypatch, ground, turn, double_sided):
         planned.append([light_view.intrinsics for light_view in shadow_views(*take)[0]])
         return [[]]
 
-    monkeypatch.setattr(backend, "shadow_views", spy)
+    monkeypatch.setattr(model, "shadow_views", spy)
     for grounds in [], [marey.Mesh(ground, matte(double_sided=double_sided), position=(0, 0, -0.1))]:
         camera = aimed((3, 1, 1.5))
         scene = on_black(post(), *grounds, marey.DirectionalLight((1, 0, -1)), camera)

@@ -24,7 +24,7 @@ from contract.props import (
 )
 
 import marey
-from marey.backends.raster import backend
+from marey.backends.raster.pbr.coarse import shade_coarsely
 
 
 @pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "distorted"])
@@ -77,7 +77,7 @@ def test_coarse_shading_agrees_with_full_shading(monkeypatch, light, roughness, 
     scene = on_black(marey.Mesh(marey.plane(30), paint, position=(5, 3, 0)), light(), marey.AmbientLight())
     cameras = [aimed((-3 + shift / 23, 0.6, 3), (shift / 37, 0, 0)) for shift in range(6)]
     coarse = marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb
-    monkeypatch.setattr(backend.shade_coarsely, "address", 0)
+    monkeypatch.setattr(shade_coarsely, "address", 0)
     assert_levels(coarse, marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb, 1)
 
 

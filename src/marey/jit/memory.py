@@ -209,25 +209,18 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
 
 
 @intrinsic
-def gather_squares(_: Any, image: Any, table: Any, at: Any, stride: Any) -> Any:
-    """The 2x2 elements of an image from each of 16 offsets on: top left, top right, bottom left, bottom right.
-
-    The offsets are the bits of the 32-bit elements of `table` from `at` on.
-    """
+def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
+    """The 2x2 elements of an image from each lane's offset on: top left, top right, bottom left, bottom right."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, squares = (
-            builder.bitcast(pointer_to(context, builder, table, args[1], args[2], WIDTH), INT32.as_pointer()),
-            [],
-        )
-        for index in range(WIDTH):
-            top = builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64)
-            rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[3])))
+        squares = []
+        for top in each_offset(builder, args[1]):
+            rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[2])))
             upper, lower = (builder.load(row, align=4) for row in rows)
             squares.append(shuffle(builder, upper, lower, range(4)))
         return context.make_tuple(builder, signature.return_type, quads_to_lanes(builder, squares))
 
-    return types.UniTuple(Lanes(image.dtype), 4)(image, table, types.intp, types.intp), emit
+    return types.UniTuple(Lanes(image.dtype), 4)(image, INTS, types.intp), emit
 
 
 @intrinsic(prefer_literal=True)

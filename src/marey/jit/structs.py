@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
+from numba.extending import NativeValue, intrinsic, lower_getattr_generic, models, register_model, unbox
 
 from marey.jit.internals import define_attributes, pack_array
 from marey.jit.lanes import FLOATS, widen
@@ -154,6 +154,16 @@ def struct(kind: type[Struct]) -> Any:
 def structs(kind: type[Struct]) -> Any:
     """A list of structs. Kernels can index it, but do not know its length."""
     return _Structs(types.CPointer(kind.numba_type))
+
+
+def dereference(kind: type[Struct]) -> Any:
+    """A function for kernels, which gives the struct of this kind whose address an `integer` holds."""
+
+    @intrinsic
+    def struct_at(_: Any, address: Any) -> Any:
+        return kind.numba_type(types.int64), lambda _, builder, __, args: builder.inttoptr(args[0], _WORD.as_pointer())
+
+    return struct_at
 
 
 @register_model(StructType)

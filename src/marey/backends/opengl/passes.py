@@ -14,7 +14,7 @@ from marey.backends.opengl import textures
 from marey.backends.opengl.device import Device
 from marey.backends.opengl.plan import BLENDS, Call, Plan
 from marey.backends.opengl.programs import Features, Uniforms, features, surface_program, uniforms
-from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, SHADOW_PASS, STROKE, STROKE_LIFT
+from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, SHADOW_PASS, STROKE, STROKE_LIFT, VARYING_ALPHA
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 
@@ -77,7 +77,7 @@ def draw(device: Device, plan: Plan, shown: int, settings: Settings, *, blending
         )
         uv_sets = tuple(texture.uv_set for texture, _ in style.textures)
         for texture, kind in style.textures:
-            textures.bind(device, texture, kind)
+            textures.bind(device, texture, kind, bool(call.flags & VARYING_ALPHA))
         gl.enable_only(
             gl.DEPTH_TEST if shown == SHADOW_PASS or call.flags & DOUBLE_SIDED else gl.DEPTH_TEST | gl.CULL_FACE
         )

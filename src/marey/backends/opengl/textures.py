@@ -10,7 +10,7 @@ from marey.backends.opengl.programs import MAPS
 from marey.backends.opengl.targets import TEXTURE_2D
 from marey.scene.texture import Bitmap, Texture
 
-_RGBA, _RGBA8, _UNSIGNED_BYTE = 0x1908, 0x8058, 0x1401
+_RGBA, _RGBA8, _SRGB8_ALPHA8, _UNSIGNED_BYTE = 0x1908, 0x8058, 0x8C43, 0x1401
 _WRAP_AXES = 0x2802, 0x2803
 _WRAPS = {"repeat": 0x2901, "clamp": 0x812F, "mirror": 0x8370}
 _FILTERS = {
@@ -18,16 +18,16 @@ _FILTERS = {
     "nearest": (moderngl.NEAREST, moderngl.NEAREST_MIPMAP_LINEAR),
 }
 
-_uploads: WeakKeyDictionary[Bitmap, dict[bool, moderngl.Texture]] = WeakKeyDictionary()
+_uploads: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], moderngl.Texture]] = WeakKeyDictionary()
 
 
-def bind(device: Device, texture: Texture, kind: int) -> None:
-    """Make `texture` the map `MAPS[kind]`."""
-    srgb = MAPS[kind] in ("color_map", "glow_map")
+def bind(device: Device, texture: Texture, kind: int, uses_alpha: bool) -> None:
+    """Make `texture` the map `MAPS[kind]`, of a material that may use the alpha of its colour."""
+    key = MAPS[kind] in ("color_map", "glow_map"), MAPS[kind] == "color_map" and uses_alpha and texture.image.has_alpha
     known = _uploads.setdefault(texture.image, {})
-    if srgb not in known:
-        known[srgb] = _upload(device, texture.image, srgb)
-    known[srgb].use(kind)
+    if key not in known:
+        known[key] = _upload(device, texture.image, *key)
+    known[key].use(kind)
     _sampler(device, texture.wrap, texture.filter, texture.mipmaps).use(kind)
 
 
@@ -35,17 +35,17 @@ def forget() -> None:
     _uploads.clear()
 
 
-def _upload(device: Device, image: Bitmap, srgb: bool) -> moderngl.Texture:
-    """Colours stay in sRGB until they have been filtered. Levels too large for the driver are left out."""
+def _upload(device: Device, image: Bitmap, srgb: bool, alpha: bool) -> moderngl.Texture:
+    """The driver decodes sRGB before it filters. Levels too large for it are left out."""
     from marey.drawlist.mipmaps import mipmaps
 
     longest = device.gl.info["GL_MAX_TEXTURE_SIZE"]
-    levels = [pixels for pixels in mipmaps(image.pixels, srgb) if max(pixels.shape[:2]) <= longest]
+    levels = [pixels for pixels in mipmaps(image.pixels, srgb=srgb, alpha=alpha) if max(pixels.shape[:2]) <= longest]
     texture = device.gl.texture((1, 1), 4)
     texture.use(device.gl.default_texture_unit)
     for level, pixels in enumerate(levels):
-        size = pixels.shape[1::-1]
-        device.call("glTexImage2D", TEXTURE_2D, level, _RGBA8, *size, 0, _RGBA, _UNSIGNED_BYTE, pixels.ctypes.data)
+        size, stored = pixels.shape[1::-1], _SRGB8_ALPHA8 if srgb else _RGBA8
+        device.call("glTexImage2D", TEXTURE_2D, level, stored, *size, 0, _RGBA, _UNSIGNED_BYTE, pixels.ctypes.data)
     return texture
 
 

@@ -15,17 +15,16 @@ from marey.backends.raster.coverage.sample_grid import grid_of, tile_counts
 from marey.backends.raster.coverage.strokes import cover_strokes
 from marey.backends.raster.coverage.triangles import cover_triangles
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
-from marey.backends.raster.fragments.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.fragments.collection import collect_fragments
 from marey.backends.raster.fragments.floor import shade_floor
-from marey.backends.raster.fragments.lights import Lights
-from marey.backends.raster.fragments.shade import shade_layer, shader
+from marey.backends.raster.fragments.layer import shade_layer
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH
+from marey.backends.raster.lighting_model import Features, LightingModel
 from marey.backends.raster.output import sensors
-from marey.backends.raster.output.resolve import resolve
+from marey.backends.raster.pbr.model import PbrModel
 from marey.backends.raster.tiles import compact, draw_tiles
 from marey.backends.raster.workspace import Needs, Workspace
 from marey.drawlist.backgrounds import background_pixels
@@ -40,16 +39,13 @@ from marey.drawlist.draws import (
     TRANSPARENT,
     VARYING_ALPHA,
 )
-from marey.drawlist.lighting import Lighting
 from marey.drawlist.recycling import Recycler
-from marey.drawlist.shadows import shadow_views
 from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
 from marey.maths.arrays import Size
 from marey.scene.background import Background
 from marey.scene.cameras.intrinsics import Intrinsics
-from marey.scene.color import BLACK
 
 _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPLE_PATTERNS.items()}
 _SURFACE_OUTPUTS = frozenset({"normals", "faces", "barycentrics"})
@@ -60,12 +56,12 @@ _RUNS_PER_THREAD = 24
 class SoftwareBackend:
     name = "software"
 
-    def __init__(self, threads: int) -> None:
-        self._space = Workspace(threads)
+    def __init__(self, threads: int, model: LightingModel | None = None) -> None:
+        self._model = model or PbrModel()
+        self._space = Workspace(threads, self._model.own_attributes)
         self._view, self._pass = self._space.view, self._space.pass_
         self._threads = threads
         self._recycler = Recycler()
-        self._lights = Lights(Lighting(BLACK, BLACK, ()))
         self._plan: tuple[object, ...] | None = None
         self._intrinsics: Intrinsics | None = None
         self._backdrop: tuple[Background, Size] | None = None
@@ -101,7 +97,7 @@ class SoftwareBackend:
         data, pass_, pool, needs = self._view, self._pass, self._space.pool, self._space.needs
         self._aim(view)
         distorted, shadowed = view.intrinsics.lens is not None, shown == COLOR_PASS and self._shadowed
-        if (plan := (shown, samples, frozenset(images), distorted, shadowed, self._lights, needs)) != self._plan:
+        if (plan := (shown, samples, frozenset(images), distorted, shadowed, needs)) != self._plan:
             self._choose_stages(*plan)
             self._plan = plan
         data.serial += _MOST_BANDS
@@ -129,14 +125,7 @@ class SoftwareBackend:
             data.nearest, data.farthest = 1 / view.near if view.near > 1e-30 else 1e30, 1 / view.far
 
     def _choose_stages(
-        self,
-        shown: int,
-        samples: int,
-        outputs: frozenset[str],
-        distorted: bool,
-        shadowed: bool,
-        lights: Lights,
-        needs: Needs,
+        self, shown: int, samples: int, outputs: frozenset[str], distorted: bool, shadowed: bool, needs: Needs
     ) -> None:
         pass_, painted = self._pass, shown == COLOR_PASS
         pass_.shown, pass_.samples, pass_.offsets = shown, samples, _OFFSETS[samples]
@@ -152,26 +141,20 @@ class SoftwareBackend:
         pass_.cover_strokes = _if(needs.has_strokes, cover_strokes)
         pass_.compact = _if(needs.may_run_out, compact)
         pass_.draw_layers = _if(layered, draw_layers)
-        pass_.set_up_attributes = _if(shaded or "normals" in outputs, set_up_attributes)
         pass_.collect_fragments = _if(shaded, collect_fragments)
         pass_.sample_textures = _if(shaded and needs.has_textures, sample_textures)
         pass_.modulate = _if(shaded and needs.has_modulation, modulate)
-        pass_.shade_layer, pass_.resolve = _if(painted, shade_layer), _if(painted, resolve)
+        pass_.shade_layer = _if(painted, shade_layer)
         pass_.write_depth_and_ids = _if("depth" in outputs or "ids" in outputs, sensors.write_depth_and_ids)
         pass_.write_surfaces = _if(outputs & _SURFACE_OUTPUTS, sensors.write_surfaces)
         if painted:
-            pass_.shade = shader(shadowed, needs.has_details)
-            pass_.shade_coarsely = _if(not (shadowed or distorted or lights.pooled), shade_coarsely)
-            pass_.shade_maps_coarsely = _if(pass_.shade_coarsely and self._space.scene.mapped, shade_maps_coarsely)
+            for name, stage in self._model.stages(Features(shadowed, distorted, needs.mapped))._asdict().items():
+                setattr(pass_, name, stage or 0)
+        else:
+            pass_.set_up_attributes, pass_.resolve = _if(layered or "normals" in outputs, set_up_attributes), 0
 
     def _light(self, snapshot: Snapshot, view: View, shadows: bool) -> None:
-        data, lights = self._view, self._lights
-        if snapshot.lighting != lights.lighting:
-            lights = self._lights = Lights(snapshot.lighting)
-            sky, ground = np.array(snapshot.lighting.sky), np.array(snapshot.lighting.ground)
-            data.ambient_mean, data.ambient_excess = (sky + ground) / 2, (sky - ground) / 2
-            data.lights, data.light_count = lights.each, len(lights.each)
-        maps = lights.aim(view, shadow_views(snapshot, view) if shadows else [[]] * len(lights.each))
+        maps = self._model.light(self._view, snapshot, view, shadows)
         for light_view, depth in maps:
             self._run_pass(light_view, SHADOW_PASS, {"depth": depth})
         self._shadowed = bool(maps)

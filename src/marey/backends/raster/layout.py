@@ -13,6 +13,7 @@ import numpy as np
 from marey.drawlist.draws import DRAW
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
+from marey.shading.textures import Sampler
 
 BLOCK = 4
 COLUMNS, ROWS = 16, 8
@@ -63,8 +64,6 @@ WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "to
 """A tile in the pinhole picture: the point that its samples are measured from, its box, and its largest pixel."""
 BAND = np.dtype([(name, "f4") for name in ("top", "bottom", "pixel_size")])
 """The same for a row of tiles."""
-CANDIDATE = np.dtype([(name, "i8") for name in ("owner", "maps", "patch", "blocks")])
-"""A triangle that may be shaded coarsely in a patch, with a bit for each block there that it wholly covers."""
 
 
 class Pack(Struct):
@@ -80,24 +79,6 @@ class Pack(Struct):
     """For each packet, a `PAIR` for each UV set, and then two for the vertex colours."""
 
 
-class Sampler(Struct):
-    """A texture. One with no levels is absent."""
-
-    texels = array(np.int32)
-    """Level after level, each inside a border of one texel that repeats it."""
-    levels = array(np.int32)
-    """Each level's offset, and the length of its rows."""
-    sizes = array(np.float32)
-    """Each level's width and height."""
-    last_level = integer()
-    transform = array(np.float32)
-    pair = integer()
-    wrap_u, wrap_v = integer(), integer()
-    nearest, has_alpha = integer(), integer()
-    strength = single()
-    """A normal map's scale, an occlusion map's strength, or 1."""
-
-
 class MapSet(Struct):
     """`drawlist.draws.MaterialMaps`, with -1 for None."""
 
@@ -106,30 +87,6 @@ class MapSet(Struct):
     """Whether it has a texture other than colour."""
     color_pair = integer()
     opacity, cutoff = single(), single()
-
-
-class ShadowMap(Struct):
-    """A shadow map."""
-
-    depth = array(np.float32)
-    """From the light, or infinity."""
-    width, height = integer(), integer()
-    turn, shift = repeated(9), repeated(3)
-    """From world axes with the eye as the origin, to the frame of the map's view."""
-    focal, centre_x, centre_y = single(), single(), single()
-
-
-class LightData(Struct):
-    """A light, in world axes with the eye as the origin."""
-
-    radiance, toward = repeated(3), repeated(3)
-    local = integer()
-    """Whether it has a position."""
-    position = repeated(3)
-    inverse_range = single()
-    cone_scale, cone_offset = single(), single()
-    shadows = structs(ShadowMap)
-    shadow_count = integer()
 
 
 class SampleGrid(Struct):
@@ -184,10 +141,10 @@ class ViewData(Struct):
     nearest, farthest = single(), single()
 
     # What lights the scene, and what lies behind it.
-    lights = structs(LightData)
-    light_count = integer()
-    ambient_mean, ambient_excess = repeated(3), repeated(3)
-    """The mean of sky and ground, and half of what the sky has more."""
+    lighting = integer()
+    """The address of a struct that only the lighting model knows."""
+    shadow_texels = array(np.float32)
+    """Memory for its shadow maps."""
     floor_planes = repeated(12)
     """`FloorPlane.squares_from_pixels`."""
     floor_normal, floor_color, floor_radius = repeated(3), repeated(3), single()
@@ -231,7 +188,7 @@ class PassData(Struct):
     compact, draw_layers = integer(), integer()
     set_up_attributes, collect_fragments = integer(), integer()
     sample_textures, modulate = integer(), integer()
-    shade_layer, shade, shade_floor = integer(), integer(), integer()
+    shade_layer, shade, accumulate, shade_floor = integer(), integer(), integer(), integer()
     shade_coarsely, shade_maps_coarsely = integer(), integer()
     resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
@@ -293,16 +250,19 @@ class Tile(Struct):
     fetches = array(np.float32)
     """Texture look-ups that are waiting: the bits of an offset, how far right and down from there, and a weight."""
     fetch_notes = array(np.int32)
-    """For each, the number of its maps, its kind of map, its place in `texels`, and the length of its level's rows."""
+    """For each, the number of its maps, its kind of map, its place in `texels`, and its mip level."""
+    radiance = array(np.float32)
+    """For each fragment, `TEXELS`: the light that leaves it, unclamped, and its alpha."""
 
     pending_count = integer()
     pending = array(np.int32)
     """The blocks whose pixels are not done yet."""
     sole_owners = array(np.int32)
     """For each block, the owner of all its samples, or nobody."""
-    candidates = array(CANDIDATE)
+    candidates = array(np.int32)
+    """Five columns, of the triangles that may be shaded coarsely."""
     light = array(np.float32)
-    """`TEXELS` of premultiplied linear colour for each block, and then as many for coarse shading."""
+    """`TEXELS` of premultiplied linear colour for each block."""
     pixels = array(np.int32)
     spill = array(np.float32)
     spill_ints = array(np.int32)

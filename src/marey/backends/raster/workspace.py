@@ -61,8 +61,8 @@ class Needs(NamedTuple):
     has_strokes: bool
     has_textures: bool
     has_modulation: bool
-    has_details: bool
-    """Whether it has textures other than colour."""
+    mapped: int
+    """As `SceneData.mapped`."""
     may_run_out: bool
     """Whether a tile can have more winners than slots."""
     sensed_as_painted: bool
@@ -72,9 +72,11 @@ class Needs(NamedTuple):
 class Workspace:
     needs: Needs
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, own_attributes: int) -> None:
+        """`own_attributes` are the lighting model's."""
+        self._own_attributes = own_attributes
         self.scene, self.pass_ = SceneData(), PassData()
-        self.view = ViewData(screen_from_world=np.zeros((3, 4)), serial=0)
+        self.view = ViewData(screen_from_world=np.zeros((3, 4)), serial=0, shadow_texels=aligned(0))
         self._tiles = [_tile(self.scene, self.view, self.pass_) for _ in range(threads)]
         self.pool = ThreadPool(self._tiles)
         self._draw_list: DrawList | None = None
@@ -102,7 +104,7 @@ class Workspace:
         scene, maps, samples = self.scene, self._maps.kinds, self._samples
         strokes = flags & STROKE != 0
         plain = (flags & (COLOR_PASS | SENSOR_PASS | TRANSPARENT | HOLD_OUT | STROKE) == COLOR_PASS | SENSOR_PASS).all()
-        scene.mapped, scene.attribute_stride = maps.level, HEAD + TAIL * maps.pairs
+        scene.mapped, scene.attribute_stride = maps.level, HEAD + TAIL * maps.pairs + self._own_attributes
         scene.texel_stride = TEXELS * (UV_SLOPES + 1 if maps.level == ALL_MAPS else 1)
 
         scene.starts = np.concatenate([[0], sizes.cumsum()])
@@ -123,9 +125,8 @@ class Workspace:
             _reserve(
                 tile, winners=2 * tile.slots.size, attributes=(tile.slots.size + 1) * WIDTH * scene.attribute_stride
             )
-            _reserve(
-                tile, fragments=fragments * FRAGMENT, fragment_blocks=fragments, texels=fragments * scene.texel_stride
-            )
+            _reserve(tile, fragments=fragments * FRAGMENT, fragment_blocks=fragments)
+            _reserve(tile, texels=fragments * scene.texel_stride, radiance=fragments * TEXELS)
             _reserve(tile, nearness=samples * PIXELS, owners=samples * PIXELS)
             if layered:
                 _reserve_layers(tile, samples, layered)
@@ -136,7 +137,7 @@ class Workspace:
             has_strokes=bool(strokes.any()),
             has_textures=bool(maps.textured),
             has_modulation=bool(maps.modulated),
-            has_details=maps.level == ALL_MAPS,
+            mapped=maps.level,
             may_run_out=may_run_out,
             sensed_as_painted=bool(plain),
         )
@@ -226,12 +227,12 @@ def _resized(array: np.ndarray, length: int) -> np.ndarray:
 
 def _tile(scene: SceneData, view: ViewData, pass_: PassData) -> Tile:
     tile = Tile(scene=scene, view_=view, pass_=pass_, band=-1)
-    _reserve(tile, light=2 * BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=_SPILL, spill_ints=_SPILL)
+    _reserve(tile, light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=_SPILL, spill_ints=_SPILL)
     _reserve(
         tile,
         pending=BLOCKS,
         sole_owners=BLOCKS,
-        candidates=BLOCKS,
+        candidates=5 * BLOCKS,
         fetches=_MOST_FETCHES * FETCH,
         fetch_notes=_MOST_FETCHES * 4,
     )

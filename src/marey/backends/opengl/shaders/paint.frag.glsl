@@ -52,7 +52,7 @@ vec3 shaded(Spot spot, vec3 color) {
     normal = bumped(spot);
 #endif
 #ifdef GLOW_MAP
-    glow *= decoded(look_up(glow_map, GLOW_MAP, spot).rgb);
+    glow *= look_up(glow_map, GLOW_MAP, spot).rgb;
 #endif
 #ifdef OCCLUSION_MAP
     occlusion = mix(1.0, look_up(occlusion_map, OCCLUSION_MAP, spot).r, occlusion_strength);

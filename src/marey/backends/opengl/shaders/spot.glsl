@@ -89,8 +89,7 @@ Spot locate() {
 
     spot.tint = clamp(spot.tint, 0.0, 1.0);
 #ifdef COLOR_MAP
-    vec4 texel = look_up(color_map, COLOR_MAP, spot);
-    spot.tint *= vec4(decoded(texel.rgb), texel.a);
+    spot.tint *= look_up(color_map, COLOR_MAP, spot);
 #endif
 #if defined(MASKED)
     spot.tint.a = step(cutoff, spot.tint.a * opacity);

@@ -8,8 +8,8 @@ import math
 
 from marey.backends.raster.coverage.samples import cover_packet
 from marey.backends.raster.fragments.collection import look_up_texels
-from marey.backends.raster.layout import BLOCKS, BOUNDS, FRAGMENT, NOBODY, PIXELS, PLACEMENT, STACK, Tile
-from marey.drawlist.draws import COPLANAR, DARK, MATERIAL_SIZE, STROKE
+from marey.backends.raster.layout import BLOCKS, BOUNDS, FRAGMENT, NOBODY, PIXELS, PLACEMENT, STACK, TEXELS, Tile
+from marey.drawlist.draws import COPLANAR, DARK, STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, any_lane, float_bits, maximum, to_float, where
 from marey.jit.memory import gather, load, load_many, read, store, write
@@ -182,10 +182,10 @@ def _dim(tile: Tile, level: int) -> bool:
     for fragment in range(tile.fragment_count):
         weight, bits = load_many(tile.fragments, fragment * FRAGMENT + 3 * WIDTH, 2)
         owner = where(weight > 0, float_bits(bits), NOBODY - 1)  # An idle lane matches no sample.
-        alpha = load(tile.texels, fragment * scene.texel_stride + 3 * WIDTH) if scene.mapped else to_float(1)
         if pass_.shade_layer:
-            alpha *= gather(scene.materials, gather(tile.winners, (float_bits(bits) >> 4) * 2) * MATERIAL_SIZE + 3)
+            alpha = load(tile.radiance, fragment * TEXELS + 3 * WIDTH)
         else:
+            alpha = load(tile.texels, fragment * scene.texel_stride + 3 * WIDTH)
             alpha = where(alpha >= pass_.solid_alpha, 1.0, 0.0)
         for at in range(read(tile.fragment_blocks, fragment) * WIDTH, pass_.samples * PIXELS, PIXELS):
             passed = load(tile.transmittance, at)

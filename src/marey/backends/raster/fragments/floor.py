@@ -3,6 +3,7 @@
 from marey.backends.raster.coverage.samples import place_in, steps_in
 from marey.backends.raster.fragments.collection import add_fragment
 from marey.backends.raster.layout import COLOR_ONLY, TEXELS, Tile
+from marey.drawlist.draws import DARK
 from marey.drawlist.snapshot import CHEQUER_CONTRAST
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, maximum, minimum, rint, to_float, to_int, where
@@ -31,7 +32,7 @@ def shade_floor(tile: Tile) -> None:
         u, v = u * w, v * w
         fade = saturate(1 - (u * u + v * v) * per_area)
         weight = where(scale > 0, fade * fade * fade * (1 - load(tile.light, block * TEXELS + 3 * WIDTH)), 0)
-        if any_lane(weight > 1e-3):
+        if any_lane(weight > DARK):
             a, b, c, d = steps_in(tile, block)
             across, down = (absolute(a) + absolute(c)) * w, (absolute(b) + absolute(d)) * w
             u_width = absolute(planes[0] - u * planes[6]) * across + absolute(planes[1] - u * planes[7]) * down
@@ -40,6 +41,7 @@ def shade_floor(tile: Tile) -> None:
             store(tile.texels, tile.fragment_count * scene.texel_stride, (*scaled(view.floor_color, shade), 1))
             add_fragment(tile, block, x, y, planes[9] * column + planes[10] * row + planes[11], weight, to_int(owner))
     call(tile.pass_.shade, tile, COLOR_ONLY)
+    call(tile.pass_.accumulate, tile)
 
 
 @inline

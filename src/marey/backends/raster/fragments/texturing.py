@@ -7,7 +7,6 @@ it, which a single loop of both is not.
 from marey.backends.raster.coverage.samples import steps_in
 from marey.backends.raster.layout import (
     COLOR_MAP,
-    EMISSIVE_MAP,
     FETCH,
     FRAGMENT,
     HEAD,
@@ -16,34 +15,26 @@ from marey.backends.raster.layout import (
     TAIL,
     TEXELS,
     UV_SLOPES,
-    Sampler,
     Tile,
 )
-from marey.backends.raster.output.srgb import decode, unpacked
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
-    Floats,
     Ints,
     Mask,
     absolute,
     any_lane,
     float_bits,
-    floor,
     from_bits,
     highest_lane,
     maximum,
-    minimum,
-    rint,
     to_float,
-    to_int,
     where,
 )
-from marey.jit.memory import gather_rows, gather_squares, load, load_many, read, repeat_row, store, write
+from marey.jit.memory import gather_rows, load_many, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, saturate
-
-REPEAT, CLAMP, MIRROR = range(3)
+from marey.shading.textures import Sampler, bilinear, footprint, level_of_detail, transformed
 
 _BATCH = 32
 """Fetches wait until there are this many, and so stay in the first-level cache."""
@@ -53,7 +44,7 @@ _BATCH = 32
 def sample_textures(tile: Tile) -> None:
     """Fill each fragment's texels, with 1 where there is no texture. Only colour has an alpha: the others hold there
     their sampler's strength, or 0."""
-    scene, number, level, start = tile.scene, 0, 0, 0
+    scene, number, level = tile.scene, 0, 0
     kinds = OCCLUSION_MAP + 1 if scene.texel_stride > TEXELS else 1
     tile.fetch_count = 0
     for fragment in range(tile.fragment_count):
@@ -72,20 +63,15 @@ def sample_textures(tile: Tile) -> None:
                 sampler = scene.maps[number].samplers[kind]
                 if not sampler.levels.size:
                     continue
-                planes = _pair_of(tile, attributes, sampler.pair) if sampler.pair else first_pair
-                uv, at = _transformed(sampler, _varying(planes, place)), fragment * scene.texel_stride + kind * TEXELS
-                _put(tile, at, mine, (0, 0, 0, 0 if sampler.has_alpha else sampler.strength))
+                planes = _pair_of(tile, attributes, sampler.uv_set) if sampler.uv_set else first_pair
+                uv, at = transformed(sampler, _varying(planes, place)), fragment * scene.texel_stride + kind * TEXELS
+                _put(tile, at, mine, (0, 0, 0, 0 if sampler.alphas.size else sampler.strength))
                 if kind == NORMAL_MAP:
                     _put(tile, at + (UV_SLOPES - NORMAL_MAP) * TEXELS, mine, uv[2:6])
                 level = _plan(tile, sampler, (number, kind, at), _through_lens(tile, fragment, uv), mine, level)
 
         if tile.fetch_count >= _BATCH or fragment == tile.fragment_count - 1:
             _fetch(tile)
-            for at in range(start * scene.texel_stride, (fragment + 1) * scene.texel_stride, scene.texel_stride):
-                _decode(tile, at + COLOR_MAP * TEXELS)
-                if kinds > 1:
-                    _decode(tile, at + EMISSIVE_MAP * TEXELS)
-            start = fragment + 1
 
 
 @inline
@@ -122,15 +108,6 @@ def _put(tile: Tile, at: int, mine: Mask, values: Vector) -> None:
 
 
 @inline
-def _transformed(sampler: Sampler, uv: Vector) -> Vector:
-    if not sampler.transform.size:
-        return uv
-    a, b, c, d, e, f = repeat_row(sampler.transform, 0, 6)
-    u, v, ux, vx, uy, vy = uv
-    return a * u + b * v + c, d * u + e * v + f, a * ux + b * vx, d * ux + e * vx, a * uy + b * vy, d * uy + e * vy
-
-
-@inline
 def _through_lens(tile: Tile, fragment: int, uv: Vector) -> Vector:
     """From changes for a step across the pinhole picture to those for a step to the next pixel."""
     if not tile.view_.grid.distorted:
@@ -143,14 +120,7 @@ def _through_lens(tile: Tile, fragment: int, uv: Vector) -> Vector:
 @inline
 def _plan(tile: Tile, sampler: Sampler, whose: tuple[int, int, int], uv: Vector, mine: Mask, finest: int) -> int:
     """Note a fetch for each level that some lane needs. It corrects, and returns, a guess at the finest of them."""
-    sizes = sampler.sizes
-    width, height = read(sizes, 0), read(sizes, 1)
-    ux, vx, uy, vy = uv[2] * width, uv[3] * height, uv[4] * width, uv[5] * height
-    # A float's bits are a fair logarithm. Levels blend only over the middle half of their range, which saves fetches.
-    level = to_float(float_bits(maximum(ux * ux + vx * vx, uy * uy + vy * vy))) * (0.5 / 2**23) - 63.5
-    level = minimum(maximum(level, 0), sampler.last_level)
-    level = floor(level) + saturate(2 * (level - floor(level)) - 0.5)
-    u, v = _wrapped(uv[0], sampler.wrap_u), _wrapped(uv[1], sampler.wrap_v)
+    level = level_of_detail(sampler, uv[2:6])
     while any_lane(mine & (level < finest)):
         finest -= 1
     while not any_lane(mine & (level < finest + 1)):
@@ -158,40 +128,18 @@ def _plan(tile: Tile, sampler: Sampler, whose: tuple[int, int, int], uv: Vector,
 
     number = finest
     while True:
-        nearest = sampler.nearest and number == 0
-        column, right = _between(u, read(sizes, 2 * number), sampler.wrap_u, nearest)
-        row, down = _between(v, read(sizes, 2 * number + 1), sampler.wrap_v, nearest)
-        start, stride = read(sampler.levels, 2 * number), read(sampler.levels, 2 * number + 1)
-        share = where(mine, maximum(1 - absolute(level - number), 0) * (1 / 255), 0)
-        store(tile.fetches, tile.fetch_count * FETCH, (from_bits(row * stride + column + start), right, down, share))
+        offsets, right, down = footprint(sampler, uv[0], uv[1], number)
+        weight = where(mine, maximum(1 - absolute(level - number), 0), 0)
+        store(tile.fetches, tile.fetch_count * FETCH, (from_bits(offsets), right, down, weight))
         at = 4 * tile.fetch_count
         write(tile.fetch_notes, at, whose[0])
         write(tile.fetch_notes, at + 1, whose[1])
         write(tile.fetch_notes, at + 2, whose[2])
-        write(tile.fetch_notes, at + 3, stride)
+        write(tile.fetch_notes, at + 3, number)
         tile.fetch_count += 1
         if not any_lane(mine & (level > number)):
             return finest
         number += 1
-
-
-@inline
-def _wrapped(u: Floats, wrap: int) -> Floats:
-    if wrap == REPEAT:
-        u -= floor(u)
-    elif wrap == MIRROR:
-        u = absolute(u - 2 * rint(u * 0.5))
-    return saturate(u)
-
-
-@inline
-def _between(u: Floats, length: float, wrap: int, nearest: bool) -> tuple[Ints, Floats]:
-    """The texel before a point, counting the border as 0, and how far the point lies toward the next."""
-    place = u * length + 0.5
-    if wrap != REPEAT:
-        place = minimum(maximum(place, 1), length)
-    before = floor(place)
-    return to_int(before), where(place - before < 0.5, 0.0, 1.0) if nearest else place - before
 
 
 @inline
@@ -200,28 +148,11 @@ def _fetch(tile: Tile) -> None:
     notes = tile.fetch_notes
     for index in range(tile.fetch_count):
         sampler = tile.scene.maps[read(notes, 4 * index)].samplers[read(notes, 4 * index + 1)]
-        at, stride = read(notes, 4 * index + 2), read(notes, 4 * index + 3)
-        a, b, c, d = gather_squares(sampler.texels, tile.fetches, index * FETCH, stride)
-        right, down, share = load_many(tile.fetches, index * FETCH + WIDTH, 3)
-        lower = down * share
-        upper = share - lower
-        wb, wd = upper * right, lower * right
-        wa, wc = upper - wb, lower - wd
-        a, b, c, d = unpacked(a), unpacked(b), unpacked(c), unpacked(d)
-        red, green, blue = load_many(tile.texels, at, 3)
-        red = red + a[0] * wa + b[0] * wb + c[0] * wc + d[0] * wd
-        green = green + a[1] * wa + b[1] * wb + c[1] * wc + d[1] * wd
-        store(tile.texels, at, (red, green, blue + a[2] * wa + b[2] * wb + c[2] * wc + d[2] * wd))
-        if sampler.has_alpha:
-            alpha = load(tile.texels, at + 3 * WIDTH)
-            store(tile.texels, at + 3 * WIDTH, alpha + a[3] * wa + b[3] * wb + c[3] * wc + d[3] * wd)
+        at, level = read(notes, 4 * index + 2), read(notes, 4 * index + 3)
+        offsets, right, down, weight = load_many(tile.fetches, index * FETCH, 4)
+        total = bilinear(sampler, level, float_bits(offsets), right, down, weight, load_many(tile.texels, at, 4))
+        store(tile.texels, at, total)
     tile.fetch_count = 0
-
-
-@inline
-def _decode(tile: Tile, at: int) -> None:
-    red, green, blue = load_many(tile.texels, at, 3)
-    store(tile.texels, at, (decode(red), decode(green), decode(blue)))
 
 
 @Stage

@@ -1,18 +1,30 @@
-"""The resolve: from a tile's light to the bytes of the picture."""
+"""The resolve: from the radiance of a tile's fragments to the bytes of the picture."""
 
 from marey.backends.raster.coverage.samples import extent, offset_of
-from marey.backends.raster.layout import BLOCK, COLUMNS, TEXELS, Tile
-from marey.backends.raster.output.srgb import decode, encode, packed, unpacked
+from marey.backends.raster.layout import BLOCK, COLUMNS, FRAGMENT, TEXELS, Tile
 from marey.drawlist.draws import DARK
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, all_lanes, any_lane, minimum, to_float, where
-from marey.jit.memory import load_many, load_quads, read, store, store_bytes, write
+from marey.jit.memory import load, load_many, load_quads, read, store, store_bytes, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, plus_scaled, saturate, scaled
+from marey.shading.srgb import decode, encode, packed, unpacked
+
+
+@Stage
+def accumulate(tile: Tile) -> None:
+    """Add each fragment to its pixel. Light past white is cut off first, or a bright edge would stay jagged."""
+    for fragment in range(tile.fragment_count):
+        red, green, blue, alpha = load_many(tile.radiance, fragment * TEXELS, 4)
+        weight = saturate(alpha * load(tile.fragments, fragment * FRAGMENT + 3 * WIDTH))
+        at = read(tile.fragment_blocks, fragment) * TEXELS
+        light, color = load_many(tile.light, at, 4), (saturate(red), saturate(green), saturate(blue))
+        store(tile.light, at, (*plus_scaled(light[0:3], color, weight), light[3] + weight))
 
 
 @Stage
 def resolve(tile: Tile) -> None:
+    """Lay the pending blocks over the helper floor and the background, and write the tile in sRGB."""
     view, pass_ = tile.view_, tile.pass_
     if view.floor_radius:
         call(pass_.shade_floor, tile)
@@ -21,16 +33,19 @@ def resolve(tile: Tile) -> None:
         light = load_many(tile.light, block * TEXELS, 4)
         color, alpha = light[0:3], to_float(1)
         if not all_lanes(light[3] > 1 - DARK):
-            x, y = tile.x + BLOCK * (block & (COLUMNS - 1)), tile.y + BLOCK * (block >> 4)
-            behind = load_quads(
-                view.background, y * view.background_stride + (x & view.background_mask), view.background_stride
-            )
+            behind = background_at(tile, block)
             if not any_lane(light[3] > 0):
                 store(tile.pixels, block * WIDTH, behind)
                 continue
             color, alpha = _over(color, light[3], behind)
         store(tile.pixels, block * WIDTH, packed(encode(color[0]), encode(color[1]), encode(color[2]), 255 * alpha))
-    _deliver(tile)
+    deliver_pixels(tile)
+
+
+@inline
+def background_at(tile: Tile, block: int) -> Ints:
+    view, x, y = tile.view_, tile.x + BLOCK * (block & (COLUMNS - 1)), tile.y + BLOCK * (block >> 4)
+    return load_quads(view.background, y * view.background_stride + (x & view.background_mask), view.background_stride)
 
 
 @inline
@@ -45,7 +60,8 @@ def _over(color: Vector, coverage: Floats, behind: Ints) -> tuple[Vector, Floats
 
 
 @inline
-def _deliver(tile: Tile) -> None:
+def deliver_pixels(tile: Tile) -> None:
+    """Copy `Tile.pixels` into the picture."""
     view = tile.view_
     width, height = extent(tile)
     for y in range(height):

@@ -1,30 +1,55 @@
-"""How much of a light reaches a point, from its shadow maps."""
+"""How much of a light reaches a point, by percentage-closer filtering of its shadow maps (Reeves et al. 1987)."""
 
-from marey.backends.raster.layout import LightData, ShadowMap
+from typing import Any
+
+import numpy as np
+
 from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH, STEEPEST
+from marey.drawlist.view import View
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Mask, any_lane, floor, maximum, minimum, to_float, to_int, where
 from marey.jit.memory import gather_rows
+from marey.jit.structs import Struct, array, integer, repeated, single
 from marey.jit.vectors import Vector, dot, plus, plus_scaled, times
 
 _NORMALISER = (35 / 32 / REACH) ** 2
 """The weights sum to the integral of their bell, to within a thousandth."""
 
 
+class ShadowMap(Struct):
+    depth = array(np.float32)
+    """From the light, or infinity."""
+    width, height = integer(), integer()
+    rotation, translation = repeated(9), repeated(3)
+    """From a position to the frame of the map's view."""
+    perspective = integer()
+    focal, centre_x, centre_y = single(), single(), single()
+
+
+def shadow_map(view: View, origin: np.ndarray, memory: np.ndarray) -> ShadowMap:
+    """A map that is yet to be drawn from `view`, at the start of `memory`, for positions measured from `origin`."""
+    camera, rotation = view.intrinsics, view.camera_from_world[:3, :3]
+    width, height = camera.size
+    shadow = ShadowMap(depth=memory[: width * height], width=width, height=height, perspective=not camera.orthographic)
+    shadow.rotation, shadow.translation = rotation.ravel(), rotation @ origin + view.camera_from_world[:3, 3]
+    shadow.focal, shadow.centre_x, shadow.centre_y = camera.fx, camera.cx, camera.cy
+    return shadow
+
+
 @inline
-def unshadowed(light: LightData, position: Vector, normal: Vector, wanted: Mask) -> Floats:
-    """From 0 in full shadow to 1, by the first of the light's maps that holds each point."""
+def visibility(maps: Any, count: int, position: Vector, normal: Vector, wanted: Mask) -> Floats:
+    """From 0 in full shadow to 1, by the first of a light's maps that holds each point."""
     lit = to_float(1)
-    for number in range(light.shadow_count):
-        shadow = light.shadows[number]
-        point, turned = plus(times(shadow.turn, position), shadow.shift), times(shadow.turn, normal)
-        texel = (point[2] if light.local else to_float(1)) / shadow.focal
+    for number in range(count):
+        shadow = maps[number]
+        point, turned = plus(times(shadow.rotation, position), shadow.translation), times(shadow.rotation, normal)
+        texel = (point[2] if shadow.perspective else to_float(1)) / shadow.focal
         x, y, depth = plus_scaled(point, turned, texel * NORMAL_OFFSET)
         column, row = x / texel + (shadow.centre_x - (REACH - 1)), y / texel + (shadow.centre_y - (REACH - 1))
         inside = wanted & (texel > 0) & (column >= 0) & (row >= 0)
         inside &= (column < shadow.width - (2 * REACH - 1)) & (row < shadow.height - (2 * REACH - 1))
         if any_lane(inside):
-            facing = dot(turned, point) / point[2] if light.local else turned[2]
+            facing = dot(turned, point) / point[2] if shadow.perspective else turned[2]
             plane = _slope(turned[0], facing) * texel, _slope(turned[1], facing) * texel, depth - texel * DEPTH_OFFSET
             lit = where(inside, _filtered(shadow, where(inside, column, 0), where(inside, row, 0), plane), lit)
             wanted &= ~inside

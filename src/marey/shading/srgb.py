@@ -1,8 +1,13 @@
-"""The sRGB curve in lanes, as polynomials. Every byte survives decoding and encoding again."""
+"""The sRGB transfer function (IEC 61966-2-1), as polynomials. Every byte survives decoding and encoding again."""
 
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Ints, sqrt, to_float, to_int, where
 from marey.jit.vectors import Vector
+
+KNEE = 0.0031308
+"""The light at which the straight part of the curve ends."""
+STEEPEST = 185.0
+"""At a light L, the slope of `encode` is within s = STEEPEST / sqrt(max(L, KNEE)), and its curvature within s / 2 L."""
 
 
 @inline
@@ -10,7 +15,7 @@ def encode(linear: Floats) -> Floats:
     """From 0..1 to 0..255, within 0.2."""
     t = sqrt(linear)
     curve = (((t * -78.94595273 + 214.92718245) * t - 240.95407456) * t + 369.21927172) * t - 9.43666172
-    return where(linear < 0.0031308, linear * (12.92 * 255), curve)
+    return where(linear < KNEE, linear * (12.92 * 255), curve)
 
 
 @inline

@@ -1,0 +1,54 @@
+"""The seam between the rasteriser and a way of lighting. For each layer of a tile, the colour pass runs
+
+    set_up_attributes -> (fragments are collected, and their texels looked up) -> shade -> accumulate
+
+and after the last layer, `resolve`. A lighting model supplies the named stages. Culling, coverage, transparency,
+sensors and shadow passes are the same for all models.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from marey.backends.raster.layout import ViewData
+from marey.drawlist.snapshot import Snapshot
+from marey.drawlist.view import View
+from marey.jit.stages import Stage
+
+
+class Features(NamedTuple):
+    """What a colour pass has in it, so that a model need not compile the rest."""
+
+    shadowed: bool
+    distorted: bool
+    mapped: int
+    """As `SceneData.mapped`."""
+
+
+class ShadingStages(NamedTuple):
+    """Each takes a `Tile`."""
+
+    set_up_attributes: Stage
+    """Leaves what `fragments.attribute_setup` does. A model's own attributes are the last floats of each row."""
+    shade: Stage
+    """Writes `Tile.radiance` for each fragment. It also takes which texels there are, as `SceneData.mapped`."""
+    accumulate: Stage
+    """Adds `Tile.radiance` to `Tile.light`."""
+    resolve: Stage
+    """Turns `Tile.light` into the picture."""
+    shade_coarsely: Stage | None = None
+    """May write whole blocks of `Tile.pixels` before any fragment is collected, and take them off `Tile.pending`."""
+    shade_maps_coarsely: Stage | None = None
+
+
+class LightingModel(Protocol):
+    """It keeps nothing of a view for itself, so that one model can serve many views at once."""
+
+    own_attributes: int
+    """How many floats it needs for each primitive: a multiple of 4."""
+
+    def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[tuple[View, np.ndarray]]:
+        """Set `data.lighting` to a struct for its stages. Give the view and depth of each shadow map to draw."""
+        ...
+
+    def stages(self, features: Features) -> ShadingStages: ...

@@ -1,0 +1,1 @@
+"""The physically based lighting model: `marey.shading`, applied to fragments."""

@@ -1,0 +1,289 @@
+"""Coarse shading: lighting a triangle only at the corners of a patch of 16x16 pixels, and blending between them.
+
+That is done where `marey.shading.smoothness` proves that no pixel changes by more than one level, as it nearly always
+can on floors, walls and the faces of boxes. Shadows have no such bound, so a pass that has them is shaded in full.
+
+A candidate is a triangle in a patch. Sixteen are shaded and judged at a time, one in each lane.
+"""
+
+from marey.backends.raster.coverage.samples import place_in
+from marey.backends.raster.fragments.collection import add_fragment, look_up_texels
+from marey.backends.raster.layout import (
+    BEHIND,
+    BLOCK,
+    BLOCKS,
+    COLOR_ONLY,
+    COLUMNS,
+    DRAW_NUMBER,
+    HEAD,
+    NOBODY,
+    NORMAL_PLANES,
+    PIXELS,
+    SLOPES,
+    TEXELS,
+    Tile,
+)
+from marey.backends.raster.pbr.shade import lights_at, sight, surface_steps
+from marey.drawlist.draws import MATERIAL_SIZE, STROKE, TRANSPARENT
+from marey.jit.compiler import inline
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    Ints,
+    absolute,
+    all_lanes,
+    any_lane,
+    count_bits,
+    float_bits,
+    iota,
+    lane_bits,
+    lowest_bit,
+    maximum,
+    minimum,
+    rsqrt,
+    sqrt,
+    to_float,
+    to_int,
+    where,
+)
+from marey.jit.memory import gather, gather_rows, load, load_many, load_quads, read, read_lane, store, write
+from marey.jit.stages import Stage, call
+from marey.jit.vectors import Vector, dot, planes_at, plus_scaled, saturate, scaled
+from marey.shading.smoothness import VectorBound, interpolation_errors
+from marey.shading.srgb import KNEE, STEEPEST, encode, packed
+from marey.shading.surface import Surface
+
+_TOLERANCE = 0.75
+"""In levels. With the step of 0.2 at the knee of `encode` it stays under 1, so two roundings differ by at most 1."""
+_SPAN = BLOCK * BLOCK - 1
+"""From a patch's first pixel to its last."""
+_FEWEST_BLOCKS = 3
+_DONE = -2
+"""The sole owner of a block whose pixels are written."""
+
+_OWNER, _MAPS, _FIRST_BLOCK, _PLACES, _OWNED_BLOCK = range(0, 5 * BLOCKS, BLOCKS)
+"""The columns of `Tile.candidates`: the triangle, its maps, the patch's top-left block, a bit for each place in the
+patch whose block the triangle fills, and one such block."""
+_RAMP = 4 * WIDTH
+_OFFSETS = 3 * _RAMP
+"""While candidates are judged, `Tile.light` holds a ramp for each channel: of levels, or for a triangle whose colour
+varies, of the gain on its texels. From here on are the ramps of the light that does not depend on the texel."""
+
+
+@Stage
+def shade_coarsely(tile: Tile) -> None:
+    """Write the pixels of the blocks that pass, and leave the others pending."""
+    candidates, count = tile.candidates, _find_candidates(tile)
+    for first in range(0, count, WIDTH):
+        passed = _judge(tile, minimum(iota() + first, count - 1)) & ((1 << minimum(count - first, WIDTH)) - 1)
+        while passed:
+            lane = lowest_bit(passed)
+            passed &= passed - 1
+            if read(candidates, _MAPS + first + lane) >= 0:
+                call(tile.pass_.shade_maps_coarsely, tile, first + lane)
+                continue
+            ramps = read_lane(tile.light, lane, 12)
+            block, places = read(candidates, _FIRST_BLOCK + first + lane), read(candidates, _PLACES + first + lane)
+            while places:
+                place = lowest_bit(places)
+                places &= places - 1
+                red, green, blue = _ramps_at(ramps, place)
+                _finish(tile, _block_at(block, place), red, green, blue)
+
+    count = 0
+    for block in range(BLOCKS):
+        write(tile.pending, count, block)
+        count += read(tile.sole_owners, block) != _DONE
+    tile.pending_count = count
+
+
+@Stage
+def shade_maps_coarsely(tile: Tile, index: int) -> None:
+    """Fill the blocks of a candidate whose colour varies. Light is a gain times the texel, plus an offset."""
+    block, places = read(tile.candidates, _FIRST_BLOCK + index), read(tile.candidates, _PLACES + index)
+    owner, waiting, tile.fragment_count = to_int(read(tile.candidates, _OWNER + index)), places, 0
+    while waiting:
+        at = _block_at(block, lowest_bit(waiting))
+        waiting &= waiting - 1
+        x, y = place_in(tile, at, 0.0, 0.0)
+        add_fragment(tile, at, x, y, to_float(0), to_float(1), owner)
+    look_up_texels(tile)
+
+    gains, offsets = read_lane(tile.light, index & 15, 12), read_lane(tile.light, _OFFSETS + (index & 15), 12)
+    for fragment in range(tile.fragment_count):
+        gain, offset = _ramps_at(gains, lowest_bit(places)), _ramps_at(offsets, lowest_bit(places))
+        places &= places - 1
+        r, g, b = load_many(tile.texels, fragment * tile.scene.texel_stride, 3)
+        r, g, b = (
+            saturate(r * gain[0] + offset[0]),
+            saturate(g * gain[1] + offset[1]),
+            saturate(b * gain[2] + offset[2]),
+        )
+        _finish(tile, read(tile.fragment_blocks, fragment), encode(r), encode(g), encode(b))
+
+
+@inline
+def _find_candidates(tile: Tile) -> int:
+    """List each opaque triangle that owns every sample of a few blocks of a patch, and has no map but colour."""
+    for block in range(BLOCKS):
+        owner = read(tile.owners, block * WIDTH)
+        write(tile.sole_owners, block, where(all_lanes(load(tile.owners, block * WIDTH) == owner), owner, NOBODY))
+    for start in range(PIXELS, tile.pass_.samples * PIXELS, PIXELS):
+        for block in range(BLOCKS):
+            owner = read(tile.sole_owners, block)
+            same = all_lanes(load(tile.owners, start + block * WIDTH) == owner)
+            write(tile.sole_owners, block, where(same, owner, NOBODY))
+
+    scene, count = tile.scene, 0
+    for patch in range(BLOCKS // WIDTH):
+        block = (patch >> 2) * BLOCK * COLUMNS + (patch & 3) * BLOCK
+        owners = load_quads(tile.sole_owners, block, COLUMNS)
+        waiting = lane_bits(owners != NOBODY)
+        while count_bits(waiting) >= _FEWEST_BLOCKS:
+            owner = read(tile.sole_owners, _block_at(block, lowest_bit(waiting)))
+            places = lane_bits(owners == owner)
+            waiting &= ~places
+            draw = scene.draws[read(tile.winners, 2 * (owner >> 4))]
+            if count_bits(places) < _FEWEST_BLOCKS or draw.flags & (TRANSPARENT | STROKE):
+                continue
+            if draw.maps < 0 or not scene.maps[draw.maps].detailed:
+                write(tile.candidates, _OWNER + count, owner)
+                write(tile.candidates, _MAPS + count, draw.maps)
+                write(tile.candidates, _FIRST_BLOCK + count, block)
+                write(tile.candidates, _PLACES + count, places)
+                write(tile.candidates, _OWNED_BLOCK + count, _block_at(block, lowest_bit(places)))
+                count += 1
+    return count
+
+
+@inline
+def _judge(tile: Tile, indices: Ints) -> int:
+    """Shade the corners of 16 candidates' patches, and store their ramps. Returns a bit for each that passes."""
+    owners, patch = gather(tile.candidates, _OWNER + indices), gather(tile.candidates, _FIRST_BLOCK + indices)
+    block, mapped = gather(tile.candidates, _OWNED_BLOCK + indices), gather(tile.candidates, _MAPS + indices) >= 0
+    attributes = gather_rows(tile.attributes, owners * tile.scene.attribute_stride, HEAD)
+    slope_x, slope_y = attributes[SLOPES:HEAD]
+    x, y = to_float(patch & (COLUMNS - 1)) * BLOCK, to_float(patch >> 4) * BLOCK
+    # The nearness at the patch's first pixel follows from that of a sample which the triangle owns.
+    dx = to_float(block & (COLUMNS - 1)) * BLOCK + read(tile.pass_.offsets, 0) - x
+    dy = to_float(block >> 4) * BLOCK + read(tile.pass_.offsets, 1) - y
+    nearness = gather(tile.nearness, block * WIDTH) - dx * slope_x - dy * slope_y
+
+    # Four corners with a white texel, and then with a black one if any triangle has texels.
+    corners, tile.fragment_count = 8 if any_lane(mapped) else 4, 0
+    for corner in range(corners):
+        right, down, texel = (corner & 1) * _SPAN, (corner >> 1 & 1) * _SPAN, corner < 4
+        store(tile.texels, corner * tile.scene.texel_stride, (texel, texel, texel, 1))
+        add_fragment(tile, 0, x + right, y + down, nearness + slope_x * right + slope_y * down, to_float(1), owners)
+    call(tile.pass_.shade, tile, COLOR_ONLY)
+
+    middle = _SPAN / 2
+    diffuse, specular = _errors(tile, attributes, x + middle, y + middle, nearness + (slope_x + slope_y) * middle)
+    passed = lane_bits(owners != NOBODY)
+    for channel in range(3):
+        a, b, c, d = _corners(tile, channel * WIDTH)
+        low, high = minimum(minimum(a, b), minimum(c, d)), maximum(maximum(a, b), maximum(c, d))
+        # The levels of a ramp of light are no ramp: the sRGB curve bends them, and white cuts them off.
+        spread = where(low < 1, high - low, 0)
+        bend = spread * (spread / (8 * maximum(low, KNEE)) + where(high > 1, 0.5, 0.0))
+        steepness = STEEPEST * rsqrt(maximum(low - diffuse - specular, KNEE))
+        levels = steepness * (diffuse + specular + bend)
+        ramp = encode(saturate(a)), encode(saturate(b)), encode(saturate(c)), encode(saturate(d))
+        if corners > 4:
+            # Any texel may be black, and then the curve is at its steepest for the specular light.
+            e, f, g, h = _corners(tile, 4 * TEXELS + channel * WIDTH)
+            darkest = minimum(minimum(e, f), minimum(g, h)) - diffuse - specular
+            levels = where(mapped, steepness * diffuse + STEEPEST * rsqrt(maximum(darkest, KNEE)) * specular, levels)
+            ramp = (
+                where(mapped, a - e, ramp[0]),
+                where(mapped, b - f, ramp[1]),
+                where(mapped, c - g, ramp[2]),
+                where(mapped, d - h, ramp[3]),
+            )
+            store(tile.light, _OFFSETS + channel * _RAMP, _ramp_through((e, f, g, h)))
+        store(tile.light, channel * _RAMP, _ramp_through(ramp))
+        passed &= lane_bits(levels < _TOLERANCE)
+    return passed
+
+
+@inline
+def _errors(tile: Tile, attributes: Vector, x: Floats, y: Floats, nearness: Floats) -> tuple[Floats, Floats]:
+    """`interpolation_errors` for the patches about some points."""
+    view, slopes, zero, one = tile.view_, attributes[SLOPES:HEAD], to_float(0), to_float(1)
+    position, to_eye = sight(tile, x, y, nearness)
+    divisor = (one, zero, zero) if view.orthographic else (nearness, slopes[0], slopes[1])
+    right, down = surface_steps(view, position, slopes)
+
+    planes, rays = attributes[NORMAL_PLANES:DRAW_NUMBER], view.rays
+    normal = scaled(planes_at(planes, x, y), 1 / divisor[0])
+    normal_right = plus_scaled((planes[0], planes[3], planes[6]), normal, -divisor[1])
+    normal_down = plus_scaled((planes[1], planes[4], planes[7]), normal, -divisor[2])
+
+    back = VectorBound(to_eye, zero, zero)
+    if not view.orthographic:
+        ray_right, ray_down = (rays[0], rays[3], rays[6]), (rays[1], rays[4], rays[7])
+        back = _interpolated(scaled(position, -nearness), ray_right, ray_down, (one, zero, zero))
+
+    material = (float_bits(attributes[DRAW_NUMBER]) & ~BEHIND) * MATERIAL_SIZE
+    red, green, blue, _, metallic, roughness, _, lit = gather_rows(tile.scene.materials, material, 8)
+    diffuse, specular = interpolation_errors(
+        lights_at(view.lighting),
+        Surface(position, normal, (red, green, blue), metallic, roughness, one, (zero, zero, zero)),
+        _interpolated(position, right, down, divisor),
+        _interpolated(normal, normal_right, normal_down, divisor),
+        back,
+    )
+    return where(lit > 0, diffuse, 0), where(lit > 0, specular, 0)
+
+
+@inline
+def _interpolated(centre: Vector, right: Vector, down: Vector, divisor: Vector) -> VectorBound:
+    """Of a vector a / q over a patch, where a and q are linear across the screen.
+
+    `divisor` is q at the centre and its two slopes. `right` and `down` are the vector's slopes there, times q.
+    """
+    q, across, along = divisor[0], absolute(divisor[1]) * _SPAN, absolute(divisor[2]) * _SPAN
+    per_least = 1 / maximum(q - (across + along) * 0.5, 0)
+    step = sqrt(maximum(dot(right, right), dot(down, down))) * _SPAN
+    slope = step * per_least * (q + (across + along) * 0.5) * per_least
+    return VectorBound(centre, slope, 2 * slope * maximum(across, along) * per_least)
+
+
+@inline
+def _corners(tile: Tile, at: int) -> Vector:
+    radiance = tile.radiance
+    return (
+        load(radiance, at),
+        load(radiance, at + TEXELS),
+        load(radiance, at + 2 * TEXELS),
+        load(radiance, at + 3 * TEXELS),
+    )
+
+
+@inline
+def _ramp_through(corners: Vector) -> Vector:
+    """The coefficients of 1, x, y and x y, with x and y in pixels."""
+    a, b, c, d = corners
+    return a, (b - a) * (1 / _SPAN), (c - a) * (1 / _SPAN), (a - b - c + d) * (1 / _SPAN**2)
+
+
+@inline
+def _ramps_at(r: Vector, place: int) -> Vector:
+    """Three ramps at the pixels of one of a patch's blocks."""
+    x, y = to_float((iota() & 3) + BLOCK * (place & 3)), to_float((iota() >> 2) + (place & -BLOCK))
+    return (
+        (y * r[3] + r[1]) * x + (y * r[2] + r[0]),
+        (y * r[7] + r[5]) * x + (y * r[6] + r[4]),
+        (y * r[11] + r[9]) * x + (y * r[10] + r[8]),
+    )
+
+
+@inline
+def _block_at(first_block: int, place: int) -> int:
+    return first_block + (place >> 2) * COLUMNS + (place & 3)
+
+
+@inline
+def _finish(tile: Tile, block: int, red: Floats, green: Floats, blue: Floats) -> None:
+    store(tile.pixels, block * WIDTH, packed(red, green, blue, to_float(255)))
+    write(tile.sole_owners, block, _DONE)

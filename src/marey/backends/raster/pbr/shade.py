@@ -1,0 +1,127 @@
+"""The fragment shader: it makes a `Surface` of each fragment's attributes and texels, and lights it."""
+
+from functools import cache
+
+from marey.backends.raster.layout import (
+    ALL_MAPS,
+    BEHIND,
+    DRAW_NUMBER,
+    EMISSIVE_MAP,
+    FRAGMENT,
+    HEAD,
+    METALLIC_ROUGHNESS_MAP,
+    NORMAL_MAP,
+    NORMAL_PLANES,
+    OCCLUSION_MAP,
+    SLOPES,
+    TEXELS,
+    UV_SLOPES,
+    Tile,
+    ViewData,
+)
+from marey.drawlist.draws import MATERIAL_SIZE
+from marey.jit.compiler import inline
+from marey.jit.lanes import Floats, any_lane, float_bits, maximum, rsqrt, to_float
+from marey.jit.memory import gather_rows, load_many, store
+from marey.jit.stages import Stage
+from marey.jit.structs import dereference
+from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, scaled
+from marey.shading.brdf import diffuse_brdf, specular_brdf
+from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
+from marey.shading.shadow_maps import visibility
+from marey.shading.surface import Surface, cotangent_frame, mapped_normal
+
+lights_at = dereference(Lights)
+
+_EMISSIVE = 8
+"""Its place in a material's row."""
+
+
+@cache
+def shader(shadowed: bool, detailed: bool) -> Stage:
+    """A stage that holds the code for shadows, and for maps other than colour, only if a scene has them."""
+
+    def shade(tile: Tile, mapped: int) -> None:
+        scene, lights = tile.scene, lights_at(tile.view_.lighting)
+        for fragment in range(tile.fragment_count):
+            x, y, nearness, weight, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
+            attributes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride, HEAD)
+            material, at = (
+                (float_bits(attributes[DRAW_NUMBER]) & ~BEHIND) * MATERIAL_SIZE,
+                fragment * scene.texel_stride,
+            )
+            red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(scene.materials, material, 8)
+            color = red, green, blue
+            if mapped:
+                texel = load_many(tile.texels, at, 4)
+                color, alpha = product(color, texel[0:3]), alpha * texel[3]
+            if not any_lane(lit > 0):
+                store(tile.radiance, fragment * TEXELS, (*color, alpha))
+                continue
+
+            normal = normalised(planes_at(attributes[NORMAL_PLANES:DRAW_NUMBER], x, y))
+            position, to_eye = sight(tile, x, y, nearness)
+            emission = to_float(0), to_float(0), to_float(0)
+            if scene.has_emission:
+                emission = gather_rows(scene.materials, material + _EMISSIVE, 4)[0:3]
+            surface = Surface(position, normal, color, metallic, roughness, to_float(1), emission)
+            if detailed and mapped == ALL_MAPS:
+                surface = _with_maps(tile, at, surface, attributes)
+
+            # Only the helper floor is lit and not glossy, and it never shares a fragment.
+            is_glossy, radiance = any_lane(glossy > 0), plus(surface.emission, ambient_diffuse(lights, surface))
+            if is_glossy:
+                radiance = plus(radiance, ambient_specular(lights, surface, to_eye))
+            for number in range(lights.count):
+                light = lights.punctual[number]
+                to_light, attenuation = incident(light, position)
+                share = maximum(dot(surface.normal, to_light), 0) * attenuation
+                if not any_lane(share > 0):
+                    continue
+                if shadowed and light.shadow_count:
+                    wanted = (share > 0) & (weight > 0)
+                    share *= visibility(light.shadows, light.shadow_count, position, normal, wanted)
+                brdf = diffuse_brdf(surface)
+                if is_glossy:
+                    brdf = plus(brdf, specular_brdf(surface, to_eye, to_light))
+                radiance = plus_scaled(radiance, product(brdf, light.irradiance), share)
+            store(tile.radiance, fragment * TEXELS, (*either(lit > 0, radiance, color), alpha))
+
+    shade.__name__ = shade.__qualname__ = f"shade_{shadowed:d}{detailed:d}"
+    return Stage(shade)
+
+
+@inline
+def sight(tile: Tile, x: Floats, y: Floats, nearness: Floats) -> tuple[Vector, Vector]:
+    """The point that is seen, measured from the eye, and the unit vector back toward the eye."""
+    view = tile.view_
+    ray = planes_at(view.rays, x + tile.origin_x, y + tile.origin_y)
+    if view.orthographic:
+        return plus_scaled(ray, view.forward, -nearness), scaled(view.forward, to_float(-1))
+    return scaled(ray, 1 / nearness), scaled(ray, -rsqrt(dot(ray, ray)))
+
+
+@inline
+def surface_steps(view: ViewData, position: Vector, slopes: Vector) -> tuple[Vector, Vector]:
+    """How the point that is seen moves for a step right, and for a step down, over w. `slopes` are of its nearness."""
+    rays, recedes = view.rays, view.forward if view.orthographic else position
+    right = plus_scaled((rays[0], rays[3], rays[6]), recedes, -slopes[0])
+    return right, plus_scaled((rays[1], rays[4], rays[7]), recedes, -slopes[1])
+
+
+@inline
+def _with_maps(tile: Tile, at: int, surface: Surface, attributes: Vector) -> Surface:
+    """The surface as the maps other than colour leave it. `at` is where its texels start."""
+    position, normal, color, metallic, roughness, _, emission = surface
+    red, green, blue, scale = load_many(tile.texels, at + NORMAL_MAP * TEXELS, 4)
+    right, down = surface_steps(tile.view_, position, attributes[SLOPES:HEAD])
+    duv, behind = load_many(tile.texels, at + UV_SLOPES * TEXELS, 4), float_bits(attributes[DRAW_NUMBER]) < 0
+    along_u, along_v = cotangent_frame(normal, right, down, duv, behind)
+    normal = either(scale != 0, mapped_normal(normal, along_u, along_v, (red, green, blue), scale), normal)
+
+    _, rough, metal = load_many(tile.texels, at + METALLIC_ROUGHNESS_MAP * TEXELS, 3)
+    openness, _, _, strength = load_many(tile.texels, at + OCCLUSION_MAP * TEXELS, 4)
+    emission = product(emission, load_many(tile.texels, at + EMISSIVE_MAP * TEXELS, 3))
+    return Surface(
+        position, normal, color, metallic * metal, roughness * rough, 1 + (openness - 1) * strength, emission
+    )

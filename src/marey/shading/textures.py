@@ -1,0 +1,202 @@
+"""Mipmapped textures, filtered in linear light.
+
+A texel is one int32, with ten bits for each of red, green and blue. A colour is kept as the square root of its linear
+value. That is finer than sRGB's bytes at every brightness, and decoding it, which must come before filtering, is one
+multiplication. Alpha has a plane of its own, in the textures that use it.
+
+`sample` is the whole of a look-up. A caller with many to make can run `footprint` for a batch, and then `bilinear`.
+"""
+
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from marey.drawlist.mipmaps import mipmaps
+from marey.jit.compiler import inline, kernel
+from marey.jit.lanes import (
+    Floats,
+    Ints,
+    Mask,
+    absolute,
+    any_lane,
+    float_bits,
+    floor,
+    maximum,
+    minimum,
+    rint,
+    to_float,
+    to_int,
+    where,
+)
+from marey.jit.memory import gather_squares, read, repeat_row, write
+from marey.jit.structs import Struct, array, integer, single
+from marey.jit.vectors import Vector, saturate
+from marey.scene.color import to_linear
+from marey.scene.texture import Bitmap, Texture
+
+_REPEAT, _CLAMP, _MIRROR = range(3)
+_WRAPS = {"repeat": _REPEAT, "clamp": _CLAMP, "mirror": _MIRROR}
+_IDENTITY = (1, 0, 0, 0, 1, 0)
+_BITS = 10
+_WHITE = 4 * 255
+"""In ten bits. The bytes of a texture that holds no colour stay exact."""
+
+_pyramids: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], dict[str, np.ndarray]]] = WeakKeyDictionary()
+
+
+class Sampler(Struct):
+    """A `Texture`, for kernels. One with no levels is absent."""
+
+    texels = array(np.int32)
+    """Level after level, each inside a border of one texel that repeats it."""
+    alphas = array(np.float32)
+    """In the same layout, or empty."""
+    levels = array(np.int32)
+    """Each level's offset, and the length of its rows."""
+    sizes = array(np.float32)
+    """Each level's width and height."""
+    last_level = integer()
+    srgb = integer()
+    transform = array(np.float32)
+    uv_set = integer()
+    wrap_u, wrap_v, nearest = integer(), integer(), integer()
+    strength = single()
+    """A normal map's scale, an occlusion map's strength, or 1."""
+
+
+def sampler_of(texture: Texture, *, srgb: bool, alpha: bool, strength: float = 1.0) -> Sampler:
+    """Unless `srgb`, bytes are read as they are. Unless `alpha`, the picture's alpha plays no part."""
+    known, key = _pyramids.setdefault(texture.image, {}), (srgb, alpha and texture.image.has_alpha)
+    pyramid = known.get(key) or known.setdefault(key, _pyramid(texture.image, *key))
+    return Sampler(
+        **pyramid,
+        last_level=len(pyramid["levels"]) - 1 if texture.mipmaps else 0,
+        srgb=srgb,
+        transform=np.array(() if texture.transform == _IDENTITY else texture.transform, np.float32),
+        uv_set=texture.uv_set,
+        wrap_u=_WRAPS[texture.wrap[0]],
+        wrap_v=_WRAPS[texture.wrap[1]],
+        nearest=texture.filter == "nearest",
+        strength=strength,
+    )
+
+
+@inline
+def transformed(sampler: Sampler, uv: Vector) -> Vector:
+    """Apply the texture's transform to (u, v) and to its changes for two steps: (u, v, du1, dv1, du2, dv2)."""
+    if not sampler.transform.size:
+        return uv
+    a, b, c, d, e, f = repeat_row(sampler.transform, 0, 6)
+    u, v, u1, v1, u2, v2 = uv
+    return a * u + b * v + c, d * u + e * v + f, a * u1 + b * v1, d * u1 + e * v1, a * u2 + b * v2, d * u2 + e * v2
+
+
+@inline
+def level_of_detail(sampler: Sampler, duv: Vector) -> Floats:
+    """The mip level at which the longer of two steps (du1, dv1, du2, dv2) spans about one texel.
+
+    It is within 0.3 of that length's logarithm: a float's bits serve as the logarithm, and two levels blend only over
+    the middle half of the way between them ("brilinear" filtering), which is sharper and saves fetches.
+    """
+    width, height = read(sampler.sizes, 0), read(sampler.sizes, 1)
+    u1, v1, u2, v2 = duv[0] * width, duv[1] * height, duv[2] * width, duv[3] * height
+    level = to_float(float_bits(maximum(u1 * u1 + v1 * v1, u2 * u2 + v2 * v2))) * (0.5 / 2**23) - 63.5
+    level = minimum(maximum(level, 0), sampler.last_level)
+    return floor(level) + saturate(2 * (level - floor(level)) - 0.5)
+
+
+@inline
+def sample(sampler: Sampler, u: Floats, v: Floats, level: Floats, wanted: Mask) -> Vector:
+    """Linear red, green, blue and alpha, by trilinear filtering (Williams 1983). They are 0 where not `wanted`."""
+    zero, level = to_float(0), minimum(maximum(level, 0), sampler.last_level)
+    total = zero, zero, zero, zero
+    for number in range(sampler.last_level + 1):
+        weight = where(wanted, maximum(1 - absolute(level - number), 0), 0)
+        if any_lane(weight > 0):
+            offsets, right, down = footprint(sampler, u, v, number)
+            total = bilinear(sampler, number, offsets, right, down, weight, total)
+    return total[0], total[1], total[2], total[3] if sampler.alphas.size else where(wanted, 1.0, 0.0)
+
+
+@inline
+def footprint(sampler: Sampler, u: Floats, v: Floats, level: int) -> tuple[Ints, Floats, Floats]:
+    """The offset of the 2x2 texels of a level around each point, and how far right and down in them it lies."""
+    nearest = sampler.nearest and level == 0
+    column, right = _between(u, read(sampler.sizes, 2 * level), sampler.wrap_u, nearest)
+    row, down = _between(v, read(sampler.sizes, 2 * level + 1), sampler.wrap_v, nearest)
+    return row * read(sampler.levels, 2 * level + 1) + column + read(sampler.levels, 2 * level), right, down
+
+
+@inline
+def bilinear(
+    sampler: Sampler, level: int, offsets: Ints, right: Floats, down: Floats, weight: Floats, total: Vector
+) -> Vector:
+    """`total`, plus `weight` times the blend of a `footprint`. A texture without alpha leaves that as it is."""
+    stride, lower = read(sampler.levels, 2 * level + 1), down * weight
+    upper = weight - lower
+    weights = upper - upper * right, upper * right, lower - lower * right, lower * right
+    texels, (red, green, blue, alpha) = gather_squares(sampler.texels, offsets, stride), total
+    if sampler.alphas.size:
+        a, b, c, d = gather_squares(sampler.alphas, offsets, stride)
+        alpha += a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3]
+    srgb = sampler.srgb
+    red += _blend(texels, weights, 0, srgb)
+    green += _blend(texels, weights, _BITS, srgb)
+    return red, green, blue + _blend(texels, weights, 2 * _BITS, srgb), alpha
+
+
+@inline
+def _blend(texels: Vector, weights: Vector, shift: int, srgb: int) -> Floats:
+    """One channel. Its bits stay where they are, and the sum is scaled instead."""
+    mask, scale = (2**_BITS - 1) << shift, 1 / (_WHITE << shift)
+    a, b = to_float(texels[0] & mask), to_float(texels[1] & mask)
+    c, d = to_float(texels[2] & mask), to_float(texels[3] & mask)
+    if srgb:
+        return (a * a * weights[0] + b * b * weights[1] + c * c * weights[2] + d * d * weights[3]) * (scale * scale)
+    return (a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3]) * scale
+
+
+@inline
+def _between(u: Floats, length: float, wrap: int, nearest: bool) -> tuple[Ints, Floats]:
+    """The texel before a point, counting the border as 0, and how far the point lies toward the next."""
+    if wrap == _REPEAT:
+        place = saturate(u - floor(u)) * length + 0.5
+    else:
+        u = absolute(u - 2 * rint(u * 0.5)) if wrap == _MIRROR else u
+        place = minimum(maximum(u * length + 0.5, 1), length)
+    before = floor(place)
+    return to_int(before), where(place - before < 0.5, 0.0, 1.0) if nearest else place - before
+
+
+def _pyramid(image: Bitmap, srgb: bool, alpha: bool) -> dict[str, np.ndarray]:
+    images = list(mipmaps(image.pixels, srgb=srgb, alpha=alpha))
+    sizes = np.array([pixels.shape[1::-1] for pixels in images])
+    starts = np.cumsum([0, *(sizes + 2).prod(axis=1)])
+    texels, alphas = np.empty(starts[-1], np.int32), np.empty(starts[-1] * alpha, np.float32)
+    for pixels, start in zip(images, starts.tolist(), strict=False):
+        _frame(pixels, _codes(srgb), start, texels, alphas)
+    levels = np.column_stack([starts[:-1], sizes[:, 0] + 2]).astype(np.int32)
+    return {"texels": texels, "alphas": alphas, "levels": levels, "sizes": sizes.astype(np.float32)}
+
+
+@cache
+def _codes(srgb: bool) -> np.ndarray:
+    """The ten bits for each byte."""
+    values = np.arange(256) / 255
+    return np.rint(_WHITE * (np.sqrt(to_linear(values)) if srgb else values)).astype(np.int32)
+
+
+@kernel
+def _frame(pixels: np.ndarray, codes: np.ndarray, at: int, texels: np.ndarray, alphas: np.ndarray) -> None:
+    """Write one level and its border, from the offset `at` on."""
+    height, width, _ = pixels.shape
+    for y in range(-1, height + 1):
+        row = where(y < 0, height - 1, where(y < height, y, 0)) * width
+        for x in range(-1, width + 1):
+            pixel = 4 * (row + where(x < 0, width - 1, where(x < width, x, 0)))
+            red, green = read(codes, read(pixels, pixel)), read(codes, read(pixels, pixel + 1))
+            write(texels, at, red | green << _BITS | read(codes, read(pixels, pixel + 2)) << 2 * _BITS)
+            if alphas.size:
+                write(alphas, at, read(pixels, pixel + 3) / 255)
+            at += 1
