@@ -24,7 +24,7 @@ TOPICS = {
     ("motion",): ("Motion", "motion"),
     ("formats",): ("Files", "files gltf motion-files"),
     ("rendering",): ("Pictures", "rendering sensors framebuffer opengl"),
-    ("video", "rendering.lineup", "rendering.multiple_exposure"): ("Videos", "video"),
+    ("video", "rendering.lineup", "rendering.chronophotograph"): ("Videos", "video"),
     ("batches", "warming"): ("Batches", "batches deployment"),
     ("viewer",): ("Viewing", "viewer"),
 }

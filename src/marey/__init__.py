@@ -41,7 +41,7 @@ _NAMES = {
     "rendering.frame": "Frame",
     "rendering.framebuffer": "Framebuffer",
     "rendering.lineup": "side_by_side",
-    "rendering.multiple_exposure": "chronophotograph",
+    "rendering.chronophotograph": "chronophotograph",
     "video.writer": "VideoWriter",
     "video.recording": "record",
     "batches.jobs": "VideoJob DatasetJob",

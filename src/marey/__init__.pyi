@@ -26,10 +26,10 @@ from marey.motion.joint import Joint as Joint
 from marey.motion.joint import Mimic as Mimic
 from marey.motion.model import Model as Model
 from marey.motion.track import Track as Track
+from marey.rendering.chronophotograph import chronophotograph as chronophotograph
 from marey.rendering.frame import Frame as Frame
 from marey.rendering.framebuffer import Framebuffer as Framebuffer
 from marey.rendering.lineup import side_by_side as side_by_side
-from marey.rendering.multiple_exposure import chronophotograph as chronophotograph
 from marey.rendering.renderer import Renderer as Renderer
 from marey.rendering.shot import render as render
 from marey.scene.background import Gradient as Gradient

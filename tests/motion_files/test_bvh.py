@@ -149,6 +149,16 @@ def test_the_skeleton_shows_the_up_axis(save, unit, offsets_turn, root_turn, hip
     assert_allclose(marey.load(path).bounds(), marey.load(path, up=up).bounds())
 
 
+@pytest.mark.parametrize(("yaw", "heading"), [(0, -90), (8, -90), (40, -50), (90, 0), (180, 90)])
+@pytest.mark.parametrize("z_up", [False, True])
+def test_the_front_is_the_way_that_the_body_faces(save, z_up, yaw, heading):
+    angles = Rotation.from_euler("yx", (yaw, 90 * z_up), degrees=True)
+    joints = [(name, parent, angles.apply(offset).round(9)) for name, parent, offset in PERSON]
+    model = marey.load(save("a.bvh", bvh(joints, CHANNELS, [[0] * 36])))
+    camera = marey.Camera.looking_at(model, view="front")
+    assert_allclose(-camera.forward, (np.cos(np.radians(heading)), np.sin(np.radians(heading)), 0), atol=1e-6)
+
+
 def test_an_animal_stands_on_its_legs_rather_than_along_its_spine(save):
     joints = [("Hips", -1, (0, 0, 0)), ("L_foot", 0, (1, -4, 0)), ("R_foot", 0, (-1, -4, 0)), ("Head", 0, (0, 1, 12))]
     model = marey.load(save("a.bvh", bvh(joints, [SIX, "", "", ""], [(0,) * 6])))

@@ -9,6 +9,7 @@ import marey
 from marey.batches.dataset import DatasetOptions, DatasetPlan
 from marey.keywords import keywords_of
 from marey.rendering.aiming import AimOptions
+from marey.rendering.default_lights import with_default_lights
 from marey.rendering.renderer import RenderOptions
 from marey.rendering.survey import standing_level
 from marey.scene.cameras.framing import ground_of
@@ -123,9 +124,8 @@ def test_no_camera_sees_a_silhouette_and_light_never_jumps():
 
 @pytest.mark.parametrize("view", [None, "front", "right", "top", "iso"])
 def test_a_view_that_is_lit_already_keeps_the_lights_as_they_are(view):
-    subject = ball()
-    as_captured = marey.Renderer(SIZE).capture(subject).lighting
-    assert marey.render(subject, size=SIZE, view=view)._snapshot.lighting == as_captured
+    snapshot, camera = marey.Renderer(SIZE).capture(ball()), marey.Camera.looking_at(ball(), view=view)
+    assert with_default_lights(snapshot, camera.camera_from_world) is snapshot
 
 
 def test_a_subjects_own_lights_stay_behind_it():
@@ -155,6 +155,14 @@ def test_the_default_view_shows_a_robot_and_not_the_slab_under_it(draw, slabs):
     np.testing.assert_allclose(
         draw(on_slabs(*slabs), view="iso").camera_from_world, draw(on_slabs(), view="iso").camera_from_world, atol=1e-6
     )
+
+
+def test_a_lens_that_is_given_frames_the_robot_too():
+    on_slab, alone = (
+        marey.render(subject, marey.Camera.perspective(1), size=SIZE, view="iso").camera_from_world
+        for subject in (on_slabs((marey.plane(800), (0, 0, 0))), on_slabs())
+    )
+    np.testing.assert_allclose(on_slab, alone, atol=1e-6)
 
 
 @pytest.mark.parametrize(

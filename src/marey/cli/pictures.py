@@ -61,7 +61,7 @@ def _draw(cast: Cast, looks: Looks, viewpoint: Viewpoint, picture: Picture, outp
     options: dict[str, Any] = camera_options(viewpoint, cast.subject, looks.size)
     options |= apply_looks(cast.subject, looks) | {"outputs": outputs}
     if picture.poses is not None:
-        from marey.rendering.multiple_exposure import chronophotograph
+        from marey.rendering.chronophotograph import chronophotograph
 
         options |= {"trail": picture.trails, "spread": picture.spread, "size": looks.size}
         return chronophotograph(cast.subject, cast.clips, picture.poses, **options)

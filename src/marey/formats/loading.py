@@ -61,6 +61,8 @@ def load(
 def _model(contents: Contents, options: LoadOptions, name: str | None) -> Model:
     nodes = contents.upright(options.up, options.scale)
     model = Model(*nodes, name=name, joints=contents.joints, clips=contents.clips)
+    if front := contents.front(options.up):
+        model.front = front
     if contents.default_clip:
         model.default_clip = contents.default_clip
     limits.check("triangles", model.triangle_count, limits.TRIANGLES)  # instances multiply them

@@ -125,7 +125,28 @@ def _longest_way(bones: dict[Node, _Bone]) -> float:
     return longest
 
 
-def _sides(joints: list[Node]) -> dict[Node | None, str]:
+def leftward(joints: Sequence[Node]) -> Floats | None:
+    """The way from a body's right to its left as it now stands, by where its limbs start. None if no name tells.
+
+    Parents come before their children in `joints`.
+    """
+    sides = _sides(joints)
+    limbs = [joint for joint in joints if sides[joint] != sides.get(joint.parent)]
+    # A hip or a collar bone may start in the middle, so the joints after it count too.
+    left, right = (
+        [
+            joint.world_position
+            for limb in limbs
+            if sides[limb] == side
+            for joint in (limb, *limb.children)
+            if joint in sides
+        ]
+        for side in ("left", "right")
+    )
+    return np.mean(left, axis=0) - np.mean(right, axis=0) if left and right else None
+
+
+def _sides(joints: Sequence[Node]) -> dict[Node | None, str]:
     """The side of the body that each joint's name, or else its parent's, says that it is on."""
     sides: dict[Node | None, str] = {}
     for joint in joints:

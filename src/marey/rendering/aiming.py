@@ -84,5 +84,5 @@ class Aim:
             return self.camera
         camera = copy_in_place(self.camera)
         camera.rotation = self.rotation()
-        camera.frame(subject, size, fill=framing.FILL * self.zoom)
+        camera.frame(framing.without_ground(subject), size, fill=framing.FILL * self.zoom)
         return camera

@@ -43,5 +43,5 @@ def explain_emptiness(snapshot: Snapshot, view: View) -> str:
 def _pixels(seen: Floats, view: View) -> Floats:
     """Points behind the eye, or past the reach of its lens, land far outside the picture, on their own side of it."""
     ahead = np.maximum(seen, (-np.inf, -np.inf, 1e-9 * seen[..., 2].max()))
-    bent, straight = view.intrinsics.project(ahead), view.intrinsics._replace(lens=None).project(ahead)
-    return np.where(np.isnan(bent), straight, bent)
+    distorted, pinhole = view.intrinsics.project(ahead), view.intrinsics._replace(lens=None).project(ahead)
+    return np.where(np.isnan(distorted), pinhole, distorted)

@@ -209,11 +209,11 @@ class Renderer:
         snapshot, view = take
         images = backend.draw(snapshot, view, self.outputs, samples=self.samples, shadows=self.shadows)
         if snapshot.texts and "color" in images:
-            from marey.rendering.lettering import write_over
+            from marey.rendering.text import write_over
 
-            letterings, rows = zip(*snapshot.texts, strict=True)
+            texts, rows = zip(*snapshot.texts, strict=True)
             pixels = view.intrinsics.project(view.in_camera(snapshot.matrices[rows, :3, 3]))
-            write_over(images["color"], images.get("alpha"), letterings, pixels)
+            write_over(images["color"], images.get("alpha"), texts, pixels)
         return images
 
     def _open(self) -> Backend:

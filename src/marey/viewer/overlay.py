@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from marey.maths.arrays import Pixels
-from marey.rendering.lettering import font_for, rounded_box
+from marey.rendering.text import font_for, rounded_box
 
 Rgba = tuple[int, int, int, int]
 Stamp = tuple[Image.Image, int, int]

@@ -17,7 +17,7 @@ from marey.motion.binding import local_matrices
 from marey.motion.clip import Clip
 from marey.motion.kinematics.forward import world_matrices
 from marey.motion.poses import Pose
-from marey.motion.skeleton import add_bones
+from marey.motion.skeleton import add_bones, leftward
 from marey.motion.track import Track, track_for_each
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
@@ -60,7 +60,7 @@ def read(path: Path, _options: LoadOptions) -> Contents:
     tracks += add_bones(joints, tracks)
     clips = [Clip(tracks, name=path.stem, fps=1 / capture.frame_time if frames > 1 else None)] if frames else []
     roots = [joint for joint in joints if joint.parent is None]
-    return Contents(roots, clips=clips, up=up_axis(tree, points[0], points[first:]))
+    return Contents(roots, clips=clips, up=up_axis(tree, points[0], points[first:]), left=leftward(joints))
 
 
 def _poses(tree: Hierarchy, keyed: list[tuple[int, Track]], frames: Ints) -> Pose:

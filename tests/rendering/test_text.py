@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import marey
-from marey.rendering.lettering import write_over
+from marey.rendering.text import write_over
 
 
 def written(*nodes, pixel=(np.nan, np.nan), size=(200, 100), alpha=None):
