@@ -131,18 +131,10 @@ def leftward(joints: Sequence[Node]) -> Floats | None:
     Parents come before their children in `joints`.
     """
     sides = _sides(joints)
-    limbs = [joint for joint in joints if sides[joint] != sides.get(joint.parent)]
-    # A hip or a collar bone may start in the middle, so the joints after it count too.
-    left, right = (
-        [
-            joint.world_position
-            for limb in limbs
-            if sides[limb] == side
-            for joint in (limb, *limb.children)
-            if joint in sides
-        ]
-        for side in ("left", "right")
-    )
+    # A hip or a collar bone may start in the middle, on its parent. Its limb then starts at the next joint.
+    apart = {joint for joint in joints if sides[joint] != "middle" and np.any(joint.position)}
+    starts = [joint for joint in joints if joint in apart and apart.isdisjoint(joint.ancestors())]
+    left, right = ([joint.world_position for joint in starts if sides[joint] == side] for side in ("left", "right"))
     return np.mean(left, axis=0) - np.mean(right, axis=0) if left and right else None
 
 
