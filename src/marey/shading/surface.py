@@ -39,6 +39,13 @@ def cotangent_frame(normal: Vector, dp1: Vector, dp2: Vector, duv: Vector, behin
 
 
 @inline
+def tangent_frame(normal: Vector, tangent: Vector, handedness: Floats) -> tuple[Vector, Vector]:
+    """The same two vectors from a mesh's own tangent. Its bitangent (glTF 2.0, 3.7.2.1) points against v."""
+    along_u = normalised(tangent)
+    return along_u, scaled(normalised(cross(along_u, normal)), handedness)
+
+
+@inline
 def mapped_normal(normal: Vector, along_u: Vector, along_v: Vector, texel: Vector, scale: Floats) -> Vector:
     """The normal as a texel of a normal map tilts it (glTF 2.0, 3.9.3). Green points up the picture, against v."""
     red, green, blue = texel

@@ -11,7 +11,7 @@ from marey.drawlist.geometry import BufferGeometry, Connectivity
 from marey.scene.geometry.buffers import in_float32
 
 _Buffers = dict[str, moderngl.Buffer]
-_FORMATS = {"position": "3f", "normal": "3f", "tint": "4f", "slot": "i"}
+_FORMATS = {"position": "3f", "normal": "3f", "tangent": "4f", "tint": "4f", "slot": "i"}
 
 
 class _Wiring(NamedTuple):
@@ -68,7 +68,7 @@ class Bundle:
         array.render(self._mode, instances=instances)
 
     def _buffer(self, name: str) -> moderngl.Buffer:
-        buffers = self._moving if name in ("position", "normal") else self._fixed
+        buffers = self._moving if name in ("position", "normal", "tangent") else self._fixed
         if name not in buffers:
             buffers[name] = self._gl.buffer(np.ascontiguousarray(self._joined(name)))
         return buffers[name]
@@ -94,6 +94,8 @@ def _values(geometry: BufferGeometry, name: str) -> np.ndarray:
         return pose.wiring.indices
     if name == "normal":
         return _rows(geometry.normals, pose.wiring.normals)
+    if name == "tangent":
+        return _rows(geometry.tangents, pose.wiring.vertices)
     if name == "position":
         return _rows(pose.positions, pose.wiring.vertices)
     return _rows(connectivity.colors if name == "tint" else connectivity.uv_sets[int(name)], pose.wiring.vertices)

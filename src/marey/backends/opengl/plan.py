@@ -19,7 +19,7 @@ from marey.drawlist.geometry import BufferGeometry
 from marey.maths.arrays import Floats
 from marey.scene.texture import Texture
 
-BLENDS, _LIT, _GLOWS, _METAL, _BUNDLED = (1 << bit for bit in range(26, 31))
+BLENDS, _LIT, _GLOWS, _METAL, _TANGENTS, _BUNDLED = (1 << bit for bit in range(25, 31))
 """More flags, above those of a draw. What blends has an alpha that can lie between 0 and 1."""
 _RANKS = 8
 """See-through draws in one plane are lifted by different amounts, the later on top, in a cycle of this length."""
@@ -121,6 +121,8 @@ def _flags(draw_list: DrawList, primitives: np.ndarray) -> np.ndarray:
     bundled = small[geometries] & (small.sum() > _FEW)
     lit = (materials[:, 7] > 0) & ~draw_list.having(HOLD_OUT)
     shading = _LIT | _GLOWS * materials[:, 8:11].any(axis=1) | _METAL * (materials[:, 4] > 0)
+    has_tangents = np.array([geometry.tangents is not None for geometry in draw_list.geometries], bool)
+    shading |= _TANGENTS * (has_tangents[geometries] & ~draw_list.having(FLAT))
     masks = np.array([maps.opacity is not None and maps.cutoff is not None for maps in draw_list.maps] + [False])
     blends = draw_list.having(TRANSPARENT) & ~masks[draw_list.draws["maps"]]
     return draw_list.draws["flags"] | BLENDS * blends | shading * lit | _BUNDLED * bundled
@@ -144,7 +146,14 @@ def _starts(draws: np.ndarray, flags: np.ndarray) -> Iterator[int]:
 def _styles(flags: int, maps: MaterialMaps | None, first_row: int, bundled: bool) -> tuple[Style, Style]:
     """For painting, and for sensors and shadows, which read maps only to find what is see-through."""
     shared = features(STROKE=bool(flags & STROKE), FLAT=bool(flags & FLAT), BUNDLED=bundled)
-    shading = {"LIT": _LIT, "GLOWS": _GLOWS, "METAL": _METAL, "HOLD_OUT": HOLD_OUT, "DECAL": TRANSPARENT}
+    shading = {
+        "LIT": _LIT,
+        "GLOWS": _GLOWS,
+        "METAL": _METAL,
+        "TANGENTS": _TANGENTS,
+        "HOLD_OUT": HOLD_OUT,
+        "DECAL": TRANSPARENT,
+    }
     sensed = Style(shared, uniforms(first_row=first_row))
     painted = sensed._replace(features=shared | {name for name, flag in shading.items() if flags & flag})
     if maps is not None:

@@ -48,6 +48,8 @@ NORMAL_PLANES, DRAW_NUMBER, SLOPES, HEAD = 0, 9, 10, 12
 TAIL = 8
 """After the head comes a tail for each pair of varyings: two planes, the constant of the plane to divide them by, and
 the draw's maps."""
+TANGENT = 12
+"""If the scene has tangents, they follow the tails: three planes, the handedness or 0 for none, and two spare."""
 
 BEHIND = -(2**31)
 """This bit of `DRAW_NUMBER` marks a face that is seen from behind."""
@@ -77,6 +79,8 @@ class Pack(Struct):
     pairs = integer()
     varyings = array(np.float32)
     """For each packet, a `PAIR` for each UV set, and then two for the vertex colours."""
+    tangents = array(np.float32)
+    """For each packet, two `PAIR`s: x and y, then z and the handedness. Empty if the geometry has none."""
 
 
 class MapSet(Struct):
@@ -118,6 +122,8 @@ class SceneData(Struct):
     """The draw in which each slice starts."""
     attribute_stride = integer()
     """The length of one primitive's attributes."""
+    tangent_at = integer()
+    """Where its `TANGENT` lies among them, or 0."""
     stroke_radius = single()
     has_emission = integer()
     mapped = integer()

@@ -21,6 +21,7 @@ from marey.backends.raster.layout import (
     SLICE,
     STACK,
     TAIL,
+    TANGENT,
     TEXELS,
     UV_SLOPES,
     MapSet,
@@ -95,7 +96,7 @@ class Workspace:
         scene.has_emission = bool(draw_list.materials[:, 8:11].T.copy().any())
         sizes, flags = self._packs.sizes.take(draws["geometry"]), draws["flags"].copy()
         scene.stroke_radius = draws["width"].max(initial=0) / 2
-        layout = sizes.tobytes(), flags.tobytes(), self._maps.kinds, self._samples
+        layout = sizes.tobytes(), flags.tobytes(), self._maps.kinds, self._packs.has_tangents, self._samples
         if layout != self._layout:
             self._lay_out(flags, sizes)
             self._layout = layout
@@ -104,7 +105,9 @@ class Workspace:
         scene, maps, samples = self.scene, self._maps.kinds, self._samples
         strokes = flags & STROKE != 0
         plain = (flags & (COLOR_PASS | SENSOR_PASS | TRANSPARENT | HOLD_OUT | STROKE) == COLOR_PASS | SENSOR_PASS).all()
-        scene.mapped, scene.attribute_stride = maps.level, HEAD + TAIL * maps.pairs + self._own_attributes
+        tails_end, has_tangents = HEAD + TAIL * maps.pairs, maps.level == ALL_MAPS and self._packs.has_tangents
+        scene.mapped, scene.tangent_at = maps.level, tails_end * has_tangents
+        scene.attribute_stride = tails_end + TANGENT * has_tangents + self._own_attributes
         scene.texel_stride = TEXELS * (UV_SLOPES + 1 if maps.level == ALL_MAPS else 1)
 
         scene.starts = np.concatenate([[0], sizes.cumsum()])
@@ -149,6 +152,7 @@ class _Packs:
     def __init__(self) -> None:
         self.sizes = np.empty(0, np.int64)
         """In packets."""
+        self._with_tangents: set[int] = set()
         self._geometries: Table[BufferGeometry] = Table()
         self._packs: list[Pack] = []
         self._addresses, self._mapped = np.empty(0, np.int64), np.empty(0, bool)
@@ -164,7 +168,13 @@ class _Packs:
         self._addresses = _put(self._packs, self._addresses, changes, packs, count)
         self.sizes = _resized(self.sizes, count)
         self.sizes[changes] = [pack.corners.size // PACKET for pack in packs]
+        self._with_tangents = {number for number in self._with_tangents.difference(changes) if number < count}
+        self._with_tangents.update(number for number in changes if geometries[number].tangents is not None)
         return StructList(self._packs, self._addresses)
+
+    @property
+    def has_tangents(self) -> bool:
+        return bool(self._with_tangents)
 
 
 class _MapKinds(NamedTuple):

@@ -9,6 +9,9 @@ uniform vec2 viewport;
 
 flat out mat3 edges;  // each opposite its corner, and positive inside at (x, y, 1) in device coordinates
 flat out mat2x3 ways, normal_changes;  // from the first corner to the other two
+#ifdef TANGENTS
+flat out mat2x4 tangent_changes;
+#endif
 #ifdef TINTED
 flat out mat2x4 tint_changes;
 #endif
@@ -43,6 +46,9 @@ void main() {
         edges = mat3(edge(b, c), edge(c, a), edge(a, b)) * side;
         ways = mat2x3(CHANGES(position));
         normal_changes = mat2x3(CHANGES(normal));
+#ifdef TANGENTS
+        tangent_changes = mat2x4(CHANGES(tangent));
+#endif
 #ifdef TINTED
         tint_changes = mat2x4(CHANGES(tint));
 #endif

@@ -21,6 +21,12 @@ mat2x3 steps() {
     return mat2x3(dFdx(surface.position), dFdy(surface.position));
 }
 
+#ifdef TANGENTS
+vec4 tangent_at(Spot spot) {
+    return surface.tangent;
+}
+#endif
+
 #ifdef MAPS
 mat2 uv_steps(int map) {
     return mat2(dFdx(surface.uvs[map]), dFdy(surface.uvs[map]));

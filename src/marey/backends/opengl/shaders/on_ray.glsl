@@ -27,6 +27,14 @@ mat2x3 steps() {
     return ways;
 }
 
+#ifdef TANGENTS
+flat in mat2x4 tangent_changes;
+
+vec4 tangent_at(Spot spot) {
+    return surface.tangent + tangent_changes * spot.weights;
+}
+#endif
+
 #ifdef MAPS
 flat in vec4 uv_changes[MAPS];
 

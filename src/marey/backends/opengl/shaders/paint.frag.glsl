@@ -16,7 +16,7 @@ uniform sampler2D metal_map, normal_map, glow_map, occlusion_map;
 uniform float normal_scale, occlusion_strength;
 
 #ifdef NORMAL_MAP
-// The normal as its map bends it, in a frame found from how position and UV change (Schueler 2013).
+// The normal as its map bends it, in the mesh's own frame, or one found from how position and UV change (Schueler 2013).
 vec3 bumped(Spot spot) {
     vec3 bump = (2.0 * look_up(normal_map, NORMAL_MAP, spot).xyz - 1.0) * vec3(normal_scale, normal_scale, 1.0);
     mat2x3 across = steps();
@@ -24,6 +24,11 @@ vec3 bumped(Spot spot) {
     float side = (dot(across[0], beside[0]) < 0.0 ? -1e3 : 1e3) / length(across[0]);
     if (!gl_FrontFacing) side = -side;  // Seen from behind, a bump is a dent.
     mat2x3 along = beside * side * transpose(uv_steps(NORMAL_MAP));
+#ifdef TANGENTS
+    vec4 tangent = tangent_at(spot) * (gl_FrontFacing ? 1.0 : -1.0);
+    vec3 against_bitangent = cross(tangent.xyz, spot.normal) * tangent.w;
+    if (against_bitangent != vec3(0.0)) along = mat2x3(tangent.xyz, against_bitangent);
+#endif
     // A normal map's green points up the picture, against v.
     return unit(spot.normal * bump.z + unit(along[0]) * bump.x - unit(along[1]) * bump.y);
 }

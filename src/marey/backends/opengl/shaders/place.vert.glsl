@@ -8,7 +8,7 @@ uniform mat2x3 uv_transforms[MAPS];
 #endif
 
 in vec3 position, normal;
-in vec4 tint;
+in vec4 tangent, tint;
 in vec2 uv0, uv1, uv2, uv3, uv4;
 in int slot;
 
@@ -48,6 +48,13 @@ void main() {
 #endif
 #endif
 
+#ifdef TANGENTS
+    vec3 along = tangent.xyz * mat3(x.xyz, y.xyz, z.xyz);
+    surface.tangent = vec4(along * inversesqrt(max(dot(along, along), 1e-36)), tangent.w);
+#ifdef MIRRORS
+    surface.tangent.w *= hand;
+#endif
+#endif
 #ifdef TINTED
     surface.tint = tint;
 #endif

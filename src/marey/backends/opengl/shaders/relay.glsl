@@ -20,6 +20,9 @@ void relay(int corner) {
 #ifndef STROKE
     surface.normal = vertices[corner].normal;
 #endif
+#ifdef TANGENTS
+    surface.tangent = vertices[corner].tangent;
+#endif
 #ifdef TINTED
     surface.tint = vertices[corner].tint;
 #endif

@@ -10,6 +10,9 @@ flat float rank;  // orders see-through draws that lie in one plane
 #ifndef STROKE
 centroid vec3 normal;
 #endif
+#ifdef TANGENTS
+centroid vec4 tangent;  // and its handedness
+#endif
 #ifdef TINTED
 centroid vec4 tint;
 #endif

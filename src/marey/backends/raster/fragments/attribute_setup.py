@@ -50,17 +50,12 @@ def set_up_attributes(tile: Tile) -> None:
         world = repeat_row(tile.view_.placements, number * PLACEMENT + NORMAL_MATRIX, 9)
         facing = where(turn * read(tile.view_.placements, number * PLACEMENT + MIRROR) > 0, -1.0, 1.0)
         a, b, c = scaled(times(world, a), facing), scaled(times(world, b), facing), scaled(times(world, c), facing)
-        x, y, z = (
-            plane_of(weights, a[0], b[0], c[0]),
-            plane_of(weights, a[1], b[1], c[1]),
-            plane_of(weights, a[2], b[2], c[2]),
-        )
         at = slot * WIDTH * scene.attribute_stride
         store_rows(
             tile.attributes,
             at,
             scene.attribute_stride,
-            (*x, *y, *z, where(facing < 0, number | BEHIND, number), *slopes),
+            (*_vector_planes(weights, a, b, c), where(facing < 0, number | BEHIND, number), *slopes),
         )
 
         for pair in range(pack.pairs if draw.maps >= 0 else 0):
@@ -75,6 +70,13 @@ def set_up_attributes(tile: Tile) -> None:
                 scene.attribute_stride,
                 (*u, *v, weights[0][2], to_int(draw.maps)),
             )
+        if draw.maps >= 0 and scene.tangent_at:
+            nil = to_float(0)
+            tangent = nil, nil, nil, nil, nil, nil, nil, nil, nil, nil
+            if pack.tangents.size and not draw.flags & FLAT:
+                mirror = read(tile.view_.placements, number * PLACEMENT + MIRROR)
+                tangent = _tangent_planes(pack, packet, weights, world, facing * mirror)
+            store_rows(tile.attributes, at + scene.tangent_at, scene.attribute_stride, (*tangent, nil, nil))
         if draw.maps < 0 and scene.mapped:
             nothing = to_int(-1)
             store_rows(
@@ -108,6 +110,27 @@ def weight_planes(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector,
 def plane_of(weights: Vector, a: Floats, b: Floats, c: Floats) -> Vector:
     """The plane of a value over w, from what it is at the three corners."""
     return plus_scaled(plus_scaled(scaled(weights[0], a), weights[1], b - a), weights[2], c - a)
+
+
+@inline
+def _tangent_planes(pack: Pack, packet: int, weights: Vector, normal_matrix: Vector, sign: Floats) -> Vector:
+    """Three planes for the tangent, and its handedness. Both change `sign` in a mirror, and on a back face.
+
+    The cofactors of the normals' matrix are the model's own matrix, times a factor that is negative in a mirror.
+    """
+    x, y, z = normal_matrix[0:3], normal_matrix[3:6], normal_matrix[6:9]
+    world = (*cross(y, z), *cross(z, x), *cross(x, y))
+    ax, ay, bx, by, cx, cy, az, handedness, bz, _, cz, _ = load_many(pack.tangents, 2 * packet * PAIR, 12)
+    a = scaled(normalised(times(world, (ax, ay, az))), sign)
+    b = scaled(normalised(times(world, (bx, by, bz))), sign)
+    c = scaled(normalised(times(world, (cx, cy, cz))), sign)
+    return (*_vector_planes(weights, a, b, c), handedness * sign)
+
+
+@inline
+def _vector_planes(weights: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
+    x, y = plane_of(weights, a[0], b[0], c[0]), plane_of(weights, a[1], b[1], c[1])
+    return (*x, *y, *plane_of(weights, a[2], b[2], c[2]))
 
 
 @inline

@@ -20,6 +20,7 @@ _BITS = 10
 _CORNERS = {3: (0, 1, 2), 2: (0, 1, 0), 1: (0, 0, 0)}
 """A segment or a point is a triangle that repeats its first vertex."""
 _NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
+_NO_TANGENTS = np.empty(0, np.float32)
 _NO_CONE = 2.0
 """A sine that never lets a packet be culled."""
 
@@ -52,6 +53,8 @@ def pack_of(geometry: BufferGeometry, mapped: bool) -> Pack:
         if not order.varyings:
             order.varyings.append(_varyings(geometry.connectivity, order.faces))
         pack.varyings, pack.pairs = order.varyings[0], order.varyings[0].shape[1]
+        if geometry.tangents is not None and not pack.tangents.size:
+            pack.tangents = _in_pairs(np.hsplit(geometry.tangents, 2), geometry.connectivity.indices, order.faces)
     return pack
 
 
@@ -65,7 +68,7 @@ def _pack(geometry: BufferGeometry, faces: np.ndarray) -> Pack:
     direction_indices = indices if geometry.normal_indices is None else geometry.normal_indices
     _spell_out(positions, indices, directions, direction_indices, faces, corners, normals)
     _enclose(corners, bounds)
-    return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, faces=faces)
+    return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, faces=faces, tangents=_NO_TANGENTS)
 
 
 def _morton_order(geometry: BufferGeometry) -> np.ndarray:
@@ -93,7 +96,12 @@ def _varyings(connectivity: Connectivity, faces: np.ndarray) -> np.ndarray:
     pairs = list(connectivity.uv_sets)
     if connectivity.colors is not None:
         pairs += np.hsplit(connectivity.colors, 2)
-    packets, indices = -(-len(faces) // WIDTH), connectivity.indices
+    return _in_pairs(pairs, connectivity.indices, faces)
+
+
+def _in_pairs(pairs: list[np.ndarray], indices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """For each packet, a `PAIR` of each of some arrays (V, 2)."""
+    packets = -(-len(faces) // WIDTH)
     varyings = aligned(packets * len(pairs) * 6 * WIDTH).reshape(packets, len(pairs), 3, 2, WIDTH)
     padded = np.resize(faces, packets * WIDTH)
     for corner, column in enumerate(_CORNERS[indices.shape[1]]):

@@ -14,6 +14,7 @@ from marey.backends.raster.layout import (
     NORMAL_PLANES,
     OCCLUSION_MAP,
     SLOPES,
+    TANGENT,
     TEXELS,
     UV_SLOPES,
     Tile,
@@ -29,7 +30,7 @@ from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, 
 from marey.shading.brdf import diffuse_brdf, specular_brdf
 from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
 from marey.shading.shadow_maps import visibility
-from marey.shading.surface import Surface, cotangent_frame, mapped_normal
+from marey.shading.surface import Surface, cotangent_frame, mapped_normal, tangent_frame
 
 lights_at = dereference(Lights)
 
@@ -66,7 +67,7 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
                 emission = gather_rows(scene.materials, material + _EMISSIVE, 4)[0:3]
             surface = Surface(position, normal, color, metallic, roughness, to_float(1), emission)
             if detailed and mapped == ALL_MAPS:
-                surface = _with_maps(tile, at, surface, attributes)
+                surface = _with_maps(tile, fragment, surface, attributes)
 
             # Only the helper floor is lit and not glossy, and it never shares a fragment.
             is_glossy, radiance = any_lane(glossy > 0), plus(surface.emission, ambient_diffuse(lights, surface))
@@ -110,13 +111,20 @@ def surface_steps(view: ViewData, position: Vector, slopes: Vector) -> tuple[Vec
 
 
 @inline
-def _with_maps(tile: Tile, at: int, surface: Surface, attributes: Vector) -> Surface:
-    """The surface as the maps other than colour leave it. `at` is where its texels start."""
+def _with_maps(tile: Tile, fragment: int, surface: Surface, attributes: Vector) -> Surface:
+    """The surface as the maps other than colour leave it."""
+    scene, at = tile.scene, fragment * tile.scene.texel_stride
     position, normal, color, metallic, roughness, _, emission = surface
     red, green, blue, scale = load_many(tile.texels, at + NORMAL_MAP * TEXELS, 4)
     right, down = surface_steps(tile.view_, position, attributes[SLOPES:HEAD])
     duv, behind = load_many(tile.texels, at + UV_SLOPES * TEXELS, 4), float_bits(attributes[DRAW_NUMBER]) < 0
     along_u, along_v = cotangent_frame(normal, right, down, duv, behind)
+    if scene.tangent_at:
+        x, y, _, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
+        planes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride + scene.tangent_at, TANGENT)
+        own_u, own_v = tangent_frame(normal, planes_at(planes[0:9], x, y), planes[9])
+        has_own = dot(own_v, own_v) > 0.5
+        along_u, along_v = either(has_own, own_u, along_u), either(has_own, own_v, along_v)
     normal = either(scale != 0, mapped_normal(normal, along_u, along_v, (red, green, blue), scale), normal)
 
     _, rough, metal = load_many(tile.texels, at + METALLIC_ROUGHNESS_MAP * TEXELS, 3)
