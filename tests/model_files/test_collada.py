@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from model_files.samples import CUBE, INSTANCE, VERTEX, areas, dae, effect, meshes, png, source, words
+from model_files.samples import CUBE, INSTANCE, VERTEX, areas, dae, effect, link, meshes, png, robot, source, words
 from numpy.testing import assert_allclose, assert_array_equal
 
 import marey
@@ -44,11 +44,12 @@ def test_every_kind_of_surface(load, kind, lists, area):
     assert areas(model)[:, 2].sum() == area
 
 
-def test_lines_are_drawn_only_if_there_is_no_surface(load):
+def test_lines_are_drawn_but_not_as_the_outlines_of_a_robot(load):
     lines = f'<lines count="1">{VERTEX}<p>0 7</p></lines>'
     assert load("m.dae", dae(primitives=lines)).bounds().max() == 1
     both = load("m.dae", dae(primitives=f'{lines}<triangles count="1">{VERTEX}<p>0 1 2</p></triangles>'))
-    assert both.bounds()[1].tolist() == [0, 1, 1]
+    assert both.bounds()[1].tolist() == [1, 1, 1]
+    assert load("r.urdf", robot(link("a", '<mesh filename="m.dae"/>'))).bounds()[1].tolist() == [0, 1, 1]
 
 
 def test_transforms_apply_last_first_and_instances_share_geometry(load):
@@ -62,7 +63,7 @@ def test_transforms_apply_last_first_and_instances_share_geometry(load):
     assert len({mesh.geometry for mesh in meshes(model)}) == 1
 
 
-def test_a_skin_stands_in_its_bind_pose(load):
+def test_a_skin_without_weights_stands_in_its_bind_pose(load):
     skin = f'<skin source="#shape"><bind_shape_matrix>{words(np.diag([2, 2, 2, 1]))}</bind_shape_matrix></skin>'
     more = f'<library_controllers><controller id="skin">{skin}</controller></library_controllers>'
     more += "<library_animations><animation><channel/></animation></library_animations>"
@@ -148,3 +149,134 @@ DOUBLING = "".join(f'<node id="n{n}">' + f'<instance_node url="#n{n + 1}"/>' * 2
 def test_a_bad_file_is_refused_with_its_place_and_cause(load, text, message):
     with pytest.raises(marey.LoadError, match=f"m.dae: .*{message}"):
         load("m.dae", text)
+
+
+def names(name, text):
+    return f'<source id="{name}"><Name_array>{text}</Name_array></source>'
+
+
+def inputs(**sources):
+    return "".join(
+        f'<input semantic="{semantic}" source="#{url}" offset="{n}"/>'
+        for n, (semantic, url) in enumerate(sources.items())
+    )
+
+
+def skinned(joint, influences="0 0 " * 8, inverse_bind=(1, 1, 1), more="", **options):
+    skin = names("joints", "bone") + source("binds", [np.diag([*inverse_bind, 1]).ravel()]) + source("weights", [[1]])
+    skin += f"<joints>{inputs(JOINT='joints', INV_BIND_MATRIX='binds')}</joints><vertex_weights>"
+    skin += f"{inputs(JOINT='joints', WEIGHT='weights')}<vcount>{'1 ' * 8}</vcount><v>{influences}</v></vertex_weights>"
+    nodes = '<node><translate>9 9 9</translate><instance_controller url="#skin"><skeleton>#hip</skeleton>'
+    nodes += f'</instance_controller></node><node sid="bone"/><node id="hip" sid="bone">{joint}</node>'
+    more += f'<library_controllers><controller id="skin"><skin source="#shape">{skin}</skin></controller>'
+    return dae(100 * CUBE, nodes=nodes, more=more + "</library_controllers>", **options)
+
+
+def test_a_skin_follows_its_joints_and_not_its_own_node(load):
+    small = "<scale>0.01 0.01 0.01</scale>"
+    assert_allclose(load("m.dae", skinned(small)).bounds(), [(0, 0, 0), (1, 1, 1)], atol=1e-5)
+    assert_allclose(load("r.urdf", robot(link("a", '<mesh filename="m.dae"/>'))).bounds()[1], (1, 1, 1), atol=1e-5)
+    text = skinned(small, inverse_bind=(1, 2, 4), asset='<unit meter="0.5"/><up_axis>Z_UP</up_axis>')
+    assert_allclose(load("m.dae", text).bounds()[1], (0.5, 1, 2), atol=1e-5)
+    assert_allclose(load("m.dae", skinned(small, "0 0 " * 7 + "-1 0")).bounds()[1], (100, 100, 100), atol=1e-4)
+
+
+@pytest.mark.parametrize(("method", "size"), [("NORMALIZED", 1.5), ("RELATIVE", 1.75)])
+def test_a_morph_is_blended_by_its_weights(load, method, size):
+    target = f"{source('far', 3 * CUBE)}<vertices>{inputs(POSITION='far')}</vertices>"
+    morph = f"{names('t', 'big')}{source('w', [[0.25]])}<targets>{inputs(MORPH_TARGET='t', MORPH_WEIGHT='w')}</targets>"
+    more = f'<library_geometries><geometry id="big"><mesh>{target}</mesh></geometry></library_geometries>'
+    more += f'<library_controllers><controller id="c"><morph source="#shape" method="{method}">{morph}</morph>'
+    text = dae(nodes='<node><instance_controller url="#c"/></node>', more=more + "</controller></library_controllers>")
+    assert load("m.dae", text).bounds().max() == size
+
+
+def animation(target, values, kind="LINEAR", **handles):
+    parts = source("t", [[0], [2]]) + source("v", values) + names("k", f"{kind} {kind}")
+    parts += "".join(source(name, rows) for name, rows in handles.items())
+    sampler = inputs(INPUT="t", OUTPUT="v", INTERPOLATION="k", **{name: name for name in handles})
+    parts += f'<sampler id="s">{sampler}</sampler><channel source="#s" target="hip/{target}"/>'
+    return f'<library_animations><animation id="move">{parts}</animation></library_animations>'
+
+
+STACK = f'<matrix sid="m">{words(np.eye(4))}</matrix><translate sid="t">0 0 0</translate>'
+STACK += '<rotate sid="r">0 0 1 0</rotate><scale>0.01 0.01 0.01</scale>'
+EASED = {"OUT_TANGENT": [(2 / 3, 0), (2, 8)], "IN_TANGENT": [(0, 0), (4 / 3, 8)]}
+
+
+@pytest.mark.parametrize(
+    ("more", "corner"),
+    [
+        (animation("t", [(0, 0, 0), (4, 8, 0)]), (2, 3, 1)),
+        (animation("t.Z", [[0], [4]]), (1, 1, 2)),
+        (animation("t(1)", [[0], [4]], "STEP"), (1, 1, 1)),
+        (animation("t.X", [[0], [8]], "BEZIER", **EASED), (1 + 8 * (3 / 16 - 2 / 64), 1, 1)),
+        (animation("r.ANGLE", [[0], [720]]), (0, 0, 1)),
+        (animation("m(3)(1)", [[0], [4]]), (1, 2, 1)),
+        (animation("m", [np.eye(4).ravel(), np.diag([5, 1, 1, 1]).ravel()]), (2, 1, 1)),
+    ],
+    ids=["vector", "member", "step", "bezier", "two turns", "entry", "matrix"],
+)
+def test_animation_moves_a_skin(load, more, corner):
+    model = load("m.dae", skinned(STACK, more=more))
+    model.pose(model.clips[0], 0.5)
+    assert model.clips[0].duration == 2
+    assert_allclose(model.bounds()[1], corner, atol=1e-4)
+
+
+def test_animation_clips_are_cut_from_the_animations(load):
+    more = animation("t.Z", [[0], [4]]) + '<library_animation_clips><animation_clip name="end" start="1" end="1.5">'
+    more += '<instance_animation url="#move"/></animation_clip></library_animation_clips>'
+    model = load("m.dae", skinned(STACK, more=more))
+    model.pose(model.clips["end"], 0)
+    assert (model.clips["end"].duration, model.find("hip").position[2]) == (0.5, 2)
+
+
+@pytest.mark.parametrize("unit", [1, 0.01])
+@pytest.mark.parametrize(
+    "place", ["<node>", '<geometry id="shape">', "<library_geometries>", '<visual_scene id="scene">']
+)
+def test_an_element_may_have_its_own_unit_and_up_axis(load, place, unit):
+    text = dae(CUBE * (100, 200, 300), asset=f'<unit meter="{unit}"/><up_axis>Z_UP</up_axis>')
+    text = text.replace(place, f'{place}<asset><unit meter="0.01"/><up_axis>Y_UP</up_axis></asset>')
+    assert_allclose(load("m.dae", text).bounds(), [(0, -3, 0), (1, 0, 2)], atol=1e-9)
+
+
+def test_setparam_replaces_a_colour_and_a_picture(load, write):
+    write("blue.png", png("blue"))
+    parameters = '<newparam sid="c"><float4>1 0 0 1</float4></newparam>'
+    parameters += '<newparam sid="s"><surface><init_from>red.png</init_from></surface></newparam>'
+    parameters += '<newparam sid="x"><sampler2D><source>s</source></sampler2D></newparam>'
+    more = effect('<emission><texture texture="x"/></emission><diffuse><param ref="c"/></diffuse>', parameters)
+    settings = '<setparam ref="c"><float4>0 1 0 1</float4></setparam>'
+    settings += '<setparam ref="s"><surface><init_from>blue.png</init_from></surface></setparam>'
+    more = more.replace('url="#look"/>', f'url="#look">{settings}</instance_effect>')
+    material = meshes(load("m.dae", dae(more=more)))[0].material
+    assert material.color == (0, 1, 0)
+    assert material.emissive_texture.image.pixels[0, 0].tolist() == [0, 0, 255, 255]
+
+
+@pytest.mark.parametrize(
+    ("mode", "mask", "alpha"), [("A_ONE", png((0, 0, 0, 51), "RGBA"), 51), ("RGB_ZERO", png(51, "L"), 204)]
+)
+def test_a_transparent_texture_and_a_repeat(load, write, mode, mask, alpha):
+    write("red.png", png())
+    write("mask.png", mask)
+    shading = '<diffuse><texture texture="red.png"><extra><technique><repeatU>3</repeatU></technique></extra></texture>'
+    shading += f'</diffuse><transparent opaque="{mode}"><texture texture="mask.png"/></transparent>'
+    primitives = f'{source("uv", [(0, 0)])}<triangles material="paint">{inputs(VERTEX="vertices", TEXCOORD="uv")}'
+    text = dae(primitives=primitives + "<p>0 0 1 0 2 0</p></triangles>", more=effect(shading))
+    texture = meshes(load("m.dae", text))[0].material.texture
+    assert texture.image.pixels[0, 0].tolist() == [255, 0, 0, alpha]
+    assert texture.transform == (3, 0, 0, 0, 1, 0)
+
+
+def test_cameras_are_kept_lights_are_named_and_a_node_may_be_hidden(load):
+    lens = "<optics><technique_common><perspective><xfov>90</xfov><aspect_ratio>2</aspect_ratio></perspective>"
+    more = f'<library_cameras><camera id="eye">{lens}</technique_common></optics></camera></library_cameras>'
+    nodes = '<node><instance_camera url="#eye"/><instance_light url="#sun"/></node>'
+    nodes += f'<node name="a">{INSTANCE}<extra><technique><visibility>0</visibility></technique></extra></node>'
+    with pytest.warns(LoadWarning, match="lights are left out"):
+        model = load("m.dae", dae(nodes=nodes, more=more))
+    assert model.find("eye").fov_y == pytest.approx(2 * np.arctan(0.5))
+    assert not model.find("a").visible

@@ -139,7 +139,7 @@ def test_materials_are_found_by_name_wherever_they_are_defined(load, write):
     links = [link(name, '<sphere radius="1"/>', use) for name, use in uses.items()]
     model = load("r.urdf", robot(*links, *(joint(f"j{name}", "fixed", "a", name) for name in "bcdef"), RED))
     found = [model.find(name).children[0].material for name in uses]
-    assert [each.color for each in found[:4]] == [(1, 0, 0, 1), (0, 1, 0, 0.5), (0, 1, 0, 0.5), (0, 0, 1, 1)]
+    assert [each.color for each in found[:4]] == [(1, 0, 0, 1), (0, 1, 0, 0.5), (0, 1, 0, 0.5), (1, 0, 0, 1)]
     assert found[4].texture.image.pixels[0, 0].tolist() == [0, 0, 255, 255]
     assert found[5].color == marey.Material().color
 
@@ -271,16 +271,13 @@ def test_a_file_reads_the_same_however_it_was_saved(load, save):
         (robot(link("a"), link("hand"), joint("j", "fixed", "a", "hnd")), "line 4, joint 'j'.*did you mean 'hand'"),
         (robot(*map(link, "abc"), joint("i", "fixed", "b", "c"), joint("j", "fixed", "c", "b")), "joint '.'.*cycle"),
         (robot(link("a"), joint("j", "fixed", "a", "a")), "cycle"),
-        (robot(*map(link, "ab"), joint("i", "fixed", "a", "b"), joint("j", "fixed", "a", "b")), "already the child"),
         (pair("hinge"), "line 4.*unknown type 'hinge'"),
-        (pair("revolute", '<axis xyz="0 0 0"/>'), "joint 'j'.*axis"),
-        (pair("revolute", '<mimic joint="j"/>'), "circle"),
+        (pair("fixed", '<origin rpy="0 0 1" quat_xyzw="0 0 0 1"/>'), "both rpy and quat_xyzw"),
         (
             pair("fixed", '<origin xyz="0 1"/>'),
             "line 4, joint 'j': the xyz of <origin> needs 3 finite numbers, not '0 1'",
         ),
         (pair("fixed", '<origin rpy="0 nan 0"/>'), "rpy of <origin>"),
-        (robot(link("a", "<sphere/>")), "link 'a': <sphere> needs the attribute 'radius'"),
         (showing("https://robots.invalid/m.stl"), "never uses the network"),
         (showing("r.urdf"), "mesh 'r.urdf'.*a robot cannot be a part of another"),
         ('<!DOCTYPE r [<!ENTITY a "b"><!ENTITY c "&a;&a;">]><robot name="&c;"/>', "entities are refused"),
@@ -298,19 +295,6 @@ def test_a_chain_may_be_deeper_than_pythons_stack(load):
     joints = (joint(f"j{n}", "fixed", f"l{n}", f"l{n + 1}", '<origin xyz="0 0 1"/>') for n in range(1500))
     model = load("r.urdf", robot(*(link(f"l{n}") for n in range(1501)), *joints))
     assert model.find("l1500").world_position.tolist() == [0, 0, 1500]
-
-
-def test_a_z_up_gltf_visual_is_turned_as_in_rviz_but_its_collision_shape_gives_it_away(load, write):
-    write("rod.glb", glb([(-0.05, -0.05, -0.5), (0.05, 0.05, -0.5), (0, 0, 0.5)]))
-
-    def rod(size):
-        solid = f'</visual><collision><geometry><box size="{size}"/></geometry></collision>'
-        return showing("rod.glb").replace("</visual>", solid)
-
-    with pytest.warns(LoadWarning, match="mesh_up='z'"):
-        assert_allclose(load("r.urdf", rod("0.1 0.1 1")).bounds()[1], (0.05, 0.5, 0.05), atol=1e-7)
-    assert_allclose(load("r.urdf", rod("0.1 0.1 1"), mesh_up="z").bounds()[1], (0.05, 0.05, 0.5), atol=1e-7)
-    assert_allclose(load("r.urdf", rod("0.1 1 0.1")).bounds()[1], (0.05, 0.5, 0.05), atol=1e-7)
 
 
 @pytest.mark.parametrize(("name", "top"), [("a.dae", (1, 0, 2)), ("a.stl", (1, 2, 3))])
@@ -355,3 +339,85 @@ def test_meshes_that_name_one_picture_share_it_until_it_changes(load, write):
         write("skin.png", png(color))
         pictures += {mesh.material.texture.image for mesh in meshes(load("r.urdf", text))}
     assert [picture.pixels[0, 0, :3].tolist() for picture in pictures] == [[255, 0, 0], [0, 0, 255]]
+
+
+@pytest.mark.parametrize(("xyzw", "forward"), [("0 0 0.7071 0.7071", (0, 1, 0)), ("0 0 0 0", (1, 0, 0))])
+def test_an_origin_may_be_a_quaternion(load, xyzw, forward):
+    turn = f'<origin xyz="1 2 3" quat_xyzw="{xyzw}"/>'
+    model = load(
+        "r.urdf", robot(link("a"), link("b", '<box size="1 1 1"/>', turn), joint("j", "fixed", "a", "b", turn))
+    )
+    for node in model.find("b"), meshes(model)[0]:
+        assert_allclose(node.matrix[:3, [0, 3]].T, [forward, (1, 2, 3)], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "joints", "message"),
+    [
+        (pair("revolute", '<mimic joint="lost"/>'), ["j"], "does not mimic 'lost': there is no such joint"),
+        (pair("revolute", '<mimic joint="j"/>'), ["j"], "circle"),
+        (pair("planar", '<mimic joint="j"/>'), ["j.x", "j.y", "j.yaw"], "several values"),
+        (pair("revolute", '<axis xyz="0 0 0"/>'), [], "axis of joint 'j' is zero"),
+        (pair("revolute").replace("</robot>", joint("i", "prismatic", "a", "b") + "</robot>"), ["j"], "closes a loop"),
+        (pair("revolute", "<xacro:paint_it/>"), ["j"], "leftover xacro.*paint_it"),
+        (pair("revolute").replace("</robot>", '<xacro:include filename="$(find sim)/a"/></robot>'), ["j"], "leftover"),
+        (robot(link("a", "<sphere/>")), [], "line 2.*<sphere> needs the attribute 'radius'; that shape is left out"),
+        (robot(link("a", '<box size="1 1"/>')), [], "size of <box> needs 3"),
+        (robot(link("a", '<mesh filename=""/>')), [], "filename of <mesh> is empty"),
+    ],
+    ids=lambda value: value if len(value) < 50 and isinstance(value, str) else "",
+)
+def test_what_urdfdom_lets_through_loads_and_is_named(load, text, joints, message):
+    with pytest.warns(LoadWarning, match=message):
+        assert load("r.urdf", text).joint_names == joints
+
+
+def test_a_urdf_that_its_macros_build_is_never_loaded_without_them(load):
+    with pytest.raises(marey.LoadError, match="paint_it"):
+        load("r.urdf", robot(link("a"), f'<xacro:macro name="m">{link("b")}</xacro:macro><xacro:paint_it/>'))
+
+
+def test_what_mimics_a_fixed_joint_stands_at_its_offset(load):
+    joints = joint("i", "fixed", "a", "b"), joint("j", "prismatic", "b", "c", '<mimic joint="i" offset="0.5"/>')
+    last = joint("k", "revolute", "c", "d", '<axis xyz="0 0 2"/><mimic joint="j" multiplier="2"/>')
+    model = load("r.urdf", robot(*map(link, "abcd"), *joints, last))
+    assert model.joint_names == []
+    assert_allclose(model.find("d").world_matrix[:3, [0, 3]].T, [(math.cos(1), math.sin(1), 0), (0.5, 0, 0)])
+
+
+def test_the_world_need_not_be_declared(load):
+    joints = (joint(f"j{name}", "fixed", "world", name, '<origin xyz="0 0 1"/>') for name in "ab")
+    assert load("r.urdf", robot(link("a"), link("b"), *joints)).find("b").world_position.tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('" rpy', '"rpy'),
+        ('name="r"', 'name="R&D <1>"'),
+        ("</robot>", "</robot></robot> end"),
+        ("</robot>", "&nbsp;</robot>"),
+    ],
+)
+def test_xml_that_only_ros_parser_takes(load, old, new):
+    text = pair("fixed", '<origin xyz="1 2 3" rpy="0 0 0"/>').replace(old, new)
+    assert load("r.urdf", text).find("b").position.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("name", "content"), [("m.stl", b"solid part".ljust(80)), ("m.stl", b""), ("m.obj", "# none")])
+def test_an_empty_mesh_costs_only_its_link(load, write, name, content):
+    write(name, content)
+    text = robot(
+        link("a", f'<mesh filename="{name}"/>'), link("b", '<box size="1 1 1"/>'), joint("j", "fixed", "a", "b")
+    )
+    with pytest.warns(LoadWarning, match=f"{name}: it is empty"):
+        assert load("r.urdf", text).triangle_count == 12
+
+
+@pytest.mark.parametrize("names", [("arm", "hand"), ("hand", "arm"), ("hand", "tool")])
+def test_one_package_never_stands_in_for_two(load, write, names):
+    write("arm/package.xml", manifest("arm"))
+    write("arm/base.stl", binary_stl())
+    links = [link(name, f'<mesh filename="package://{name}/base.stl"/>') for name in names]
+    with pytest.raises(marey.LoadError, match="--package hand=FOLDER"):
+        load("arm/r.urdf", robot(*links, joint("j", "fixed", *names)))

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from xml.sax.saxutils import escape
 
@@ -185,8 +187,17 @@ def test_arguments_replace_defaults(load):
     model = load("r.xacro", ARM, arguments={"reach": 2.5, "hand": False})
     assert model.joint_names == []
     assert_allclose(model.find("b").position, (2.5, 0, 0))
-    with pytest.warns(LoadWarning, match="does not use the arguments 'raech'"):
+    with pytest.raises(marey.LoadError, match="no argument 'raech'; did you mean 'reach'"):
         load("r.xacro", ARM, arguments={"raech": 2})
+    for name, text in ("r.xacro", ARM), ("r.urdf", robot(link("a"))):
+        with pytest.warns(LoadWarning, match="does not use the arguments 'gazebo'"):
+            load(name, text, arguments={"gazebo": True})
+
+
+def test_minidom_is_left_as_it_was(write):
+    code = "import sys, marey; from xml.dom.minidom import Element as E; before = dict(vars(E)); "
+    code += "marey.load(sys.argv[1]); print(vars(E) == before, 'xacro' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, write("r.xacro", ARM)]).split() == [b"True", b"False"]
 
 
 def test_threads_do_not_share_arguments_and_the_library_is_untouched(write):

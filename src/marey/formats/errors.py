@@ -12,6 +12,10 @@ class LoadError(ValueError):
     """A file cannot be loaded. The message names the file, the place in it and the cause."""
 
 
+class EmptyFile(ValueError):
+    """A mesh file holds nothing. CAD programs export one for a link that has no shape."""
+
+
 class LoadWarning(UserWarning):
     """A file was loaded without one of its parts, such as a missing texture."""
 

@@ -1,7 +1,7 @@
 """XML as robots' and modellers' files hold it, with no entities, and with line numbers for messages."""
 
 import re
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -13,6 +13,11 @@ from marey.formats.text import decode
 
 # The parsers of ROS and Assimp allow anything in a comment, and a declaration after one, so real files have both.
 _IGNORED = re.compile(r"<(?:!--.*?(?:-->|\Z)|\?xml.*?(?:\?>|\Z))", re.DOTALL)
+
+# They also take attributes with no space between them, a bare "&", a "<" in a value, and stray ends after the root.
+_ATTRIBUTE = re.compile(r"""=\s*("[^"]*"|'[^']*')""")
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
+_START_TAG = re.compile(r"<\w")
 
 _LEGACY_ENCODING = re.compile(rb"<\?xml[^>]*encoding=.(iso-8859-\d+|windows-125\d|gb\w+|shift_jis)", re.IGNORECASE)
 
@@ -62,6 +67,17 @@ def read_markup(path: Path) -> str:
 
 def parse(text: str, *, numbered: bool = True) -> Element:
     """The root element. Text that a program generated is not `numbered`, since its lines mean nothing to the user."""
+    try:
+        return _parse(text, numbered)
+    except expat.ExpatError as error:
+        mended = _ATTRIBUTE.sub(lambda value: value[0].replace("<", "&lt;") + " ", _BARE_AMPERSAND.sub("&amp;", text))
+        robot, end, rest = mended.partition("</robot>")
+        with suppress(expat.ExpatError):
+            return _parse(mended if _START_TAG.search(rest) else robot + end, numbered)
+        raise ValueError(f"line {error.lineno}: it is not whole, valid XML ({expat.ErrorString(error.code)})") from None
+
+
+def _parse(text: str, numbered: bool) -> Element:
     parser = expat.ParserCreate()  # without namespaces, since prefixes such as "gazebo:" often go undeclared
     path = [Element("document")]
     pieces: list[str] = []
@@ -88,8 +104,6 @@ def parse(text: str, *, numbered: bool = True) -> Element:
     parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
     try:
         parser.Parse(text, True)
-    except expat.ExpatError as error:
-        raise ValueError(f"line {error.lineno}: it is not whole, valid XML ({expat.ErrorString(error.code)})") from None
     finally:
         # These refer to the parser, and that cycle would keep the whole document in memory.
         parser.StartElementHandler = parser.EntityDeclHandler = parser.AttlistDeclHandler = None

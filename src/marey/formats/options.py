@@ -16,6 +16,8 @@ class LoadOptions:
     arguments: Mapping[str, object] = field(default_factory=dict)
     collision: bool = False
     mesh_up: str | None = None
+    as_part: bool = False
+    """Set by a reader, for a mesh that its own file refers to. Only the surfaces matter, in as few meshes as may be."""
 
     def given(self) -> list[str]:
         """The names of the options that differ from their defaults."""

@@ -27,12 +27,12 @@ class Format:
     """Those that are its own. A shared one, such as ".xml", is left to the signatures."""
     signatures: tuple[Signature, ...] = ()
     options: tuple[str, ...] = ()
-    """The fields of `LoadOptions` that it takes, besides `up` and `scale`."""
+    """The fields of `LoadOptions` that it takes, besides those that all take."""
     library: str | None = None
     """The package whose objects it takes in place of a path."""
 
     def takes(self, option: str) -> bool:
-        return option in ("up", "scale", *self.options)
+        return option in ("up", "scale", "as_part", *self.options)
 
     def read(self, source: Any, options: LoadOptions) -> Contents:
         if self.reader is None:
@@ -54,6 +54,7 @@ URDF = Format(
 )
 GLTF = Format("glTF", "gltf.reader", (".gltf", ".glb", ".vrm"), (magic(b"glTF[\1\2]\0\0\0"), _GLTF_JSON))
 COLLADA = Format("COLLADA", "collada.reader", (".dae",), (xml("COLLADA"),))
+STL = Format("STL", "meshes.stl", (".stl",), (binary_stl, opening(r"solid\b.*\s+facet\s")))
 FORMATS = (
     URDF,
     Format("MJCF", None, (), (xml("mujoco"),)),
@@ -63,7 +64,7 @@ FORMATS = (
     Format("BVH", "bvh.reader", (".bvh",), (opening(r"hierarchy\s+root\s"),)),
     Format("OBJ", "meshes.obj", (".obj",), (_OBJ_STATEMENTS,)),
     Format("PLY", "meshes.ply", (".ply",), (opening(r"ply\s+(format|comment)\s"),)),
-    Format("STL", "meshes.stl", (".stl",), (binary_stl, opening(r"solid\b.*\s+facet\s"))),
+    STL,
     Format("a sequence of points", "recordings.sequences", (".npz", ".npy", ".json", ".csv", ".tsv"), (_NUMPY,)),
     Format("an object of trimesh's", "meshes.from_trimesh", library="trimesh"),
 )

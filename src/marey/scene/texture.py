@@ -143,6 +143,10 @@ def _from_pillow(image: Any) -> NDArray[np.uint8]:
     _check_size(*image.size)
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to 255, not scale it.
         return _from_array((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8), "a picture")
+    if image.mode == "F":  # TIFF's floats run to 1, and those that Pillow converts from bytes to 255.
+        values = np.nan_to_num(np.asarray(image)).clip(0, 255)
+        values = (values * 255).clip(0, 255) if values.max() <= 2 else values
+        return _from_array(values.round().astype(np.uint8), "a picture")
     return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
 
 

@@ -15,6 +15,11 @@ class Document:
             raise ValueError(f"its root element is <{self.root.tag}>, not <COLLADA>")
         # An id should be unique in the file, but exporters reuse one for a node, its geometry and its material.
         self._by_id = {(each.tag, each.get("id")): each for each in reversed(self.root.all(".//*[@id]"))}
+        self._libraries = {each: library for library in self.root.all("*[asset]") for each in library.all()}
+
+    def scopes(self, element: Element) -> list[Element]:
+        """The element, after its library if that has an <asset> of its own."""
+        return [self._libraries[element], element] if element in self._libraries else [element]
 
     def find(self, tag: str, url: str | None) -> Element | None:
         """The <`tag`> that "#id" or "id" refers to, if there is one."""

@@ -1,44 +1,61 @@
 """A <geometry>'s primitives as triangles."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from marey.formats.collada.document import Document
 from marey.formats.markup import Element
-from marey.formats.meshes import polygons
+from marey.formats.meshes import loose, polygons
 from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
 from marey.formats.meshes.paint import unit_colors
 from marey.formats.numerals import numbers
 from marey.scene.geometry.geometry import Geometry
+from marey.scene.material import Material
 from marey.scene.strokes import Lines
 
 SURFACES = ("triangles", "polylist", "polygons", "tristrips", "trifans")
 LINES = ("lines", "linestrips")
 
 
-class Sources:
-    """The tables of numbers that one <mesh> uses, each read once."""
+class Surface(NamedTuple):
+    """Triangles, and the row of the file's positions that each of their vertices came from."""
 
-    def __init__(self, document: Document, mesh: Element) -> None:
-        self.mesh = mesh
+    geometry: Geometry
+    rows: np.ndarray
+
+
+class Sources:
+    """The tables of numbers within one `owner`, such as a <mesh> or a <skin>, each read once."""
+
+    def __init__(self, document: Document, owner: Element) -> None:
+        self.owner = owner
         self._document = document
-        self._own = {f"#{source.get('id')}": source for source in mesh.all("source")}
+        self._own = {f"#{source.get('id')}": source for source in owner.all("source")}
         self._tables: dict[tuple[str, str | None], np.ndarray] = {}
+
+    def source(self, given: Element) -> Element:
+        """What an <input> refers to."""
+        url = given.attribute("source")
+        return self._own[url] if url in self._own else self._document.require("source", url)
+
+    def names(self, given: Element) -> list[str]:
+        """The words of a source's <Name_array> or <IDREF_array>."""
+        source = self.source(given)
+        return (source.findtext("Name_array") or source.findtext("IDREF_array") or "").split()
 
     def table(self, given: Element, width: int) -> np.ndarray:
         """The first `width` columns of what an <input> refers to."""
-        url, semantic = key = given.attribute("source"), given.get("semantic")
+        _, semantic = key = given.attribute("source"), given.get("semantic")
         if key not in self._tables:
-            source = self._own[url] if url in self._own else self._document.require("source", url)
+            source = self.source(given)
             with source.place():
                 table = self._read(source, width)
                 if table.shape[1] < width:
                     raise ValueError(f"{semantic} needs {width} numbers a row, not {table.shape[1]}")
             table = np.ascontiguousarray(table[:, :width])
-            if semantic == "COLOR":  # one colour all over is an editor's unused layer
-                table = unit_colors(table) if (table != table[:1]).any() else table[:0]
-            self._tables[key] = table
+            self._tables[key] = unit_colors(table) if semantic == "COLOR" else table
         return self._tables[key]
 
     def _read(self, source: Element, width: int) -> np.ndarray:
@@ -48,8 +65,8 @@ class Sources:
             array = self._document.require("float_array", accessor.attribute("source"))
         values = numbers(array.text)
         _check_count(array, len(values), "numbers")
-        stride, offset = _whole(accessor, "stride", width) or width, _whole(accessor, "offset", 0)
-        rows = min(max(len(values) - offset, 0) // stride, _whole(accessor, "count", len(values)))
+        stride, offset = whole_number(accessor, "stride", width) or width, whole_number(accessor, "offset", 0)
+        rows = min(max(len(values) - offset, 0) // stride, whole_number(accessor, "count", len(values)))
         table = values[offset : offset + rows * stride].reshape(rows, stride)
         named = [column for column, param in enumerate(accessor.all("param")[:stride]) if param.get("name")]
         return table[:, named] if width <= len(named) < stride else table  # a <param> with no name is skipped
@@ -62,15 +79,15 @@ class Primitive:
         self._element, self._sources = element, sources
         self._inputs: list[tuple[Element, int]] = []
         for given in element.all("input"):
-            shared = sources.mesh.child("vertices").all("input") if given.get("semantic") == "VERTEX" else [given]
-            self._inputs += [(each, _whole(given, "offset", 0)) for each in shared]
+            shared = sources.owner.child("vertices").all("input") if given.get("semantic") == "VERTEX" else [given]
+            self._inputs += [(each, whole_number(given, "offset", 0)) for each in shared]
         self._width = 1 + max((offset for _, offset in self._inputs), default=0)
         # Each <p> of a <polygons> is one polygon, and a <ph> holds one with its holes.
         self._outlines = element.all("p")
         self._pierced = element.all("ph")
         self._corners, self._sizes = self._read_corners(self._outlines + element.all("ph/*"))
 
-    def geometry(self, uv_set: str | None, *, colors: bool, whole: bool) -> Geometry | None:
+    def geometry(self, uv_set: str | None, material: Material | None, *, whole: bool) -> Surface | None:
         """The triangles, or None if there are none. `uv_set` is the set of texture coordinates that is wanted."""
         if not len(self._corners):
             return None
@@ -79,17 +96,19 @@ class Primitive:
         if not len(places):
             return None
         wanted = {"normals": self._read("NORMAL", 3), "uvs": self._read("TEXCOORD", 2, uv_set)}
-        if colors:
-            wanted["colors"] = self._read("COLOR", 3)
+        # One colour all over is an editor's unused layer, unless it is the only colour that the file gives.
+        colors = self._read("COLOR", 3) if material is None or material.texture is None else None
+        if colors and ((colors[0] != colors[0][0]).any() or (material is None and np.ptp(colors[0]))):
+            wanted["colors"] = colors
         attributes = {name: Attribute(found[0], found[1][places]) for name, found in wanted.items() if found}
-        return build_geometry(positions, corners[places], attributes, whole=whole)
+        return Surface(*build_geometry(positions, corners[places], attributes, whole=whole))
 
     def lines(self) -> Lines | None:
         if not len(self._corners):
             return None
         positions, corners = self._positions
         sizes = np.full(len(corners) // 2, 2) if self._element.tag == "lines" else self._sizes
-        return Lines(positions, corners[polygons.segments(sizes)])
+        return loose.lines(positions, None, corners[polygons.segments(sizes)])
 
     def _read_corners(self, lists: list[Element]) -> tuple[np.ndarray, np.ndarray]:
         texts = [each.text or "" for each in lists]
@@ -148,7 +167,7 @@ class Primitive:
         return table, rows
 
 
-def _whole(element: Element, name: str, default: int) -> int:
+def whole_number(element: Element, name: str, default: int) -> int:
     text = element.get(name, str(default)).strip()
     if not text.isdecimal() or len(text) > 18:
         raise ValueError(f"the {name} of <{element.tag}> must be a whole number, not {text[:40]!r}")
@@ -156,6 +175,6 @@ def _whole(element: Element, name: str, default: int) -> int:
 
 
 def _check_count(element: Element, held: int, what: str) -> None:
-    claimed = _whole(element, "count", 0)
+    claimed = whole_number(element, "count", 0)
     if claimed > held:
         raise ValueError(f"<{element.tag}> claims {claimed:,} {what}, but holds {held:,}")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.scene.geometry.geometry import Geometry
+from marey.scene.geometry.geometry import CREASE_ANGLE, Geometry
 
 
 class Attribute(NamedTuple):
@@ -17,12 +17,18 @@ class Attribute(NamedTuple):
 
 
 def build_geometry(
-    positions: np.ndarray, corners: NDArray[np.integer], attributes: Mapping[str, Attribute], *, whole: bool = True
-) -> Geometry:
+    positions: np.ndarray,
+    corners: NDArray[np.integer],
+    attributes: Mapping[str, Attribute],
+    *,
+    whole: bool = True,
+    crease_angle: float = CREASE_ANGLE,
+) -> tuple[Geometry, np.ndarray]:
     """Triangles from three `corners` each, with "normals", "uvs" (v upward) and "colors" (0 to 1) as `attributes`.
 
     The positions keep their order. One that the corners give several normals, uvs or colours is repeated at the end.
     Unless the triangles are the `whole` of what uses `positions`, those that they do not use are left out.
+    Also gives the row of `positions` that each vertex came from.
     """
     corners = corners.ravel()
     if whole:
@@ -58,7 +64,7 @@ def build_geometry(
         name: _tidy(name, values.take(kept if rows is None else rows.ravel()[source], axis=0))
         for name, (values, rows) in attributes.items()
     }
-    return Geometry(positions.take(kept, axis=0), faces.reshape(-1, 3), **arrays)
+    return Geometry(positions.take(kept, axis=0), faces.reshape(-1, 3), crease_angle=crease_angle, **arrays), kept
 
 
 def _tidy(name: str, values: np.ndarray) -> np.ndarray:

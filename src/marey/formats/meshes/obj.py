@@ -1,28 +1,37 @@
-"""Wavefront OBJ: one mesh for each object and material."""
+"""Wavefront OBJ: one mesh for each object, or else each group, and each material."""
 
+import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from marey.formats.contents import Contents
-from marey.formats.errors import warn
-from marey.formats.meshes import mtl, polygons
+from marey.formats.errors import EmptyFile
+from marey.formats.meshes import loose, mtl, polygons
 from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
-from marey.formats.meshes.loose import without_faces
-from marey.formats.meshes.paint import dress, unit_colors
+from marey.formats.meshes.paint import dress, one_sided, unit_colors
+from marey.formats.meshes.smoothing import smoothed_normals
+from marey.formats.meshes.twins import reversed_twins
 from marey.formats.numerals import BadNumber, numbers, per_line, row_of, word_starts
 from marey.formats.options import LoadOptions
 from marey.formats.text import read_text
 from marey.scene.color import LIGHT_GREY
+from marey.scene.geometry.geometry import CREASE_ANGLE
+from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 
 _CONTINUED = re.compile(r"\\\n(?:.*\\\n)*.*")
 _INDENT = re.compile(r"\n +")
 _COMMENT = re.compile(r"#(?<!\.#).*")  # but not Microsoft's "1.#IND"
-_KEYWORDS = ("v", "vt", "vn", "f", "l", "p", "curv", "surf", "o", "usemtl", "mtllib")
+_KEYWORDS = ("v", "vt", "vn", "f", "l", "p", "curv", "surf", "call", "o", "g", "s", "usemtl", "mtllib", "usemap")
+_REFUSED = {"surf": "free-form surfaces", "curv": "free-form curves", "call": "other files", "usemap": "map libraries"}
+_FLAT = ("", "0", "off", "null")
 _INDEXED = {"v": "vertex", "vt": "texture coordinate", "vn": "normal"}
 
 
@@ -99,40 +108,119 @@ class _Statements:
         return values
 
 
-def read(path: Path, _options: LoadOptions) -> Contents:
+def read(path: Path, options: LoadOptions) -> Contents:
     source = _Source(read_text(path))
     statements = {keyword: source[keyword] for keyword in _KEYWORDS}
+    for keyword, what in _REFUSED.items():
+        if set(statements[keyword].names()) - {"", "off"}:
+            raise statements[keyword].fault(0, f"{what} ({keyword!r}) are not read; export it as plain polygons")
+    if not statements["v"]:
+        raise EmptyFile("it holds no vertices")
     positions, colors = _vertices(statements["v"])
-    if not statements["f"]:
-        return Contents([without_faces(path, positions, colors, _segments(statements))])
-    if skipped := [keyword for keyword in ("l", "p", "curv", "surf") if statements[keyword]]:
-        warn(path, f"only its faces are drawn, not its {' and '.join(map(repr, skipped))} statements")
+    plain = Material(double_sided=True)
+    nodes: list[Node] = [*_meshes(path, statements, positions, colors, plain, options)] if statements["f"] else []
+    if not (nodes and options.as_part):
+        if statements["l"]:
+            (corners, _, _), sizes = _corners(statements, "l")
+            nodes.append(loose.lines(positions, colors, corners[polygons.segments(sizes)]))
+        if statements["p"] or not nodes:
+            shown = _corners(statements, "p")[0][0] if statements["p"] else slice(None)
+            nodes.append(loose.points(path, positions[shown], None if colors is None else colors[shown]))
+    return Contents(nodes, plain=plain)
+
+
+def _meshes(
+    path: Path,
+    statements: dict[str, _Statements],
+    positions: np.ndarray,
+    colors: np.ndarray | None,
+    plain: Material,
+    options: LoadOptions,
+) -> Iterator[Mesh]:
     finite = np.isfinite(positions).all(axis=1)
     if not finite.all():
         raise statements["v"].fault(int(finite.argmin()), "a vertex must be finite")
-
-    (corners, uv_rows, normal_rows), sizes = _corners(statements, "f")
-    if sizes[-1] < 3:  # the mark of a file that is cut short
-        raise statements["f"].fault(-1, "a face needs 3 vertices")
-    if sizes.min() < 3:
-        warn(path, f"faces of under 3 vertices, as on line {statements['f'].lines[sizes.argmin()]}, are left out")
-    triangles = polygons.triangulate(positions, corners, sizes)
+    faces = _Faces(statements, positions)
     uvs = np.pad(statements["vt"].table("texture coordinate", 1)[0][:, :2], ((0, 1), (0, 1)))[:, :2].copy()
-    normals = np.pad(statements["vn"].table("normal", 3)[0][:, :3], ((0, 1), (0, 0)))  # row -1 stands for none
 
-    parts = _parts(statements, polygons.triangle_counts(sizes))
-    plain = Material(double_sided=True)
-    materials = mtl.materials(path, statements["mtllib"].names(), {material for _, material in parts})
-    meshes = []
-    for (name, material), rows in parts.items():
-        places = triangles[rows]
+    names, named = faces.states("o" if statements["o"] or options.as_part else "g")
+    material_names, material_of = faces.states("usemtl")
+    used = {material_names[each] for each in np.flatnonzero(np.bincount(material_of))}
+    found = mtl.materials(path, statements["mtllib"].names(), used)
+    materials = [found.get(name, plain) for name in material_names]
+    parts = faces.parts((named * len(materials) + material_of) * 2 + faces.one_sided(materials, material_of))
+    normals, normal_rows, crease_angle = faces.normals(len(parts))
+
+    sided = cache(one_sided)
+    for key, places in parts.items():
+        name, material = names[key // 2 // len(materials)], materials[key // 2 % len(materials)]
         attributes = {} if colors is None else {"colors": Attribute(colors)}
-        for attribute, values, indices in (("uvs", uvs, uv_rows[places]), ("normals", normals, normal_rows[places])):
-            if indices.max() >= 0:
-                attributes[attribute] = Attribute(values, indices % len(values))
-        geometry = build_geometry(positions, corners[places], attributes, whole=len(parts) == 1)
-        meshes.append(Mesh(geometry, dress(geometry, materials.get(material, plain)), name=name or None))
-    return Contents(meshes, plain=plain)
+        for attribute, values, rows in (("uvs", uvs, faces.uv_rows[places]), ("normals", normals, normal_rows[places])):
+            if rows.max() >= 0:
+                attributes[attribute] = Attribute(values, rows % len(values))
+        geometry, _ = build_geometry(
+            positions, faces.corners[places], attributes, whole=len(parts) == 1, crease_angle=crease_angle
+        )
+        yield Mesh(geometry, dress(geometry, sided(material) if key % 2 else material), name=name or None)
+
+
+class _Faces:
+    """The file's polygons. Their corners lie one after another, and `sizes` says how many each has."""
+
+    def __init__(self, statements: dict[str, _Statements], positions: np.ndarray) -> None:
+        self._statements, self._positions = statements, positions
+        (self.corners, self.uv_rows, self._normal_rows), sizes = _corners(statements, "f")
+        if sizes[-1] < 3:  # the mark of a file that is cut short
+            raise statements["f"].fault(-1, "a face needs 3 vertices")
+        self._lines, self._sizes = statements["f"].lines[sizes > 0], sizes[sizes > 0]
+        self._triangles = polygons.triangulate(positions, self.corners, self._sizes)
+
+    def states(self, keyword: str) -> tuple[list[str], np.ndarray]:
+        """The names that statements such as "usemtl" give, and which holds for each face. At first it is ""."""
+        numbers = {"": 0}
+        given = [numbers.setdefault(name, len(numbers)) for name in self._statements[keyword].names()]
+        firsts = np.searchsorted(self._lines, self._statements[keyword].lines)
+        return list(numbers), np.repeat([0, *given], np.diff(firsts, prepend=0, append=len(self._lines)))
+
+    def one_sided(self, materials: list[Material], material_of: np.ndarray) -> np.ndarray | bool:
+        """Which faces have a reversed twin that may look different, or that would dim the view through them twice."""
+        busy = np.array([each.texture is not None or each.opacity < 1 for each in materials])
+        if len(set(materials)) == 1 and not busy.any():
+            return False
+        numbers = {material: number for number, material in enumerate(materials)}
+        looks = np.array([numbers[each] for each in materials])[material_of]
+        return (self._twins >= 0) & ((looks != looks[self._twins]) | busy[material_of])
+
+    def parts(self, keys: np.ndarray) -> dict[int, np.ndarray]:
+        """The triangles of the faces that have each key, in the order in which the keys first come."""
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        bounds = np.append(0, np.cumsum(polygons.triangle_counts(self._sizes)))[[*firsts, len(keys)]].tolist()
+        runs = defaultdict(list)
+        for key, (start, stop) in zip(keys[firsts].tolist(), pairwise(bounds), strict=True):
+            if start < stop:
+                runs[key].append(self._triangles[start:stop])
+        return {key: np.concatenate(each) for key, each in runs.items()}
+
+    def normals(self, part_count: int) -> tuple[np.ndarray, np.ndarray, float]:
+        """A table of normals, each corner's row of it or -1, and the crease angle for a mesh that has none."""
+        given = np.pad(self._statements["vn"].table("normal", 3)[0][:, :3], ((0, 1), (0, 0)))
+        if not self._statements["s"] or self._normal_rows.min() >= 0:
+            return given, self._normal_rows, CREASE_ANGLE
+        names, groups = self.states("s")
+        groups *= np.array([name.partition("#")[0].strip().lower() not in _FLAT for name in names])[groups]
+        if self._normal_rows.max() < 0 and not groups.any():
+            return given, self._normal_rows, 0.0
+        if self._normal_rows.max() < 0 and part_count == 1 and (groups == groups[0]).all():
+            return given, self._normal_rows, math.pi
+        table, rows = smoothed_normals(
+            self._positions, self.corners, self._sizes, self._triangles, groups, self._twins >= 0
+        )
+        rows = np.where(self._normal_rows < 0, len(given) + rows, self._normal_rows)
+        return np.concatenate([given, table]), rows, CREASE_ANGLE
+
+    @cached_property
+    def _twins(self) -> np.ndarray:
+        return reversed_twins(self._positions, self.corners, self._sizes)
 
 
 def _vertices(vertices: _Statements) -> tuple[np.ndarray, np.ndarray | None]:
@@ -170,28 +258,3 @@ def _corners(statements: dict[str, _Statements], keyword: str) -> tuple[np.ndarr
             cause = f"there is no {what} {written[wrong]}; the file has {len(defined):,}, numbered from 1"
             raise faces.fault(row_of(sizes, wrong), cause)
     return rows, sizes
-
-
-def _segments(statements: dict[str, _Statements]) -> np.ndarray | None:
-    if not statements["l"]:
-        return None
-    (corners, _, _), sizes = _corners(statements, "l")
-    return corners[polygons.segments(sizes)]
-
-
-def _parts(statements: dict[str, _Statements], counts: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-    """The triangles of each object and material, given how many each face has."""
-    changes = sorted(
-        (line, keyword, text)
-        for keyword in ("o", "usemtl")
-        for line, text in zip(statements[keyword].lines.tolist(), statements[keyword].names(), strict=True)
-    )
-    firsts = np.searchsorted(statements["f"].lines, [line for line, _, _ in changes])
-    bounds = np.append(0, np.cumsum(counts))[[0, *firsts, len(counts)]].tolist()
-    current = {"o": "", "usemtl": ""}
-    parts = defaultdict(list)
-    for (_, keyword, name), start, stop in zip([(0, "o", ""), *changes], bounds, bounds[1:], strict=False):
-        current[keyword] = name
-        if start < stop:
-            parts[current["o"], current["usemtl"]].append(np.arange(start, stop))
-    return {key: np.concatenate(ranges) for key, ranges in parts.items()}

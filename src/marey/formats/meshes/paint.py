@@ -1,5 +1,7 @@
 """Colours and materials as exporters mean them, which is not always as they write them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from marey.scene.color import WHITE
@@ -17,9 +19,18 @@ def unit_colors(values: np.ndarray) -> np.ndarray:
     return values.clip(0, 1)
 
 
-def visible_opacity(opacity: float) -> float:
-    """Exporters disagree about which way transparency runs, and none means a surface to vanish, so 0 stands for 1."""
-    return opacity if 0 < opacity < 1 else 1.0
+def visible_opacity(opacity: float, others: Iterable[float]) -> float:
+    """Some exporters write 0 for every solid surface. So 0 stands for 1, unless one of the file's `others` says 1."""
+    if opacity <= 0:
+        return 0.0 if any(other >= 1 for other in others) else 1.0
+    return min(opacity, 1.0)
+
+
+def one_sided(material: Material) -> Material:
+    """For faces with a reversed twin that looks different: drawn from both sides, the two would hide each other."""
+    material = material.copy()
+    material.double_sided = False
+    return material
 
 
 def dress(geometry: Geometry, material: Material) -> Material:

@@ -7,9 +7,12 @@ the library, and other threads, see none of this.
 
 import math
 import re
+import sys
+import threading
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import partial
-from importlib.util import find_spec, module_from_spec
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,7 +20,7 @@ from xml.dom import expatbuilder, minidom
 
 import yaml
 
-from marey import inputs
+from marey import forks, inputs
 from marey.formats import markup
 from marey.formats.errors import note, reading
 from marey.formats.resources import local_name
@@ -25,6 +28,8 @@ from marey.formats.robots.expressions import Interpreter
 from marey.formats.robots.packages import Packages
 from marey.formats.text import read_text
 
+_PRIVATE_NAME = "_marey_xacro"
+_importing = forks.wait_for(threading.Lock())
 _ELEMENT_STEPS = 50
 """What an element costs of the interpreter's budget, which thus holds a file to some 30,000 of them."""
 _YAML_UNITS = {
@@ -53,11 +58,9 @@ class _Expansion:
         self._arguments = {
             name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in arguments.items()
         }
-        self._unused = set(arguments)
+        self._given, self._unused = set(arguments), set(arguments)
         self._interpreter = Interpreter()
-        spec: Any = find_spec("xacro")
-        self._xacro: Any = module_from_spec(spec)
-        spec.loader.exec_module(self._xacro)
+        self._xacro = _private_xacro()
         self._symbols = self._interpreter.symbols | self._own_symbols()
         self._replace_internals()
 
@@ -76,6 +79,9 @@ class _Expansion:
             ]
             cause = "it is nested too deeply" if _is_recursion(error) else " ".join(str(error).split())
             raise ValueError(": ".join([*places[-4:], cause])) from error
+        for name in sorted(self._unused):
+            if meant := get_close_matches(name.lower(), self._arguments.keys() - self._given, n=1, cutoff=0.8):
+                raise ValueError(f"it has no argument {name!r}; did you mean {meant[0]!r}?")
         if self._unused:
             note(self._path, f"it does not use the arguments {', '.join(map(repr, sorted(self._unused)))}")
         return str(document.documentElement.toxml())
@@ -200,6 +206,21 @@ class _Expansion:
                 names |= {"arg": lambda name: typed(self._argument(name)), "find": self._find}
                 return str(self._interpreter.evaluate(text[2:-1].strip().removeprefix("eval"), names | self._symbols))
         raise ValueError(f"{text} is not one of $(arg), $(find), $(env), $(optenv), $(dirname), $(cwd) and $(eval)")
+
+
+def _private_xacro() -> Any:
+    """A new copy of the library. Importing it replaces minidom's XML writer for the whole process, which is undone."""
+    installed: Any = find_spec("xacro")
+    spec: Any = spec_from_file_location(_PRIVATE_NAME, installed.origin)
+    module = module_from_spec(spec)
+    with _importing:
+        sys.modules.setdefault(_PRIVATE_NAME, module_from_spec(spec))  # the parent of its stateless submodules
+        writer = minidom.Element.writexml
+        try:
+            spec.loader.exec_module(module)
+        finally:
+            minidom.Element.writexml = writer  # type: ignore[method-assign]
+    return module
 
 
 def _glob(pattern: str) -> list[str]:

@@ -29,6 +29,9 @@ class Packages:
         self._names: dict[Path, str | None] = {}
         self._under: dict[Path, list[Path]] = {}
         self._found: dict[str, Path | None] = {}
+        self._used: set[str] = set()
+        self._stand_ins: list[str] = []
+        self._packages_of: dict[Path, str] = {}
 
     def locate(self, reference: str) -> Path:
         """The file that a URI or a path names. If there is none, `FileNotFoundError` lists where it was sought."""
@@ -42,15 +45,24 @@ class Packages:
             path = find_file(folder / inside for folder in self._candidates(name))
         except FileNotFoundError as error:
             if self.folder(name) is None:
-                error.strerror = (
-                    f"{error.strerror}\nThe package {name!r} was not found. Give its folder with "
-                    f"packages={{{name!r}: FOLDER}} or --package {name}=FOLDER"
-                )
+                error.strerror = f"{error.strerror}\n{_not_found(name)}"
             raise
         if self.folder(name) is None and self._home is not None and name not in path.parts:
             self._found[name] = self._home
+            self._stand_ins.append(name)
             note(self._owner, f"the package {name!r} was not found, so {self._name_of(self._home)!r} stands in for it")
+        self._check_guesses(name, path)
         return path
+
+    def _check_guesses(self, name: str, path: Path) -> None:
+        """A package that was not found cannot be this one renamed if this one is named too, or if two share a file."""
+        self._used.add(name)
+        other = self._packages_of.setdefault(path, name)
+        doubted = [each for each in (name, other) if name != other and self.folder(each) is None]
+        if self._home is not None and (self._name_of(self._home) in self._used or name != other):
+            doubted += self._stand_ins
+        if doubted:
+            raise ValueError(_not_found(doubted[0]))
 
     def folder(self, name: str) -> Path | None:
         """The package's folder, if there is one with this name on it or in its manifest."""
@@ -114,3 +126,8 @@ class Packages:
                 name = ""
             self._names[folder] = name or None
         return self._names[folder]
+
+
+def _not_found(name: str) -> str:
+    advice = f"Give its folder with packages={{{name!r}: FOLDER}} or --package {name}=FOLDER"
+    return f"The package {name!r} was not found. {advice}"

@@ -22,9 +22,14 @@ def triple(element: Element | None, name: str, default: ArrayLike) -> np.ndarray
 
 
 def origin(element: Element) -> np.ndarray:
-    """The matrix of the element's <origin>: roll, pitch and yaw about the fixed X, Y and Z, and then the shift."""
+    """The matrix of the element's <origin>: a quaternion, or turns about the fixed X, Y and Z, and then the shift."""
     given = element.first("origin")
     matrix = np.eye(4)
-    matrix[:3, :3] = Quaternion.from_euler("xyz", triple(given, "rpy", (0, 0, 0))).as_matrix()
+    if given is None or given.get("quat_xyzw") is None:
+        matrix[:3, :3] = Quaternion.from_euler("xyz", triple(given, "rpy", (0, 0, 0))).as_matrix()
+    elif given.get("rpy") is not None:
+        raise ValueError("<origin> has both rpy and quat_xyzw; give one of them")
+    elif (xyzw := vector(given.get("quat_xyzw"), 4, "the quat_xyzw of <origin>")).any():
+        matrix[:3, :3] = Quaternion.from_xyzw(xyzw).as_matrix()
     matrix[:3, 3] = triple(given, "xyz", (0, 0, 0))
     return matrix
