@@ -364,6 +364,26 @@ def test_a_moment_of_a_jump_has_the_floor_of_the_whole_motion():
     np.testing.assert_array_equal(rendered(moment), rendered(f"{moment} --floor-height 0"))
 
 
+def test_the_front_of_a_y_up_file_is_its_plus_z():
+    Path("face.obj").write_text("v 0 0 1\nv 1 0 1\nv 0 1 1\nf 1 2 3\n")
+    run("render face.obj --up y --view front -o a.npz")
+    np.testing.assert_allclose(np.load("a.npz")["camera_from_world"][2, :3], (0, 1, 0), atol=1e-9)
+
+
+def test_a_camera_behind_the_model_sees_it_lit():
+    behind, before = (rendered(f"--eye {x},0,0 --target 0,0,0")[24, 32].mean() for x in (-4, 4))
+    assert behind > 0.9 * before
+
+
+def test_of_two_motions_side_by_side_the_one_that_floats_is_higher():
+    for name, z in ("low", 0.5), ("high", 1.5):
+        Path(f"{name}.csv").write_text("base_x,base_y,base_z,elbow\n" + f"0,0,{z},0\n" * 2)
+    run("render arm.urdf --motion low.csv --motion high.csv --view front --orthographic -o a.npz")
+    saved = np.load("a.npz")
+    low, high = (np.flatnonzero(half.any(axis=1))[-1] for half in np.hsplit(saved["ids"], 2))
+    assert low - high == pytest.approx(saved["K"][1, 1], abs=1)  # pixels to a metre
+
+
 def test_the_default_view_leaves_out_a_vast_slab():
     slab = '<visual><origin xyz="0 0 -1"/><geometry><box size="800 800 1"/></geometry></visual><collision>'
     run("render arm.urdf -o alone.npz")

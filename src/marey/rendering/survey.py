@@ -79,7 +79,7 @@ def standing_level(spans: Floats) -> float:
     """
     lows, height = np.sort(spans[:, 0]), np.ptp(spans, axis=1).max()
     lowest, usual, near = lows[0], lows[len(lows) // 4], CONTACT * height
-    if abs(lowest) <= near or usual - lowest <= near:
+    if abs(lowest) <= near or usual - lowest <= 2 * near:
         return float(lowest)
     stays = np.mean(abs(lows - usual) <= near) >= 1 / 4
     if np.mean(abs(lows) <= near) > 1 / 2 or (stays and abs(usual) <= near):

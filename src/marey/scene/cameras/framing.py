@@ -18,7 +18,7 @@ from marey.maths.arrays import Floats, Size, as_number, as_points
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.intrinsics import Intrinsics
 from marey.scene.graph.hull import Hull, bounds_of
-from marey.scene.graph.node import Node, reach_along, world_boxes
+from marey.scene.graph.node import Node, support_function, world_boxes
 
 VIEWS = {
     "front": (0, 0),
@@ -93,7 +93,7 @@ def ground_of(subject: Node) -> list[Node]:
     sides = boxes[:, 1] - boxes[:, 0]
     widths = sides[:, :2].min(axis=1)
     slabs = np.flatnonzero(widths > _VAST * sides[:, 2])
-    if not len(slabs):
+    if not len(slabs) or widths[slabs].max() < _VAST * np.linalg.norm(sides, axis=1).min():
         return []
     # With the slabs first, widest first, try each place to cut the list in two.
     slabs = slabs[np.argsort(-widths[slabs])]
@@ -130,8 +130,8 @@ class Outline:
     def __init__(self, subject: Node | ArrayLike, axes: Floats) -> None:
         self._axes = axes
         self._reach: Callable[[Floats], Any]
-        if isinstance(subject, Node) and (box := reach_along(subject, _BOTH_WAYS @ axes)) is not None:
-            self._reach = partial(reach_along, subject)
+        if isinstance(subject, Node) and (box := (reach := support_function(subject))(_BOTH_WAYS @ axes)) is not None:
+            self._reach = reach
         else:
             points = [node.world_position for node in subject.walk()] if isinstance(subject, Node) else subject
             self._reach = partial(_reach_of_columns, _finite_columns(points))

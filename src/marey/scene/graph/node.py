@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, cast, get_args
@@ -619,8 +619,13 @@ def posed_vertices(nodes: Iterable[Node]) -> list[Any]:
 
 def reach_along(top: Node, directions: Floats) -> Floats | None:
     """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
+    return support_function(top)(directions)
+
+
+def support_function(top: Node) -> Callable[[Floats], Floats | None]:
+    """Give `reach_along` for the present pose, which is then read only once however often it is asked."""
     contents = _Contents.below(top)
-    return contents.extent().reach(contents.plan.read(), directions)
+    return partial(contents.extent().reach, contents.plan.read())
 
 
 def world_boxes(top: Node) -> tuple[list[Node], Floats]:
