@@ -407,6 +407,15 @@ def test_names_stay_on_one_line_and_within_their_room():
     assert (long[:2], long[-6:], 80 < width_of(long) <= 100) == ("le", "_pitch", True)
 
 
+def test_an_assignment_that_would_do_nothing_is_refused(viewer):
+    mistakes = [(viewer, name) for name in ("playing", "style", "on_frames", "subject")] + [(viewer.player, "speed")]
+    for owner, name in mistakes:
+        with pytest.raises(AttributeError, match=name):
+            setattr(owner, name, None)
+    viewer.score = 3
+    assert viewer.score == 3
+
+
 def test_a_wrong_subject_is_told_what_to_do():
     with pytest.raises(TypeError, match=r"marey\.load"):
         marey.view("arm.urdf")

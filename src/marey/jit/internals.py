@@ -1,7 +1,7 @@
 """The one module that touches Numba's private names.
 
-All else keeps to `numba`, `numba.extending` and llvmlite. If a release of Numba moves something that is used here,
-importing this module says so, before anything is compiled.
+All else keeps to `numba`, `numba.extending`, its documented event API and llvmlite. If a release of Numba moves
+something that is used here, importing this module says so, before anything is compiled.
 """
 
 import pickle

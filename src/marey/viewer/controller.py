@@ -1,12 +1,12 @@
 """The viewer itself, with no toolkit: events go in, and pictures come out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Self, Unpack
+from typing import ClassVar, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,7 @@ from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
 from marey.rendering.renderer import Renderer
 from marey.rendering.shot import Shot, ShotOptions
+from marey.scene.attributes import Guarded
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import Node, require_subject
 from marey.viewer import flags, parts
@@ -45,7 +46,7 @@ _NUDGES = 50
 _REPEATING_KEYS = ("left", "right", "up", "down")
 
 
-class Viewer:
+class Viewer(Guarded):
     """Give it events with `handle` and time with `advance`, and take its pictures from `draw`.
 
     The arguments are those of `marey.view`. The callbacks are attributes too, and may be assigned at any time.
@@ -54,6 +55,16 @@ class Viewer:
     player: Player
     panels: Panels
     show_axes: bool
+    is_open: bool
+    on_frame: Callable[["Viewer", float], object] | None
+    on_click: Callable[["Viewer", Click], object] | None
+    on_key: Callable[["Viewer", str], object] | None
+
+    _takes_user_data = True
+    _refused: ClassVar[Mapping[str, str]] = {
+        "clip play playing time": "set player.choice, player.playing or player.time",
+        "background floor shadows style": "set it on the viewer's renderer",
+    }
 
     @spell_checked
     def __init__(
@@ -71,7 +82,7 @@ class Viewer:
     ) -> None:
         require_subject(subject)
         self._trips: dict[Node, Glide] = {}
-        self.subject, self.player = subject, Player(subject, clip, self._stop_walking)
+        self._subject, self.player = subject, Player(subject, clip, self._stop_walking)
         self.on_frame, self.on_click, self.on_key = on_frame, on_click, on_key
         self.player.playing = (on_frame is None or clip is not None) if play is None else play
         if is_posed := self.player.playing or clip not in (None, {}):
@@ -96,6 +107,10 @@ class Viewer:
         self._orbit = Orbit(shot.fit(self._viewport.extent, self._clear_size()), self._viewport.extent)
 
     # What it shows
+
+    @property
+    def subject(self) -> Node:
+        return self._subject
 
     @property
     def camera(self) -> Camera:

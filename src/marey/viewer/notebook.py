@@ -25,6 +25,8 @@ from marey.viewer.live import FRAME_TIME, IDLE_TIME, LiveViewer
 class Widget(LiveViewer):
     """`canvas` is an ordinary widget, which may be laid out with others."""
 
+    canvas: Canvas
+
     _update_time = 2 * FRAME_TIME  # A busy cell cannot wait for the browser, which must never fall behind.
 
     def __init__(self, subject: Node, **options: Any) -> None:

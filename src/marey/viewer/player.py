@@ -5,15 +5,19 @@ from collections.abc import Callable
 from marey.motion.clip import DEFAULT_FPS, Clip
 from marey.motion.model import Model, models_in
 from marey.rendering.playback import ClipChoice, Playback
+from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 
 
-class Player:
+class Player(Guarded):
     """Plays a subject's clips, in a loop. It poses the subject only when its time is set, so a pause frees the joints.
 
     `names` are those of the choices: the models' own clips, after the one that was given if that is not among them.
     `on_pose` is called before each posing.
     """
+
+    names: list[str]
+    playing: bool
 
     def __init__(self, subject: Node, clip: ClipChoice, on_pose: Callable[[], object]) -> None:
         own: dict[tuple[int, str | None], dict[Model, Clip]] = {}
