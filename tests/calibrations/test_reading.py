@@ -96,6 +96,7 @@ def test_ros_camera_info_gives_the_lens_and_no_place(tmp_path, text, model, orac
         (CAMERA_INFO.replace("MODEL", "double_sphere"), "double_sphere"),
         (CAMERA_INFO.replace("MODEL", "plumb_bob") + "tvec: [0, 0, 1]", "both rvec"),
         ("K: [1, 0", "line 1"),
+        ("a0: &a0 [1]" + "".join(f"\na{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(40)), "more than the limit"),
         (CAMERA_INFO.replace("MODEL", "plumb_bob") + "camera_model: OPENCV_FISHEYE", "disagree about its lens"),
         (CAMERA_INFO.replace("MODEL", "plumb_bob") + "fx: 400", "K disagrees"),
         (CAMERA_INFO.replace("MODEL", "plumb_bob") + "k1: 0.3", "disagrees with k1"),

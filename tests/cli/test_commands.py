@@ -111,6 +111,18 @@ def test_two_ways_to_say_the_same(first, second):
     assert np.abs(rendered(first).astype(int) - rendered(second)).mean() < 0.05
 
 
+def test_one_of_several_calibrated_cameras_is_chosen_by_name():
+    Path("rig.json").write_text(json.dumps({"wide": {"K": K, "size": [96, 48]}, "tall": {"K": K, "size": [48, 96]}}))
+    run("render arm.urdf --calibration rig.json --calibration-camera tall -o a.png")
+    assert pixels("a.png").shape[:2] == (96, 48)
+
+
+def test_a_saved_orthographic_frame_gives_the_same_picture_again():
+    run("render arm.urdf --orthographic --size 64x48 -o a.png -o a.npz")
+    run("render arm.urdf --calibration a.npz -o b.png")
+    np.testing.assert_allclose(pixels("b.png"), pixels("a.png"), atol=1)
+
+
 @pytest.mark.parametrize(
     "flags",
     [

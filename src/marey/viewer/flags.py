@@ -65,7 +65,8 @@ def _pose_flags(subject: Node, player: Player) -> list[str]:
     if names and not np.allclose(values, subject.joint_trajectory(clip, player.time) if clip else 0):
         moved = np.flatnonzero(values).tolist() or [0]
         return [word for index in moved for word in ("--joint", f"{names[index]}={_number(values[index], 5)}")]
-    return (["--clip", str(subject.clips.index(clip))] if clip and clip in subject.clips[1:] else []) + timing
+    is_chosen = clip is not subject.default_clip and clip in subject.clips
+    return (["--clip", str(subject.clips.index(clip))] if clip and is_chosen else []) + timing
 
 
 def _number(value: float, decimals: int) -> str:

@@ -10,7 +10,18 @@ from numpy.typing import ArrayLike
 
 from marey.files import StrPath, expanded
 from marey.formats.calibrations.entries import Entries, fold, read_document
-from marey.formats.calibrations.layouts import HEIGHT, LAYOUTS, MODEL, WIDTH, Cameras, K, cameras_in, matrix_of
+from marey.formats.calibrations.layouts import (
+    CAMERA_FROM_WORLD,
+    HEIGHT,
+    LAYOUTS,
+    MODEL,
+    WIDTH,
+    WORLD_FROM_CAMERA,
+    Cameras,
+    K,
+    cameras_in,
+    matrix_of,
+)
 from marey.formats.calibrations.models import FISHEYE, OPENCV, camera_model
 from marey.formats.errors import reading
 from marey.maths.arrays import Floats, Size, as_size
@@ -27,9 +38,6 @@ _DISTORTION = (
     ),
     *("d", "coeffs"),
 )
-# Kalibr's IMU and EuRoC's body are the "world" of their calibrations.
-_CAMERA_FROM_WORLD = ("camerafromworld", "extrinsics", "extrinsic", "extrinsicmatrix", "tcamimu")
-_WORLD_FROM_CAMERA = ("worldfromcamera", "timucam", "tbs")
 _ABOUT_THE_FIT = re.compile(
     r"error|err$|(?<!fo)rms|^ret(val)?$|^std|std$|stddev|deviation|covariance|residual|score|quality|flags|^fix"
     r"|^aspectratio$|^extrinsicparameters$|^(new|optimal).*(matrix|mtx)$"
@@ -232,7 +240,7 @@ def _read_out(sensor: Intrinsics, entries: Entries) -> Intrinsics:
 
 def _poses(entries: Entries) -> list[Any]:
     """Its camera_from_world, once for each way in which the file gives it."""
-    direct, inverse = matrix_of(entries, *_CAMERA_FROM_WORLD), matrix_of(entries, *_WORLD_FROM_CAMERA)
+    direct, inverse = matrix_of(entries, *CAMERA_FROM_WORLD), matrix_of(entries, *WORLD_FROM_CAMERA)
     poses: list[Any] = [] if direct is None else [direct]
     if inverse is not None:
         poses.append(np.linalg.inv(inverse))

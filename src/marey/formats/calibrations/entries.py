@@ -20,7 +20,7 @@ from marey.formats.recordings.archives import Archive
 from marey.formats.text import read_text
 from marey.maths.arrays import Floats
 
-_MOST_CHARACTERS = 2**26
+_MOST_CHARACTERS, _MOST_VALUES = 2**28, 10_000_000
 _SECTION = re.compile(
     r"(intrinsics?|extrinsics?|distortion|projection)(parameters|coefficients)?|resolution|(image)?size"
 )
@@ -136,7 +136,8 @@ def read_document(path: Path) -> Any:
 def _from_yaml(text: str) -> Any:
     """The one document, or a list of those that differ: `rostopic echo` repeats a message under new headers."""
     text = re.sub(r"^%YAML.*", "", text, flags=re.MULTILINE).replace("\t", " ")  # OpenCV's "%YAML:1.0" is not YAML.
-    distinct, line = {}, 0
+    distinct: dict[str, tuple[int, str]] = {}
+    line = 0
     for part in re.split(r"^---(?=\s|\Z)", text, flags=re.MULTILINE):
         distinct.setdefault(re.sub(r"^header:.*\n( .*\n)*", "", part, flags=re.MULTILINE).strip(), (line, part))
         line += part.count("\n")
@@ -145,8 +146,20 @@ def _from_yaml(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         raise ValueError(f"line {mark.line + 1 if mark else 1}: it is not YAML or JSON ({error.problem})") from None
+    limits.check("values", _count_values(documents, {}), _MOST_VALUES)
     documents = [document for document in documents if document]
     return documents[0] if len(documents) == 1 else documents
+
+
+def _count_values(value: Any, known: dict[int, int]) -> int:
+    """How many there are once YAML's aliases are spelt out."""
+    if not isinstance(value, list | dict):
+        return 1
+    if id(value) not in known:
+        known[id(value)] = 1 + sum(
+            _count_values(item, known) for item in (value.values() if isinstance(value, dict) else value)
+        )
+    return known[id(value)]
 
 
 def _from_storage(element: markup.Element) -> Any:

@@ -14,6 +14,9 @@ from marey.maths.arrays import Floats
 K = ("k", "cameramatrix", "mtx", "intrinsics", "intrinsic", "intrinsicmatrix", "camk")
 WIDTH, HEIGHT = ("imagewidth", "width", "w"), ("imageheight", "height", "h")
 MODEL = ("cameramodel", "distortionmodel", "model", "modeltype", "cameratype", "lensmodel")
+# Kalibr's IMU and EuRoC's body are the "world" of their calibrations.
+CAMERA_FROM_WORLD = ("camerafromworld", "extrinsics", "extrinsic", "extrinsicmatrix", "tcamimu")
+WORLD_FROM_CAMERA = ("worldfromcamera", "timucam", "tbs")
 
 _FOCAL = (*K, "fx", "f", "flx", "cameraanglex", "params", "p", "projectionmatrix")
 _LISTS = ("frames", "parameters", "cameras")
@@ -80,7 +83,7 @@ def _nested(entries: Entries) -> Cameras | None:
     for camera in found.values():
         if (step := camera.numbers("tcncnm1", count=16)) is not None:
             camera_from_first = step.reshape(4, 4) @ camera_from_first
-            if not camera.has("tcamimu", "timucam"):
+            if not camera.has(*CAMERA_FROM_WORLD, *WORLD_FROM_CAMERA):
                 camera["camera_from_world"] = camera_from_first
     return Cameras({name: entries.left() | camera.left() for name, camera in found.items()}) if found else None
 
@@ -91,6 +94,8 @@ def _raw_and_rectified(entries: Entries) -> Cameras | None:
         return None
     if isinstance(entries["roi"], dict) and Entries(entries["roi"]).flag("dorectify"):
         return None  # The rectified picture then has a region of its own, which the message does not give.
+    if entries.has(*CAMERA_FROM_WORLD, *WORLD_FROM_CAMERA):
+        return None  # A pose that someone has added is the raw camera's.
     raw = entries.left()
     projection, matrix = entries.numbers(*_PROJECTION, count=12), entries.numbers(*K)
     if projection is None or not projection[0]:
