@@ -112,9 +112,9 @@ def test_two_ways_to_say_the_same(first, second):
 
 
 def test_one_of_several_calibrated_cameras_is_chosen_by_name():
-    Path("rig.json").write_text(json.dumps({"wide": {"K": K, "size": [96, 48]}, "tall": {"K": K, "size": [48, 96]}}))
-    run("render arm.urdf --calibration rig.json --calibration-camera tall -o a.png")
-    assert pixels("a.png").shape[:2] == (96, 48)
+    Path("rig.json").write_text(json.dumps({"wide": {"intrinsics": [9, 9, 32, 24]}, "narrow": {"K": K}}))
+    chosen = rendered("--calibration rig.json --calibration-camera narrow")
+    np.testing.assert_array_equal(chosen, rendered("--calibration lens.json"))
 
 
 def test_a_saved_orthographic_frame_gives_the_same_picture_again():
