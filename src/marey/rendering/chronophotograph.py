@@ -63,7 +63,7 @@ def chronophotograph(
 
     Args:
         model: A model, or any node that holds models. It is left as it was: the frame's ids are those of copies.
-        clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's first.
+        clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's own.
         poses: How many to draw, the first and the last included.
         trail: Nodes, or their names, whose paths are drawn.
         spread: Whether to move the poses apart, from left to right. The default does if the motion stays in place and
@@ -84,8 +84,7 @@ def chronophotograph(
     movers = [mover for mover in playback.movers if all(node.visible for node in (mover, *mover.ancestors()))]
     if not movers:
         raise ValueError("a chronophotograph needs a motion, but all that the clip moves is hidden")
-    ground = [node for node in ground_of(model) if not node.children]
-    movers = [mover for mover in movers if mover not in ground] or movers
+    ground = [node for node in ground_of(model) if not node.children and node not in movers]
     outlines, ghosts, hulls = [Hull(mover, ground) for mover in movers], [], []
     with playback.keeping_poses():
         for share in shares:

@@ -65,7 +65,7 @@ def record(
     """Write a subject's motion to an MP4, MOV, WebM or GIF file, or to a folder of PNGs.
 
     Args:
-        subject: A model, or any node. Every model in it plays its first clip.
+        subject: A model, or any node. Every model in it plays its `default_clip`.
         path: The output, which appears whole or not at all.
         clip: Another clip to play, or its name or number, or a mapping from each model to one.
         update: Called once for each frame, in order, with the time in seconds, after any clip has set the pose. With a
