@@ -78,3 +78,10 @@ def test_without_evidence_rviz_holds_and_mesh_up_overrules_everything(load, writ
     write("z.glb", FILES["z.glb"])
     for text, options in (tower((mesh("z.glb"), "")), {}), (tower((mesh("z.glb"), BOX)), {"mesh_up": "y"}):
         assert_allclose(np.ptp(load("r.urdf", text, **options).bounds(), axis=0), (0.1, 1, 0.1), atol=1e-6)
+
+
+def test_a_close_fit_settles_a_link_that_looks_much_the_same_either_way(load, write):
+    write("m.glb", glb(((CUBE - 0.5) * (1, 0.3, 0.45))[CUBE_FACES].reshape(-1, 3)))
+    with pytest.warns(LoadNote, match="Z-up"):
+        model = load("r.urdf", tower((mesh("m.glb"), '<geometry><box size="1 0.31 0.44"/></geometry>')))
+    assert_allclose(model.bounds()[1], (0.5, 0.15, 0.225), atol=1e-6)

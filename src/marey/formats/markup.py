@@ -3,6 +3,7 @@
 import re
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -19,6 +20,7 @@ _ATTRIBUTE = re.compile(r"""=\s*("[^"]*"|'[^']*')""")
 _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
 _START_TAG = re.compile(r"<\w")
 
+_STEP = re.compile(r"(/*)([\w*]+)")
 _LEGACY_ENCODING = re.compile(rb"<\?xml[^>]*encoding=.(iso-8859-\d+|windows-125\d|gb\w+|shift_jis)", re.IGNORECASE)
 
 
@@ -50,11 +52,19 @@ class Element(ElementTree.Element):
 
     def first(self, path: str) -> "Element | None":
         """`find`, typed."""
-        return self.find(path)  # type: ignore[return-value]
+        return next(iter(self.all(path)), None) if "/" in path else self.find(path)  # type: ignore[return-value]
 
     def all(self, path: str = "*") -> list["Element"]:
-        """`findall`, typed."""
-        return self.findall(path)  # type: ignore[return-value]
+        """`findall`, typed. ElementTree follows a path in Python, which is several times slower than this."""
+        if "[" in path:
+            return self.findall(path)  # type: ignore[return-value]
+        found: list[Any] = [self]
+        for slashes, tag in _STEP.findall(path):
+            if slashes == "//":
+                found = [below for each in found for below in each.iter(tag) if below is not each]
+            else:
+                found = [child for each in found for child in (each if tag == "*" else each.findall(tag))]
+        return found
 
 
 def read_markup(path: Path) -> str:

@@ -18,7 +18,7 @@ class Reader(Protocol):
         """`source` is a `Path`, or an object of the format's `library`. `load` itself applies `up` and `scale`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Format:
     name: str
     reader: str | None
@@ -76,7 +76,7 @@ def identify(source: Any) -> Format:
     """The format of a file or an object. A file's contents decide, and its suffix where they do not."""
     if not isinstance(source, str | os.PathLike):
         return _of_object(source)
-    head, suffix = Head.of(Path(source)), Path(source).suffix.lower()
+    head, suffix = Head(Path(source)), Path(source).suffix.lower()
     named = [each for each in FORMATS if suffix in each.suffixes]
     for candidate in (*named, *FORMATS):
         if any(signature(head) for signature in candidate.signatures):

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from marey.formats.resources import read_bytes
 from marey.formats.text import decode
@@ -13,17 +13,15 @@ _HEAD_BYTES = 2**14
 _XML_ROOT = re.compile(r"\s*(?:(?:<\?(?:(?!\?>).)*\?>|<!--(?:(?!-->).)*-->|<!\w[^>]*>)\s*)*<([\w.:-]+)", re.DOTALL)
 
 
-class Head(NamedTuple):
+class Head:
     """The start of a file, as it is and as text, and the size of the whole."""
 
-    data: bytes
-    text: str
-    file_size: int
+    def __init__(self, path: Path) -> None:
+        self.data, self.file_size = read_bytes(path, _HEAD_BYTES), path.stat().st_size
 
-    @classmethod
-    def of(cls, path: Path) -> "Head":
-        data = read_bytes(path, _HEAD_BYTES)
-        return cls(data, decode(data), path.stat().st_size)
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data)
 
     @property
     def xml_root(self) -> str | None:

@@ -8,7 +8,7 @@ from marey.formats.bvh.channels import keys
 from marey.formats.bvh.syntax import Hierarchy, parse
 from marey.formats.bvh.upright import up_axis
 from marey.formats.contents import Contents
-from marey.formats.errors import warn
+from marey.formats.errors import note
 from marey.formats.options import LoadOptions
 from marey.formats.text import read_text
 from marey.maths.arrays import Ints, frozen
@@ -31,7 +31,7 @@ def read(path: Path, _options: LoadOptions) -> Contents:
     capture = parse(read_text(path))
     tree, frames = capture.hierarchy, len(capture.rows)
     if frames > capture.declared_frames + 1:  # Rokoko and others count one too few
-        warn(path, f"it declares {capture.declared_frames:,} frames but holds {frames:,}, which are all played")
+        note(path, f"it declares {capture.declared_frames:,} frames but holds {frames:,}, which are all played")
 
     joints = [Node(name) for name in tree.names]
     for joint, parent in zip(joints, tree.parents, strict=True):

@@ -18,15 +18,14 @@ from marey.formats.registry import Format
 from marey.formats.robots.tree import Tree, linked
 from marey.formats.robots.values import origin
 from marey.formats.robots.visuals import MeshFile, Visuals
-from marey.scene.graph.node import Node
 
 _FIT_VOTES, _REACH_VOTES = 3, 1
 """One link's collision shapes are enough to overrule RViz. Its joints are a weaker sign, so it takes three links."""
 _SETTLED = 2 * _FIT_VOTES
 _LINKS_FITTED = 4
 """In each folder. Each may cost the reading of a collision mesh."""
-_CLEAR = 0.2
-"""The share of a link's size by which one reading must be nearer than the other."""
+_CLEAR_FIT, _CLEAR_REACH = 0.04, 0.2
+"""The shares of a link's size by which one reading must be nearer than the other."""
 
 
 def to_switch(tree: Tree, visuals: Visuals, shown: str) -> set[MeshFile]:
@@ -75,7 +74,7 @@ class _Evidence:
                 shapes = self._links[name].all(self._shown)
                 boxes = np.array([self._box(shapes), self._box(shapes, switched=files)])
                 size = np.ptp(boxes[0], axis=0).max()
-                if np.ptp(boxes, axis=0).max() > _CLEAR * size:  # or else it looks much the same either way
+                if np.ptp(boxes, axis=0).max() > _CLEAR_FIT * size:  # or else it looks much the same either way
                     fit = self._fit(name, kind, boxes, size) if compared < _LINKS_FITTED else 0
                     total += _FIT_VOTES * fit or _REACH_VOTES * self._reach(name, boxes, size)
                     compared += bool(self._links[name].all(self._hidden))
@@ -88,23 +87,22 @@ class _Evidence:
         witnesses = self._links[link].all(self._hidden)
         with suppress(OSError, ValueError):
             if kind not in self._visuals.formats(witnesses):
-                return _nearer(np.abs(boxes - self._box(witnesses)).max(axis=(1, 2)), size)
+                return _nearer(np.abs(boxes - self._box(witnesses)).max(axis=(1, 2)), _CLEAR_FIT * size)
         return 0
 
     def _reach(self, link: str, boxes: np.ndarray, size: float) -> int:
         points = np.reshape([origin(each)[:3, 3] for each in self._anchors[link]], (-1, 3))
         outside = np.maximum(boxes[:, :1] - points, points - boxes[:, 1:])
-        return _nearer(outside.max(axis=(1, 2), initial=0), size)
+        return _nearer(outside.max(axis=(1, 2), initial=0), _CLEAR_REACH * size)
 
     def _box(self, shapes: list[Element], switched: Container[MeshFile] = ()) -> np.ndarray:
-        holder = Node()
-        holder.add(*(node for shape in shapes for node in self._visuals.build(shape, switched)))
-        if not holder.triangle_count:
+        corners = [point for shape in shapes for point in self._visuals.corners(shape, switched)]
+        if not corners:
             raise ValueError("there is nothing to compare")
-        return holder.bounds()
+        return np.array([np.min(corners, axis=0), np.max(corners, axis=0)])
 
 
-def _nearer(misses: np.ndarray, size: float) -> int:
+def _nearer(misses: np.ndarray, margin: float) -> int:
     """1 if the second reading clearly misses by less than the first, -1 if by more, and otherwise 0."""
     gain = misses[0] - misses[1]
-    return int(np.sign(gain)) if abs(gain) > max(_CLEAR * size, 2 * misses.min()) else 0
+    return int(np.sign(gain)) if abs(gain) > max(margin, 2 * misses.min()) else 0

@@ -26,7 +26,8 @@ def origin(element: Element) -> np.ndarray:
     given = element.first("origin")
     matrix = np.eye(4)
     if given is None or given.get("quat_xyzw") is None:
-        matrix[:3, :3] = Quaternion.from_euler("xyz", triple(given, "rpy", (0, 0, 0))).as_matrix()
+        if (rpy := triple(given, "rpy", (0, 0, 0))).any():
+            matrix[:3, :3] = Quaternion.from_euler("xyz", rpy).as_matrix()
     elif given.get("rpy") is not None:
         raise ValueError("<origin> has both rpy and quat_xyzw; give one of them")
     elif (xyzw := vector(given.get("quat_xyzw"), 4, "the quat_xyzw of <origin>")).any():

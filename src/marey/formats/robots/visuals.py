@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from marey.scene.geometry.geometry import Geometry
 from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
-from marey.scene.upright import stand_up
+from marey.scene.upright import UPRIGHT_FROM_FILE, stand_up
 
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "ellipsoid", "mesh")
 _UP_IN_RVIZ = {COLLADA: "z", GLTF: "y"}
@@ -41,6 +42,13 @@ class MeshFile:
     up: str
     other_up: str | None
     """What programs other than RViz take its up axis to be, if that differs and the caller has not settled it."""
+
+    def up_given(self, switched: Container["MeshFile"]) -> str:
+        return self.other_up if self.other_up and self in switched else self.up
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return self.shapes.bounds()
 
 
 class Visuals:
@@ -84,13 +92,26 @@ class Visuals:
         if geometry is not None:
             node: Node = Mesh(geometry, self._material(material, double_sided=False))
         elif file := self._file(shape.attribute("filename")):
-            node = self._mesh(file, file.other_up if file.other_up and file in switched else file.up, material)
+            node = self._mesh(file, file.up_given(switched), material)
         else:
             return []
         node.matrix = matrix
         if visual.get("name") not in self._link_names:  # `find` must give the link
             node.name = visual.get("name") or None
         return [node]
+
+    def corners(self, visual: Element, switched: Container[MeshFile]) -> np.ndarray:
+        """(8, 3) in the link's frame: those of a box round what `build` would give. (0, 3) if it would give nothing."""
+        shape = visual.child("geometry/*")
+        geometry, scale = self._geometry(shape)
+        if geometry is not None:
+            bounds = np.asarray(geometry.shape.bounds)
+        elif (file := self._file(shape.attribute("filename"))) and file.shapes.triangle_count:
+            bounds = file.bounds @ np.transpose(UPRIGHT_FROM_FILE[file.up_given(switched)])
+        else:
+            return np.empty((0, 3))
+        matrix = origin(visual)
+        return np.array(list(product(*bounds.T))) * scale @ matrix[:3, :3].T + matrix[:3, 3]
 
     def _geometry(self, shape: Element) -> tuple[Geometry | None, np.ndarray]:
         """A primitive's geometry, or None for a mesh, and its scale."""
