@@ -17,6 +17,7 @@ from marey.formats.loading import load
 from marey.formats.motion_files import load_motion
 from marey.keywords import keywords_of, require_known, spell_checked
 from marey.rendering.frame import Frame
+from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 from marey.swap import FolderSwap, Swap
 from marey.video.recording import Recording, VideoOptions
@@ -59,9 +60,12 @@ class _Files(Setup):
         return model, {"clip": load_motion(self.motion, model, report=warn, **self.motion_options)}
 
 
-class Job(ABC):
+class Job(Guarded, ABC):
     """One output. It is drawn in parts, which workers write to a folder of drafts."""
 
+    setup: Setup
+    output: Path
+    options: dict[str, Any]
     allow_incomplete = True
     """Whether it is made of a model that lacks a part."""
 

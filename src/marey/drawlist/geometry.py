@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from typing import Any
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -45,31 +46,42 @@ _wires: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
 _triangles: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
 _edges: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
 _strokes: WeakKeyDictionary[FrozenStroke, BufferGeometry] = WeakKeyDictionary()
+_sources: WeakKeyDictionary[BufferGeometry, ref[Shape | FrozenStroke]] = WeakKeyDictionary()
 
 
 def triangles_of(shape: Shape) -> BufferGeometry:
     if (geometry := _triangles.get(shape)) is None:
         topology = shape.topology
         faces = _faces.setdefault(topology, Connectivity(topology.faces, topology.uv_sets, topology.colors))
-        geometry = _triangles[shape] = BufferGeometry(
-            faces, shape.positions, shape.bounds, shape.normals, shape.normal_indices, shape.tangents
-        )
+        geometry = _triangles[shape] = _made_from(shape, faces, shape.normals, shape.normal_indices, shape.tangents)
     return geometry
 
 
 def edges_of(shape: Shape) -> BufferGeometry:
     if (geometry := _edges.get(shape)) is None:
-        wires = _wires.setdefault(shape.topology, Connectivity(shape.edges, (), shape.topology.colors))
-        geometry = _edges[shape] = BufferGeometry(wires, shape.positions, shape.bounds)
+        wires = _wires.get(shape.topology)
+        if wires is None or not np.array_equal(wires.indices, shape.edges):
+            wires = _wires[shape.topology] = Connectivity(shape.edges, (), shape.topology.colors)
+        geometry = _edges[shape] = _made_from(shape, wires)
     return geometry
 
 
 def strokes_of(stroke: FrozenStroke) -> BufferGeometry:
     if (geometry := _strokes.get(stroke)) is None:
-        indices = (
-            np.arange(len(stroke.positions), dtype=np.int32)[:, None] if stroke.segments is None else stroke.segments
-        )
-        geometry = _strokes[stroke] = BufferGeometry(
-            Connectivity(indices, (), stroke.colors), stroke.positions, stroke.bounds
-        )
+        if (indices := stroke.segments) is None:
+            indices = np.arange(len(stroke.positions), dtype=np.int32)[:, None]
+        geometry = _strokes[stroke] = _made_from(stroke, Connectivity(indices, (), stroke.colors))
+    return geometry
+
+
+def superseded_bytes(geometry: BufferGeometry) -> int:
+    """The size of a geometry's vertices once its node has moved on to others, and until then 0."""
+    if (source := _sources.get(geometry)) is None or source() is not None:
+        return 0
+    return sum(array.nbytes for array in (geometry.positions, geometry.normals, geometry.tangents) if array is not None)
+
+
+def _made_from(source: Shape | FrozenStroke, connectivity: Connectivity, *directions: Any) -> BufferGeometry:
+    geometry = BufferGeometry(connectivity, source.positions, source.bounds, *directions)
+    _sources[geometry] = ref(source)
     return geometry

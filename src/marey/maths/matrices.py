@@ -9,7 +9,6 @@ import numpy as np
 from marey.maths import rotations
 from marey.maths.arrays import Floats
 from marey.maths.components import Components, dot
-from marey.maths.quaternion import Quaternion
 
 
 def affine(rows: Sequence[Components], offset: Components) -> Floats:
@@ -74,7 +73,8 @@ def blend(start: Floats, end: Floats, t: float) -> Floats:
     (turn, stretch), (end_turn, end_stretch) = _polar(start), _polar(end)
     between = turn.T @ end_turn
     if np.linalg.det(between) > 0 and t not in (0, 1):
-        part = Quaternion().slerp(Quaternion.from_matrix(between), t).as_matrix()
+        whole = rotations.from_matrix(between.ravel().tolist())
+        part = np.reshape(rotations.to_matrix(rotations.slerp((0.0, 0.0, 0.0, 1.0), whole, (t,))), (3, 3))
         size = len(start) - 1
         blended[:size, :size] = (turn @ part @ ((1 - t) * stretch + t * end_stretch))[:size, :size]
     return blended

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +13,7 @@ from marey.maths.arrays import Floats, as_floats, as_points, brief, require_fini
 from marey.maths.bulk import moved
 from marey.maths.components import Components, as_component, evaluate, split, split_finite, unit
 from marey.maths.euler import as_order
-
-if TYPE_CHECKING:
-    from marey.maths.transform import Transform
-
-
-class SciPyRotation(Protocol):
-    """What marey needs of `scipy.spatial.transform.Rotation`, which it never imports for this."""
-
-    def as_quat(self) -> Any: ...
-
+from marey.maths.transform import SciPyRotation, Transform, as_transform
 
 _NAME_THE_ORDER = "say which order four numbers are in, with Quaternion.from_xyzw(...) or Quaternion.from_wxyz(...)"
 
@@ -186,8 +177,6 @@ class Quaternion:
 
     def as_transform(self) -> Transform:
         """One rotation as a homogeneous `Transform`."""
-        from marey.maths.transform import as_transform
-
         return as_transform(self)
 
     def as_scipy(self) -> Any:

@@ -6,20 +6,33 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
 from operator import matmul
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marey.maths import matrices
+from marey.maths import matrices, rotations
 from marey.maths.arrays import Floats, as_finite, as_floats, as_number, as_points, frozen
 from marey.maths.bulk import moved
-from marey.maths.components import Components, evaluate, functions_for, length, split
-from marey.maths.quaternion import RotationLike, as_rotation, is_rotation
+from marey.maths.components import Components, evaluate, functions_for, length, split, split_finite, unit
 from marey.maths.steps import General, Lifted, Step, Turn
 
 # A longer composition is folded into one step, so that `pose = step @ pose` can go on for ever in constant memory.
 _MOST_STEPS = 256
+
+
+class SciPyRotation(Protocol):
+    """What marey needs of `scipy.spatial.transform.Rotation`, which it never imports for this."""
+
+    def as_quat(self) -> Any: ...
+
+
+class _Quaternion(Protocol):
+    def as_xyzw(self) -> Floats: ...
+
+
+RotationLike: TypeAlias = _Quaternion | SciPyRotation
+"""A `Quaternion`, whose module is built on this one, or a SciPy `Rotation`."""
 
 
 class Transform:
@@ -210,16 +223,16 @@ def as_transform(value: Transform | RotationLike) -> Transform:
     """A `Transform` as it is, or one rotation as a `Transform`."""
     if isinstance(value, Transform):
         return value
-    if not is_rotation(value):
+    if (read := getattr(value, "as_xyzw", None) or getattr(value, "as_quat", None)) is None:
         raise TypeError(
             f"a Transform combines with a Transform or a rotation, not {type(value).__name__}:"
             " to move points, call it, as in transform(points); for a matrix, use Transform(matrix)"
         )
-    rotation = as_rotation(value)
-    if rotation.shape:
-        raise ValueError(f"a Transform holds one rotation, not a batch of shape {rotation.shape}")
-    axis, angle = rotation.as_axis_angle()
-    return from_step(Turn(axis.tolist(), angle, (0.0, 0.0, 0.0)))
+    xyzw = np.asarray(read())
+    if xyzw.ndim > 1:
+        raise ValueError(f"a Transform holds one rotation, not a batch of shape {xyzw.shape[:-1]}")
+    turn = unit(split_finite(xyzw, "rotation", 4))
+    return from_step(Turn(list(rotations.to_axis(turn)), rotations.to_angle(turn), (0.0, 0.0, 0.0)))
 
 
 def from_step(step: Step) -> Transform:

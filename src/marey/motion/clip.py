@@ -17,6 +17,7 @@ from marey.motion.names import UnknownName, unknown
 from marey.motion.poses import PLACEMENT, Layout, Sampler, read, unshare, write
 from marey.motion.timeline import Edit, Loop, Resampling, Succession, Window
 from marey.motion.track import JOINT_CHANNELS, Target, Track, as_times
+from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 
 DEFAULT_FPS = 30.0
@@ -26,7 +27,7 @@ NOT_A_FILE = "{!r} is a file, not a clip: read it with marey.load_motion(path, m
 _SLOWEST_RECORDING = 10.0
 
 
-class Clip:
+class Clip(Guarded):
     """Tracks and other clips that play together. Where two key one property, the later one wins.
 
     A clip starts at 0, ends at its last key, and holds its ends outside that.

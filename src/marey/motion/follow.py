@@ -6,13 +6,14 @@ from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_number, as_vector
 from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
+from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node, require_nodes
 from marey.scene.graph.pose_checks import as_turn
 
 _GAINS_PER_SECOND = 60
 
 
-class Follow:
+class Follow(Guarded):
     """Moves a node toward a position and a rotation in the world, both by the same share of the remaining error.
 
     Either goal may be assigned at any time. A node as a goal is read anew at each step, and None leaves that half of
@@ -24,6 +25,8 @@ class Follow:
     >>> ball.position
     array([3., 0., 0.])
     """
+
+    node: Node
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from os import PathLike
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -43,6 +43,10 @@ class Model(Node):
     It starts at rest: every joint at its reference, 0 by default, and every other node as it was given.
     """
 
+    _refused: ClassVar[Mapping[str, str]] = {
+        "q qpos joint_angles joint_positions": "assign joint_values",
+        "clip animation time": "call pose(clip, time)",
+    }
     _values: Floats
     _posed: Footprint | None = None
     _default: tuple[Clip, Clip] | None = None

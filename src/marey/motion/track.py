@@ -12,6 +12,7 @@ from marey import limits
 from marey.maths.arrays import Floats, as_floats, frozen, require_finite
 from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, is_rotation
 from marey.motion.interpolation import EASINGS, Easing, Keyframes
+from marey.scene.attributes import Guarded
 from marey.scene.edits import one_of
 from marey.scene.graph.node import Node
 
@@ -30,7 +31,7 @@ ROTATIONS = ("rotation", "joint_rotation")
 JOINT_CHANNELS = ("joint", "joint_rotation")
 
 
-class Track:
+class Track(Guarded):
     """The values that one channel of `target` takes at `times`. Before the first key and after the last, it holds.
 
     Args:
@@ -45,6 +46,8 @@ class Track:
         easing: Reshapes the time from each key to the next: "ease-in", "ease-out", "ease-in-out", or a function that
             takes an array of shares from 0 to 1.
     """
+
+    _fixed = ("target", "channel", "times", "keys", "interpolation", "easing")
 
     degrees = False
     """A joint track's values are in degrees if the joint proves to be one that turns."""
@@ -78,7 +81,7 @@ class Track:
             if not arriving.shape == leaving.shape == self.keys.shape:
                 raise ValueError(f"the tangents of {self} must have the shape of its values")
         elif self.is_rotation:
-            self.keys = _same_hemisphere(self.keys)
+            vars(self)["keys"] = _same_hemisphere(self.keys)
 
     @property
     def is_rotation(self) -> bool:

@@ -1,22 +1,21 @@
 """A finished picture, with what the sensors saw."""
 
-from collections.abc import Callable, Collection
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from marey.drawlist.ids import IdMap
-from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.files import StrPath
 from marey.maths.arrays import Floats, Size
 from marey.maths.bulk import moved
 from marey.rendering import saving
-from marey.rendering.emptiness import explain_emptiness
+from marey.rendering.picking import Picker
+from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 
-Redraw = Callable[[View, Collection[str]], dict[str, np.ndarray]]
 Link = TypeVar("Link")
 
 
@@ -29,8 +28,11 @@ class Pick(NamedTuple):
     normal: Floats
 
 
-class Outputs:
+class Outputs(Guarded):
     """The arrays of a `Frame`, or of a stack of `Frames`. They are indexed [y, x], and belong to the caller."""
+
+    _takes_user_data = True
+    _refused: ClassVar[Mapping[str, str]] = {"color": "write into rgb, or make another frame by with_color"}
 
     def __init__(self, images: dict[str, np.ndarray], nodes: IdMap | None) -> None:
         self._images, self._nodes = images, nodes
@@ -116,15 +118,10 @@ class Frame(Outputs):
     """
 
     def __init__(
-        self,
-        images: dict[str, np.ndarray],
-        view: View,
-        nodes: IdMap | None,
-        snapshot: Snapshot | None = None,
-        redraw: Redraw | None = None,
+        self, images: dict[str, np.ndarray], view: View, nodes: IdMap | None, picker: Picker | None = None
     ) -> None:
         super().__init__(images, nodes)
-        self._view, self._snapshot, self._redraw = view, snapshot, redraw
+        self._view, self._picker = view, picker
 
     @property
     def size(self) -> Size:
@@ -145,8 +142,8 @@ class Frame(Outputs):
         if not (-0.5 <= x < self.size[0] - 0.5 and -0.5 <= y < self.size[1] - 0.5):
             raise IndexError(f"the pixel ({x}, {y}) is outside this {self.size[0]}x{self.size[1]} frame")
         x, y = int(x + 0.5), int(y + 0.5)
-        seen = {name: image[0, 0] for name, image in self._again(self._view.around(x, y), _PICKED).items()}
-        if (node := self.node(seen["ids"])) is None:
+        seen = _require_scene(self._picker).hit(x, y)
+        if (node := self.node(int(seen["ids"]))) is None:
             return None
         return Pick(node, int(seen["faces"]), self._points((x, y), seen["depth"]), seen["normals"].astype(float))
 
@@ -169,9 +166,9 @@ class Frame(Outputs):
     def why_empty(self) -> str | None:
         """Why nothing of the subject is in the picture, or None if something is."""
         drawn = next((self._images[name] for name in ("ids", "depth") if name in self._images), None)
-        if (self._again(self._view, ["ids"])["ids"] if drawn is None else drawn).any():
+        if drawn is not None and drawn.any():
             return None
-        return explain_emptiness(_require_scene(self._snapshot), self._view)
+        return _require_scene(self._picker).why_empty(is_known_empty=drawn is not None)
 
     def save(self, path: StrPath) -> None:
         """Write the colours as a picture (.png, .jpg, .webp...), every output as .npz, or the point cloud as .ply."""
@@ -197,7 +194,7 @@ class Frame(Outputs):
         """A frame with other colours, and the same sensor outputs."""
         images = self._images | {"color": rgb, "alpha": alpha}
         images = {name: image for name, image in images.items() if image is not None}
-        return Frame(images, self._view, self._nodes, self._snapshot, self._redraw)  # type: ignore[arg-type]
+        return Frame(images, self._view, self._nodes, self._picker)  # type: ignore[arg-type]
 
     def _picture(self) -> NDArray[np.uint8]:
         return self.rgb if self.alpha is None else self.rgba
@@ -207,9 +204,6 @@ class Frame(Outputs):
         return moved(
             view.intrinsics.unproject(pixels, depth), view.camera_from_world[:3, :3].T, after=view.eye.tolist()
         )
-
-    def _again(self, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
-        return _require_scene(self._redraw)(view, outputs)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._picture(), dtype) if copy else np.asarray(self._picture(), dtype)
@@ -222,9 +216,6 @@ class Frame(Outputs):
 
     def __repr__(self) -> str:
         return f"<Frame {self.size[0]}x{self.size[1]} of {', '.join(self._images)}>"
-
-
-_PICKED = ("depth", "ids", "faces", "normals")
 
 
 def _require_scene(link: Link | None) -> Link:

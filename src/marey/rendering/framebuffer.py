@@ -13,12 +13,13 @@ from marey import limits
 from marey.files import StrPath
 from marey.maths.arrays import Floats, as_floats, as_number, as_size, require_finite
 from marey.rendering import saving
+from marey.scene.attributes import Guarded
 from marey.scene.color import as_color
 
 _WHITE = (255, 255, 255)
 
 
-class Framebuffer:
+class Framebuffer(Guarded):
     """Pixels in screen space: y up, with (0, 0) at the centre of the bottom-left one. It starts black.
 
     A colour is three sRGB numbers from 0 to 255, "#rrggbb" or a CSS name. Each shape is painted over what is there,

@@ -23,6 +23,8 @@ from marey.keywords import spell_checked
 from marey.maths.arrays import Size, as_size
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
+from marey.rendering.picking import Picker
+from marey.scene.attributes import Guarded
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
 from marey.scene.edits import Setting, finite, flag, one_of, optional
@@ -66,7 +68,7 @@ class RenderOptions(TypedDict, total=False):
     floor_height: float | None
 
 
-class Renderer:
+class Renderer(Guarded):
     """Draws pictures. It remembers its last subject, so drawing that again in a new pose is quickest.
 
     `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
@@ -176,8 +178,8 @@ class Renderer:
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         take = self._take(snapshot, camera)
         images = self._images(self._open(), take)
-        redraw = partial(_redraw, ref(self), snapshot)
-        return Frame(images, take.view, self._nodes.get(snapshot.draw_list), snapshot, redraw)
+        picker = Picker(snapshot, take.view, partial(_redraw, ref(self)))
+        return Frame(images, take.view, self._nodes.get(snapshot.draw_list), picker)
 
     def _capture(self, subject: Node) -> Snapshot:
         require_subject(subject)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 _set = object.__setattr__
+_MAKE_ANOTHER = "it is fixed once the object is made, so make another"
 
 
 class Guarded:
@@ -17,6 +18,8 @@ class Guarded:
 
     _refused: ClassVar[Mapping[str, str]] = {}
     """Advice for names that users expect to have an effect. A key may hold several names, with spaces between."""
+    _fixed: ClassVar[tuple[str, ...]] = ()
+    """Attributes that are assigned once, as the object is made."""
     _takes_user_data: ClassVar[bool] = False
     """Whether users may add attributes of their own, under names that do not look like marey's."""
     _accepted: ClassVar[set[str]]
@@ -29,13 +32,19 @@ class Guarded:
 
         def __setattr__(self, name: str, value: Any) -> None:
             if name not in self._accepted:
-                _check(type(self), name, value)
+                _check(self, name, value)
             _set(self, name, value)
 
 
-def _check(kind: type[Guarded], name: str, value: Any) -> None:
+def _check(owner: Guarded, name: str, value: Any) -> None:
+    """Raise `AttributeError` unless `name` may be assigned. A name that always may is not checked again."""
+    kind = type(owner)
     if name.startswith("_") or not kind.__module__.startswith("marey."):
         advice = None
+    elif name in kind._fixed:
+        if name not in vars(owner):
+            return
+        advice = _MAKE_ANOTHER
     elif callable(getattr(kind, name, None)):
         if callable(value):
             return
@@ -61,7 +70,8 @@ def _advice(kind: type[Guarded], name: str) -> str | None:
             return known[near] or f"did you mean {near!r}?"
     if kind._takes_user_data:
         return None
-    return f"its attributes are {', '.join(sorted(each for each, advice in known.items() if advice is None))}"
+    attributes = sorted({*kind._fixed, *(each for each, advice in known.items() if advice is None)})
+    return f"its attributes are {', '.join(attributes)}"
 
 
 @lru_cache(64)
@@ -71,11 +81,12 @@ def _known_names(kind: type[Guarded]) -> dict[str, str | None]:
 
     arguments = list(signature(kind.__init__).parameters.values())[1:]
     known: dict[str, str | None] = {
-        argument.name: f"it is only an argument, so make a new {kind.__name__}"
+        argument.name: _MAKE_ANOTHER
         for argument in arguments
         if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     }
     for base in reversed(kind.__mro__):
         known |= {name: advice for names, advice in vars(base).get("_refused", {}).items() for name in names.split()}
-        known |= {name: None for name in (*vars(base), *get_annotations(base)) if not callable(vars(base).get(name))}
+        declared = *vars(base), *get_annotations(base)
+        known |= {name: None for name in declared if not callable(getattr(base, name, None))}
     return {name: advice for name, advice in known.items() if not name.startswith("_")}

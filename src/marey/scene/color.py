@@ -37,6 +37,13 @@ def as_rgba(value: ColorLike, name: str = "color") -> Color:
     return (*as_color(value, name), 1.0)[:4]
 
 
+def as_opaque(value: ColorLike, name: str = "color") -> Color:
+    """Like `as_color`, for light and other things on which an alpha would have no effect."""
+    if alpha_of(color := as_color(value, name)) < 1:
+        raise ValueError(f"this {name} cannot be see-through, so leave out its alpha of {color[3]:g}")
+    return color
+
+
 def alpha_of(color: Color) -> float:
     return color[3] if len(color) == 4 else 1.0
 

@@ -1,8 +1,9 @@
 """Aids to the eye. They show in colour only: never in depth, ids, picks or bounds."""
 
 import math
+from collections.abc import Mapping
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Unpack
+from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from marey import limits
 from marey.maths.arrays import Size, as_finite, as_points, as_vector
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.camera import Camera
-from marey.scene.color import INK, Color, ColorLike, as_color, as_rgba
+from marey.scene.color import INK, Color, ColorLike, as_opaque, as_rgba
 from marey.scene.drawable import Placement
 from marey.scene.edits import Setting, between, one_of, optional, pixels, positive
 from marey.scene.geometry import primitives
@@ -38,7 +39,12 @@ class Floor(Node):
     _helper = True
     tile = Setting(positive)
     radius = Setting(positive)
-    color = Setting(optional(as_color))
+    color = Setting(optional(as_opaque))
+    _refused: ClassVar[Mapping[str, str]] = {
+        "size": "assign radius or tile",
+        "height": "assign position",
+        "opacity": "a floor fades only with distance, up to radius",
+    }
 
     def __init__(
         self,
@@ -143,6 +149,9 @@ class Trail(Lines):
     """
 
     _helper = True
+    _refused: ClassVar[Mapping[str, str]] = {
+        "points": "call append(...), or assign positions",
+    }
 
     def __init__(
         self,
@@ -176,6 +185,9 @@ class Arrow(Node):
     """A solid arrow from `start` to `end` in its parent's frame. Its `radius` follows its length unless given."""
 
     _helper = True
+    _refused: ClassVar[Mapping[str, str]] = {
+        "start end": "call span(start, end)",
+    }
 
     def __init__(
         self,
@@ -205,6 +217,15 @@ class Arrow(Node):
     @color.setter
     def color(self, color: ColorLike) -> None:
         self._material.color = color
+
+    @property
+    def opacity(self) -> float:
+        """That of `material`."""
+        return self._material.opacity
+
+    @opacity.setter
+    def opacity(self, opacity: float) -> None:
+        self._material.opacity = opacity
 
     def span(self, start: ArrayLike, end: ArrayLike) -> None:
         """Move both ends. This changes poses only, so it is cheap to do every frame."""
@@ -240,6 +261,11 @@ class Text(Node):
     color = Setting(as_rgba, "frozen")
     background = Setting(optional(as_rgba), "frozen")
     size = Setting(optional(pixels), "frozen")
+    _refused: ClassVar[Mapping[str, str]] = {
+        "opacity": "assign a color and a background with alpha",
+        "font_size fontsize": "assign size",
+        "corner": "only a Caption has one",
+    }
 
     def __init__(
         self,

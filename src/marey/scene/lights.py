@@ -1,13 +1,14 @@
 """Lights. At intensity 1, a white matte surface that faces one is white: from 1 m, where distance counts."""
 
 import math
-from typing import Unpack
+from collections.abc import Mapping
+from typing import ClassVar, Unpack
 
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_direction
 from marey.maths.quaternion import Quaternion
-from marey.scene.color import WHITE, Color, ColorLike, as_color, linear_rgb
+from marey.scene.color import WHITE, Color, ColorLike, as_opaque, linear_rgb
 from marey.scene.drawable import Placement
 from marey.scene.edits import Setting, between, flag, not_negative, optional, positive_or_endless
 from marey.scene.graph.node import Node
@@ -24,8 +25,16 @@ class Light(Node):
     _forward_axis = (0, 0, -1)
     _up_axis = (0, 1, 0)
 
-    color = Setting(as_color)
+    color = Setting(as_opaque)
     intensity = Setting(not_negative)
+    _refused: ClassVar[Mapping[str, str]] = {
+        "brightness power energy strength opacity": "assign intensity",
+        "enabled on": "assign visible",
+        "direction target": "only a DirectionalLight or a SpotLight is aimed, by direction or look_at(...)",
+        "range distance": "only a PointLight or a SpotLight has a range",
+        "inner_angle outer_angle": "only a SpotLight has a cone",
+        "ground_color": "only an AmbientLight has that",
+    }
 
     def __init__(self, color: ColorLike, intensity: float, **placement: Unpack[Placement]) -> None:
         super().__init__(**placement)
@@ -135,7 +144,7 @@ class SpotLight(AimedLight):
 class AmbientLight(Light):
     """Light from all around: `color` from the sky, and `ground_color` from below if that is given."""
 
-    ground_color = Setting(optional(as_color))
+    ground_color = Setting(optional(as_opaque))
 
     def __init__(
         self,

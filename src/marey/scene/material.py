@@ -1,11 +1,13 @@
 """How a surface looks: glTF's metallic-roughness model."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from marey.scene.color import BLACK, LIGHT_GREY, WHITE, Color, ColorLike, alpha_of, as_color, linear_rgb
+from marey.scene.attributes import Guarded
+from marey.scene.color import BLACK, LIGHT_GREY, WHITE, Color, ColorLike, alpha_of, as_color, as_opaque, linear_rgb
 from marey.scene.edits import Setting, finite, flag, fraction, not_negative, one_of
 from marey.scene.texture import ImageLike, Texture, as_texture
 
@@ -28,7 +30,7 @@ class FrozenMaterial(NamedTuple):
     """Colour, metallic-roughness, normal, emissive and occlusion."""
 
 
-class Material:
+class Material(Guarded):
     """The look of a surface, which any number of meshes can share. Every argument is also an assignable attribute.
 
     Colours are sRGB. A texture (a `Texture`, a path, a Pillow image or a uint8 array) multiplies its factor, so a
@@ -38,11 +40,12 @@ class Material:
     None blends if `opacity`, `color` or `texture` lets light through.
     """
 
+    name: str | None
     color = Setting(as_color, "frozen")
     texture = Setting(as_texture, "frozen")
     metallic = Setting(fraction, "frozen")
     roughness = Setting(fraction, "frozen")
-    emissive = Setting(as_color, "frozen")
+    emissive = Setting(as_opaque, "frozen")
     emissive_strength = Setting(not_negative, "frozen")
     opacity = Setting(fraction, "frozen")
     double_sided = Setting(flag, "frozen")
@@ -55,6 +58,13 @@ class Material:
     occlusion_strength = Setting(fraction, "frozen")
     alpha_mode: Setting[str | None] = Setting(one_of(None, "opaque", "mask", "blend"), "frozen")
     alpha_cutoff = Setting(not_negative, "frozen")
+    _refused: ClassVar[Mapping[str, str]] = {
+        "alpha transparency transparent": "assign opacity",
+        "diffuse albedo base_color rgba": "assign color",
+        "metalness": "assign metallic",
+        "shininess": "assign roughness, or make one with Material.from_phong",
+        "wireframe": 'assign style = "wireframe" on the Mesh',
+    }
 
     def __init__(
         self,
@@ -127,7 +137,8 @@ class Material:
         metallic = np.interp(tint, (0.1, 0.3), (0, 1)) * np.interp(strength / max(body.max(), 1e-9), (0.4, 0.8), (0, 1))
         metallic *= np.interp(strength, (0.2, 0.4), (0, 1))
         body = body + metallic * np.maximum(highlight - body, 0) if body.any() or strength else np.array(fallback[:3])
-        converted = {"color": (*body, *color[3:]), "metallic": metallic, "roughness": roughness, "emissive": emission}
+        glow = as_color(emission, "emission")[:3]
+        converted = {"color": (*body, *color[3:]), "metallic": metallic, "roughness": roughness, "emissive": glow}
         return cls(**converted | settings)
 
     @cached_property

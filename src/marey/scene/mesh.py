@@ -1,6 +1,7 @@
 """A node that draws triangles."""
 
-from typing import Any, Unpack
+from collections.abc import Mapping
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,10 @@ class Mesh(Drawable):
     _weights: Float32s = _NO_WEIGHTS
     _posed: tuple[Shape, bytes, Shape] | None = None
     """The last deformation: the shape at rest, the weights and joint matrices, and the result."""
+    _refused: ClassVar[Mapping[str, str]] = {
+        "vertices positions": "assign mesh.geometry.positions",
+        "faces normals uvs colors vertex_colors": "assign a new Geometry to mesh.geometry",
+    }
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """The node at the top of a picture."""
 
-from typing import Any, Unpack
+from collections.abc import Mapping
+from typing import Any, ClassVar, Unpack
 
 from marey.scene.background import STUDIO, as_background
 from marey.scene.drawable import Placement
@@ -16,6 +17,10 @@ class Scene(Node):
     """
 
     background = Setting(as_background)
+    _refused: ClassVar[Mapping[str, str]] = {
+        "background_color bg_color": "assign background",
+        "ambient ambient_light": "add an AmbientLight",
+    }
 
     def __init__(self, *children: Node, background: Any = STUDIO, **placement: Unpack[Placement]) -> None:
         super().__init__(**placement)

@@ -1,7 +1,8 @@
 """Lines and points, whose width is in pixels at any distance. Light does not fall on them."""
 
 import dataclasses
-from typing import Any, Unpack
+from collections.abc import Mapping
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +33,11 @@ class Stroke(Drawable):
     """The base of `Lines` and `Points`. Every property can be assigned."""
 
     _opacity = 1.0
+    _refused: ClassVar[Mapping[str, str]] = {
+        "vertices points": "assign positions",
+        "size width line_width linewidth point_size thickness": "Lines have a width and Points a size, in pixels",
+        "geometry material style": "only a Mesh has that: assign positions, color or colors",
+    }
 
     def __init__(
         self, positions: ArrayLike, color: ColorLike | None, colors: ArrayLike | None, **placement: Unpack[Placement]

@@ -18,6 +18,7 @@ from marey.files import StrPath, absolute, expanded
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
 from marey.maths.arrays import Pixels, frozen
+from marey.scene.attributes import Guarded
 from marey.video.encoder import Encoder
 from marey.video.result import Video
 
@@ -46,7 +47,7 @@ def checked_fps(fps: float) -> float:
     return float(fps)
 
 
-class VideoWriter:
+class VideoWriter(Guarded):
     """Writes images to an MP4, MOV, WebM or GIF file or, given a path with no suffix, to a folder of PNGs.
 
     The output appears when the writer closes, whole. If its `with` block fails, what was there before stays.
@@ -54,6 +55,10 @@ class VideoWriter:
     the encoder, so that drawing and encoding share one core.
     """
 
+    frame_count: int
+    video: Video | None
+    """The result, once the writer has closed."""
+    _fixed = ("path", "fps")
     _output: AbstractContextManager[Encoder] | None = None
 
     @spell_checked
@@ -63,8 +68,7 @@ class VideoWriter:
         self.path = absolute(path)
         self.fps = checked_fps(fps)
         self.frame_count = 0
-        self.video: Video | None = None
-        """The result, once the writer has closed."""
+        self.video = None
         self._threads = threads or usable_cores()
         self._jobs: deque[Future[object]] = deque()
         self._closed = False

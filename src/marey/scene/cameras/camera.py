@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +49,17 @@ class Camera(Node):
     _calibration: Intrinsics | None = None
     _near: float | None = None
     _far: float | None = None
+    _refused: ClassVar[Mapping[str, str]] = {
+        "K fx fy cx cy focal_length camera_matrix": "make one with Camera.from_opencv(K, size)",
+        "distortion dist_coeffs fisheye lens": "make one with Camera.from_opencv(K, size, distortion=...)",
+        "fov fovy yfov fov_x fov_degrees fov_y_degrees zoom": "assign fov_y, in radians",
+        "aspect aspect_ratio width resolution": "the picture's shape is the Renderer's size",
+        "znear zfar": "assign near and far",
+        "extrinsics rvec tvec view_matrix": "assign camera_from_world",
+        "target lookat direction": "call look_at(...), or assign forward",
+        "view azimuth azimuth_degrees elevation elevation_degrees distance": "make one with Camera.looking_at",
+        "color opacity": "a camera is not drawn: add a Frustum to see it",
+    }
 
     @classmethod
     def perspective(

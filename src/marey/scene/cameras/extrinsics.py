@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_finite, as_floats, as_vector
 from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, is_rotation
+from marey.maths.transform import Transform
 from marey.scene.graph.pose_checks import as_affine
-
-if TYPE_CHECKING:
-    from marey.maths.transform import Transform
 
 Extrinsics: TypeAlias = "ArrayLike | Transform | tuple[ArrayLike | RotationLike, ArrayLike]"
 

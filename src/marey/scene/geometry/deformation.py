@@ -1,14 +1,15 @@
 """Morph targets and skins, as glTF defines them. Both are frozen, so meshes can share them."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import forks
 from marey.maths.arrays import Floats, frozen
+from marey.scene.attributes import Guarded
 from marey.scene.geometry.buffers import (
     Float32s,
     Frozen,
@@ -29,11 +30,14 @@ _NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
 _WHOLE = frozen(np.ones(1, np.float32))
 
 
-class Morphs(Frozen):
+class Morphs(Frozen, Guarded):
     """Offsets (T, V, 3) for a geometry's `positions`, `normals` and `tangents`, that a mesh's `weights` blend in.
 
     Without offsets of their own, normals follow the morphed surface, and tangents stay.
     """
+
+    _fixed = ("positions", "normals", "tangents", "names", "vertex_count")
+    _refused: ClassVar[Mapping[str, str]] = {"weights": "assign it on the Mesh"}
 
     def __init__(
         self,
@@ -56,13 +60,15 @@ class Morphs(Frozen):
         return len(self.positions)
 
 
-class Skin(Frozen):
+class Skin(Frozen, Guarded):
     """Ties each vertex to some `joints`, by its row of `indices` and `weights` (V, K).
 
     A joint carries a vertex to `joint.world_matrix @ inverse_bind @ vertex` in the world, wherever the mesh's own node
     is. `inverse_binds` (J, 4, 4) are the identity unless given. Each row of weights is scaled to sum to 1, and a row of
     zeros follows its first joint.
     """
+
+    _fixed = ("indices", "weights", "inverse_binds", "vertex_count")
 
     def __init__(
         self, joints: Sequence[Node], indices: ArrayLike, weights: ArrayLike, inverse_binds: ArrayLike | None = None
@@ -130,7 +136,10 @@ def deform(rest: Shape, morphs: Morphs | None, weights: Float32s, skin: Skin | N
     if tangents is not None and rest.tangents is not None:
         tangents = frozen(np.hstack([tangents, rest.tangents[:, 3:]]))
     placed = frozen(positions + origin) if any(origin.tolist()) else positions
-    return Shape(rest.topology, placed, bounds_of(placed), normals, tangents)
+    topology, bounds = rest.topology, bounds_of(placed)
+    if morphs is not None and normals is None:
+        topology = topology.following(placed, bounds)
+    return Shape(topology, placed, bounds, normals, tangents)
 
 
 def _filled(kernel: Any, vectors: Float32s, *arguments: Any) -> Float32s:

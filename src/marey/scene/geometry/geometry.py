@@ -1,15 +1,15 @@
 """Triangle meshes as users build and edit them."""
 
-import dataclasses
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
 from marey.maths.arrays import frozen
+from marey.scene.attributes import Guarded
 from marey.scene.color import linear_colors, srgb_colors
 from marey.scene.edits import between, note_edit
 from marey.scene.geometry import topology
@@ -30,7 +30,7 @@ CREASE_ANGLE = math.radians(40)
 _fold = between(0, math.pi, "an angle from 0 to pi radians")
 
 
-class Geometry:
+class Geometry(Guarded):
     """Triangles that any number of meshes can share. It keeps read-only copies of its arrays.
 
     `positions` is (V, 3). `faces` is (F, 3) indices, counter-clockwise seen from the front. The rest have a row for
@@ -43,6 +43,7 @@ class Geometry:
     """
 
     __slots__ = ("__weakref__", "_shape")
+    _refused: ClassVar[Mapping[str, str]] = {"vertices points": "assign positions"}
 
     def __init__(
         self,
@@ -115,11 +116,7 @@ class Geometry:
     @positions.setter
     def positions(self, value: ArrayLike) -> None:
         positions, bounds = as_positions(value, len(self.positions))
-        topology = self._shape.topology
-        low, high = topology.rest[1].tolist()
-        if low == high:  # A placeholder, all at one point, says nothing about creases.
-            topology = dataclasses.replace(topology, rest=(positions, bounds), rest_normals=None)
-        self._shape = Shape(topology, positions, bounds)
+        self._shape = Shape(self._shape.topology.following(positions, bounds), positions, bounds)
         note_edit(self)
 
     @property

@@ -1,20 +1,29 @@
 """Frozen snapshots of a triangle mesh: what the renderer reads, and the keys under which it caches its work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from marey.maths.arrays import frozen
 from marey.scene.geometry.buffers import Bounds, Float32s, Frozen, Indices, Positions
-from marey.scene.geometry.topology import group_normals, smoothing_groups, vertex_groups, wire_edges
+from marey.scene.geometry.topology import (
+    coincident_pairs,
+    collapsed_faces,
+    group_normals,
+    have_opened,
+    have_parted,
+    smoothing_groups,
+    vertex_groups,
+    wire_edges,
+)
 
 _STEP = 1 << 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Topology(Frozen):
-    """What stays the same while a mesh's vertices move. Creases and edges are found once, on the `rest` positions."""
+    """What stays the same while a mesh's vertices move. Creases are found once, on the `rest` positions."""
 
     faces: Indices
     uv_sets: tuple[Float32s, ...]
@@ -46,9 +55,21 @@ class Topology(Frozen):
     def _resting_normals(self) -> Float32s:
         return group_normals(*self.rest, self.faces, *self.smoothing_groups)
 
+    def following(self, positions: Positions, bounds: Bounds) -> "Topology":
+        """The topology for new positions: this one, unless they open up something that was collapsed at rest.
+
+        Vertices at one place, or a face with no area, say nothing about the creases that they will have when apart.
+        """
+        pairs, faces = self._collapsed
+        if not (have_parted(positions, bounds, pairs) or have_opened(positions, bounds, faces)):
+            return self
+        low, high = self.rest[1].tolist()  # Normals that were given with a mere point are placeholders too.
+        return replace(self, rest=(positions, bounds), rest_normals=None if low == high else self.rest_normals)
+
     @cached_property
-    def edges(self) -> Indices:
-        return wire_edges(*self.rest, self.faces)
+    def _collapsed(self) -> tuple[np.ndarray, Indices]:
+        by_angle = self.rest_normals is None
+        return coincident_pairs(*self.rest), collapsed_faces(*self.rest, self.faces) if by_angle else self.faces[:0]
 
     @cached_property
     def used(self) -> np.ndarray | None:
@@ -97,7 +118,7 @@ class Shape(Frozen):
         """(F, 3): the row of `normals` for each corner of each face."""
         return self.topology.smoothing_groups[0] if self.vertex_normals is None else self.topology.faces
 
-    @property
+    @cached_property
     def edges(self) -> Indices:
-        """(E, 2) vertex indices: each edge once, without the diagonals of flat faces."""
-        return self.topology.edges
+        """(E, 2) vertex indices: each edge once, without the diagonals of faces that are flat in this pose."""
+        return wire_edges(self.positions, self.bounds, self.topology.faces)

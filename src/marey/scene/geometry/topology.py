@@ -4,6 +4,7 @@ Vertices at one place count as one, so a seam in the texture or a file of loose 
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +16,10 @@ FLAT_ANGLE = math.radians(0.5)
 """Faces that fold less than this lie in one plane: files often keep only four or five digits."""
 _WELD_STEPS = 2**21
 """Places that can be told apart along a mesh's longest side."""
+_COLLAPSED, _OPEN = 1e-6, 1e-4
+"""As shares of a mesh's size: a gap that is only rounding, and one that clearly is not."""
+_STEP = 1 << 16
+"""The faces whose sides are spelt out at a time."""
 _NORMAL_STEPS = 64.0
 """Normals within about a degree of each other count as one."""
 
@@ -75,6 +80,30 @@ def wire_edges(positions: Positions, bounds: Bounds, faces: Indices) -> Indices:
     return frozen(np.column_stack([faces.ravel()[drawn], np.roll(faces, -1, 1).ravel()[drawn]]))
 
 
+def coincident_pairs(positions: Positions, bounds: Bounds) -> np.ndarray:
+    """(2, P): each vertex that is at the place of an earlier one, and the first that is there."""
+    places, _ = _weld(in_float32(positions, bounds)[0], _WELD_STEPS / size_of(bounds))
+    is_first = np.diff(np.maximum.accumulate(places), prepend=-1) > 0  # Places are numbered as they turn up.
+    repeats = np.flatnonzero(~is_first)
+    return np.array([repeats, np.flatnonzero(is_first)[places[repeats]]])
+
+
+def have_parted(positions: Positions, bounds: Bounds, pairs: np.ndarray) -> bool:
+    if not pairs.size:
+        return False
+    gaps = positions.take(pairs[0], axis=0) - positions.take(pairs[1], axis=0)
+    return bool(abs(gaps).max() > _OPEN * size_of(bounds))
+
+
+def collapsed_faces(positions: Positions, bounds: Bounds, faces: Indices) -> Indices:
+    """Those of `faces` that have no area."""
+    return faces[_widths(positions, faces) <= _COLLAPSED * size_of(bounds)]
+
+
+def have_opened(positions: Positions, bounds: Bounds, faces: Indices) -> bool:
+    return bool(len(faces) and _widths(positions, faces).max() > _OPEN * size_of(bounds))
+
+
 class _Welded:
     """A mesh whose vertices are sorted into `count` distinct `places`."""
 
@@ -100,11 +129,26 @@ def _weld(vectors: Float32s, scale: float) -> tuple[Indices, int]:
     return places, weld(vectors, scale, table, places)
 
 
-def _longest_sides(positions: Float32s, faces: Indices, step: int = 1 << 16) -> np.ndarray:
+def _longest_sides(positions: Float32s, faces: Indices) -> np.ndarray:
     """(F, 3): True for the longest side of each face."""
     longest = np.empty(faces.shape, bool)
-    for start in range(0, len(faces), step):
-        corners = positions.take(faces[start : start + step], axis=0).astype(float)
-        sides = np.roll(corners, -1, 1) - corners
-        longest[start : start + step] = np.einsum("fki,fki->fk", sides, sides).argmax(axis=1)[:, None] == (0, 1, 2)
+    for some, _, squares in _sides(positions, faces):
+        longest[some] = squares.argmax(axis=1)[:, None] == (0, 1, 2)
     return longest
+
+
+def _widths(positions: Positions, faces: Indices) -> np.ndarray:
+    """(F,): each face's height over its longest side."""
+    widths = np.empty(len(faces))
+    for some, sides, squares in _sides(positions, faces):
+        longest = np.sqrt(squares.max(axis=1))
+        widths[some] = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / np.where(longest, longest, 1)
+    return widths
+
+
+def _sides(positions: Positions, faces: Indices) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Runs of faces, with their sides as vectors (N, 3, 3), and the squares of the sides' lengths (N, 3)."""
+    for start in range(0, len(faces), _STEP):
+        corners = positions.take(faces[start : start + _STEP], axis=0).astype(float)
+        sides = np.roll(corners, -1, 1) - corners
+        yield slice(start, start + _STEP), sides, np.einsum("fki,fki->fk", sides, sides)

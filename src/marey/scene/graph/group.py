@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from marey.maths.arrays import Floats, as_finite
 from marey.maths.components import Components, evaluate, split
 from marey.maths.quaternion import Quaternion, RotationLike, as_rotation, from_unit_components
+from marey.scene.attributes import Guarded
 from marey.scene.graph.factors import NO_SHEAR, ROTATION, SCALE, SHEAR, decompose, recompose
 from marey.scene.graph.gathering import WorldPlan, by_store
 from marey.scene.graph.node import Node, require_nodes, tree_nodes
@@ -19,7 +20,7 @@ from marey.scene.graph.readout import readout
 from marey.scene.graph.store import UNFACTORED, Rows, Store
 
 
-class NodeGroup:
+class NodeGroup(Guarded):
     """A fixed list of nodes whose poses are read and assigned as arrays, in the list's order.
 
     The nodes may be anywhere, and may move between trees. It is quickest when they share one tree.

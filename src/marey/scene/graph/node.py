@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 from os import PathLike
 from threading import get_ident
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, cast, get_args
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,6 +18,7 @@ from marey.maths.arrays import Floats, as_direction, as_points, as_vector
 from marey.maths.bulk import moved
 from marey.maths.components import Components, cross
 from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
+from marey.maths.transform import Transform
 from marey.scene.attributes import Guarded
 from marey.scene.edits import fraction, note_edit, one_of
 from marey.scene.graph import search
@@ -28,9 +29,6 @@ from marey.scene.graph.pose_checks import as_affine, as_scale, as_triple, as_tur
 from marey.scene.graph.readout import readout
 from marey.scene.graph.store import MOVED, UNFACTORED, Store, linear_part
 from marey.scene.graph.tree import TreeNode
-
-if TYPE_CHECKING:
-    from marey.maths.transform import Transform
 
 AnyNode = TypeVar("AnyNode", bound="Node")
 Space = Literal["local", "parent", "world"]
@@ -362,8 +360,6 @@ class Node(Guarded):
 
     def transform_to(self, other: Node | None = None) -> Transform:
         """Give other_from_self, as it is now, for points, directions and normals. None is the world."""
-        from marey.maths.transform import Transform
-
         return Transform(self._world_matrix() if other is None else other._from_world(self._world_matrix()))
 
     # What is drawn
