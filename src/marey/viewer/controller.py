@@ -30,7 +30,7 @@ from marey.viewer.orbit import Orbit
 from marey.viewer.overlay import Mark, paint
 from marey.viewer.panels import JOINTS_WIDTH, MARGIN, HitArea, Panels
 from marey.viewer.player import Player
-from marey.viewer.viewport import Viewport, corners_of, corners_over_time, travels
+from marey.viewer.viewport import Viewport, corners_of, extent_over_time, travels
 
 _CLICK_SLOP = 4
 """A press that strays by more points than this is a drag."""
@@ -240,7 +240,7 @@ class Viewer(Guarded):
         if self.selection:
             points = np.concatenate([*map(corners_of, parts.pieces_of(self.selection))] or [corners_of(self.selection)])
         else:
-            points = corners_over_time(self.subject, self.player.playback if self.player.playing else None)
+            points = extent_over_time(self.subject, self.player.playback if self.player.playing else None)
         self._orbit.glide_to(points, self._clear_size(), _FILL * (0.7 if self.selection else 1))
 
     def screenshot(self) -> Path:

@@ -107,11 +107,7 @@ def trip_for(node: Node, goal: Floats) -> Glide:
 
 
 def _front(node: Node) -> Floats:
-    """Its +X, unless `load` has stood it up from a file that is Y-up. Those face their own +Z, as glTF lays down."""
-    stand = node.children[0] if isinstance(node, Model) and len(node.children) == 1 else None
-    if stand and stand.name is None and np.allclose(stand.rotation.apply((0, 1, 0)), (0, 0, 1)):
-        return stand.direction_to_world((0, 0, 1))
-    return node.forward
+    return node.world_rotation.apply(node.front) if isinstance(node, Model) else node.forward
 
 
 def _heading(direction: Floats) -> Quaternion:

@@ -22,6 +22,8 @@ from marey.viewer.overlay import highlight
 from marey.viewer.parts import pieces_of
 
 _SAMPLED_POSES = 13
+_MARGIN = 0.06
+"""Room round the subject, as a share of its height, which keeps its feet clear of the timeline."""
 _PAPER = 235
 """The grey that shows through a transparent background."""
 
@@ -34,7 +36,7 @@ class Viewport:
     def __init__(self, shot: Shot, playback: Playback | None) -> None:
         self._shot, self._subject, self.renderer = shot, shot.subject, shot.renderer
         survey = _survey(shot.subject, playback)
-        self.extent = _box_round(survey.points)
+        self.extent = _with_margin(survey)
         """Points round all of the subject's first motion."""
         shot.lay_floor(survey)
         shot.floor = self._floor = shot.floor or Floor.under(bounds_of(self.extent))  # for what may be added later
@@ -85,9 +87,9 @@ class Viewport:
         return mask
 
 
-def corners_over_time(subject: Node, playback: Playback | None) -> Floats:
-    """The corners of a box that holds the subject, now and at moments all through its motion."""
-    return _box_round(_survey(subject, playback).points)
+def extent_over_time(subject: Node, playback: Playback | None) -> Floats:
+    """Points round the subject, now and at moments all through its motion."""
+    return _with_margin(_survey(subject, playback))
 
 
 def travels(node: Node, playback: Playback) -> bool:
@@ -98,13 +100,16 @@ def travels(node: Node, playback: Playback) -> bool:
 
 def corners_of(node: Node) -> Floats:
     """(8, 3). A node that is only a point gets a unit cube."""
-    return _box_round(node.bounds())
-
-
-def _box_round(points: Floats) -> Floats:
-    low, high = bounds_of(points)
+    low, high = node.bounds()
     margin = 0.5 * np.array_equal(low, high)
     return np.array(list(product(*zip(low - margin, high + margin, strict=True))))
+
+
+def _with_margin(survey: Survey) -> Floats:
+    """Its points, each grown into a cube. A lone point gets a unit one."""
+    is_point = not np.ptp(survey.points, axis=0).any()
+    margin = 0.5 if is_point else _MARGIN * np.ptp(survey.spans, axis=1).max()
+    return (survey.points[:, None] + list(product((-margin, margin), repeat=3))).reshape(-1, 3)
 
 
 def _survey(subject: Node, playback: Playback | None) -> Survey:
