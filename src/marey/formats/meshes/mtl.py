@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +35,15 @@ def materials(owner: Path, libraries: list[str], wanted: Set[str]) -> dict[str, 
     found: dict[str, Material] = {}
     if not wanted:
         return found
-    for path in dict.fromkeys(_locate(owner, libraries)):
+    for path in _locate(owner, libraries):
         pictures = Pictures(path)
         with reading(path):
             library = {name: _Description(path, each, pictures) for name, each in _split(read_text(path)).items()}
             for name, description in library.items():
                 if name in wanted and name not in found:
                     found[name] = description.material(name, library.values())
+        if len(found) == len(wanted):
+            break
     if libraries and (missing := sorted(wanted - found.keys())):
         named = ", ".join(repr(library.strip()) for library in dict.fromkeys(libraries))
         warn(owner, f"found no library ({named}) that defines {', '.join(map(repr, missing[:5]))}; grey is used")
@@ -49,12 +52,10 @@ def materials(owner: Path, libraries: list[str], wanted: Set[str]) -> dict[str, 
 
 def _locate(owner: Path, libraries: list[str]) -> Iterator[Path]:
     """A statement may list several libraries, but a name may have spaces, and an OBJ is often renamed with its MTL."""
-    for statement in dict.fromkeys(libraries):
-        for name in dict.fromkeys([statement.strip(), *statement.split(), f"{owner.stem}.mtl"]):
-            try:
-                yield find_file(beside(owner, name.strip('"')))
-            except (OSError, ValueError):
-                continue
+    names = (name for statement in libraries for name in (statement.strip(), *statement.split()))
+    for name in dict.fromkeys([*names, f"{owner.stem}.mtl"] if libraries else []):
+        with suppress(OSError, ValueError):
+            yield find_file(beside(owner, name.strip('"')))
 
 
 def _split(text: str) -> dict[str, _Statements]:

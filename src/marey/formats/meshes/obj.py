@@ -40,28 +40,37 @@ class _Source:
 
     def __init__(self, text: str) -> None:
         # A continued line is joined to the next, and empty ones are put after it to keep the numbering.
-        text = _CONTINUED.sub(lambda lines: lines[0].replace("\\\n", " ") + "\n" * lines[0].count("\n"), text)
+        if "\\" in text:
+            text = _CONTINUED.sub(lambda lines: lines[0].replace("\\\n", " ") + "\n" * lines[0].count("\n"), text)
         text = _INDENT.sub("\n", "\n" + text.replace("\t", " "))
         self._codes = np.frombuffer(f"{text[1:]}\n{' ' * 8}".encode(), np.uint8)
         ends = np.flatnonzero(self._codes == ord("\n")) + 1
         self._lengths = np.diff(ends, prepend=0)
         self._starts = ends - self._lengths
         # The first eight bytes of each line as one number, in lower case. A line end reads as a space.
-        heads = np.lib.stride_tricks.sliding_window_view(self._codes, 8)[self._starts]
-        self._heads = np.where(heads == ord("\n"), ord(" "), heads | 0x20).astype(np.uint8).view("<u8").ravel()
+        heads = np.ndarray(len(self._codes) - 7, "<u8", self._codes, strides=(1,))[self._starts].view(np.uint8)
+        self._heads = np.where(heads == ord("\n"), np.uint8(ord(" ")), heads | 0x20).view("<u8")
+        initials = self._heads.view(np.uint8)[::8]
+        self._rare = np.flatnonzero((initials != ord("v")) & (initials != ord("f")))
 
     def __getitem__(self, keyword: str) -> "_Statements":
         head = f"{keyword} ".encode()
-        rows = np.flatnonzero(
-            self._heads & np.uint64(256 ** len(head) - 1) == np.uint64(int.from_bytes(head, "little"))
-        )
+        mask, wanted = np.uint64(256 ** len(head) - 1), np.uint64(int.from_bytes(head, "little"))
+        if keyword[0] in "vf":
+            rows = np.flatnonzero(self._heads & mask == wanted)
+        else:
+            rows = self._rare[self._heads[self._rare] & mask == wanted]
         if not len(rows):
             return _Statements(rows, "")
-        span = slice(rows[0], rows[-1] + 1)
-        chosen = np.zeros(len(self._starts), bool)
-        chosen[rows] = True
         codes = self._codes[self._starts[rows[0]] : self._starts[rows[-1]] + self._lengths[rows[-1]]]
-        codes = codes[np.repeat(chosen[span], self._lengths[span])]
+        if len(rows) == rows[-1] + 1 - rows[0]:
+            codes = codes.copy()
+        elif keyword[0] in "vf":
+            chosen = np.zeros(rows[-1] + 1 - rows[0], bool)
+            chosen[rows - rows[0]] = True
+            codes = codes[np.repeat(chosen, self._lengths[rows[0] : rows[-1] + 1])]
+        else:
+            codes = self._codes[np.repeat(self._starts[rows], self._lengths[rows]) + polygons.runs(self._lengths[rows])]
         starts = np.cumsum(self._lengths[rows]) - self._lengths[rows]
         codes[starts[:, None] + np.arange(len(keyword))] = ord(" ")
         return _Statements(rows + 1, codes[:-1].tobytes().decode())
@@ -79,6 +88,9 @@ class _Statements:
     def names(self) -> list[str]:
         return [line.strip() for line in self.text.split("\n")][: len(self)]
 
+    def uncommented(self) -> str:
+        return _COMMENT.sub("", self.text) if "#" in self.text else self.text
+
     def fault(self, row: int, cause: object) -> ValueError:
         return ValueError(f"line {self.lines[row]}: {cause}")
 
@@ -86,7 +98,7 @@ class _Statements:
         """A row of up to seven numbers for each statement, padded with zeros, and how many each one gave."""
         if not self:
             return np.zeros((0, 7)), np.zeros(0, int)
-        text = _COMMENT.sub("", self.text)
+        text = self.uncommented()
         counts = per_line(*word_starts(text))
         if counts.min() < least:
             raise self.fault(int(np.argmax(counts < least)), f"a {what} needs {least} numbers")
@@ -235,7 +247,7 @@ def _vertices(vertices: _Statements) -> tuple[np.ndarray, np.ndarray | None]:
 def _corners(statements: dict[str, _Statements], keyword: str) -> tuple[np.ndarray, np.ndarray]:
     """(3, corners) rows of v, vt and vn, which are -1 where a corner names none, and each statement's corner count."""
     faces = statements[keyword]
-    text = _COMMENT.sub("", faces.text).replace("//", "/0/")
+    text = faces.uncommented().replace("//", "/0/")
     codes, starts = word_starts(text, "/")
     values = faces.numbers(text.replace("/", " "), np.int64, per_line(codes, starts))
     firsts = np.flatnonzero(codes[starts - 1] != ord("/"))
