@@ -2,6 +2,7 @@
 
 import re
 from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -20,7 +21,7 @@ _ATTRIBUTE = re.compile(r"""=\s*("[^"]*"|'[^']*')""")
 _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
 _START_TAG = re.compile(r"<\w")
 
-_STEP = re.compile(r"(/*)([\w*]+)")
+_steps = cache(re.compile(r"(/*)([\w*]+)").findall)
 _LEGACY_ENCODING = re.compile(rb"<\?xml[^>]*encoding=.(iso-8859-\d+|windows-125\d|gb\w+|shift_jis)", re.IGNORECASE)
 
 
@@ -59,7 +60,7 @@ class Element(ElementTree.Element):
         if "[" in path:
             return self.findall(path)  # type: ignore[return-value]
         found: list[Any] = [self]
-        for slashes, tag in _STEP.findall(path):
+        for slashes, tag in _steps(path):
             if slashes == "//":
                 found = [below for each in found for below in each.iter(tag) if below is not each]
             else:

@@ -10,7 +10,7 @@ from marey.formats.collada.document import Document
 from marey.formats.collada.geometry import Sources, whole_number
 from marey.formats.collada.transforms import transform
 from marey.formats.markup import Element
-from marey.formats.meshes.corners import first_outside
+from marey.formats.meshes.indexing import first_outside
 from marey.formats.meshes.polygons import runs
 from marey.formats.numerals import numbers, vector
 from marey.scene.geometry.deformation import Morphs, Skin

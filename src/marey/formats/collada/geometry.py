@@ -7,9 +7,9 @@ import numpy as np
 
 from marey.formats.collada.document import Document
 from marey.formats.markup import Element
-from marey.formats.meshes import loose, polygons
-from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
-from marey.formats.meshes.paint import unit_colors
+from marey.formats.meshes import polygons, strokes
+from marey.formats.meshes.indexing import Attribute, build_geometry, first_outside
+from marey.formats.meshes.materials import unit_colors
 from marey.formats.numerals import numbers
 from marey.scene.geometry.geometry import Geometry
 from marey.scene.material import Material
@@ -108,7 +108,7 @@ class Primitive:
             return None
         positions, corners = self._positions
         sizes = np.full(len(corners) // 2, 2) if self._element.tag == "lines" else self._sizes
-        return loose.lines(positions, None, corners[polygons.segments(sizes)])
+        return strokes.lines(positions, None, corners[polygons.segments(sizes)])
 
     def _read_corners(self, lists: list[Element]) -> tuple[np.ndarray, np.ndarray]:
         texts = [each.text or "" for each in lists]

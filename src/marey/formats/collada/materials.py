@@ -10,8 +10,8 @@ from marey.formats.collada.document import Document
 from marey.formats.errors import note, warn
 from marey.formats.markup import Element
 from marey.formats.meshes import texture_maps
-from marey.formats.meshes.paint import unit_colors, visible_opacity
-from marey.formats.meshes.pictures import Pictures
+from marey.formats.meshes.images import ImageLoader
+from marey.formats.meshes.materials import unit_colors, visible_opacity
 from marey.formats.numerals import vector
 from marey.maths.affine import rotate_2d
 from marey.scene.color import BLACK, LIGHT_GREY, WHITE
@@ -33,7 +33,7 @@ class Materials:
     """Converts each of a document's materials once."""
 
     def __init__(self, document: Document) -> None:
-        self._document, self._pictures = document, Pictures(document.path)
+        self._document, self._images = document, ImageLoader(document.path)
         self._converted: dict[tuple[str, bool], BoundMaterial | None] = {}
 
     def get(self, url: str, double_sided: bool) -> BoundMaterial | None:
@@ -61,7 +61,7 @@ class Materials:
         effect = None if instance is None else self._document.find("effect", instance.get("url"))
         if instance is None or effect is None:
             return None
-        return _Effect(effect, instance.all("setparam"), self._document, self._pictures)
+        return _Effect(effect, instance.all("setparam"), self._document, self._images)
 
     @cached_property
     def _stated_opacities(self) -> set[float]:
@@ -77,8 +77,8 @@ def says_double_sided(element: Element) -> bool:
 class _Effect:
     """An <effect>, with the `settings` by which one material overrides its parameters."""
 
-    def __init__(self, element: Element, settings: list[Element], document: Document, pictures: Pictures) -> None:
-        self.element, self._document, self._pictures = element, document, pictures
+    def __init__(self, element: Element, settings: list[Element], document: Document, images: ImageLoader) -> None:
+        self.element, self._document, self._images = element, document, images
         self.shader = next((each for each in element.all("profile_COMMON/technique/*") if each.tag in _SHADERS), None)
         self._declared = {each.get("sid"): each for each in element.all(".//newparam")}
         settings = element.all("profile_COMMON//setparam") + settings
@@ -178,11 +178,11 @@ class _Effect:
     def _image(self, url: str | None) -> Bitmap | None:
         image = self._document.find("image", url)
         if image is None:
-            return self._pictures.get(url) if url else None
+            return self._images.get(url) if url else None
         if embedded := image.findtext("init_from/hex") or image.findtext("data"):
             return as_bitmap(bytes.fromhex(embedded))
         reference = (image.findtext("init_from/ref") or image.findtext("init_from", "")).strip()
-        return self._pictures.get(reference) if reference else None
+        return self._images.get(reference) if reference else None
 
 
 def _placed(texture: Element) -> np.ndarray | None:

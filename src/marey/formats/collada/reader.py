@@ -19,7 +19,7 @@ from marey.formats.collada.transforms import Coordinates
 from marey.formats.contents import Contents
 from marey.formats.errors import EmptyFile, note, warn
 from marey.formats.markup import Element
-from marey.formats.meshes.paint import dress
+from marey.formats.meshes.materials import adapted
 from marey.formats.numerals import vector
 from marey.formats.options import LoadOptions
 from marey.scene.cameras.camera import Camera
@@ -137,7 +137,7 @@ class _Builder:
                     self.plain.double_sided |= double_sided and material is None
                     morphs, weights = controlled.morphs(surface.rows)
                     skin = controlled.bound(surface.rows, partial(self._joint, instance), self._top)
-                    material = dress(surface.geometry, material or self.plain)
+                    material = adapted(surface.geometry, material or self.plain)
                     nodes.append(Mesh(surface.geometry, material, skin=skin, morphs=morphs, weights=weights))
         for node in nodes:
             node.matrix = matrix

@@ -13,7 +13,7 @@ from marey import inputs
 from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
-from marey.formats.meshes.pictures import shared_bitmap
+from marey.formats.meshes.images import shared_bitmap
 from marey.formats.resources import read_bytes
 from marey.jit.threads import usable_cores
 from marey.scene.texture import Bitmap, Texture

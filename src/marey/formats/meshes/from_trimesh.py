@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from marey.formats.contents import Contents
-from marey.formats.meshes.paint import dress
+from marey.formats.meshes.materials import adapted
 from marey.formats.options import LoadOptions
 from marey.scene.color import to_srgb
 from marey.scene.geometry.geometry import Geometry
@@ -39,7 +39,7 @@ def _drawable(source: Any) -> Node:
     if hasattr(source, "faces"):
         geometry = Geometry.from_trimesh(source)
         material = _material(getattr(source.visual, "material", None))
-        return Mesh(geometry, dress(geometry, material or Material(double_sided=True)))
+        return Mesh(geometry, adapted(geometry, material or Material(double_sided=True)))
     if hasattr(source, "entities"):
         points = np.asarray(source.vertices)
         curves = [np.asarray(each.discrete(points)) for each in source.entities]

@@ -10,8 +10,8 @@ import numpy as np
 
 from marey.formats.errors import note, reading, warn
 from marey.formats.meshes import texture_maps
-from marey.formats.meshes.paint import unit_colors, visible_opacity
-from marey.formats.meshes.pictures import Pictures, beside
+from marey.formats.meshes.images import ImageLoader, beside
+from marey.formats.meshes.materials import unit_colors, visible_opacity
 from marey.formats.numerals import vector
 from marey.formats.resources import find_file
 from marey.formats.text import read_text
@@ -36,9 +36,9 @@ def materials(owner: Path, libraries: list[str], wanted: Set[str]) -> dict[str, 
     if not wanted:
         return found
     for path in _locate(owner, libraries):
-        pictures = Pictures(path)
+        images = ImageLoader(path)
         with reading(path):
-            library = {name: _Description(path, each, pictures) for name, each in _split(read_text(path)).items()}
+            library = {name: _Description(path, each, images) for name, each in _split(read_text(path)).items()}
             for name, description in library.items():
                 if name in wanted and name not in found:
                     found[name] = description.material(name, library.values())
@@ -71,8 +71,8 @@ def _split(text: str) -> dict[str, _Statements]:
 
 
 class _Description:
-    def __init__(self, path: Path, statements: _Statements, pictures: Pictures) -> None:
-        self._path, self._statements, self._pictures = path, statements, pictures
+    def __init__(self, path: Path, statements: _Statements, images: ImageLoader) -> None:
+        self._path, self._statements, self._images = path, statements, images
 
     def material(self, name: str, library: Iterable["_Description"]) -> Material:
         texture, glow = self._texture(self._first("map_kd", "map_ka")), self._texture("map_ke")
@@ -188,7 +188,7 @@ class _Description:
         if keyword not in self._statements:
             return None
         name, options = self._map(keyword)
-        image = self._pictures.get(name)
+        image = self._images.get(name)
         if image is None:
             return None
         (width, height), (left, bottom) = self._option(keyword, "s", (1, 1)), self._option(keyword, "o", (0, 0))

@@ -12,9 +12,9 @@ import numpy as np
 
 from marey.formats.contents import Contents
 from marey.formats.errors import EmptyFile
-from marey.formats.meshes import loose, mtl, polygons
-from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
-from marey.formats.meshes.paint import dress, one_sided, unit_colors
+from marey.formats.meshes import mtl, polygons, strokes
+from marey.formats.meshes.indexing import Attribute, build_geometry, first_outside
+from marey.formats.meshes.materials import adapted, one_sided, unit_colors
 from marey.formats.meshes.smoothing import smoothed_normals
 from marey.formats.meshes.twins import reversed_twins
 from marey.formats.numerals import BadNumber, numbers, per_line, row_of, word_starts
@@ -134,10 +134,10 @@ def read(path: Path, options: LoadOptions) -> Contents:
     if not (nodes and options.as_part):
         if statements["l"]:
             (corners, _, _), sizes = _corners(statements, "l")
-            nodes.append(loose.lines(positions, colors, corners[polygons.segments(sizes)]))
+            nodes.append(strokes.lines(positions, colors, corners[polygons.segments(sizes)]))
         if statements["p"] or not nodes:
             shown = _corners(statements, "p")[0][0] if statements["p"] else slice(None)
-            nodes.append(loose.points(path, positions[shown], None if colors is None else colors[shown]))
+            nodes.append(strokes.points(path, positions[shown], None if colors is None else colors[shown]))
     return Contents(nodes, plain=plain)
 
 
@@ -173,7 +173,7 @@ def _meshes(
         geometry, _ = build_geometry(
             positions, faces.corners[places], attributes, whole=len(parts) == 1, crease_angle=crease_angle
         )
-        yield Mesh(geometry, dress(geometry, sided(material) if key % 2 else material), name=name or None)
+        yield Mesh(geometry, adapted(geometry, sided(material) if key % 2 else material), name=name or None)
 
 
 class _Faces:

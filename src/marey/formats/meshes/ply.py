@@ -7,10 +7,10 @@ import numpy as np
 
 from marey.formats.contents import Contents
 from marey.formats.errors import EmptyFile
-from marey.formats.meshes import loose, polygons
-from marey.formats.meshes.corners import Attribute, build_geometry, first_outside
-from marey.formats.meshes.paint import dress, one_sided, unit_colors
-from marey.formats.meshes.pictures import Pictures
+from marey.formats.meshes import polygons, strokes
+from marey.formats.meshes.images import ImageLoader
+from marey.formats.meshes.indexing import Attribute, build_geometry, first_outside
+from marey.formats.meshes.materials import adapted, one_sided, unit_colors
 from marey.formats.meshes.ply_syntax import Lists, Table, parse
 from marey.formats.meshes.twins import reversed_twins
 from marey.formats.numerals import row_of
@@ -45,10 +45,10 @@ def read(path: Path, options: LoadOptions) -> Contents:
     if ends is not None:
         segments = _checked(Lists(ends.ravel(), np.full(len(ends), 2)), "edge", len(positions)).items
         if (own := _colors(edges)) is None:
-            nodes.append(loose.lines(positions, colors, segments))
+            nodes.append(strokes.lines(positions, colors, segments))
         else:
-            nodes.append(loose.lines(positions[segments], own.repeat(2, axis=0), np.arange(len(segments))))
-    return Contents(nodes or [loose.points(path, positions, colors)], plain=surfaces.plain)
+            nodes.append(strokes.lines(positions[segments], own.repeat(2, axis=0), np.arange(len(segments))))
+    return Contents(nodes or [strokes.points(path, positions, colors)], plain=surfaces.plain)
 
 
 class _Surfaces:
@@ -59,7 +59,7 @@ class _Surfaces:
         self._vertices, self._positions, self._colors = vertices, positions, colors
         # MeshLab names the textures in comments, and gives each face the number of its own.
         self._names = [text.split(None, 1)[-1] for text in comments if text.lower().startswith("texturefile ")]
-        self._pictures = Pictures(path)
+        self._images = ImageLoader(path)
 
     def meshes(self, element: str, faces: Table) -> Iterator[Mesh]:
         """One for each texture, and another for the faces whose reversed twins have colours of their own."""
@@ -87,7 +87,7 @@ class _Surfaces:
         parts = {int(key): keys[owners] == key for key in np.unique(keys[owners])} if keys.any() else {0: slice(None)}
         for key, chosen in parts.items():
             is_textured = "uvs" in attributes and 0 <= key // 2 < len(self._names)
-            texture = self._pictures.get(self._names[key // 2]) if is_textured else None
+            texture = self._images.get(self._names[key // 2]) if is_textured else None
             own = {
                 name: Attribute(values, None if rows is None else rows.reshape(-1, 3)[chosen])
                 for name, (values, rows) in attributes.items()
@@ -99,7 +99,7 @@ class _Surfaces:
                 material = Material(texture=texture, double_sided=True, alpha_mode="opaque")
             elif "colors" in own and own["colors"].values.shape[1] == 4:
                 material = Material(double_sided=True, alpha_mode="blend")
-            yield Mesh(geometry, dress(geometry, one_sided(material) if key % 2 else material))
+            yield Mesh(geometry, adapted(geometry, one_sided(material) if key % 2 else material))
 
 
 def _columns(table: Table, *spellings: str) -> np.ndarray | None:

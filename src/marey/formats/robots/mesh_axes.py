@@ -15,8 +15,8 @@ import numpy as np
 from marey.formats.errors import holding_warnings, note
 from marey.formats.markup import Element
 from marey.formats.registry import Format
+from marey.formats.robots.attributes import origin
 from marey.formats.robots.tree import Tree, linked
-from marey.formats.robots.values import origin
 from marey.formats.robots.visuals import MeshFile, Visuals
 
 _FIT_VOTES, _REACH_VOTES = 3, 1

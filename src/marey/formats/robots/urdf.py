@@ -14,9 +14,9 @@ from marey.formats.markup import Element
 from marey.formats.numerals import numbers
 from marey.formats.options import LoadOptions
 from marey.formats.robots import mesh_axes
+from marey.formats.robots.attributes import number, origin, triple
 from marey.formats.robots.packages import Packages
 from marey.formats.robots.tree import Tree, linked
-from marey.formats.robots.values import number, origin, triple
 from marey.formats.robots.visuals import Visuals
 from marey.maths.affine import rotate, translate
 from marey.motion.joint import Joint, Mimic

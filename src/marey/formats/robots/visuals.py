@@ -11,13 +11,13 @@ import numpy as np
 from marey import limits
 from marey.formats.errors import EmptyFile, LoadError, reading, warn
 from marey.formats.markup import Element
-from marey.formats.meshes.paint import dress, unit_colors
-from marey.formats.meshes.pictures import Pictures
+from marey.formats.meshes.images import ImageLoader
+from marey.formats.meshes.materials import adapted, unit_colors
 from marey.formats.numerals import vector
 from marey.formats.options import LoadOptions
 from marey.formats.registry import COLLADA, GLTF, STL, URDF, Format, identify
+from marey.formats.robots.attributes import number, origin, triple
 from marey.formats.robots.packages import Packages
-from marey.formats.robots.values import number, origin, triple
 from marey.scene.drawable import Drawable
 from marey.scene.geometry import primitives
 from marey.scene.geometry.geometry import Geometry
@@ -56,7 +56,7 @@ class Visuals:
 
     def __init__(self, path: Path, robot: Element, packages: Packages, mesh_up: str | None) -> None:
         self._packages, self._mesh_up = packages, mesh_up
-        self._pictures = Pictures(path, packages.locate)
+        self._images = ImageLoader(path, packages.locate)
         self._files: dict[str, MeshFile | None] = {}
         self._node_count = 0
         self._materials: dict[tuple[Element | None, bool], Material] = {}
@@ -138,7 +138,7 @@ class Visuals:
             if isinstance(part, Mesh) and part.material is file.plain and material is not None:
                 if file.format is STL and part.geometry.colors is not None:
                     part.geometry = Geometry(part.geometry.positions, part.geometry.faces)
-                part.material = dress(part.geometry, self._material(material, file.plain.double_sided))
+                part.material = adapted(part.geometry, self._material(material, file.plain.double_sided))
         if up == "z":
             return node
         holder = Node()
@@ -190,7 +190,7 @@ class Visuals:
                 except ValueError as error:  # ROS carries on too, so such files are published
                     warn(None, f"{error}; grey is used")
             if (picture := element.first("texture")) is not None and picture.get("filename"):
-                texture = self._pictures.get(picture.attribute("filename"))
+                texture = self._images.get(picture.attribute("filename"))
         return Material(color=color, texture=texture, double_sided=double_sided, name=element.get("name") or None)
 
 

@@ -1,4 +1,4 @@
-"""The picture files that materials name."""
+"""The image files that materials name."""
 
 from collections.abc import Callable, Iterator
 from hashlib import sha256
@@ -13,7 +13,7 @@ _USUAL_FOLDERS = (".", "textures", "images", "..", "../textures", "../materials/
 _in_use: WeakValueDictionary[bytes, Bitmap] = WeakValueDictionary()
 
 
-class Pictures:
+class ImageLoader:
     """Reads each picture that the file at `owner` names once. One that cannot be had is one warning, and None."""
 
     def __init__(self, owner: Path, locate: Callable[[str], Path] | None = None) -> None:

@@ -33,7 +33,7 @@ def one_sided(material: Material) -> Material:
     return material
 
 
-def dress(geometry: Geometry, material: Material) -> Material:
+def adapted(geometry: Geometry, material: Material) -> Material:
     """`material`, or a copy of it that suits `geometry`."""
     texture = material.texture
     if texture is not None and geometry.uvs is None:  # some robots colour their STL meshes with a plain picture
