@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from marey.files import StrPath, expanded
 from marey.formats.errors import reading, warn, warning_at_the_end
-from marey.formats.recordings import archives, tables
-from marey.formats.recordings.archives import Archive
-from marey.formats.recordings.columns import to_clip
-from marey.formats.recordings.layouts import QUATERNION_ORDERS, Layouts
-from marey.formats.recordings.timing import stored_fps
+from marey.formats.logs import archives, tables
+from marey.formats.logs.archives import Archive
+from marey.formats.logs.columns import to_clip
+from marey.formats.logs.layouts import QUATERNION_ORDERS, Layouts
+from marey.formats.logs.timing import stored_fps
 from marey.maths.arrays import as_positive
 from marey.motion.clip import DEFAULT_FPS, Clip
 from marey.motion.joint import doubt_of_radians

@@ -65,7 +65,7 @@ FORMATS = (
     Format("OBJ", "meshes.obj", (".obj",), (_OBJ_STATEMENTS,)),
     Format("PLY", "meshes.ply", (".ply",), (opening(r"ply\s+(format|comment)\s"),)),
     STL,
-    Format("a sequence of points", "recordings.sequences", (".npz", ".npy", ".json", ".csv", ".tsv"), (_NUMPY,)),
+    Format("a sequence of points", "sequences.reader", (".npz", ".npy", ".json", ".csv", ".tsv"), (_NUMPY,)),
     Format("an object of trimesh's", "meshes.from_trimesh", library="trimesh"),
 )
 SUFFIXES = tuple(suffix for each in FORMATS for suffix in each.suffixes)

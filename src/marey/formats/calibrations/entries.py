@@ -15,8 +15,8 @@ import yaml
 from marey import limits
 from marey.formats import markup
 from marey.formats.calibrations import colmap
+from marey.formats.logs.archives import Archive
 from marey.formats.numerals import number
-from marey.formats.recordings.archives import Archive
 from marey.formats.text import read_text
 from marey.maths.arrays import Floats
 

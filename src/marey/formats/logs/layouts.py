@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from marey import limits
-from marey.formats.recordings.archives import Archive, describe, names_in, numbers_in
-from marey.formats.recordings.columns import Columns, Vocabulary
-from marey.formats.recordings.labels import fold, split_unit
-from marey.formats.recordings.relabelling import NAME_THEM, from_numbers, from_rostopic, what_it_takes
-from marey.formats.recordings.tables import Table
-from marey.formats.recordings.timing import is_timing, stored_times
+from marey.formats.logs.archives import Archive, describe, names_in, numbers_in
+from marey.formats.logs.columns import Columns, Vocabulary
+from marey.formats.logs.labels import fold, split_unit
+from marey.formats.logs.relabelling import NAME_THEM, from_numbers, from_rostopic, what_it_takes
+from marey.formats.logs.tables import Table
+from marey.formats.logs.timing import is_timing, stored_times
 from marey.formats.text import read_text
 from marey.motion.model import Model
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from marey.formats.recordings.labels import fold
-from marey.formats.recordings.tables import Table
+from marey.formats.logs.labels import fold
+from marey.formats.logs.tables import Table
 
 _UNUSED = "index"
 """A label whose column is ignored."""

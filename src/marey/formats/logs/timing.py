@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from marey.formats.errors import warn
-from marey.formats.recordings.archives import Archive
-from marey.formats.recordings.labels import FRAME, TIME, UNITS, fold, split_unit, unit_size
+from marey.formats.logs.archives import Archive
+from marey.formats.logs.labels import FRAME, TIME, UNITS, fold, split_unit, unit_size
 from marey.maths.arrays import Floats
 
 _RATES = ("fps", "frame_rate", "framerate", "mocap_frame_rate", "mocap_framerate", "sample_rate", "frequency", "hz")

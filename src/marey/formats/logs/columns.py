@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from marey.formats.errors import reading
-from marey.formats.recordings.labels import FRAME, TIME, fold, split_unit, unit_size
-from marey.formats.recordings.tables import Table
-from marey.formats.recordings.timing import seconds
+from marey.formats.logs.labels import FRAME, TIME, fold, split_unit, unit_size
+from marey.formats.logs.tables import Table
+from marey.formats.logs.timing import seconds
 from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
 from marey.motion.clip import Clip

@@ -8,12 +8,12 @@ import numpy as np
 from marey import inputs, limits
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warn
+from marey.formats.logs import archives, tables
+from marey.formats.logs.archives import Archive, describe, names_in, numbers_in
+from marey.formats.logs.labels import FRAME, TIME, fold, split_unit, unit_size
+from marey.formats.logs.tables import Table
+from marey.formats.logs.timing import seconds, stored_fps, stored_times
 from marey.formats.options import LoadOptions
-from marey.formats.recordings import archives, tables
-from marey.formats.recordings.archives import Archive, describe, names_in, numbers_in
-from marey.formats.recordings.labels import FRAME, TIME, fold, split_unit, unit_size
-from marey.formats.recordings.tables import Table
-from marey.formats.recordings.timing import seconds, stored_fps, stored_times
 from marey.formats.text import read_text
 from marey.maths.arrays import Floats
 from marey.motion.clip import DEFAULT_FPS

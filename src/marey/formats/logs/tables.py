@@ -9,9 +9,9 @@ from typing import NoReturn
 import numpy as np
 
 from marey import limits
+from marey.formats.logs.cells import NUMBER, clock_times, is_comment, is_data, likeliest_delimiter, numbers, split
+from marey.formats.logs.labels import is_unit
 from marey.formats.numerals import USABLE, number, usable
-from marey.formats.recordings.cells import NUMBER, clock_times, is_comment, is_data, likeliest_delimiter, numbers, split
-from marey.formats.recordings.labels import is_unit
 from marey.maths.arrays import Floats
 
 SUFFIXES = (".csv", ".tsv", ".txt")

@@ -14,8 +14,8 @@ from numpy.lib import format as npy
 
 from marey import limits
 from marey.formats.errors import reading
+from marey.formats.logs.labels import fold
 from marey.formats.numerals import USABLE, number, usable
-from marey.formats.recordings.labels import fold
 from marey.formats.resources import read_bytes
 
 SUFFIXES = (".npy", ".npz", ".json")

@@ -1,1 +1,0 @@
-"""Motion held as plain numbers: tables, NumPy files and JSON."""

@@ -1,0 +1,1 @@
+"""Motion that holds its own shape: joint positions and vertices over time."""
