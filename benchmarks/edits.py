@@ -12,6 +12,7 @@ import marey
 
 MESHES = 10_000
 MOST_SLOWDOWN = 1.3
+SHELF = marey.Node()
 
 Edit = Callable[[marey.Scene, marey.Mesh, int], None]
 
@@ -45,7 +46,7 @@ def remove(scene: marey.Scene, mesh: marey.Mesh, turn: int) -> None:
 
 
 def reparent(scene: marey.Scene, mesh: marey.Mesh, turn: int) -> None:
-    mesh.set_parent(scene if turn % 2 else scene.find("shelf"))
+    mesh.set_parent(scene if turn % 2 else SHELF)
 
 
 EDITS: dict[str, Edit] = {
@@ -66,7 +67,7 @@ def edited_frames(edit: Edit, seed: int, **options: object) -> Step:
         marey.Mesh(marey.box(size), color=chance.random(3), position=chance.uniform(-5, 5, 3))
         for size in chance.uniform(0.05, 0.2, MESHES)
     ]
-    scene, renderer = marey.Scene(marey.Node("shelf"), *meshes), marey.Renderer((64, 64), threads=1, **options)
+    scene, renderer = marey.Scene(SHELF, *meshes), marey.Renderer((64, 64), threads=1, **options)
     camera, turns = marey.Camera.looking_at(scene, size=renderer.size), count()
     renderer.render(scene, camera)
 

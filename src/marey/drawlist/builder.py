@@ -85,7 +85,7 @@ class SnapshotBuilder:
 
     def _apply(self, update: Update) -> None:
         tree, touched, left, renumbered = update
-        self._tree, nodes = tree, tree.nodes_at(touched)
+        earlier, self._tree, nodes = self._tree, tree, tree.nodes_at(touched)
         had_fixtures = any(node in self._fixtures for node in (*left, *nodes))
         for node in left:
             self._release(node)
@@ -93,7 +93,8 @@ class SnapshotBuilder:
             self._dirty.ignore(left)
             self._dirty.watch(nodes)
             self._fixtures = {node: int(renumbered[place]) for node, place in self._fixtures.items()}
-        assign_ids(tree.root, nodes, whole_tree=False)
+        if tree is not earlier:
+            assign_ids(tree.root, nodes, whole_tree=False)
 
         rows: list[tuple[int, int, Draw]] = []
         for place, node, flags in zip(touched, nodes, tree.flags[touched].tolist(), strict=True):

@@ -1,6 +1,7 @@
 """Making each draw list from the one before. Python works only for the rows that change; NumPy copies the rest."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,20 +47,17 @@ class DrawListEditor:
             DRAW,
         )
 
+        slots: Any
         if renumbered is None and gone["node"].tolist() == new["node"].tolist():
             slots, draws, materials = dropped, old.draws.view(_ROW).copy().view(DRAW), old.materials.copy()
         elif len(dropped) == len(nodes):
             slots, draws, materials = np.arange(len(new)), new, np.empty((len(new), MATERIAL_SIZE), np.float32)
             self._nodes = new["node"].astype(np.intp)
         else:
-            sources = (~is_dropped).nonzero()[0]
-            slots, self._nodes = np.arange(len(new)), nodes.take(sources)
-            if len(new):
-                before = self._nodes.searchsorted(new["node"])
-                slots, sources = slots + before, np.insert(sources, before, 0)
-                self._nodes = nodes.take(sources)
-                self._nodes[slots] = new["node"]
-            draws, materials = old.draws.take(sources), old.materials.take(sources, axis=0)
+            runs, slots = _merged(nodes, dropped.tolist(), new["node"].tolist())
+            draws, materials = _joined(old.draws.view(_ROW), runs).view(DRAW), _joined(old.materials, runs)
+            self._nodes = _joined(nodes, runs)
+            self._nodes[slots] = new["node"]
             if renumbered is not None:
                 draws["node"] = self._nodes
         _renumber(draws["geometry"], moved_geometries, len(old.geometries))
@@ -69,6 +67,31 @@ class DrawListEditor:
         materials[slots] = np.frombuffer(packed, np.float32).reshape(-1, MATERIAL_SIZE)
 
         self.draw_list = DrawList(draws, materials, self._geometries.table, self._maps.table)
+
+
+def _merged(nodes: np.ndarray, dropped: list[int], arriving: list[int]) -> tuple[list[slice], list[int]]:
+    """The runs of old rows that make up a new table, and where in that the arriving rows go.
+
+    An old row stands in for each arriving one. This spoils `nodes` at the `dropped` rows.
+    """
+    for row in dropped:  # Keep them sorted.
+        nodes[row] = nodes[row - 1] if row else -1
+    cuts = sorted([(row, False) for row in nodes.searchsorted(arriving).tolist()] + [(row, True) for row in dropped])
+    runs, slots, done, count = [], [], 0, 0
+    for row, is_dropped in cuts:
+        if row > done:
+            runs.append(slice(done, row))
+            count += row - done
+        done = row + is_dropped
+        if not is_dropped:
+            runs.append(slice(0, 1))
+            slots.append(count)
+            count += 1
+    return [*runs, slice(done, None)], slots
+
+
+def _joined(array: np.ndarray, runs: list[slice]) -> np.ndarray:
+    return np.concatenate([array[run] for run in runs])
 
 
 def _renumber(column: np.ndarray, moves: dict[int, int], count: int) -> None:

@@ -83,6 +83,8 @@ class TableEditor(Generic[T]):
         Gives the numbers of `added`, and the new number for each old one that was moved to close a gap.
         """
         items, numbers, uses = self._items, self._numbers, self._uses
+        if not items and not any(added):
+            return [-1] * len(added), {}
         for item in added:
             if item in numbers:
                 uses[numbers[item]] += 1

@@ -103,8 +103,7 @@ class Workspace:
 
     def _lay_out(self, flags: np.ndarray, sizes: np.ndarray) -> None:
         scene, maps, samples = self.scene, self._maps.kinds, self._samples
-        strokes = flags & STROKE != 0
-        plain = (flags & (COLOR_PASS | SENSOR_PASS | TRANSPARENT | HOLD_OUT | STROKE) == COLOR_PASS | SENSOR_PASS).all()
+        in_some, in_all = int(np.bitwise_or.reduce(flags)), int(np.bitwise_and.reduce(flags))
         tails_end, has_tangents = HEAD + TAIL * maps.pairs, maps.level == ALL_MAPS and self._packs.has_tangents
         scene.mapped, scene.tangent_at = maps.level, tails_end * has_tangents
         scene.attribute_stride = tails_end + TANGENT * has_tangents + self._own_attributes
@@ -119,7 +118,7 @@ class Workspace:
 
         # Memory that is never touched costs nothing, so there is room for the worst case.
         enough = 2 * samples * PIXELS
-        layered = int(sizes[flags & TRANSPARENT != 0].sum())
+        layered = int(sizes[flags & TRANSPARENT != 0].sum()) if in_some & TRANSPARENT else 0
         may_run_out = packets >= enough + layered
         slots = enough + layered if may_run_out else room + 1
         fragments = samples * BLOCKS
@@ -135,14 +134,14 @@ class Workspace:
                 _reserve_layers(tile, samples, layered)
 
         self.needs = Needs(
-            flags=int(np.bitwise_or.reduce(flags)),
-            has_triangles=not strokes.all(),
-            has_strokes=bool(strokes.any()),
+            flags=in_some,
+            has_triangles=not in_all & STROKE,
+            has_strokes=bool(in_some & STROKE),
             has_textures=bool(maps.textured),
             has_modulation=bool(maps.modulated),
             mapped=maps.level,
             may_run_out=may_run_out,
-            sensed_as_painted=bool(plain),
+            sensed_as_painted=not (~in_all & (COLOR_PASS | SENSOR_PASS) or in_some & (TRANSPARENT | HOLD_OUT | STROKE)),
         )
 
 

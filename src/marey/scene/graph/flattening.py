@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -124,8 +123,8 @@ class FlatTree:
         for place in sorted(stayed + arrived):
             if tree.flags[place] != tree._flags_at(place):
                 if tree is self:
-                    tree = copy.copy(self)
-                    tree.flags = self.flags.copy()
+                    tree = object.__new__(FlatTree)
+                    vars(tree).update(vars(self), flags=self.flags.copy())
                 tree._inherit_flags(place, end := tree.end_of(place))
                 touched.update(range(place, end))
         left = [node for start, stop, *_ in splices for node in self.nodes_at(slice(start, stop))]

@@ -88,8 +88,10 @@ def with_ancestors(nodes: Sequence[Any]) -> tuple[list[Any], list[int], list[int
 
 def world_products(rows: np.ndarray, parents: np.ndarray) -> Callable[[Floats], Floats]:
     """A function from a store's matrices to the world matrices of some of its `rows`, which come parents first."""
-    places = np.arange(len(rows))
-    return _Doubling(rows, parents, places) if len(rows) <= _FEW else partial(_sweep, rows, parents, places)
+    places = np.arange(len(rows), dtype=np.int32)
+    if len(rows) <= _FEW:
+        return _Doubling(rows, parents, places)
+    return partial(_sweep, rows.astype(np.int32), parents.astype(np.int32), places)
 
 
 class _Doubling:
@@ -128,10 +130,11 @@ class _Sweep:
         # A node that is listed twice is worked out twice.
         repeats = np.flatnonzero(places[wanted] != np.arange(len(wanted)))
         order = np.append(np.arange(len(rows)), wanted[repeats])
-        self._steps = rows[order], places[parents[order]], np.append(places[:-1], repeats)
+        self._steps = tuple(np.array([rows[order], places[parents[order]], np.append(places[:-1], repeats)], np.int32))
 
     def __call__(self, local: Floats) -> Floats:
-        return _sweep(*self._steps, local)[: self._count]
+        rows, parents, places = self._steps
+        return _sweep(rows, parents, places, local)[: self._count]
 
 
 def _sweep(rows: np.ndarray, parents: np.ndarray, places: np.ndarray, local: Floats) -> Floats:

@@ -24,6 +24,8 @@ UNFACTORED = 2
 
 _IDENTITY = np.eye(4)[None]
 _AT_REST = np.array([AT_REST])
+_NEVER = np.zeros(1, np.int64)
+"""New stores share this, until they have something to note."""
 
 # For one row, `struct` is several times quicker than NumPy's indexing.
 _ROW_BYTES = 16 * 8
@@ -44,7 +46,7 @@ class Store:
         self.matrices: Floats = _IDENTITY.copy()
         self.factors: Floats = _AT_REST.copy()
         self.flags = bytearray(1)
-        self.displaced = np.zeros(1, np.int64)
+        self.displaced = _NEVER
         """For each row, the revision at which its node last changed parent or left."""
         self.free: list[int] = []
         self.derived: Any = None
@@ -68,6 +70,8 @@ class Store:
         self.revision = tick()
         self.derived = None
         if displaced is not None:
+            if self.displaced is _NEVER:
+                self.displaced = _NEVER.copy()
             self.displaced[displaced] = self.revision
 
     def flag_array(self) -> np.ndarray:

@@ -10,8 +10,9 @@ from marey.maths.arrays import Floats
 def multiply_down(local: Floats, rows: np.ndarray, parents: np.ndarray, places: np.ndarray, world: Floats) -> None:
     """For each row, parent and place in turn, world[place] = world[parent] @ local[row]. A root's parent is -1."""
     for step in range(len(rows)):
-        row, parent, place = rows[step], parents[step], places[step]
-        if parent < 0:
+        # Unsigned, these are not tested for counting from the end.
+        row, parent, place = np.uint64(rows[step]), np.uint64(parents[step]), np.uint64(places[step])
+        if parents[step] < 0:
             for i in range(3):
                 for j in range(4):
                     world[place, i, j] = local[row, i, j]
@@ -29,5 +30,5 @@ def multiply_down(local: Floats, rows: np.ndarray, parents: np.ndarray, places: 
 
 
 @inline
-def _row(matrices: Floats, index: int, i: int) -> tuple[float, float, float, float]:
+def _row(matrices: Floats, index: np.uint64, i: int) -> tuple[float, float, float, float]:
     return matrices[index, i, 0], matrices[index, i, 1], matrices[index, i, 2], matrices[index, i, 3]
