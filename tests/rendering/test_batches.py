@@ -1,5 +1,6 @@
 import gc
 import pickle
+import sys
 import weakref
 
 import numpy as np
@@ -116,3 +117,81 @@ def test_a_frame_outlives_its_renderer_and_its_nodes_place_in_the_tree(robot):
     gc.collect()
     assert alive() is None
     assert frame.pick(24, 18).node in list(torso.walk())
+
+
+def varied_cameras(robot, rng, count):
+    """Pinholes of their own, orthographic ones, a lens that several share, and two that ride on links."""
+    K, cameras = np.array([[50.0, 0.5, 22], [0, 48, 21], [0, 0, 1]]), []
+    for number in range(count):
+        angles = {"azimuth_degrees": rng.uniform(0, 360), "elevation_degrees": rng.uniform(-20, 80)}
+        camera = marey.Camera.looking_at(robot, size=SIZE, orthographic=number % 5 == 0, **angles)
+        if number % 5 in (1, 2):
+            lens = (-0.2, 0.05, 0, 0) if number % 5 == 1 else None
+            own_K = K if lens else K * [[rng.uniform(0.7, 1.3)], [1], [1]]
+            camera = marey.Camera.from_opencv(own_K, SIZE, distortion=lens, camera_from_world=camera.camera_from_world)
+        if number % 5 == 3:
+            camera.near, camera.far = rng.uniform(0.1, 2.5), rng.uniform(3, 9)
+        if number % 10 == 4:
+            camera.set_parent(robot.find("head"))
+        cameras.append(camera)
+    return cameras
+
+
+def on_a_slab(robot):
+    sun = marey.DirectionalLight(shadows=True, rotation=marey.Quaternion.from_rotvec((0.5, 0.2, 0)))
+    spot = marey.SpotLight(intensity=4, shadows=True, position=(0.5, 0, 3))
+    glass = marey.Mesh(marey.sphere(0.3), marey.Material(color=(1, 0, 0, 0.4)), position=(0.4, 0.2, 1))
+    return marey.Scene(
+        robot, marey.Mesh(marey.box((80, 80, 0.1))), sun, spot, marey.PointLight(position=(1, 1, 1)), glass
+    )
+
+
+def with_a_torch(robot):
+    robot.find("head").add(marey.PointLight(position=(0.6, 0, 0)))
+    return robot
+
+
+def labelled(robot):
+    robot.find("left_hand").add(marey.Label("hand"), marey.Axes(0.3))
+    return robot
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("dress", "options"),
+    [
+        (lambda robot: robot, {}),
+        (on_a_slab, {"samples": 1, "outputs": ("color", "depth", "normals", "faces")}),
+        (with_a_torch, {"floor_height": 0.2}),
+        (labelled, {"background": None}),
+    ],
+)
+def test_a_stack_of_views_is_drawn_as_each_alone_would_be(robot, dress, options, threads):
+    rng, subject = np.random.default_rng(threads), dress(robot)
+    cameras, poses = varied_cameras(robot, rng, 20), 3 * poses_of(robot, 20)
+    renderer = marey.Renderer(SIZE, threads=threads, **options)
+    for given_cameras, given_poses in (cameras, poses), (cameras[4:5], poses), (cameras, poses[:1]):
+        robot.rest()
+        frames = renderer.render_batch(subject, given_cameras, joint_values=given_poses)
+        for number, stacked in enumerate(frames):
+            robot.set_joints(given_poses[number % len(given_poses)])
+            alone = renderer.render(subject, given_cameras[number % len(given_cameras)])
+            assert np.array_equal(stacked.rgba, alone.rgba)
+            assert np.array_equal(stacked.depth, alone.depth)
+            assert np.array_equal(stacked.K, alone.K)
+            np.testing.assert_allclose(stacked.camera_from_world, alone.camera_from_world, atol=1e-12)
+
+
+def test_more_views_take_no_more_python(robot):
+    def calls_for(count):
+        poses, events = poses_of(robot, count), []
+        sys.setprofile(lambda *_: events.append(None))
+        try:
+            renderer.render_batch(robot, camera, joint_values=poses)
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    renderer, camera = marey.Renderer(SIZE, threads=1), marey.Camera.looking_at(robot, size=SIZE)
+    _, few, many = map(calls_for, (20, 20, 120))
+    assert many - few < 100

@@ -119,6 +119,11 @@ class DrawList:
         boxes[:, 3, 3] = 1
         return boxes.take(self.draws["geometry"], axis=0)
 
+    @cached_property
+    def primitive_count(self) -> int:
+        counts = np.array([len(geometry.connectivity.indices) for geometry in self.geometries], np.int64)
+        return int(counts[self.draws["geometry"]].sum())
+
     def having(self, flag: int) -> np.ndarray:
         """Which draws have a flag."""
         return self.draws["flags"] & flag != 0

@@ -4,7 +4,7 @@ Every caster is drawn into every map, and a point that no map sees is lit. So a 
 point in view that can lie in shadow. They are fitted to the boxes of the draws that are marked `FITTED`: all casters,
 unless `leave_out_ground` has shown that one of them needs no map of its own.
 
-The three kernels take plain arrays, so that another kernel can plan many views. `shadow_views` plans one.
+The three kernels plan one view, from plain arrays:
 
 - `boxes` (D, 4, 4) take the cube from -1 to 1 onto a world box around each draw.
 - `roles` (D,) come from `roles_of`, and `frustum` from `frustum_of`. Neither depends on a pose.
@@ -14,7 +14,7 @@ The three kernels take plain arrays, so that another kernel can plan many views.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -77,30 +77,75 @@ class ConvexCaster(NamedTuple):
 
 
 def shadow_views(snapshot: Snapshot, view: View) -> list[list[View]]:
-    """For each light, the views from which to draw the casters' depth. A point uses the first of them that sees it."""
-    lights, draw_list = snapshot.lighting.lights, snapshot.draw_list
+    """For each light, the views from which to draw the casters' depth. A point uses the first of them that sees it.
+
+    For N views, each of these is N too. Its size is 0 for those that need fewer maps.
+    """
+    lights, draw_list, shape = snapshot.lighting.lights, snapshot.draw_list, view.shape
     views: list[list[View]] = [[] for _ in lights]
     if not any(light.shadows for light in lights):
         return views
-    boxes = snapshot.matrices[draw_list.draws["node"]] @ draw_list.boxes
-    ground = convex_caster(draw_list, boxes) if snapshot.floor is None else None  # It would shade a helper floor.
-    camera, frustum = np.ascontiguousarray(view.camera_from_world), frustum_of(view.intrinsics, view.near, view.far)
-    maps = np.empty(MOST_MAPS * _MAP_LENGTH)
+    boxes = snapshot.matrices.take(draw_list.draws["node"], -3) @ draw_list.boxes
+    first_pose = boxes if boxes.ndim == 3 else boxes[0]
+    ground = convex_caster(draw_list, first_pose) if snapshot.floor is None else None  # It would shade a helper floor.
+    camera = np.ascontiguousarray(view.camera_from_world)
+    frustum = (frustum_of if shape else _known_frustum)(view.intrinsics, view.near, view.far)
     for light, planned in zip(lights, views, strict=True):
         if not light.shadows:
             continue
-        roles, (x, y, z) = roles_of(draw_list), light.direction
-        if ground:
-            place = (-x, -y, -z, 0.0) if light.position is None else (*light.position, 1.0)
-            leave_out_ground(boxes, tuple(ground), place, camera, frustum, roles)
-        if light.position is None:
-            count = plan_directional(boxes, roles, light.direction, camera, frustum, maps)
+        roles, (x, y, z), maps = roles_of(draw_list), light.direction, np.zeros((*shape, MOST_MAPS, _MAP_LENGTH))
+        place = (-x, -y, -z, 0.0) if light.position is None else (*light.position, 1.0)
+        scene = tuple(ground or (-1, 0, 0)), place, light.direction, float(light.outer_angle or 0)
+        if shape:
+            each_boxes, frustums = boxes.reshape(-1, *first_pose.shape), frustum.reshape(-1, frustum.shape[-1])
+            count = _plan_views(each_boxes, np.tile(roles, (*shape, 1)), *scene, camera, frustums, maps)
         else:
-            count = plan_spot(
-                boxes, roles, light.direction, light.position, float(light.outer_angle or 0), frustum, maps
-            )
-        planned += [_view_of(row, light.position is None) for row in maps.reshape(MOST_MAPS, -1)[:count].tolist()]
+            count = _plan(boxes, roles, *scene, camera, frustum, maps)
+        planned += [_view_of(maps[..., number, :], light.position is None) for number in range(count)]
     return views
+
+
+def _plan(
+    boxes: Floats,
+    roles: np.ndarray,
+    ground: tuple[int, ...],
+    place: Vector,
+    direction: Vector,
+    angle: float,
+    camera_from_world: Floats,
+    frustum: Floats,
+    maps: Floats,
+) -> int:
+    """Plan one light's maps for one view. Run as Python, it compiles only the kernels that it comes to."""
+    if ground[0] >= 0:
+        leave_out_ground(boxes, ground, place, camera_from_world, frustum, roles)
+    if place[3]:
+        return plan_spot(boxes, roles, direction, place[:3], angle, frustum, maps)
+    return plan_directional(boxes, roles, direction, camera_from_world, frustum, maps)
+
+
+_compiled_plan = inline(_plan)
+
+
+@kernel
+def _plan_views(
+    boxes: Floats,
+    roles: np.ndarray,
+    ground: tuple[int, ...],
+    place: Vector,
+    direction: Vector,
+    angle: float,
+    cameras: Floats,
+    frustums: Floats,
+    maps: Floats,
+) -> int:
+    """`_plan` along a leading axis, on which `boxes` and `frustums` may have one item for all. Give the most maps."""
+    most = 0
+    for view in range(len(maps)):
+        own, frustum = boxes[view % len(boxes)], frustums[view % len(frustums)]
+        count = _compiled_plan(own, roles[view], ground, place, direction, angle, cameras[view], frustum, maps[view])
+        most = maximum(most, count)
+    return most
 
 
 def roles_of(draw_list: DrawList) -> np.ndarray:
@@ -110,16 +155,19 @@ def roles_of(draw_list: DrawList) -> np.ndarray:
     return casts * np.uint8(CASTER | FITTED) | receives * np.uint8(RECEIVER)
 
 
-@lru_cache(64)
-def frustum_of(intrinsics: Intrinsics, near: float, far: float) -> Floats:
-    """What the kernels need to know of a camera, apart from its pose."""
+def frustum_of(intrinsics: Intrinsics, near: Any, far: Any) -> Floats:
+    """What the kernels need to know of a camera, apart from its pose. Arrays among the arguments give a row each."""
     width, height = intrinsics.size
-    corners = np.array([(-1, -1, 1), (width, -1, 1), (-1, height, 1), (width, height, 1)])
-    section = (corners @ View(intrinsics, np.eye(4)).rays.T)[:, :2]
+    corners = np.array([(-1, width, -1, width), (-1, -1, height, height), (1, 1, 1, 1)])
+    section = View(intrinsics, np.eye(4)).rays[..., :2, :] @ corners
     kind = intrinsics.orthographic, intrinsics.lens is not None
     texel = max(height / _TEXELS_PER_PICTURE, _FINEST) / intrinsics.fy
     most_texels = min(max(2 * width, 2 * height, 640), 2560)
-    return np.array([*section.mean(axis=0), *np.ptp(section, axis=0) / 2, near, far, *kind, texel, most_texels], float)
+    columns = *section.mean(axis=-1).T, *np.ptp(section, axis=-1).T / 2, near, far, *kind, texel, most_texels
+    return np.stack(np.broadcast_arrays(*columns), axis=-1, dtype=float)
+
+
+_known_frustum = lru_cache(64)(frustum_of)
 
 
 def convex_caster(draw_list: DrawList, boxes: Floats) -> ConvexCaster | None:
@@ -398,10 +446,15 @@ def _overlap(a: Vector, b: Vector) -> bool:
     return (a[0] <= b[1]) & (a[1] >= b[0])
 
 
-def _view_of(row: list[float], orthographic: bool) -> View:
-    width, height, focal, centre_x, centre_y, far = row[12:]
-    intrinsics = Intrinsics((int(width), int(height)), focal, focal, centre_x, centre_y, orthographic=orthographic)
-    return View(intrinsics, np.array([*row[:12], 0, 0, 0, 1]).reshape(4, 4), far=far)
+def _view_of(rows: Floats, orthographic: bool) -> View:
+    """From one `SHADOW_MAP` or N."""
+    width, height, focal, centre_x, centre_y, far = rows[12:].tolist() if rows.ndim == 1 else rows[:, 12:].T
+    size: Any = (int(width), int(height)) if rows.ndim == 1 else (width.astype(int), height.astype(int))
+    frames = np.zeros((*rows.shape[:-1], 16))
+    frames[..., :12], frames[..., 15] = rows[..., :12], 1
+    focal, far = focal + (focal == 0), far + (focal == 0)  # A map that is not there divides by no zero.
+    intrinsics = Intrinsics(size, focal, focal, centre_x, centre_y, orthographic=orthographic)
+    return View(intrinsics, frames.reshape(*rows.shape[:-1], 4, 4), far=far)
 
 
 _forms: WeakKeyDictionary[BufferGeometry, str] = WeakKeyDictionary()

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 from marey.scene.background import STUDIO, Background, Gradient
 from marey.scene.color import Color, linear_rgb
-from marey.scene.helpers import Floor, FrozenText
+from marey.scene.helpers import Floor, FrozenText, floor_under
 
 OUTPUTS = {
     "color": (np.uint8, (3,)),
@@ -35,15 +35,16 @@ SAMPLE_PATTERNS = {count: np.array(pattern) / 16 for count, pattern in _SIXTEENT
 """Where samples lie, from a pixel's centre: the standard patterns of Vulkan and Direct3D."""
 
 CHEQUER_CONTRAST = 0.05
+_IDENTITY = np.eye(3)
 CUBE = np.array([(*corner, 1.0) for corner in product((-1, 1), repeat=3)])
 
 
 class FloorPlane(NamedTuple):
     """A helper floor: a plane behind everything else, which is lit and shadowed like a matte surface."""
 
-    world_from_squares: tuple[float, ...]
-    """A 4x4 matrix, row by row. The floor is its XY plane, with a square to each unit."""
-    radius: float
+    world_from_squares: Any
+    """A 4x4 matrix, row by row, or (N, 16) for N poses. The floor is its XY plane, with a square to each unit."""
+    radius: Any
     """In squares. The floor's alpha is (1 - (distance / radius)^2)^3."""
     color: Color
     """Linear. The squares are lighter and darker than this by `CHEQUER_CONTRAST`."""
@@ -51,26 +52,45 @@ class FloorPlane(NamedTuple):
     @staticmethod
     def of(floor: Floor, world_matrix: Floats, background: Background) -> "FloorPlane":
         matrix = world_matrix * (floor.tile, floor.tile, 1, 1)
-        backdrop = background if isinstance(background, Gradient) and background.bottom[3] else STUDIO
-        color = _floor_color(backdrop.bottom) if floor.color is None else linear_rgb(floor.color)
+        color = _default_color(background) if floor.color is None else linear_rgb(floor.color)
         return FloorPlane(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), color)
 
+    @staticmethod
+    def under(bounds: Floats, background: Background, height: float | None) -> "FloorPlane":
+        """`Floor.under` each of some boxes (..., 2, 3), and then moved to `height` if there is one."""
+        tile, radius, position = floor_under(bounds)
+        matrix = np.zeros((*tile.shape, 16))
+        matrix[..., 0] = matrix[..., 5] = tile
+        matrix[..., 10] = matrix[..., 15] = 1
+        matrix[..., 3:12:4] = position
+        if height is not None:
+            matrix[..., 11] = height
+        return FloorPlane(matrix, radius / tile, _default_color(background))
+
     def squares_from_pixels(self, view: View) -> Floats | None:
-        """(4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1). None unless seen from above."""
-        screen_from_squares = (view.screen_from_world @ np.reshape(self.world_from_squares, (4, 4)))[:, (0, 1, 3)]
-        depth = screen_from_squares[2].copy()
+        """(..., 4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1).
+
+        They are 0 for a view that does not see the floor from above, and None if no view does.
+        """
+        flat = np.asarray(self.world_from_squares)
+        screen_from_squares = (view.screen_from_world @ flat.reshape(*flat.shape[:-1], 4, 4))[..., (0, 1, 3)]
+        depth = screen_from_squares[..., 2:, :].copy()
         if view.intrinsics.orthographic:
-            screen_from_squares[2] = 0, 0, 1
-        (a, b, _), (c, d, _), _ = rows = screen_from_squares.tolist()
-        edge_on = 1e-9 * (a * a + b * b + c * c + d * d) * abs(rows[2][2])
-        if not np.linalg.det(screen_from_squares) < -edge_on:
+            screen_from_squares[..., 2, :] = 0, 0, 1
+        edge_on = 1e-9 * np.square(screen_from_squares[..., :2, :2]).sum((-1, -2)) * abs(screen_from_squares[..., 2, 2])
+        seen = (np.linalg.det(screen_from_squares) < -edge_on)[..., None, None]
+        if not seen.any():
             return None
-        inverse = np.linalg.inv(screen_from_squares)
-        return np.vstack([inverse, -depth @ inverse if view.intrinsics.orthographic else inverse[2]])
+        inverse = np.linalg.inv(np.where(seen, screen_from_squares, _IDENTITY)) * seen
+        return np.concatenate([inverse, -depth @ inverse if view.intrinsics.orthographic else inverse[..., 2:, :]], -2)
 
     @property
     def normal(self) -> Floats:
-        return np.array(self.world_from_squares[2:12:4])
+        return np.asarray(self.world_from_squares)[..., 2:12:4]
+
+
+def _default_color(background: Background) -> Color:
+    return _floor_color((background if isinstance(background, Gradient) and background.bottom[3] else STUDIO).bottom)
 
 
 @lru_cache(16)
@@ -85,7 +105,7 @@ class Snapshot:
 
     draw_list: DrawList
     matrices: Floats
-    """(N, 4, 4): the world matrices of the nodes that draws and texts name."""
+    """(nodes, 4, 4): the world matrices of the nodes that draws and texts name. N poses add a leading axis."""
     lighting: Lighting
     background: Background
     floor: FloorPlane | None
@@ -95,9 +115,9 @@ class Snapshot:
     """Whether it wants a helper floor: it is not a `Scene`, has no floor, and has a background to stand before."""
 
     def boxes(self, flag: int = SENSOR_PASS) -> Floats:
-        """(D, 4, 4): the matrices that take `CUBE` onto a world box around each draw that has `flag`."""
+        """(..., D, 4, 4): the matrices that take `CUBE` onto a world box around each draw that has `flag`."""
         chosen = self.draw_list.having(flag)
-        return self.matrices[self.draw_list.draws["node"][chosen]] @ self.draw_list.boxes[chosen]
+        return self.matrices.take(self.draw_list.draws["node"][chosen], -3) @ self.draw_list.boxes[chosen]
 
     def corners(self, flag: int = SENSOR_PASS) -> Floats:
         """(8 D, 3): world points whose hull holds all that is drawn, apart from helpers."""
@@ -110,8 +130,8 @@ def corners_of(boxes: Floats) -> Floats:
 
 
 def spans_of(boxes: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest coordinates (N, rows) of each of (N, rows, 4) boxes."""
-    centres, halves = boxes[..., 3], abs(boxes[..., :3]).sum(axis=2)
+    """The lowest and highest coordinates (..., rows) of each of (..., rows, 4) boxes."""
+    centres, halves = boxes[..., 3], abs(boxes[..., :3]).sum(axis=-1)
     return centres - halves, centres + halves
 
 
@@ -126,6 +146,8 @@ class Backend(Protocol):
     """One thread at a time uses a back end. One whose `draw` has raised is not used again."""
 
     name: str
+    draws_stacks: bool
+    """Whether `draw` takes N views at once, of one pose or of N, and gives arrays with that leading axis."""
 
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool

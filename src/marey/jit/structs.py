@@ -6,9 +6,13 @@ code that unpacks them.
     class Histogram(Struct):
         scale = single()
         counts = array(np.int64)
+
+`Histogram((n,))` is n of them, filled in together: a field takes one value for all, or an array of one for each.
 """
 
-from typing import Any, ClassVar, NamedTuple
+import copy
+import math
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -21,6 +25,7 @@ from marey.jit.lanes import FLOATS, widen
 
 _WORD = ir.IntType(64)
 _CACHE_LINE = 64
+_Kind = TypeVar("_Kind", bound="Struct")
 
 
 class StructType(types.Type):
@@ -46,13 +51,43 @@ class Struct:
                 cls._size += field.words
         cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", fields)
 
-    def __init__(self, **values: Any) -> None:
-        memory = aligned(self._size, np.int64)
-        memory.fill(0)
-        self.address: int = memory.ctypes.data
-        self.words, self.singles = memory.data, memory.view(np.float32)
+    def __init__(self, shape: tuple[int, ...] = (), /, **values: Any) -> None:
+        self._allocate(shape)
+        self.words.fill(0)
         for name, value in values.items():
             setattr(self, name, value)
+
+    def copy(self: _Kind, shape: tuple[int, ...]) -> _Kind:
+        """As many as `shape` says, with the values that this has now."""
+        twin = copy.copy(self)
+        twin._allocate(shape)
+        twin.words[...] = self.words
+        return twin
+
+    def _allocate(self, shape: tuple[int, ...]) -> None:
+        self.shape, self.words = shape, aligned(math.prod(shape) * self._size, np.int64).reshape(*shape, self._size)
+        self.singles = self.words.view(np.float32)
+        self.address: Any = _row_addresses(self.words)
+
+
+class Slices(NamedTuple):
+    """A value for an array field, which gives each of several structs its own part of `array`."""
+
+    array: np.ndarray
+    starts: Any
+    lengths: Any
+
+    @staticmethod
+    def of(array: np.ndarray, ndim: int) -> "np.ndarray | Slices":
+        """An item for each struct if `array` has more than `ndim` axes, and otherwise the whole for all."""
+        if array.ndim == ndim:
+            return array
+        return Slices(array, array[0].size * np.arange(len(array)), array[0].size)
+
+
+def _row_addresses(table: np.ndarray) -> Any:
+    first = table.ctypes.data
+    return first if table.ndim == 1 else first + table.strides[0] * np.arange(len(table))
 
 
 def aligned(size: int, dtype: Any = np.float32) -> np.ndarray:
@@ -74,13 +109,13 @@ class _Field:
         self.kind = kind
 
     def __set__(self, struct: Struct, value: Any) -> None:
-        struct.words[self.word] = getattr(value, "address", value)
+        struct.words[..., self.word] = getattr(value, "address", value)
         struct.__dict__[self.name] = value
 
 
 class _Single(_Field):
     def __set__(self, struct: Struct, value: float) -> None:
-        struct.singles[2 * self.word] = struct.__dict__[self.name] = value
+        struct.singles[..., 2 * self.word] = struct.__dict__[self.name] = value
 
 
 class _Repeated(_Field):
@@ -89,7 +124,7 @@ class _Repeated(_Field):
         super().__init__(types.UniTuple(FLOATS, count))
 
     def __set__(self, struct: Struct, value: Any) -> None:
-        struct.singles[2 * self.word : 2 * self.word + self.count] = struct.__dict__[self.name] = value
+        struct.singles[..., 2 * self.word : 2 * self.word + self.count] = struct.__dict__[self.name] = value
 
 
 class _Array(_Field):
@@ -99,15 +134,17 @@ class _Array(_Field):
         self.dtype = np.dtype(dtype)
         super().__init__(types.Array(numba.from_dtype(self.dtype), 1, "C"))
 
-    def __set__(self, struct: Struct, value: np.ndarray) -> None:
-        if value.dtype != self.dtype or not value.flags.c_contiguous:
+    def __set__(self, struct: Struct, value: np.ndarray | Slices) -> None:
+        array, starts, lengths = value if isinstance(value, Slices) else (value, 0, value.size)
+        if array.dtype != self.dtype or not array.flags.c_contiguous:
             raise TypeError(f"{self.name} must be a contiguous array of {self.dtype}")
-        struct.words[self.word], struct.words[self.word + 1] = value.ctypes.data, value.size
+        struct.words[..., self.word] = array.ctypes.data + starts * array.itemsize
+        struct.words[..., self.word + 1] = lengths
         struct.__dict__[self.name] = value
 
     def __delete__(self, struct: Struct) -> None:
         """Let go of the array, and leave the field empty."""
-        struct.words[self.word + 1] = 0
+        struct.words[..., self.word + 1] = 0
         del struct.__dict__[self.name]
 
 
@@ -123,8 +160,8 @@ class _Structs(_Field):
         if isinstance(values, StructList):
             table = values.addresses
         else:
-            table = np.array([value.address for value in values], np.int64)
-        struct.words[self.word] = table.ctypes.data
+            table = np.ascontiguousarray(np.array([value.address for value in values], np.int64).T)
+        struct.words[..., self.word] = _row_addresses(table)
         struct.__dict__.update({self.name: values, f"_{self.name}": table})
 
 

@@ -7,14 +7,11 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from queue import SimpleQueue
-from typing import TypeVar
-
-Job = TypeVar("Job")
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIPS = Path("/proc/self/cgroup")
@@ -51,31 +48,6 @@ def _quotas(cgroups: Path, memberships: Path) -> list[int]:
                 if quota > 0:
                     quotas.append(math.ceil(quota / period))
     return quotas
-
-
-def share_out(jobs: Generator[Job, None, None], workers: Sequence[Callable[[int, Job], object]]) -> None:
-    """Have each worker, on a thread of its own, do whichever job is next, given its number. A failure stops all."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    lock, numbered = threading.Lock(), enumerate(jobs)
-
-    def take() -> tuple[int, Job] | None:
-        with lock:
-            return next(numbered, None)
-
-    def drain(work: Callable[[int, Job], object]) -> None:
-        try:
-            while job := take():
-                work(*job)
-        finally:
-            with lock:
-                jobs.close()
-
-    with ThreadPoolExecutor(len(workers)) as pool:
-        others = [pool.submit(drain, work) for work in workers[1:]]
-        drain(workers[0])
-        for other in others:
-            other.result()
 
 
 def start(job: Callable[[], object]) -> None:

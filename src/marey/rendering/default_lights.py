@@ -4,7 +4,6 @@ They stand still in the world, so that all cameras see the same shadows. Where t
 silhouette, the fill light, which casts none, comes round to the camera's side and grows as strong as the key.
 """
 
-import math
 from dataclasses import replace
 from functools import lru_cache
 
@@ -25,29 +24,35 @@ def with_default_lights(snapshot: Snapshot, camera_from_world: Floats, turn: flo
     """`turn` first carries them round the vertical, in radians. A subject's own lights are left as they are."""
     if snapshot.lighting != STUDIO_LIGHTING:
         return snapshot
-    lighting = _default_lighting(camera_from_world[:3, :3].tobytes(), turn)
+    axes = camera_from_world[..., :3, :3]
+    lighting = _known_lighting(axes.tobytes(), turn) if axes.ndim == 2 else _default_lighting(axes, turn)
     return snapshot if lighting is STUDIO_LIGHTING else replace(snapshot, lighting=lighting)
 
 
 @lru_cache(256)  # a back end keeps its work for as long as it is given the same object
-def _default_lighting(camera_axes: bytes, turn: float) -> Lighting:
-    axes, lighting = np.frombuffer(camera_axes).reshape(3, 3), _turned(turn)
-    (x, y, z), (key, fill) = axes[2].tolist(), lighting.lights
-    facing = sum(
-        light.radiance[1] * max(0.0, x * light.direction[0] + y * light.direction[1] + z * light.direction[2])
-        for light in (key, fill)
+def _known_lighting(camera_axes: bytes, turn: float) -> Lighting:
+    return _default_lighting(np.frombuffer(camera_axes).reshape(3, 3), turn)
+
+
+def _default_lighting(axes: Floats, turn: float) -> Lighting:
+    """For N cameras' axes (N, 3, 3), the fill's radiance and direction may be arrays (N, 3)."""
+    lighting = _turned(turn)
+    key, fill = lighting.lights
+    facing = np.maximum(axes[..., 2, :] @ np.array([key.direction, fill.direction]).T, 0) @ (
+        key.radiance[1],
+        fill.radiance[1],
     )
-    if facing >= _LIT:
+    if facing.min() >= _LIT:
         return lighting
-    share = min(1.0, (_LIT - facing) / (_LIT - _BACKLIT))
+    share = ((_LIT - facing[..., None]) / (_LIT - _BACKLIT)).clip(0, 1)
     # The fill fades out where it was and in where it goes. One light stands for the two, as their vector sum.
     old, new = (1 - share) * fill.radiance[1], share * key.radiance[1]
-    both = [old * was + new * goes for was, goes in zip(fill.direction, (_FILL_IN_CAMERA @ axes).tolist(), strict=True)]
-    strength = math.hypot(*both) or 1e-30
-    mixed = ((1 - share) * cool + share * warm for cool, warm in zip(fill.radiance, key.radiance, strict=True))
-    radiance = tuple(channel * strength / (old + new) for channel in mixed)
-    fill = fill._replace(radiance=radiance, direction=tuple(part / strength for part in both))
-    return lighting._replace(lights=(key, fill))
+    both = old * fill.direction + new * (_FILL_IN_CAMERA @ axes)
+    strength = np.linalg.norm(both, axis=-1, keepdims=True) + 1e-30
+    radiance, direction = ((1 - share) * fill.radiance + share * key.radiance) * strength / (old + new), both / strength
+    if axes.ndim == 2:
+        radiance, direction = tuple(radiance.tolist()), tuple(direction.tolist())
+    return lighting._replace(lights=(key, fill._replace(radiance=radiance, direction=direction)))
 
 
 def _turned(angle: float) -> Lighting:

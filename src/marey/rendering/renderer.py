@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -20,7 +20,7 @@ from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlan
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
-from marey.maths.arrays import Size, as_size
+from marey.maths.arrays import Floats, Size, as_size
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
 from marey.rendering.picking import Picker
@@ -28,6 +28,7 @@ from marey.scene.attributes import Guarded
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
 from marey.scene.edits import Setting, finite, flag, one_of, optional
+from marey.scene.graph.flattening import FlatTree
 from marey.scene.graph.node import Node, reach_along, require_subject
 from marey.scene.helpers import Floor
 from marey.scene.mesh import STYLES
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 BACKENDS = ("software", "opengl", "auto")
 _DOWN = np.array([[0.0, 0.0, -1.0]])
 _MOST_THREADS = 1024
-_MOST_SIDE_BY_SIDE = 6
 
 
 def _as_picture_size(value: Any, name: str) -> Size:
@@ -132,7 +132,7 @@ class Renderer(Guarded):
     def render(self, subject: Node, camera: Camera | None = None) -> Frame:
         """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
         with self._exclusive():
-            snapshot = self._capture_on_floor(subject)
+            snapshot = self._on_floor(subject, self._capture(subject))
             if camera is None:
                 camera = Camera.looking_at(
                     subject if self._nodes[snapshot.draw_list] else _corners_or_origin(snapshot), size=self.size
@@ -151,14 +151,20 @@ class Renderer(Guarded):
 
         One camera serves every pose, and with none all poses are framed together. The model's pose is left as it was.
         """
-        from marey.rendering.stacks import Pairing, stack
+        from marey.rendering.stacks import Batch, Frames
 
         with self._exclusive():
-            nodes = self._nodes[self._capture(subject).draw_list]
-            pairing = Pairing(subject, cameras, joint_values, self.size)
-            takes = pairing.takes(partial(self._capture_on_floor, subject), self._take)
-            drawers = [partial(self._images, backend) for backend in self._backends_for(pairing.count)]
-            return stack(takes, pairing.count, drawers, nodes)
+            backend, snapshot = self._open(), self._capture(subject)
+            batch, stacks = Batch(subject, cameras, joint_values, self.size), dict[str, np.ndarray]()
+            side_by_side = self.threads if backend.draws_stacks else None
+            with closing(batch.parts(partial(self._capture, subject), self._tree_of(snapshot), side_by_side)) as parts:
+                for rows, posed, view in parts:
+                    images = self._images(backend, self._take(self._on_floor(subject, posed), view))
+                    for name, image in images.items():
+                        if name not in stacks:
+                            stacks[name] = np.empty((batch.count, *image.shape[len(view.shape) :]), image.dtype)
+                        stacks[name][rows] = image
+            return Frames(stacks, batch.views, batch.camera_from_world, self._nodes[snapshot.draw_list])
 
     def capture(self, subject: Node) -> Snapshot:
         """Freeze a subject as it is now, to `draw` later."""
@@ -176,7 +182,7 @@ class Renderer(Guarded):
             return self._draw(snapshot, camera)
 
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
-        take = self._take(snapshot, camera)
+        take = self._take(snapshot, View.of(camera, self.size))
         images = self._images(self._open(), take)
         picker = Picker(snapshot, take.view, partial(_redraw, ref(self)))
         return Frame(images, take.view, self._nodes.get(snapshot.draw_list), picker)
@@ -189,22 +195,24 @@ class Renderer(Guarded):
         self._nodes[snapshot.draw_list] = self._builder.nodes
         return snapshot
 
-    def _capture_on_floor(self, subject: Node) -> Snapshot:
-        """A snapshot, on a floor of its own if it wants one."""
-        snapshot = self._capture(subject)
-        if self._wants_floor(snapshot) and self._nodes[snapshot.draw_list]:
-            return _standing_on(_floor_under(subject, snapshot), snapshot, self.floor_height)
-        return snapshot
+    def _tree_of(self, snapshot: Snapshot) -> FlatTree:
+        return self._nodes[snapshot.draw_list].tree
+
+    def _on_floor(self, subject: Node, snapshot: Snapshot) -> Snapshot:
+        """Put a floor under each of a snapshot's poses, if it wants one."""
+        if not (self._wants_floor(snapshot) and self._nodes[snapshot.draw_list]):
+            return snapshot
+        bounds = _bounds_for_floor(subject, snapshot, self._tree_of(snapshot))
+        return replace(
+            snapshot, floor=FloorPlane.under(bounds, snapshot.background, self.floor_height), wants_floor=False
+        )
 
     def _wants_floor(self, snapshot: Snapshot) -> bool:
         return self.floor is True and (snapshot.wants_floor if self.floor_height is None else snapshot.floor is None)
 
-    def _take(self, snapshot: Snapshot, camera: Camera) -> FrameInput:
-        if not isinstance(camera, Camera):
-            raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
+    def _take(self, snapshot: Snapshot, view: View) -> FrameInput:
         if isinstance(self.floor, Floor) and snapshot.floor is None:
             snapshot = _standing_on(self.floor, snapshot)
-        view = View.of(camera, self.size)
         return FrameInput(with_default_lights(snapshot, view.camera_from_world), view)
 
     def _images(self, backend: Backend, take: FrameInput) -> dict[str, np.ndarray]:
@@ -214,8 +222,10 @@ class Renderer(Guarded):
             from marey.rendering.text import write_over
 
             texts, rows = zip(*snapshot.texts, strict=True)
-            pixels = view.intrinsics.project(view.in_camera(snapshot.matrices[rows, :3, 3]))
-            write_over(images["color"], images.get("alpha"), texts, pixels)
+            anchors = np.broadcast_to(snapshot.matrices.take(rows, -3)[..., :3, 3], (*view.shape, len(rows), 3))
+            for index in np.ndindex(view.shape):
+                pixels = view[index].intrinsics.project(view[index].in_camera(anchors[index]))
+                write_over(images["color"][index], images["alpha"][index] if "alpha" in images else None, texts, pixels)
         return images
 
     def _open(self) -> Backend:
@@ -226,14 +236,6 @@ class Renderer(Guarded):
         if self._backend is None:
             self._backend = _software(self.threads)
         return self._backend
-
-    def _backends_for(self, frames: int) -> list[Backend]:
-        """Many frames are quickest a few side by side: the Python of one then overlaps the kernels of the others."""
-        threads = self.threads
-        count = min(threads, _MOST_SIDE_BY_SIDE, frames // 8)
-        if count < 2 or self.backend != "software":
-            return [self._open()]
-        return [_software((threads + number) // count) for number in range(count)]
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
@@ -273,15 +275,16 @@ def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Colle
         return renderer._open().draw(snapshot, view, outputs, samples=1, shadows=False)
 
 
-def _floor_under(subject: Node, snapshot: Snapshot) -> Floor:
-    """Only its height must be exact. For the rest the draws' boxes will do, and they cost a tenth as much."""
-    deepest = reach_along(subject, _DOWN)
-    if deepest is None or not len(boxes := snapshot.boxes()):
-        return Floor.under(subject.bounds())
-    lows, highs = spans_of(boxes[:, :3])
-    bounds = np.array([lows.min(axis=0), highs.max(axis=0)])
-    bounds[0, 2] = -deepest[0]
-    return Floor.under(bounds)
+def _bounds_for_floor(subject: Node, snapshot: Snapshot, tree: FlatTree) -> Floats:
+    """(..., 2, 3). Only the bottom must be exact. For the rest the draws' boxes will do, at a tenth of the cost."""
+    matrices, boxes = snapshot.matrices, snapshot.boxes()
+    poses = None if matrices.ndim == 3 else lambda nodes: matrices[:, tree.places_of(nodes)]
+    if (deepest := reach_along(subject, _DOWN, poses)) is None or not boxes.size:
+        return subject.bounds()
+    lows, highs = spans_of(boxes[..., :3, :])
+    bounds = np.stack([lows.min(axis=-2), highs.max(axis=-2)], axis=-2)
+    bounds[..., 0, 2] = -deepest[..., 0]
+    return bounds
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot, height: float | None = None) -> Snapshot:

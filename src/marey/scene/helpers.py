@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import limits
-from marey.maths.arrays import Size, as_finite, as_points, as_vector
+from marey.maths.arrays import Floats, Size, as_finite, as_points, as_vector
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.camera import Camera
 from marey.scene.color import INK, Color, ColorLike, as_opaque, as_rgba
@@ -59,14 +59,8 @@ class Floor(Node):
     @classmethod
     def under(cls, bounds: ArrayLike) -> "Floor":
         """A floor that touches the bottom of a (2, 3) box, with round-sized squares that line up with the origin."""
-        low, high = as_finite(bounds, "bounds", (2, 3)).tolist()
-        if (reach := max(map(abs, low + high))) > 1e37:
-            raise ValueError(f"the subject reaches {reach:.3g} from the origin, which is too far to draw")
-        size = math.dist(low, high) or 1.0
-        # The squares take their scale from the height, so that they stay small under a long walk.
-        tile = _round_below(max(high[2] - low[2], size / 8) / 2.5)
-        x, y = (2 * tile * round((low[axis] + high[axis]) / (4 * tile)) for axis in (0, 1))
-        return cls(tile, 2.5 * size, position=(x, y, low[2]))
+        tile, radius, position = floor_under(as_finite(bounds, "bounds", (2, 3)))
+        return cls(float(tile), float(radius), position=position)
 
 
 class Grid(Lines):
@@ -303,10 +297,24 @@ class Caption(Text):
         self.corner = corner
 
 
-def _round_below(length: float) -> float:
+def floor_under(bounds: Floats) -> tuple[Floats, Floats, Floats]:
+    """The tile, radius and position of the default floor under each of some boxes (..., 2, 3)."""
+    if (reach := abs(bounds).max()) > 1e37:
+        raise ValueError(f"the subject reaches {reach:.3g} from the origin, which is too far to draw")
+    low, high = bounds[..., 0, :], bounds[..., 1, :]
+    size = np.sqrt(np.square(high - low).sum(axis=-1))
+    size += size == 0
+    # The squares take their scale from the height, so that they stay small under a long walk.
+    tile = _round_below(np.maximum(high[..., 2] - low[..., 2], size / 8) / 2.5)
+    position = 2 * tile[..., None] * np.rint((low + high) / (4 * tile[..., None]))
+    position[..., 2] = low[..., 2]
+    return tile, 2.5 * size, position
+
+
+def _round_below(length: Any) -> Any:
     """The greatest of 1, 2, 5, 10, 20... and of 0.5, 0.2, 0.1... that is at most `length`."""
-    decade = 10.0 ** math.floor(math.log10(length))
-    return decade * (5 if length >= 5 * decade else 2 if length >= 2 * decade else 1)
+    decade = 10.0 ** np.floor(np.log10(length))
+    return decade * (1 + (length >= 2 * decade) + 3 * (length >= 5 * decade))
 
 
 def _pairs(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

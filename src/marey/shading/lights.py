@@ -34,17 +34,17 @@ class LightData(Struct):
 
 
 class Lights(Struct):
-    """A `Lighting`, for kernels."""
+    """A `Lighting`, for kernels: one for each view. A light's radiance and direction may differ between them."""
 
     punctual = structs(LightData)
     count = integer()
     ambient_mean, ambient_excess = repeated(3), repeated(3)
     """The mean radiance of sky and ground, and half of what the sky has more."""
 
-    def __init__(self, lighting: Lighting) -> None:
+    def __init__(self, lighting: Lighting, shape: tuple[int, ...] = ()) -> None:
         sky, ground = np.array(lighting.sky), np.array(lighting.ground)
-        super().__init__(ambient_mean=(sky + ground) / 2, ambient_excess=(sky - ground) / 2)
-        self.punctual, self.count = [_light_data(light) for light in lighting.lights], len(lighting.lights)
+        super().__init__(shape, ambient_mean=(sky + ground) / 2, ambient_excess=(sky - ground) / 2)
+        self.punctual, self.count = [_light_data(light, shape) for light in lighting.lights], len(lighting.lights)
         self.lighting = lighting
 
     def measure_from(self, origin: np.ndarray) -> None:
@@ -54,8 +54,8 @@ class Lights(Struct):
                 data.position = light.position - origin
 
 
-def _light_data(light: PunctualLight) -> LightData:
-    data = LightData(irradiance=np.multiply(light.radiance, math.pi), toward=np.negative(light.direction))
+def _light_data(light: PunctualLight, shape: tuple[int, ...]) -> LightData:
+    data = LightData(shape, irradiance=np.multiply(light.radiance, math.pi), toward=np.negative(light.direction))
     data.local, data.inverse_range, data.shadow_count = light.position is not None, 1 / light.range, 0
     data.cone_scale, data.cone_offset = light.cone
     return data

@@ -9,7 +9,7 @@ from marey.drawlist.view import View
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Mask, any_lane, floor, maximum, minimum, to_float, to_int, where
 from marey.jit.memory import gather_rows
-from marey.jit.structs import Struct, array, integer, repeated, single
+from marey.jit.structs import Slices, Struct, array, integer, repeated, single
 from marey.jit.vectors import Vector, dot, plus, plus_scaled, times
 
 _NORMALISER = (35 / 32 / REACH) ** 2
@@ -26,12 +26,13 @@ class ShadowMap(Struct):
     focal, centre_x, centre_y = single(), single(), single()
 
 
-def shadow_map(view: View, origin: np.ndarray, memory: np.ndarray) -> ShadowMap:
-    """A map that is yet to be drawn from `view`, at the start of `memory`, for positions measured from `origin`."""
-    camera, rotation = view.intrinsics, view.camera_from_world[:3, :3]
+def shadow_map(view: View, origin: np.ndarray, depth: Slices) -> ShadowMap:
+    """A map that is yet to be drawn from `view` into `depth`, for positions measured from `origin`."""
+    camera, rotation = view.intrinsics, view.camera_from_world[..., :3, :3]
     width, height = camera.size
-    shadow = ShadowMap(depth=memory[: width * height], width=width, height=height, perspective=not camera.orthographic)
-    shadow.rotation, shadow.translation = rotation.ravel(), rotation @ origin + view.camera_from_world[:3, 3]
+    shadow = ShadowMap(view.shape, depth=depth, width=width, height=height, perspective=not camera.orthographic)
+    shadow.rotation = rotation.reshape(*view.shape, 9)
+    shadow.translation = (rotation @ origin[..., None])[..., 0] + view.camera_from_world[..., :3, 3]
     shadow.focal, shadow.centre_x, shadow.centre_y = camera.fx, camera.cx, camera.cy
     return shadow
 

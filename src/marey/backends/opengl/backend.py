@@ -20,6 +20,7 @@ _bending = lru_cache(4)(Bending)
 
 class OpenGLBackend:
     name = "opengl"
+    draws_stacks = False
 
     def __init__(self, device: Device) -> None:
         self._device = device

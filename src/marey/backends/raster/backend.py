@@ -1,11 +1,12 @@
 """The software back end: it fills in the data of each pass, and has a pool of threads cull it and draw its tiles.
 
 A frame takes one pass for each shadow map, one for colour and one for the sensors. The last two are one pass where
-they would find the same samples.
+they would find the same samples. For N views the data of each pass has N rows, and each thread draws whole views.
 """
 
 import math
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +22,11 @@ from marey.backends.raster.fragments.layer import shade_layer
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
-from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH
+from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH, PassData, ViewData
 from marey.backends.raster.lighting_model import Features, LightingModel
 from marey.backends.raster.output import sensors
 from marey.backends.raster.pbr.model import PbrModel
-from marey.backends.raster.tiles import compact, draw_tiles
+from marey.backends.raster.tiles import compact, draw_tiles, draw_views
 from marey.backends.raster.workspace import Needs, Workspace
 from marey.drawlist.backgrounds import background_pixels
 from marey.drawlist.draws import (
@@ -43,9 +44,9 @@ from marey.drawlist.recycling import Recycler
 from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
+from marey.jit.structs import Slices, StructList
 from marey.maths.arrays import Size
 from marey.scene.background import Background
-from marey.scene.cameras.intrinsics import Intrinsics
 
 _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPLE_PATTERNS.items()}
 _SURFACE_OUTPUTS = frozenset({"normals", "faces", "barycentrics"})
@@ -55,6 +56,7 @@ _RUNS_PER_THREAD = 24
 
 class SoftwareBackend:
     name = "software"
+    draws_stacks = True
 
     def __init__(self, threads: int, model: LightingModel | None = None) -> None:
         self._model = model or PbrModel()
@@ -63,7 +65,7 @@ class SoftwareBackend:
         self._threads = threads
         self._recycler = Recycler()
         self._plan: tuple[object, ...] | None = None
-        self._intrinsics: Intrinsics | None = None
+        self._scheduled: list[tuple[ViewData, PassData]] = []
         self._backdrop: tuple[Background, Size] | None = None
         self._opaque, self._shadowed = True, False
 
@@ -71,58 +73,64 @@ class SoftwareBackend:
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
-        (width, height), empty = view.intrinsics.size, self._recycler.empty
+        (width, height), shape = view.intrinsics.size, view.shape
         self._space.fit(snapshot.draw_list, samples)
-        self._view.matrices = snapshot.matrices
-        images = {name: empty(name, (height, width, *OUTPUTS[name][1]), OUTPUTS[name][0]) for name in outputs}
-        sensed = {name: image for name, image in images.items() if name != "color"}
-        if "color" not in images:
-            self._run_pass(view, SENSOR_PASS, sensed)
-            return images
+        kinds = {name: OUTPUTS[name] for name in outputs}
+        if "color" in kinds:
+            self._set_background(snapshot.background, (width, height))
+            kinds |= {} if self._opaque else {"alpha": (np.uint8, ())}
+        images = {
+            name: self._recycler.empty(name, (*shape, height, width, *channels), dtype)
+            for name, (dtype, channels) in kinds.items()
+        }
+        targets = {name: Slices.of(image, image.ndim - len(shape)) for name, image in images.items()}
+        sensed = {name: targets[name] for name in outputs if name != "color"}
+        data = self._space.views(*shape) if shape else self._space.view
+        data.matrices = Slices.of(snapshot.matrices, 3)
 
-        self._light(snapshot, view, shadows)
-        self._set_background(snapshot.background, (width, height))
-        self._place_floor(snapshot.floor, view)
-        if not self._opaque:
-            images["alpha"] = empty("alpha", (height, width), np.uint8)
-        if sensed and not (samples == 1 and self._space.needs.sensed_as_painted):
-            self._run_pass(view, COLOR_PASS, {name: images[name] for name in images.keys() - sensed}, samples)
-            self._run_pass(view, SENSOR_PASS, sensed)
-        else:
-            self._run_pass(view, COLOR_PASS, images, samples)
+        if "color" in images:
+            maps = self._model.light(data, snapshot, view, shadows)
+            for light_view, depth in maps:
+                self._run_pass(data, light_view, SHADOW_PASS, {"depth": depth})
+            self._shadowed = bool(maps)
+            self._place_floor(data, snapshot.floor, view)
+            if samples == 1 and self._space.needs.sensed_as_painted:
+                sensed = {}
+            self._run_pass(data, view, COLOR_PASS, {name: targets[name] for name in targets.keys() - sensed}, samples)
+        if sensed:
+            self._run_pass(data, view, SENSOR_PASS, sensed)
+        if shape:
+            self._run_schedule(*shape)
         return images
 
-    def _run_pass(self, view: View, shown: int, images: dict[str, np.ndarray], samples: int = 1) -> None:
-        """Draw the draws that have the flag `shown` into `images`."""
-        data, pass_, pool, needs = self._view, self._pass, self._space.pool, self._space.needs
-        self._aim(view)
+    def _run_pass(self, data: ViewData, view: View, shown: int, images: dict[str, Any], samples: int = 1) -> None:
+        """Draw the draws that have the flag `shown` into `images`: at once, or for N views with the schedule."""
+        pass_, pool, needs = self._pass, self._space.pool, self._space.needs
+        _aim(data, view)
         distorted, shadowed = view.intrinsics.lens is not None, shown == COLOR_PASS and self._shadowed
         if (plan := (shown, samples, frozenset(images), distorted, shadowed, needs)) != self._plan:
             self._choose_stages(*plan)
             self._plan = plan
-        data.serial += _MOST_BANDS
-        tiles = data.grid.windows.size
-        pass_.run_length = max(tiles // (_RUNS_PER_THREAD * self._threads), 1)
         for name, image in images.items():
             setattr(data, name, image)
-        try:
-            pool.run(cull, len(self._space.scene.slice_draws))
-            pool.run(draw_tiles, -(-tiles // pass_.run_length))
-        finally:
-            for name in images:
-                delattr(data, name)
-
-    def _aim(self, view: View) -> None:
-        data, intrinsics = self._view, view.intrinsics
-        if intrinsics != self._intrinsics:
-            data.grid, data.orthographic, data.focal = grid_of(intrinsics), intrinsics.orthographic, intrinsics.fy
-            self._intrinsics = intrinsics
-        data.screen_from_world[:] = view.screen_from_world
-        data.rays, data.forward = view.rays.ravel(), view.forward
-        if intrinsics.orthographic:
-            data.nearest, data.farthest = -view.near, -view.far
+        if view.shape:
+            pass_.run_length = np.max(data.grid.tiles)
+            self._scheduled.append((data.copy(view.shape), pass_.copy(())))
         else:
-            data.nearest, data.farthest = 1 / view.near if view.near > 1e-30 else 1e30, 1 / view.far
+            data.serial += _MOST_BANDS
+            pass_.run_length = max(data.grid.tiles // (_RUNS_PER_THREAD * self._threads), 1)
+            pool.run(cull, len(self._space.scene.slice_draws))
+            pool.run(draw_tiles, -(-data.grid.tiles // pass_.run_length))
+        for name in images:
+            delattr(data, name)
+
+    def _run_schedule(self, count: int) -> None:
+        schedule, (views, passes) = self._space.schedule, map(list, zip(*self._scheduled, strict=True))
+        schedule.views = StructList(views, np.concatenate([each.address for each in views]))
+        schedule.passes, schedule.pass_count, schedule.view_count = passes, len(passes), count
+        schedule.cull, schedule.draw_tiles = cull, draw_tiles
+        self._space.pool.run(draw_views, min(count, self._threads))
+        self._scheduled = schedule.views = []
 
     def _choose_stages(
         self, shown: int, samples: int, outputs: frozenset[str], distorted: bool, shadowed: bool, needs: Needs
@@ -153,12 +161,6 @@ class SoftwareBackend:
         else:
             pass_.set_up_attributes, pass_.resolve = _if(layered or "normals" in outputs, set_up_attributes), 0
 
-    def _light(self, snapshot: Snapshot, view: View, shadows: bool) -> None:
-        maps = self._model.light(self._view, snapshot, view, shadows)
-        for light_view, depth in maps:
-            self._run_pass(light_view, SHADOW_PASS, {"depth": depth})
-        self._shadowed = bool(maps)
-
     def _set_background(self, background: Background, size: Size) -> None:
         if (background, size) == self._backdrop:
             return
@@ -171,14 +173,24 @@ class SoftwareBackend:
         self._view.background_stride, self._view.background_mask = width, 0 if by_row else -1
         self._opaque = bool(pixels[..., 3].min() == 255)
 
-    def _place_floor(self, floor: FloorPlane | None, view: View) -> None:
-        data = self._view
+    def _place_floor(self, data: ViewData, floor: FloorPlane | None, view: View) -> None:
         if floor is None or (planes := floor.squares_from_pixels(view)) is None:
             data.floor_radius = 0
             return
-        data.floor_planes, data.floor_normal = planes.ravel(), floor.normal
-        data.floor_color, data.floor_radius = floor.color, floor.radius
+        data.floor_planes, data.floor_normal = planes.reshape(*view.shape, 12), floor.normal
+        data.floor_color, data.floor_radius = floor.color, floor.radius * data.floor_planes.any(axis=-1)
         self._pass.shade_floor = shade_floor.address
+
+
+def _aim(data: ViewData, view: View) -> None:
+    intrinsics = view.intrinsics
+    data.grid, data.orthographic, data.focal = grid_of(intrinsics), intrinsics.orthographic, intrinsics.fy
+    data.screen_from_world = Slices.of(np.ascontiguousarray(view.screen_from_world), 2)
+    data.rays, data.forward = view.rays.reshape(*view.shape, 9), view.forward
+    if intrinsics.orthographic:
+        data.nearest, data.farthest = -view.near, -view.far
+    else:
+        data.nearest, data.farthest = 1 / (view.near + 1e-30), 1 / view.far
 
 
 def _if(needed: object, stage: Stage) -> int:

@@ -96,9 +96,10 @@ class MapSet(Struct):
 class SampleGrid(Struct):
     """Where the pixels of each tile lie in the pinhole picture: a regular grid, unless a lens bends it."""
 
-    width, height, columns = integer(), integer(), integer()
-    windows = array(WINDOW)
-    bands = array(BAND)
+    width, height = integer(), integer()
+    columns, tiles = integer(), integer()
+    windows, bands = array(WINDOW), array(BAND)
+    """Only if it is distorted."""
     distorted = integer()
     """1 if the tables below have an entry for every tile, or 0 if all tiles share one."""
     centres = array(np.float32)
@@ -151,6 +152,8 @@ class ViewData(Struct):
     """The address of a struct that only the lighting model knows."""
     shadow_texels = array(np.float32)
     """Memory for its shadow maps."""
+    thread = integer()
+    """Of N views: the thread that draws it whole, and whose part of the scratch memory it has."""
     floor_planes = repeated(12)
     """`FloorPlane.squares_from_pixels`."""
     floor_normal, floor_color, floor_radius = repeated(3), repeated(3), single()
@@ -199,11 +202,22 @@ class PassData(Struct):
     resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
 
+class Schedule(Struct):
+    """The passes of N views. Thread t takes views t, t + threads and so on through all of them."""
+
+    views = structs(ViewData)
+    """For each pass, N."""
+    passes = structs(PassData)
+    view_count, pass_count, threads = integer(), integer(), integer()
+    cull, draw_tiles = integer(), integer()
+
+
 class Tile(Struct):
     """One thread's scratch memory, and the tile that it is drawing."""
 
     scene, view_, pass_ = struct(SceneData), struct(ViewData), struct(PassData)
     """Numba reserves the attribute `view`, as Python does the word `pass`."""
+    schedule = struct(Schedule)
     x, y = integer(), integer()
     """The top-left pixel."""
     entry = integer()

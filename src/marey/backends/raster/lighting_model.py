@@ -6,7 +6,7 @@ and after the last layer, `resolve`. A lighting model supplies the named stages.
 sensors and shadow passes are the same for all models.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from marey.backends.raster.layout import ViewData
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
+from marey.jit.structs import Slices
+
+ShadowPass = tuple[View, Any]
+"""From where to draw a shadow map, and the float32 array or `Slices` for its depth."""
 
 
 class Features(NamedTuple):
@@ -47,8 +51,21 @@ class LightingModel(Protocol):
     own_attributes: int
     """How many floats it needs for each primitive: a multiple of 4."""
 
-    def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[tuple[View, np.ndarray]]:
-        """Set `data.lighting` to a struct for its stages. Give the view and depth of each shadow map to draw."""
+    def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[ShadowPass]:
+        """Set `data.lighting` to a struct for its stages. Give the shadow maps to draw first."""
         ...
 
     def stages(self, features: Features) -> ShadingStages: ...
+
+
+def shadow_passes(data: ViewData, views: list[View]) -> list[ShadowPass]:
+    """Find memory for some shadow maps. Of N views, those that one thread draws in turn use the same."""
+    if not views:
+        return []
+    sizes = np.array([view.intrinsics.size[0] * view.intrinsics.size[1] for view in views])
+    ends = sizes.cumsum(axis=0)
+    room = int(ends[-1].max())
+    if data.shadow_texels.size < (texels := room * (int(np.max(data.thread)) + 1)):
+        data.shadow_texels = np.empty(texels * 5 // 4, np.float32)
+    starts = ends - sizes + room * data.thread
+    return [(view, Slices(data.shadow_texels, *place)) for view, *place in zip(views, starts, sizes, strict=True)]

@@ -10,10 +10,25 @@ from marey.jit.stages import Stage, call
 
 
 @Stage
+def draw_views(tile: Tile, thread: int) -> None:
+    """Draw one thread's share of a schedule. Whole views need no waiting between their passes."""
+    schedule, own_view, own_pass, tile.band = tile.schedule, tile.view_, tile.pass_, -1
+    for number in range(thread, schedule.view_count, schedule.threads):
+        for step in range(schedule.pass_count):
+            tile.view_, tile.pass_ = schedule.views[step * schedule.view_count + number], schedule.passes[step]
+            if tile.view_.grid.tiles:
+                for index in range(tile.scene.slice_draws.size):
+                    call(schedule.cull, tile, index)
+                call(schedule.draw_tiles, tile, 0)
+                tile.band = -1
+    tile.view_, tile.pass_ = own_view, own_pass
+
+
+@Stage
 def draw_tiles(tile: Tile, run: int) -> None:
     """Draw a run of neighbouring tiles, which share their list of packets and some cache lines of the picture."""
     pass_ = tile.pass_
-    for index in range(run * pass_.run_length, minimum((run + 1) * pass_.run_length, tile.view_.grid.windows.size)):
+    for index in range(run * pass_.run_length, minimum((run + 1) * pass_.run_length, tile.view_.grid.tiles)):
         _draw_tile(tile, index)
 
 
@@ -23,9 +38,14 @@ def _draw_tile(tile: Tile, index: int) -> None:
     grid = view.grid
     row = index // grid.columns
     tile.x, tile.y, tile.entry = (index - row * grid.columns) * TILE_WIDTH, row * TILE_HEIGHT, index * grid.distorted
-    window = grid.windows[index]
-    tile.origin_x, tile.origin_y, tile.pixel_size = window.origin_x, window.origin_y, window.pixel_size
-    tile.left, tile.top, tile.right, tile.bottom = window.left, window.top, window.right, window.bottom
+    if grid.distorted:
+        window = grid.windows[index]
+        tile.origin_x, tile.origin_y, tile.pixel_size = window.origin_x, window.origin_y, window.pixel_size
+        tile.left, tile.top, tile.right, tile.bottom = window.left, window.top, window.right, window.bottom
+    else:
+        tile.origin_x, tile.origin_y, tile.pixel_size = tile.x, tile.y, 1
+        tile.left, tile.right = tile.x - 0.5, minimum(tile.x + TILE_WIDTH, grid.width) - 0.5
+        tile.top, tile.bottom = tile.y - 0.5, minimum(tile.y + TILE_HEIGHT, grid.height) - 0.5
     if tile.band != view.serial + row:
         tile.band = view.serial + row
         _list_band(tile, row)
@@ -56,9 +76,12 @@ def _list_band(tile: Tile, row: int) -> None:
     """Note the packets that touch a row of tiles. Tiles are handed out in order, so the list serves several."""
     scene, view = tile.scene, tile.view_
     count = 0
-    boxes, band, half = view.survivor_boxes, view.grid.bands[row], tile.band_spans.size >> 1
-    margin = scene.stroke_radius * band.pixel_size
-    top, bottom = band.top - margin, band.bottom + margin
+    boxes, half = view.survivor_boxes, tile.band_spans.size >> 1
+    top, bottom, pixel_size = tile.top, tile.bottom, tile.pixel_size
+    if view.grid.distorted:
+        band = view.grid.bands[row]
+        top, bottom, pixel_size = band.top, band.bottom, band.pixel_size
+    top, bottom = top - scene.stroke_radius * pixel_size, bottom + scene.stroke_radius * pixel_size
     for index in range(scene.slice_draws.size):
         start, length = index * SLICE, read(view.survivor_counts, index)
         for group in range(0, length, WIDTH):

@@ -28,6 +28,7 @@ from marey.backends.raster.layout import (
     Pack,
     PassData,
     SceneData,
+    Schedule,
     Tile,
     ViewData,
 )
@@ -44,7 +45,7 @@ from marey.drawlist.draws import (
 from marey.drawlist.geometry import BufferGeometry
 from marey.drawlist.tables import Table
 from marey.jit.lanes import WIDTH
-from marey.jit.structs import StructList, aligned
+from marey.jit.structs import Slices, StructList, aligned
 from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
 
@@ -77,8 +78,9 @@ class Workspace:
         """`own_attributes` are the lighting model's."""
         self._own_attributes = own_attributes
         self.scene, self.pass_ = SceneData(), PassData()
-        self.view = ViewData(screen_from_world=np.zeros((3, 4)), serial=0, shadow_texels=aligned(0))
-        self._tiles = [_tile(self.scene, self.view, self.pass_) for _ in range(threads)]
+        self.view = ViewData(serial=0, shadow_texels=aligned(0), thread=0)
+        self.schedule = Schedule(threads=threads)
+        self._tiles = [_tile(self.scene, self.view, self.pass_, self.schedule) for _ in range(threads)]
         self.pool = ThreadPool(self._tiles)
         self._draw_list: DrawList | None = None
         self._samples = 0
@@ -100,6 +102,16 @@ class Workspace:
         if layout != self._layout:
             self._lay_out(flags, sizes)
             self._layout = layout
+
+    def views(self, count: int) -> ViewData:
+        """Copies of `view`, in which each thread has memory of its own for what culling leaves."""
+        views, threads = self.view.copy((count,)), self.schedule.threads
+        views.thread = np.arange(count) % threads
+        for name in "placements", "survivor_counts", "survivor_boxes", "survivors":
+            one = getattr(self.view, name)
+            room = -(-one.size // WIDTH) * WIDTH
+            setattr(views, name, Slices(aligned(threads * room, one.dtype), views.thread * room, one.size))
+        return views
 
     def _lay_out(self, flags: np.ndarray, sizes: np.ndarray) -> None:
         scene, maps, samples = self.scene, self._maps.kinds, self._samples
@@ -234,8 +246,8 @@ def _resized(array: np.ndarray, length: int) -> np.ndarray:
     return copy
 
 
-def _tile(scene: SceneData, view: ViewData, pass_: PassData) -> Tile:
-    tile = Tile(scene=scene, view_=view, pass_=pass_, band=-1)
+def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule) -> Tile:
+    tile = Tile(scene=scene, view_=view, pass_=pass_, schedule=schedule, band=-1)
     _reserve(tile, light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=_SPILL, spill_ints=_SPILL)
     _reserve(
         tile,

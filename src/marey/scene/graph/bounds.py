@@ -50,11 +50,14 @@ class Extent:
         return np.stack([centres - halves, centres + halves], axis=1)
 
     def reach(self, matrices: Floats, directions: Floats) -> Floats | None:
-        """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
+        """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty.
+
+        The matrices of many poses (poses, N, 4, 4) give (poses, D).
+        """
         if not self._clouds:
             return None
         # Each direction in each node's own frame, (N, D, 3), and how far along it the node's origin is.
-        seen = directions @ matrices[self.filled, :3]
+        seen = (directions @ matrices[..., self.filled, :3, :]).swapaxes(0, -3).reshape(len(self.filled), -1, 4)
         local, origins = seen[..., :3], seen[..., 3]
         least, most = _range(self._centres[:, None], self._halves[:, None], local)
         farthest = (least + origins).max(axis=0)
@@ -64,7 +67,7 @@ class Extent:
         for same in np.split(order, np.flatnonzero(np.diff(clouds[order])) + 1) if len(order) else ():
             pairs = nodes[same], ways[same]
             np.maximum.at(farthest, pairs[1], self._clouds[clouds[same[0]]].reach(local[pairs]) + origins[pairs])
-        return farthest
+        return farthest.reshape(*matrices.shape[:-3], -1)
 
 
 class _Cloud:
@@ -83,18 +86,26 @@ class _Cloud:
         vertices: Any = self._vertices()
         if len(vertices) <= _FEW:
             return _greatest_products(directions, vertices)
-        return np.concatenate([self._sift(vertices, some) for some in _slices(directions, len(BOTH_WAYS))])
+        if (directions == directions[0]).all():  # as for a part that stands still through many poses
+            return self._sift(vertices, directions[:1]).repeat(len(directions))
+        return np.concatenate(
+            [self._sift(vertices, some) for some in _slices(directions, _BLOCK // len(self._centres) + 1)]
+        )
 
     def _sift(self, vertices: np.ndarray, directions: Floats) -> Floats:
-        def reach_of(runs: np.ndarray) -> Floats:
-            members = (runs[:, None] * _RUN + np.arange(_RUN)).ravel()
-            return _greatest_products(directions, vertices.take(members, axis=0, mode="clip"))
+        def open_runs(ways: np.ndarray, runs: np.ndarray) -> None:
+            for some in _slices(np.arange(len(ways)), _BLOCK // _RUN):
+                members = vertices.take(runs[some, None] * _RUN + np.arange(_RUN), axis=0, mode="clip")
+                np.maximum.at(farthest, ways[some], (members @ directions[ways[some], :, None]).max(axis=(1, 2)))
 
-        most = directions @ self._centres.T + abs(directions) @ self._halves.T
+        most, farthest = (
+            directions @ self._centres.T + abs(directions) @ self._halves.T,
+            np.full(len(directions), -np.inf),
+        )
         # The most promising runs give a better lower bound than any box could.
-        farthest = reach_of(most.argmax(axis=1))
-        rivals = np.flatnonzero((most > farthest[:, None]).any(axis=0))
-        return np.max([farthest, *map(reach_of, _slices(rivals, _FEW // _RUN))], axis=0)
+        open_runs(np.arange(len(directions)), most.argmax(axis=1))
+        open_runs(*np.nonzero(most > farthest[:, None]))
+        return farthest
 
 
 _clouds: dict[int, _Cloud] = {}

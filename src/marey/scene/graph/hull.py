@@ -1,6 +1,6 @@
 """A few points that stand for a subject's whole shape, so that a long motion can be framed in constant memory."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -49,8 +49,11 @@ class Hull:
         self._arrays: list[np.ndarray | None] | None = None
         self._known: dict[int, tuple[np.ndarray, Floats]] = {}
 
-    def points(self) -> Floats:
-        """In the world, as the subject stands now. A tree with no vertices is its nodes' origins."""
+    def points(self, poses: Callable[[Sequence[Node]], Floats] | None = None) -> Floats:
+        """In the world, as the subject stands now. A tree with no vertices is its nodes' origins.
+
+        `poses` gives world matrices (N, nodes, 4, 4) in place of some nodes' own, and the points then hold all N.
+        """
         if self._revision != self._top.revision:
             self._revision, self._arrays = self._top.revision, None
             self._nodes = NodeGroup(
@@ -59,10 +62,10 @@ class Hull:
         arrays = posed_vertices(self._nodes)
         if self._arrays is None or any(new is not old for new, old in zip(arrays, self._arrays, strict=True)):
             self._reduce(arrays)
-        matrices = self._nodes.world_matrices
+        matrices = poses(self._nodes.nodes) if poses else self._nodes.world_matrices
         if not len(self._owners):
-            return outermost(matrices[:, :3, 3])
-        return outermost(np.einsum("nij,nj->ni", matrices[self._owners, :3], self._local))
+            return outermost(matrices[..., :3, 3].reshape(-1, 3))
+        return outermost(np.einsum("...nij,nj->...ni", matrices[..., self._owners, :3, :], self._local).reshape(-1, 3))
 
     def _reduce(self, arrays: list[np.ndarray | None]) -> None:
         distinct = {id(array): array for array in arrays if array is not None}

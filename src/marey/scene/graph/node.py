@@ -613,9 +613,13 @@ def posed_vertices(nodes: Iterable[Node]) -> list[Any]:
     return [node._vertices() for node in nodes]
 
 
-def reach_along(top: Node, directions: Floats) -> Floats | None:
-    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty."""
-    return support_function(top)(directions)
+def reach_along(top: Node, directions: Floats, poses: Callable[[list[Node]], Floats] | None = None) -> Floats | None:
+    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty.
+
+    `poses` gives world matrices (N, nodes, 4, 4) in place of some nodes' own, and the result is then (N, D).
+    """
+    contents = _Contents.below(top)
+    return contents.extent().reach(poses(contents.nodes) if poses else contents.plan.read(), directions)
 
 
 def support_function(top: Node) -> Callable[[Floats], Floats | None]:

@@ -18,16 +18,17 @@ def tile_counts(size: Size) -> tuple[int, int]:
 
 
 def grid_of(intrinsics: Intrinsics) -> SampleGrid:
-    return _regular(intrinsics.size) if intrinsics.lens is None else _distorted(intrinsics)
+    """One grid, or N if the size is a pair of arrays."""
+    if intrinsics.lens is not None:
+        return _distorted(intrinsics)
+    return (_regular if isinstance(intrinsics.size[0], np.ndarray) else _known_regular)(intrinsics.size)
 
 
-@lru_cache(64)
 def _regular(size: Size) -> SampleGrid:
-    columns, rows = tile_counts(size)
-    origins = _pixels(columns, rows) * (TILE_WIDTH, TILE_HEIGHT)
-    highs = np.minimum(np.add(origins, (TILE_WIDTH, TILE_HEIGHT)), size)
-    windows = np.dstack([origins, origins - 0.5, highs - 0.5, np.ones((rows, columns))])
-    return _grid(size, windows, _plain_tile(), distorted=False)
+    return _grid(size, distorted=False, **_plain_tile())
+
+
+_known_regular = lru_cache(64)(_regular)
 
 
 @lru_cache(1)
@@ -41,13 +42,14 @@ def _distorted(intrinsics: Intrinsics) -> SampleGrid:
     rays = intrinsics.unproject(_pixels(columns * TILE_WIDTH, rows * TILE_HEIGHT), 1.0)
     with np.errstate(all="ignore"):  # NaN marks pixels that no ray reaches.
         windows, tables = _tables(intrinsics._replace(lens=None).project(rays))
-    return _grid(intrinsics.size, windows, tables, distorted=True)
+    bands = np.column_stack([np.fmin.reduce(windows[..., 3], axis=1), np.fmax.reduce(windows[..., 5:], axis=1)])
+    tables |= {"windows": _floats(windows).view(WINDOW), "bands": _floats(bands).view(BAND)}
+    return _grid(intrinsics.size, distorted=True, **tables)
 
 
-def _grid(size: Size, windows: np.ndarray, tables: dict[str, np.ndarray], *, distorted: bool) -> SampleGrid:
-    bands = np.fmin.reduce(windows[..., 3], axis=1), *np.fmax.reduce(windows[..., 5:], axis=1).T
-    arrays = {"windows": _floats(windows).view(WINDOW), "bands": _floats(np.column_stack(bands)).view(BAND), **tables}
-    return SampleGrid(width=size[0], height=size[1], columns=windows.shape[1], distorted=distorted, **arrays)
+def _grid(size: Size, **fields: object) -> SampleGrid:
+    (width, height), (columns, rows) = size, tile_counts(size)
+    return SampleGrid(np.shape(width), width=width, height=height, columns=columns, tiles=columns * rows, **fields)
 
 
 def _tables(places: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -1,12 +1,10 @@
 """The model's side of `lighting_model`: a view's lights and shadow maps, and the stages that read them."""
 
-import math
-
-import numpy as np
+from itertools import islice
 
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
 from marey.backends.raster.layout import ALL_MAPS, ViewData
-from marey.backends.raster.lighting_model import Features, ShadingStages
+from marey.backends.raster.lighting_model import Features, ShadingStages, ShadowPass, shadow_passes
 from marey.backends.raster.output.resolve import accumulate, resolve
 from marey.backends.raster.pbr.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.pbr.shade import shader
@@ -20,25 +18,18 @@ from marey.shading.shadow_maps import shadow_map
 class PbrModel:
     own_attributes = 0
 
-    def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[tuple[View, np.ndarray]]:
+    def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[ShadowPass]:
         lights = vars(data).get("lighting")
-        if lights is None or lights.lighting != snapshot.lighting:
-            lights = data.lighting = Lights(snapshot.lighting)
+        if view.shape or lights is None or lights.lighting != snapshot.lighting:
+            lights = data.lighting = Lights(snapshot.lighting, view.shape)
         lights.measure_from(view.eye)
 
         light_views = shadow_views(snapshot, view) if shadows else [[]] * lights.count
-        texels = sum(math.prod(each.intrinsics.size) for some in light_views for each in some)
-        if data.shadow_texels.size < texels:
-            data.shadow_texels = np.empty(texels * 5 // 4, np.float32)
-        free, passes = data.shadow_texels, []
+        passes = shadow_passes(data, [each for some in light_views for each in some])
+        maps = (shadow_map(light_view, view.eye, depth) for light_view, depth in passes)
         for light, some in zip(lights.punctual, light_views, strict=True):
             if some or light.shadow_count:
-                maps = []
-                for light_view in some:
-                    maps.append(shadow_map(light_view, view.eye, free))
-                    passes.append((light_view, maps[-1].depth))
-                    free = free[maps[-1].depth.size :]
-                light.shadows, light.shadow_count = maps, len(maps)
+                light.shadows, light.shadow_count = list(islice(maps, len(some))), len(some)
         return passes
 
     def stages(self, features: Features) -> ShadingStages:
