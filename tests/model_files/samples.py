@@ -68,6 +68,40 @@ def effect(shading, parameters=""):
 </profile_COMMON></effect></library_effects>"""
 
 
+def names(name, text):
+    return f'<source id="{name}"><Name_array>{text}</Name_array></source>'
+
+
+def inputs(**sources):
+    return "".join(
+        f'<input semantic="{semantic}" source="#{url}" offset="{n}"/>'
+        for n, (semantic, url) in enumerate(sources.items())
+    )
+
+
+def skinned(joint, influences="0 0 " * 8, inverse_bind=(1, 1, 1), more="", **options):
+    skin = names("joints", "bone") + source("binds", [np.diag([*inverse_bind, 1]).ravel()]) + source("weights", [[1]])
+    skin += f"<joints>{inputs(JOINT='joints', INV_BIND_MATRIX='binds')}</joints><vertex_weights>"
+    skin += f"{inputs(JOINT='joints', WEIGHT='weights')}<vcount>{'1 ' * 8}</vcount><v>{influences}</v></vertex_weights>"
+    nodes = '<node><translate>9 9 9</translate><instance_controller url="#skin"><skeleton>#hip</skeleton>'
+    nodes += f'</instance_controller></node><node sid="bone"/><node id="hip" sid="bone">{joint}</node>'
+    more += f'<library_controllers><controller id="skin"><skin source="#shape">{skin}</skin></controller>'
+    return dae(100 * CUBE, nodes=nodes, more=more + "</library_controllers>", **options)
+
+
+def animation(target, values, kind="LINEAR", **handles):
+    parts = source("t", [[0], [2]]) + source("v", values) + names("k", f"{kind} {kind}")
+    parts += "".join(source(name, rows) for name, rows in handles.items())
+    sampler = inputs(INPUT="t", OUTPUT="v", INTERPOLATION="k", **{name: name for name in handles})
+    parts += f'<sampler id="s">{sampler}</sampler><channel source="#s" target="hip/{target}"/>'
+    return f'<library_animations><animation id="move">{parts}</animation></library_animations>'
+
+
+STACK = f'<matrix sid="m">{words(np.eye(4))}</matrix><translate sid="t">0 0 0</translate>'
+STACK += '<rotate sid="r">0 0 1 0</rotate><scale>0.01 0.01 0.01</scale>'
+EASED = {"OUT_TANGENT": [(2 / 3, 0), (2, 8)], "IN_TANGENT": [(0, 0), (4 / 3, 8)]}
+
+
 def glb(positions):
     data = np.asarray(positions, "<f4").tobytes()
     document = {

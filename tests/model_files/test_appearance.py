@@ -98,6 +98,12 @@ def test_a_smoothing_group_is_smooth_across_meshes_and_stops_at_its_border(load,
     assert cosines.min() > 0.98  # a flat side has 0.87
 
 
+def test_groups_leave_no_seam_in_a_smooth_surface(load):
+    text, sides = tube(24)
+    points, normals = corner_normals(load("m.obj", f"{text}g left\n{faces(sides[:12])}g right\n{faces(sides[12:])}"))
+    assert_allclose(np.einsum("ij,ij->i", normals, points), 1, atol=2e-3)
+
+
 def test_smoothing_off_shows_every_facet(load):
     text, sides = tube(24)
     points, normals = corner_normals(load("m.obj", f"{text}s off\n{faces(sides)}"))

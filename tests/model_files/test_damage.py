@@ -9,7 +9,10 @@ from fuzzing import CASES, SEED
 from model_files.samples import (
     CUBE,
     CUBE_FACES,
+    EASED,
+    STACK,
     VERTEX,
+    animation,
     binary_stl,
     dae,
     effect,
@@ -17,6 +20,7 @@ from model_files.samples import (
     link,
     png,
     robot,
+    skinned,
     source,
     text_stl,
 )
@@ -38,7 +42,7 @@ SAMPLES = {
         '</xacro:if></xacro:macro><xacro:m a="$(arg n)"/>',
     ),
     "m.obj": "mtllib m.mtl\nv 0 0 0\nv 4 0 0\nv 1 1 0\nv 0 4 0\nvt 0 1\nvn 0 0 1\n"
-    "o a\nusemtl a\nf 2/1/1 3/1/1 4/1/1 1/1/1\nf -1 -2 -3\n",
+    "g a\ns 1\nusemtl a\nf 2/1/1 3/1/1 4/1/1 1/1/1\nf -1 -2 -3\n",
     "m.mtl": "newmtl a\nKd 1 0 0\nKs 1 1 1\nNs 10\nd 0.5\nmap_Kd -s 2 2 a.png\n",
     "text.stl": text_stl(CUBE[CUBE_FACES[:2]]),
     "binary.stl": binary_stl(CUBE[CUBE_FACES[:2]]),
@@ -46,6 +50,7 @@ SAMPLES = {
     "binary.ply": PLY.format("binary_little_endian").encode()
     + bytes(60)
     + (b"\3" + np.arange(3, dtype="<i4").tobytes()) * 2,
+    "skin.dae": skinned(STACK, more=animation("t.X", [[0], [8]], "BEZIER", **EASED)),
     "m.dae": dae(
         primitives=source("normals", [(0, 0, 1)]) + f'<polylist count="2" material="paint">{VERTEX}'
         '<input semantic="NORMAL" source="#normals" offset="1"/>'

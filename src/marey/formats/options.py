@@ -17,7 +17,7 @@ class LoadOptions:
     collision: bool = False
     mesh_up: str | None = None
     as_part: bool = False
-    """Set by a reader, for a mesh that its own file refers to. Only the surfaces matter, in as few meshes as may be."""
+    """Set by a reader, for a mesh that its own file refers to. Only its surfaces matter, and not their names."""
 
     def given(self) -> list[str]:
         """The names of the options that differ from their defaults."""

@@ -131,7 +131,7 @@ class _Builder:
                 material = bound and bound.material
                 if element.tag in LINES:
                     if (lines := Primitive(element, sources).lines()) is not None:
-                        lines.color = material and material.color
+                        lines.color = None if material is None else material.color
                         nodes.append(lines)
                 elif surface := self._surface(element, sources, uv_set, material, whole):
                     self.plain.double_sided |= double_sided and material is None

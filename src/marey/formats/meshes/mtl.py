@@ -117,7 +117,7 @@ class _Description:
         keyword = self._first("map_d", "map_opacity", "map_tr")
         if (mask := self._texture(keyword)) is None:
             # Some programs fill the fourth channel with zeros.
-            return texture, texture is not None and texture.image.has_alpha and texture.image.pixels[..., 3].any()
+            return texture, texture is not None and texture.image.has_alpha and bool(texture.image.pixels[..., 3].any())
         alpha = texture_maps.channel(mask, self._map(keyword)[1].get("imfchan", [""])[0].replace("m", "a"))
         inverted = keyword == "map_tr" and not mask.image.has_alpha
         return texture_maps.with_alpha(texture, mask, 255 - alpha if inverted else alpha), True

@@ -21,7 +21,7 @@ from marey.formats.numerals import BadNumber, numbers, per_line, row_of, word_st
 from marey.formats.options import LoadOptions
 from marey.formats.text import read_text
 from marey.scene.color import LIGHT_GREY
-from marey.scene.geometry.geometry import CREASE_ANGLE
+from marey.scene.geometry.geometry import CREASE_ANGLE, Geometry
 from marey.scene.graph.node import Node
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
@@ -155,13 +155,14 @@ def _meshes(
     faces = _Faces(statements, positions)
     uvs = np.pad(statements["vt"].table("texture coordinate", 1)[0][:, :2], ((0, 1), (0, 1)))[:, :2].copy()
 
-    names, named = faces.states("o" if statements["o"] or options.as_part else "g")
+    by_group = not (statements["o"] or options.as_part)
+    names, named = faces.states("g" if by_group else "o")
     material_names, material_of = faces.states("usemtl")
     used = {material_names[each] for each in np.flatnonzero(np.bincount(material_of))}
     found = mtl.materials(path, statements["mtllib"].names(), used)
     materials = [found.get(name, plain) for name in material_names]
     parts = faces.parts((named * len(materials) + material_of) * 2 + faces.one_sided(materials, material_of))
-    normals, normal_rows, crease_angle = faces.normals(len(parts))
+    normals, normal_rows, crease_angle = faces.normals(len(parts), named if by_group and len(parts) > 1 else None)
 
     sided = cache(one_sided)
     for key, places in parts.items():
@@ -213,9 +214,15 @@ class _Faces:
                 runs[key].append(self._triangles[start:stop])
         return {key: np.concatenate(each) for key, each in runs.items()}
 
-    def normals(self, part_count: int) -> tuple[np.ndarray, np.ndarray, float]:
+    def normals(self, part_count: int, group_of: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, float]:
         """A table of normals, each corner's row of it or -1, and the crease angle for a mesh that has none."""
         given = np.pad(self._statements["vn"].table("normal", 3)[0][:, :3], ((0, 1), (0, 0)))
+        if not self._statements["s"] and self._normal_rows.max() < 0 and group_of is not None and self._meet(group_of):
+            # Each group's mesh alone would show a seam where they meet.
+            whole = Geometry(self._positions, self.corners[self._triangles]).shape
+            rows = np.zeros_like(self.corners)
+            rows[self._triangles] = whole.normal_indices
+            return whole.normals, rows, CREASE_ANGLE
         if not self._statements["s"] or self._normal_rows.min() >= 0:
             return given, self._normal_rows, CREASE_ANGLE
         names, groups = self.states("s")
@@ -229,6 +236,12 @@ class _Faces:
         )
         rows = np.where(self._normal_rows < 0, len(given) + rows, self._normal_rows)
         return np.concatenate([given, table]), rows, CREASE_ANGLE
+
+    def _meet(self, group_of: np.ndarray) -> bool:
+        """Whether faces of different groups share a vertex."""
+        own, last = np.repeat(group_of, self._sizes), np.empty(len(self._positions), group_of.dtype)
+        last[self.corners] = own
+        return bool((last[self.corners] != own).any())
 
     @cached_property
     def _twins(self) -> np.ndarray:
