@@ -3,6 +3,7 @@
 import io
 import struct
 
+import cv2
 import numpy as np
 import pytest
 from model_files.samples import CUBE, CUBE_QUADS, TRIANGLE, binary_stl, link, meshes, png, robot, words
@@ -168,6 +169,16 @@ def test_what_is_not_drawn_is_named(material, statement):
 def test_a_float_or_16_bit_picture_is_mid_grey(material, write, value):
     write("a.tif", picture(np.full((2, 2), value), "TIFF"))
     assert material("map_Kd a.tif").texture.image.pixels[0, 0].tolist() == [128, 128, 128, 255]
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".png"])
+def test_a_colour_picture_of_floats_or_16_bits(material, write, suffix):
+    blue_green_red = np.full((4, 4, 3), (0, 0.5, 1), np.float32)
+    pixels = blue_green_red if suffix == ".tif" else (blue_green_red * 65535).astype(np.uint16)
+    write(
+        f"a{suffix}", cv2.imencode(suffix, pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1] * (suffix == ".tif"))[1].tobytes()
+    )
+    assert_allclose(material(f"map_Kd a{suffix}").texture.image.pixels[0, 0], (255, 128, 0, 255), atol=1)
 
 
 def test_lines_and_points_beside_faces_are_drawn(load):

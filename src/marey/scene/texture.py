@@ -4,8 +4,9 @@ import io
 import os
 import weakref
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -134,9 +135,25 @@ def _decode(source: str | os.PathLike[str] | bytes, upright: bool) -> Any:
             image.load()
             return ImageOps.exif_transpose(image) if upright else image
         except Image.UnidentifiedImageError:
+            if (pixels := _float_tiff(file)) is not None:
+                return pixels
             raise ValueError(f"cannot read {what}: it is none of {', '.join(_FORMATS)}") from None
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             raise ValueError(f"cannot read {what}: {error}") from None
+
+
+def _float_tiff(file: BinaryIO) -> NDArray[np.uint8] | None:
+    """The pixels of a colour TIFF of floats, which Pillow does not read. None for any other file."""
+    file.seek(0)
+    if file.read(4) not in (b"II*\0", b"MM\0*"):
+        return None
+    import av
+
+    file.seek(0)
+    options = {"max_pixels": str(limits.TEXTURE_SIDE**2)}
+    with suppress(av.FFmpegError, StopIteration), av.open(file, "r", "tiff_pipe", options) as container:
+        return np.asarray(next(container.decode(video=0)).to_ndarray(format="rgba"), np.uint8)
+    return None
 
 
 def _from_pillow(image: Any) -> NDArray[np.uint8]:

@@ -96,7 +96,7 @@ class _Effect:
         color = self._color(base, LIGHT_GREY if texture is None else WHITE)[:3]
         if (mask := self._texture(self.holder("transparent/texture"))) is not None:
             texture, opacity = texture_maps.with_alpha(texture, mask, self._alpha(mask)), 1.0
-        bump = self._texture(self.element.first(".//bump/texture"))
+        bump = self._texture(self.element.first(".//bump/texture"), is_bump=True)
         for name in ("specular", "reflective", "ambient"):
             other = self.holder(f"{name}/texture")
             if other is not None and (used is None or other.get("texture") != used.get("texture")):
@@ -154,7 +154,7 @@ class _Effect:
         words = self._words(name)
         return tuple(unit_colors(vector(" ".join([*words, "1"][:4]), 4, f"<{name}>"))) if words else default
 
-    def _texture(self, texture: Element | None) -> Texture | None:
+    def _texture(self, texture: Element | None, is_bump: bool = False) -> Texture | None:
         """A texture names a sampler, which names a surface (1.4 only), which names an image. Exporters skip steps."""
         if texture is None:
             return None
@@ -166,7 +166,7 @@ class _Effect:
         target = states.get("sampler_image") or states.get("instance_image") or states.get("source") or target
         if target in self._parameters:
             target = self._parameters[target].findtext("surface/init_from", target)
-        image = self._image(target)
+        image = self._image(target, is_bump)
         if image is None:
             return None
         across, down = (_WRAPS.get(states.get(f"wrap_{axis}", ""), "repeat") for axis in "st")
@@ -175,14 +175,14 @@ class _Effect:
             image, wrap=(across, down), filter="nearest" if nearest else "linear", transform=_placed(texture)
         )
 
-    def _image(self, url: str | None) -> Bitmap | None:
+    def _image(self, url: str | None, is_bump: bool) -> Bitmap | None:
         image = self._document.find("image", url)
         if image is None:
-            return self._images.get(url) if url else None
+            return self._images.get(url, is_bump=is_bump) if url else None
         if embedded := image.findtext("init_from/hex") or image.findtext("data"):
             return as_bitmap(bytes.fromhex(embedded))
         reference = (image.findtext("init_from/ref") or image.findtext("init_from", "")).strip()
-        return self._images.get(reference) if reference else None
+        return self._images.get(reference, is_bump=is_bump) if reference else None
 
 
 def _placed(texture: Element) -> np.ndarray | None:

@@ -30,6 +30,7 @@ from marey.scene.mesh import Mesh
 _INSTANCES = ("instance_geometry", "instance_controller")
 
 
+@np.errstate(all="ignore")  # Numbers that are not finite are refused where they matter, with their place.
 def read(path: Path, options: LoadOptions) -> Contents:
     document = Document(path)
     coordinates = Coordinates().within(document.root)

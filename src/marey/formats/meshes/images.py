@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from marey.formats.errors import warn
+from marey.formats.errors import note, warn
 from marey.formats.resources import find_file, local_name, read_bytes, tails
 from marey.scene.texture import Bitmap, as_bitmap
 
@@ -21,14 +21,15 @@ class ImageLoader:
         self._locate = locate or (lambda reference: find_file(beside(owner, reference)))
         self._read: dict[str, Bitmap | None] = {}
 
-    def get(self, reference: str) -> Bitmap | None:
+    def get(self, reference: str, *, is_bump: bool = False) -> Bitmap | None:
+        """A surface is whole without its bump map, which many robots name and few viewers draw."""
         if reference not in self._read:
             self._read[reference] = None
             try:
                 self._read[reference] = shared_bitmap(read_bytes(self._locate(reference)))
             except (OSError, ValueError) as error:
                 cause = "it was not found" if isinstance(error, FileNotFoundError) else error
-                warn(self._owner, f"the texture {reference!r} is left out: {cause}")
+                (note if is_bump else warn)(self._owner, f"the texture {reference!r} is left out: {cause}")
         return self._read[reference]
 
 

@@ -188,7 +188,7 @@ class _Description:
         if keyword not in self._statements:
             return None
         name, options = self._map(keyword)
-        image = self._images.get(name)
+        image = self._images.get(name, is_bump="bump" in keyword)
         if image is None:
             return None
         (width, height), (left, bottom) = self._option(keyword, "s", (1, 1)), self._option(keyword, "o", (0, 0))

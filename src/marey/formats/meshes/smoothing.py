@@ -5,6 +5,7 @@ import numpy as np
 from marey.formats.meshes.polygons import Counts, triangle_counts
 
 
+@np.errstate(all="ignore")  # positions that are too large are refused later, by name
 def smoothed_normals(
     positions: np.ndarray, corners: Counts, sizes: Counts, triangles: Counts, groups: Counts, twinned: np.ndarray
 ) -> tuple[np.ndarray, Counts]:
