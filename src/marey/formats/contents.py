@@ -13,6 +13,7 @@ from marey.scene.upright import UPRIGHT_FROM_FILE, as_up_axis, stand_up
 
 if TYPE_CHECKING:
     from marey.motion.clip import Clip
+    from marey.motion.constraints import Constraint
     from marey.motion.joint import Joint
     from marey.scene.material import Material
 
@@ -29,6 +30,9 @@ class Contents:
     clips: Sequence["Clip"] = ()
     default_clip: "Clip | None" = None
     """What plays by default, if it is not just the first of `clips`."""
+    constraints: Sequence["Constraint"] = ()
+    column_layout: tuple[str, ...] | None = None
+    """As `Model.column_layout`."""
     up: str = "z"
     left: Floats | None = None
     """The way to the left of the body that it holds, if it shows that."""

@@ -60,7 +60,8 @@ def load(
 
 def _model(contents: Contents, options: LoadOptions, name: str | None) -> Model:
     nodes = contents.upright(options.up, options.scale)
-    model = Model(*nodes, name=name, joints=contents.joints, clips=contents.clips)
+    model = Model(*nodes, name=name, joints=contents.joints, clips=contents.clips, constraints=contents.constraints)
+    model.column_layout = contents.column_layout
     if front := contents.front(options.up):
         model.front = front
     if contents.default_clip:

@@ -27,6 +27,7 @@ class Joint:
 
     `origin` is the node's local matrix at the moment when the joint is made, where its value is `reference`. `axis`,
     and the point `anchor` about which it turns, are in the node's own frame.
+    A model starts with the joint's values at `rest`, which is the reference unless given.
     Only `Model.reach` keeps to `lower` and `upper`: no value that you give is clamped. A continuous joint has none.
 
     A planar joint called "j" has the values "j.x", "j.y" and "j.yaw", in the plane normal to `axis`. A ball has
@@ -41,6 +42,7 @@ class Joint:
     axis: ArrayLike = (1.0, 0.0, 0.0)
     anchor: ArrayLike = (0.0, 0.0, 0.0)
     reference: float = 0.0
+    rest: ArrayLike | None = None
     lower: float = -math.inf
     upper: float = math.inf
     mimic: Mimic | None = None
@@ -67,6 +69,12 @@ class Joint:
     @cached_property
     def freedoms(self) -> tuple[Freedom, ...]:
         """The joint's degrees of freedom, in the order in which its values are given."""
+        freedoms = self._motions()
+        rest = np.full(len(freedoms), self.reference) if self.rest is None else np.ravel(self.rest)
+        values = as_finite(rest, f"the rest of joint {self.name!r}", (len(freedoms),)).tolist()
+        return tuple(each._replace(rest=value) for each, value in zip(freedoms, values, strict=True))
+
+    def _motions(self) -> tuple[Freedom, ...]:
         axis, anchor = np.array(self.axis), cast("tuple[float, ...]", self.anchor)
         turns = dict(zip(("roll", "pitch", "yaw"), np.eye(3), strict=True))
         match self.kind:

@@ -18,6 +18,7 @@ from marey.maths.arrays import Floats, as_finite, as_floats, as_number, as_posit
 from marey.maths.quaternion import RotationLike, as_rotation
 from marey.motion.binding import Binding, Footprint, local_matrices
 from marey.motion.clip import NOT_A_FILE, Clip, Clips, recording_times
+from marey.motion.constraints import Constraint
 from marey.motion.joint import Joint
 from marey.motion.kinematics.forward import KinematicTree, world_matrices
 from marey.motion.kinematics.joint_space import JointModel, JointSpace
@@ -40,13 +41,15 @@ JointValues: TypeAlias = Mapping[str, ArrayLike] | ArrayLike
 class Model(Node):
     """A robot, a character or a mesh. Joints and clips move the nodes below it, so the model itself is yours to place.
 
-    It starts at rest: every joint at its reference, 0 by default, and every other node as it was given.
+    It starts at rest: every joint at its own, 0 by default, and every other node as it was given.
     """
 
     _refused: ClassVar[Mapping[str, str]] = {
         "q qpos joint_angles joint_positions": "assign joint_values",
         "clip animation time": "call pose(clip, time)",
     }
+    column_layout: tuple[str, ...] | None = None
+    """What each column of a motion without labels holds, if the model's format fixes that, as MJCF does with `qpos`."""
     _values: Floats
     _posed: Footprint | None = None
     _default: tuple[Clip, Clip] | None = None
@@ -58,6 +61,7 @@ class Model(Node):
         name: str | None = None,
         joints: Iterable[Joint] = (),
         clips: Iterable[Clip] = (),
+        constraints: Iterable[Constraint] = (),
         position: ArrayLike | None = None,
         rotation: RotationLike | None = None,
         scale: ArrayLike | None = None,
@@ -73,7 +77,7 @@ class Model(Node):
             self._base = self._base.children[0]
         jointed = {each for joint in self._joints.values() for each in (joint.node, self._base)}
         self._links = tuple(node for node in list(nodes)[1:] if (node in jointed if jointed else node.name))
-        self.clips = clips
+        self.clips, self._constraints = clips, tuple(constraints)
         self._rest: dict[Property, Floats] = {}
         self._begin_caches()
         self._move_joints(self._space.rest)
@@ -277,8 +281,8 @@ class Model(Node):
             self._posed = binding.footprint
             for part in binding.footprint.deformed:
                 unshare(*part)
-        self._move_joints(pose["joint"][:, 0])
         binding.show(pose)
+        self._move_joints(pose["joint"][:, 0])
 
     def rest(self) -> None:
         """Undo `set_joints` and `pose`."""
@@ -373,6 +377,7 @@ class Model(Node):
         self._joints = {name: copy(joint) for name, joint in self._joints.items()}
         for joint in self._joints.values():
             vars(joint).update(node=twin(joint.node))
+        self._constraints = tuple(constraint.on(twin) for constraint in self._constraints)
         self._base, self._links = twin(self._base), tuple(map(twin, self._links))
         clips = {clip: clip._retargeted(copies) for clip in (*self._clips, *(self._default or ()))}
         self.clips = [clips[clip] for clip in self._clips]
@@ -436,6 +441,8 @@ class Model(Node):
         if len(values):
             self._moving.matrices = self._space.matrices(values[None])[:, 0]
         self._values = values
+        for constraint in self._constraints:
+            constraint.apply()
 
     def _note_rest(self, parts: list[Property]) -> None:
         """Remember the present values of some properties, and the whole placement of each node that they move."""

@@ -165,6 +165,10 @@ class Mesh(Drawable):
             self._skin = self._skin.on([copies.get(joint, joint) for joint in self._skin.joints])
 
 
+class Ground(Mesh):
+    """A floor or terrain that comes with a model. An automatic camera frames what stands on it instead."""
+
+
 def _fitting(geometry: Geometry, skin: Skin | None, morphs: Morphs | None) -> Geometry:
     if not isinstance(geometry, Geometry):
         advice = ": convert it with Geometry.from_trimesh" if hasattr(geometry, "visual") else ""

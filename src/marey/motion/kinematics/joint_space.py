@@ -34,6 +34,7 @@ class Freedom(NamedTuple):
     lower: float = -math.inf
     upper: float = math.inf
     reference: float = 0.0
+    rest: float = 0.0
 
 
 class JointModel(NamedTuple):
@@ -69,7 +70,7 @@ class JointSpace:
         self.names = tuple(each.name for each in free)
         self.turns = np.array([each.turns for each in free], bool)
         self.limits = np.array([(each.lower, each.upper) for each in free], float).reshape(-1, 2)
-        self.rest = np.array([each.reference for each in free], float)
+        self.rest = np.array([each.rest for each in free], float)
         self._columns = {name: column for column, name in enumerate(self.names)}
         self._last_selection: tuple[Any, ...] = (None, None, None)
         if len(self._columns) < len(self.names):

@@ -19,6 +19,7 @@ from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.intrinsics import Intrinsics
 from marey.scene.graph.hull import Hull, bounds_of
 from marey.scene.graph.node import Node, support_function, world_boxes
+from marey.scene.mesh import Ground
 
 VIEWS = {
     "front": (0, 0),
@@ -88,8 +89,17 @@ def heading_degrees(subject: Node) -> float:
 
 
 def ground_of(subject: Node) -> list[Node]:
-    """The level slabs that are so much wider than the rest of `subject` that to frame them would be to lose it."""
+    """What the rest of `subject` stands on: each `Ground`, and the level slabs that are vast beside it."""
     nodes, boxes = world_boxes(subject)
+    others = [place for place, node in enumerate(nodes) if not isinstance(node, Ground)]
+    if not others:
+        return []
+    marked = [node for node in nodes if isinstance(node, Ground)]
+    return marked + _vast_slabs([nodes[place] for place in others], boxes[others])
+
+
+def _vast_slabs(nodes: list[Node], boxes: Floats) -> list[Node]:
+    """The level slabs that are so much wider than the other nodes that to frame them would be to lose those."""
     sides = boxes[:, 1] - boxes[:, 0]
     widths = sides[:, :2].min(axis=1)
     slabs = np.flatnonzero(widths > _VAST * sides[:, 2])
