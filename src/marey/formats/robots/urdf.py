@@ -58,9 +58,11 @@ def read(path: Path, options: LoadOptions) -> Contents:
 
 def _robot(path: Path, packages: Packages, arguments: Mapping[str, object]) -> Element:
     """The root element, with any xacro expanded. Files called .urdf sometimes hold macros, or $(find name)."""
-    robot = markup.parse(markup.read_markup(path))
+    text = markup.read_markup(path)
+    robot = markup.parse(text)
     directives = [each for each in robot.all(".//*") if each.prefix == "xacro"]
-    values = " ".join(value for each in robot.all("link//*") + robot.all("joint/*") for _, value in each.items())
+    parts = robot.all("link//*") + robot.all("joint/*") if "$" in text else []
+    values = " ".join(value for each in parts for _, value in each.items())
     is_source = path.suffix.lower() == ".xacro" or "$(" in values
     if not (is_source or directives):
         if arguments:
