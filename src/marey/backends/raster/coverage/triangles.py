@@ -145,6 +145,8 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
     for sample in range(pass_.samples):
         (left, top, right, bottom), walking, dx, dy = _pixels_inside(pass_, sample, box)
         walking &= live
+        if not any_lane(walking):
+            continue
         first = _small_edge(ax, ay, bx, by, side, left + dx, top + dy)
         second = _small_edge(bx, by, cx, cy, side, left + dx, top + dy)
         third = _small_edge(cx, cy, ax, ay, side, left + dx, top + dy)
@@ -162,6 +164,8 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
                 at_end = x >= right - left
                 x, y = where(at_end, 0, x + 1), where(at_end, y + 1, y)
                 walking &= y <= bottom - top
+                if not any_lane(walking):
+                    break
             while bits:
                 note = lowest_bit(bits)
                 bits &= bits - 1

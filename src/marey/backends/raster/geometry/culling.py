@@ -3,13 +3,24 @@
 from typing import Any
 
 from marey.backends.raster.geometry.projection import column_of, screen_from_model
-from marey.backends.raster.layout import BOUNDS, LEAST_W, MIRROR, NORMAL_MATRIX, PLACEMENT, SLICE, Tile, ViewData
-from marey.drawlist.draws import DOUBLE_SIDED
+from marey.backends.raster.layout import (
+    BOUNDS,
+    LEAST_W,
+    MIRROR,
+    NORMAL_MATRIX,
+    PLACEMENT,
+    SLICE,
+    PassData,
+    Tile,
+    ViewData,
+)
+from marey.drawlist.draws import DOUBLE_SIDED, STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
     Floats,
     absolute,
+    ceil,
     iota,
     lane_bits,
     lowest_bit,
@@ -26,6 +37,8 @@ from marey.jit.vectors import Vector, cross, dot, plus_scaled, scaled
 _NEAREST_SHARE, _FARTHEST_PIXEL = 1 / 128, 2.0**18
 _ROUNDING = 1e-6
 """Boxes grow by this share of their coordinates, which is more than float32 can be out by in placing them."""
+_SNAP = 1 / 64
+"""In pixels: more than a vertex moves when it is snapped."""
 
 
 @Stage
@@ -50,6 +63,8 @@ def cull(tile: Tile, index: int) -> None:
             seen &= (iota() >= low - group) & (iota() < high - group)
             if high > 1 and not (pass_.two_sided or draw.flags & DOUBLE_SIDED):
                 seen &= ~_faces_away(view, matrix, bounds)
+            if not (view.grid.distorted or draw.flags & STROKE):
+                seen &= _holds_a_sample(pass_, box)
             store(tile.spill, 0, box)
             bits = lane_bits(seen)
             while bits:
@@ -105,6 +120,17 @@ def _screen_box(tile: Tile, matrix: Vector, centre: Vector, half: Vector) -> tup
         margin = tile.scene.stroke_radius + 1
         seen &= (right > -margin) & (left < width + margin) & (bottom > -margin) & (top < height + margin)
     return (left, top, right, bottom), seen
+
+
+@inline
+def _holds_a_sample(pass_: PassData, box: Vector) -> Any:
+    """In a small picture of a fine mesh, many packets fall between the samples."""
+    left, top, right, bottom = box[0] - _SNAP, box[1] - _SNAP, box[2] + _SNAP, box[3] + _SNAP
+    holds = left > right
+    for sample in range(pass_.samples):
+        x, y = read(pass_.offsets, 2 * sample), read(pass_.offsets, 2 * sample + 1)
+        holds |= ~((ceil(left - x) > right - x) | (ceil(top - y) > bottom - y))
+    return holds
 
 
 @inline
