@@ -5,6 +5,7 @@ import random
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from contract.props import EVERYTHING, SIZE, aimed, assert_same, matte, on_black
 
 import marey
 from marey.drawlist.builder import SnapshotBuilder
+from marey.rendering.default_floor import bounds_for_floor
 from marey.scene.geometry.deformation import Morphs
 
 SPOTS = np.random.default_rng(1).integers(0, 256, (5, 3, 4), np.uint8)
@@ -317,6 +319,20 @@ def test_a_floor_that_is_asked_for_is_drawn_under_any_subject():
     marey.render(marey.Scene(ball, floor, floor.copy()), size=(8, 8))
     with pytest.raises(ValueError, match="2 different helper floors"):
         marey.render(marey.Scene(ball, floor, marey.Floor()), size=(8, 8))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_floor_of_a_large_subject_touches_its_lowest_vertex(seed):
+    chance, ball, heap = np.random.default_rng(seed), marey.sphere(segments=8), marey.Node()
+    heap.add(*(balls := marey.NodeGroup(marey.Mesh(ball) for _ in range(600))))
+    balls.positions = chance.normal(size=(600, 3)) * (5, 5, 0.02)
+    balls.rotations = marey.Quaternion.from_rotvec(chance.normal(size=(600, 3)))
+    builder = SnapshotBuilder(heap)
+    snapshot, lowest = builder.snapshot("solid"), heap.bounds()[0, 2]
+    assert bounds_for_floor(heap, snapshot, builder.nodes.tree)[0, 2] == pytest.approx(lowest, abs=1e-12)
+    flipped = replace(snapshot, matrices=np.stack([snapshot.matrices, np.diag([1, 1, -1, 1]) @ snapshot.matrices]))
+    bottoms = bounds_for_floor(heap, flipped, builder.nodes.tree)[:, 0, 2]
+    assert bottoms == pytest.approx([lowest, -heap.bounds()[1, 2]], abs=1e-12)
 
 
 def test_a_frame_shows_later_edits_of_its_colours():

@@ -41,7 +41,7 @@ every_way = pytest.mark.parametrize("draw", WAYS.values(), ids=WAYS)
 
 
 def floor_of(frame):
-    return frame._snapshot.floor.world_from_squares[11]
+    return frame._picker._source.floor.world_from_squares[11]
 
 
 # Options

@@ -35,6 +35,8 @@ class SnapshotBuilder:
 
     nodes: IdMap
     """For the latest snapshot."""
+    _frozen_for: tuple[bytes, Background] | None
+    """The fixtures' matrices and the background when those were last frozen, or None after an edit."""
 
     def __init__(self, subject: Node) -> None:
         self.subject = subject
@@ -73,7 +75,6 @@ class SnapshotBuilder:
         """The shown meshes whose shapes follow poses and weights, with the shapes that were drawn."""
         self._fixtures: dict[Node, int] = {}
         """The shown lights, texts and floors, with their places."""
-        self._frozen_for: tuple[bytes, Background] | None = None
         assign_ids(tree.root, tree.nodes[tree.top :], whole_tree=tree.top > 0)
         self._apply(Update(tree, list(range(tree.top, len(tree))), [], np.empty(0, np.intp)))
 
@@ -86,7 +87,7 @@ class SnapshotBuilder:
     def _apply(self, update: Update) -> None:
         tree, touched, left, renumbered = update
         earlier, self._tree, nodes = self._tree, tree, tree.nodes_at(touched)
-        had_fixtures = any(node in self._fixtures for node in (*left, *nodes))
+        fixtures_changed = any(node in self._fixtures for node in (*left, *nodes))
         for node in left:
             self._release(node)
         if renumbered is not None:
@@ -104,11 +105,11 @@ class SnapshotBuilder:
                 id = 0 if flags & HELPER else node.id
                 rows += [(place, id, draw) for draw in self._draws_of(node, bool(flags & HELPER))]
             elif isinstance(node, Light | Text | Floor):
-                self._fixtures[node], had_fixtures = place, True
+                self._fixtures[node], fixtures_changed = place, True
         if renumbered is not None or any(isinstance(node, Drawable) for node in nodes):
             self._editor.replace(update, rows)
             self.nodes = IdMap(tree, self._editor.draw_list.draws)
-        if renumbered is not None or had_fixtures:
+        if renumbered is not None or fixtures_changed:
             self._fixture_places, self._frozen_for = np.array(sorted(self._fixtures.values()), np.intp), None
 
     def _draws_of(self, node: Any, is_helper: bool) -> Iterable[Draw]:

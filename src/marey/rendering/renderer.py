@@ -16,11 +16,12 @@ from marey import forks, limits
 from marey.drawlist.builder import SUBJECTS_OWN, SnapshotBuilder
 from marey.drawlist.draws import COLOR_PASS, DrawList
 from marey.drawlist.ids import IdMap
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot, spans_of
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
-from marey.maths.arrays import Floats, Size, as_size
+from marey.maths.arrays import Size, as_size
+from marey.rendering.default_floor import bounds_for_floor
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
 from marey.rendering.picking import Picker
@@ -29,7 +30,7 @@ from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
 from marey.scene.edits import Setting, finite, flag, one_of, optional
 from marey.scene.graph.flattening import FlatTree
-from marey.scene.graph.node import Node, reach_along, require_subject
+from marey.scene.graph.node import Node, require_subject
 from marey.scene.helpers import Floor
 from marey.scene.mesh import STYLES
 
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from marey.rendering.stacks import Frames
 
 BACKENDS = ("software", "opengl", "auto")
-_DOWN = np.array([[0.0, 0.0, -1.0]])
 _MOST_THREADS = 1024
 
 
@@ -202,7 +202,7 @@ class Renderer(Guarded):
         """Put a floor under each of a snapshot's poses, if it wants one."""
         if not (self._wants_floor(snapshot) and self._nodes[snapshot.draw_list]):
             return snapshot
-        bounds = _bounds_for_floor(subject, snapshot, self._tree_of(snapshot))
+        bounds = bounds_for_floor(subject, snapshot, self._tree_of(snapshot))
         return replace(
             snapshot, floor=FloorPlane.under(bounds, snapshot.background, self.floor_height), wants_floor=False
         )
@@ -273,18 +273,6 @@ def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Colle
     renderer = known() or Renderer((1, 1))
     with renderer._exclusive():
         return renderer._open().draw(snapshot, view, outputs, samples=1, shadows=False)
-
-
-def _bounds_for_floor(subject: Node, snapshot: Snapshot, tree: FlatTree) -> Floats:
-    """(..., 2, 3). Only the bottom must be exact. For the rest the draws' boxes will do, at a tenth of the cost."""
-    matrices, boxes = snapshot.matrices, snapshot.boxes()
-    poses = None if matrices.ndim == 3 else lambda nodes: matrices[:, tree.places_of(nodes)]
-    if (deepest := reach_along(subject, _DOWN, poses)) is None or not boxes.size:
-        return subject.bounds()
-    lows, highs = spans_of(boxes[..., :3, :])
-    bounds = np.stack([lows.min(axis=-2), highs.max(axis=-2)], axis=-2)
-    bounds[..., 0, 2] = -deepest[..., 0]
-    return bounds
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot, height: float | None = None) -> Snapshot:

@@ -1,7 +1,6 @@
 """Refusing an assignment that would have no effect, such as `light.colour = "red"`."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 _set = object.__setattr__
@@ -74,7 +73,6 @@ def _advice(kind: type[Guarded], name: str) -> str | None:
     return f"its attributes are {', '.join(attributes)}"
 
 
-@lru_cache(64)
 def _known_names(kind: type[Guarded]) -> dict[str, str | None]:
     """The names that mean something on a class. Those that it does not act on have advice."""
     from inspect import get_annotations, signature

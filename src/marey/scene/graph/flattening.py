@@ -18,7 +18,8 @@ HIDDEN, HELPER = 1, 2
 """A node's flags, which it also has from any node between it and the subject."""
 
 _IDENTITY, _ROW, _PARENT = range(3)
-_UNSET = -1
+_OWN = 2
+"""Above this many bits are the flags that a node has of itself."""
 _BUCKET = 128
 _Buckets = dict[int, dict[int, Node]]
 _FEW = 16
@@ -79,7 +80,7 @@ class FlatTree:
         return self._multiply(self._store.matrices)
 
     def nodes_at(self, places: list[int] | slice) -> list[Node]:
-        return [self._by_row[row // _BUCKET][row] for row in self._columns[_ROW, places].tolist()]
+        return [self._by_row[row // _BUCKET][row] for row in self._columns[_ROW][places].tolist()]
 
     def places_of(self, nodes: Collection[Node]) -> list[int]:
         """The places of those of `nodes` that are here."""
@@ -98,35 +99,39 @@ class FlatTree:
 
     def is_uprooted(self) -> bool:
         """Whether the subject or an ancestor has changed its parent or its store, which no `update` can follow."""
-        return self._store.revision > self._made and any(map(self._has_moved, range(self.top + 1)))
+        return self._store.revision > self._made and bool(self._have_moved(slice(self.top + 1)).any())
 
     def update(self, edited: Collection[Node]) -> Update:
         """Follow some edits. `edited` has all here that changed parent, gained a child, or changed their own flags."""
-        stayed, splices, done = [], [], 0
-        for place in sorted(self.places_of(edited)):
+        places = sorted(self.places_of(edited))
+        has_moved, old_flags = self._have_moved(places).tolist(), self.flags[places].tolist()
+        stayed, reflagged, splices, done = [], [], [], 0
+        for place, node, moved, flags in zip(places, self.nodes_at(places), has_moved, old_flags, strict=True):
             if place < done:
                 continue
-            if self._has_moved(place):
+            if moved:
                 splices.append(_Splice(place, done := self.end_of(place)))
                 continue
             stayed.append(place)
-            if arrivals := self._arrivals_under(place):
+            if flags >> _OWN != _own_flags(node):
+                reflagged.append(place)
+            if arrivals := self._arrivals_under(node):
                 splices.append(_Splice(end := self.end_of(place), end, place, arrivals))
 
-        tree, renumbered, arrived = self, None, list[int]()
+        tree, renumbered = self, None
         if splices:
             # Where several subtrees end together, the innermost gains its children first.
             splices.sort(key=lambda splice: (splice.start, splice.stop, -splice.parent))
             tree, renumbered, arrived = self._spliced(splices)
-            stayed = renumbered[stayed].tolist()
-        touched = set(stayed)
-        for place in sorted(stayed + arrived):
-            if tree.flags[place] != tree._flags_at(place):
-                if tree is self:
-                    tree = object.__new__(FlatTree)
-                    vars(tree).update(vars(self), flags=self.flags.copy())
-                tree._inherit_flags(place, end := tree.end_of(place))
-                touched.update(range(place, end))
+            stayed, reflagged = renumbered[stayed].tolist(), sorted(renumbered[reflagged].tolist() + arrived)
+        elif reflagged:
+            tree = object.__new__(FlatTree)
+            vars(tree).update(vars(self), flags=self.flags.copy())
+        touched, done = set(stayed), 0
+        for place in reflagged:
+            if place >= done:
+                tree._inherit_flags(place, done := tree.end_of(place))
+                touched.update(range(place, done))
         left = [node for start, stop, *_ in splices for node in self.nodes_at(slice(start, stop))]
         return Update(tree, sorted(touched), left, renumbered)
 
@@ -134,27 +139,29 @@ class FlatTree:
     def _index(self) -> dict[Node, int]:
         return {node: place for place, node in enumerate(self.nodes)}
 
-    def _has_moved(self, place: int) -> bool:
-        return self._store.displaced[self._columns[_ROW, place]] > self._made
+    def _have_moved(self, places: list[int] | slice) -> np.ndarray:
+        return self._store.displaced[self._columns[_ROW][places]] > self._made
 
-    def _arrivals_under(self, place: int) -> list[Node]:
+    def _arrivals_under(self, parent: Node) -> list[Node]:
         """The children that a node has gained. They are always its last."""
-        children, displaced = tree_nodes(self.nodes_at([place]))[0].children, self._store.displaced
-        new = takewhile(lambda child: displaced[child.row] > self._made, reversed(children))
+        if not (children := tree_nodes([parent])[0].children):
+            return []
+        new = takewhile(lambda child: self._store.displaced[child.row] > self._made, reversed(children))
         return [children[child] for child in new][::-1]
 
     def _spliced(self, splices: list[_Splice]) -> tuple[FlatTree, np.ndarray, list[int]]:
         """The new tree, the new place of each old one, and the places of the arrivals, whose flags are unset."""
         size, first = len(self), splices[0].start
         renumbered = np.arange(size)
-        columns, flags, left_rows, arrivals, arrived = [self._columns[:, :first]], [self.flags[:first]], [], [], []
+        columns, flags = [self._columns[:, :first]], [self.flags[:first]]
+        left_rows, arrivals, arrived = list[int](), list[Node](), list[int]()
         count = first
         for (start, stop, parent, tops), following in zip(splices, [*splices[1:], _Splice(size, size)], strict=True):
             left_rows += self._columns[_ROW, start:stop].tolist()
             if tops:
                 arrivals += (walk := [node for top in tops for node in top.walk()])
                 columns.append(_columns_of(walk, count, renumbered[parent]))
-                flags.append(np.full(len(walk), _UNSET, np.int8))
+                flags.append(np.zeros(len(walk), np.int8))
                 arrived += range(count, count := count + len(walk))
             kept = slice(stop, following.start)
             renumbered[start:stop] = -1
@@ -167,20 +174,18 @@ class FlatTree:
         tree = object.__new__(FlatTree)
         tree.top, tree.root, tree._store, tree._made = self.top, self.root, self._store, tick()
         tree._columns, tree.flags = np.concatenate(columns, axis=1), np.concatenate(flags)
-        tree._by_row = _filed(self._by_row, left_rows, tree._columns[_ROW, arrived].tolist(), arrivals)
+        tree._by_row = _filed(self._by_row, left_rows, tree._columns[_ROW][arrived].tolist(), arrivals)
         tree._multiply = world_products(tree._columns[_ROW], tree.parents)
         return tree, renumbered, arrived
 
-    def _flags_at(self, place: int) -> int:
-        (node,) = self.nodes_at([place])
-        return _own_flags(node) | (int(self.flags[self.parents[place]]) if place > self.top else 0)
-
     def _inherit_flags(self, start: int, stop: int) -> None:
         """Work out the flags of one subtree."""
-        flags, below = [self._flags_at(start)], slice(start + 1, stop)
-        for node, parent in zip(self.nodes_at(below), self.parents[below].tolist(), strict=True):
-            flags.append(_own_flags(node) | flags[parent - start])
-        self.flags[start:stop] = flags
+        parents = self.parents[start:stop].tolist()
+        flags = {parents[0]: int(self.flags[parents[0]]) if start > self.top else 0}
+        for place, node, parent in zip(range(start, stop), self.nodes_at(slice(start, stop)), parents, strict=True):
+            own = _own_flags(node)
+            flags[place] = own << _OWN | own | flags[parent] & (HIDDEN | HELPER)
+        self.flags[start:stop] = list(flags.values())[1:]
 
 
 def _filed(buckets: _Buckets, left_rows: list[int], rows: list[int], nodes: list[Node]) -> _Buckets:
