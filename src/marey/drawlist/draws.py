@@ -1,7 +1,7 @@
 """What there is to draw, as tables with a row for each draw. They outlast any change of pose."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -105,25 +105,39 @@ class DrawList:
         """From arrays, with no nodes behind them. For other draws of the same geometries, use `dataclasses.replace`."""
         return DrawList(draws, materials, Table(geometries), Table(maps))
 
-    @cached_property
+    @property
     def bounds(self) -> np.ndarray:
         """(G, 2, 3): those of each geometry."""
-        return self.geometries.bounds()
+        return self.geometries.column(_bounds)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """(G,): how many primitives each geometry has."""
+        return self.geometries.column(_sizes)
 
     @cached_property
     def boxes(self) -> np.ndarray:
         """(D, 4, 4): the matrices that take the cube from -1 to 1 onto each draw's bounds, in its node's frame."""
-        boxes = np.zeros((len(self.bounds), 4, 4))
-        for axis, (low, high) in enumerate(self.bounds.T):
-            boxes[:, axis, axis], boxes[:, axis, 3] = (high - low) / 2, (high + low) / 2
-        boxes[:, 3, 3] = 1
-        return boxes.take(self.draws["geometry"], axis=0)
+        return self.geometries.column(_boxes).take(self.draws["geometry"], axis=0)
 
     @cached_property
     def primitive_count(self) -> int:
-        counts = np.array([len(geometry.connectivity.indices) for geometry in self.geometries], np.int64)
-        return int(counts[self.draws["geometry"]].sum())
+        return int(self.sizes.take(self.draws["geometry"]).sum())
 
     def having(self, flag: int) -> np.ndarray:
         """Which draws have a flag."""
         return self.draws["flags"] & flag != 0
+
+
+def _bounds(geometries: Sequence[BufferGeometry]) -> np.ndarray:
+    return np.array([geometry.bounds for geometry in geometries]).reshape(-1, 2, 3)
+
+
+def _sizes(geometries: Sequence[BufferGeometry]) -> np.ndarray:
+    return np.array([len(geometry.connectivity.indices) for geometry in geometries], np.int64)
+
+
+def _boxes(geometries: Sequence[BufferGeometry]) -> np.ndarray:
+    boxes, (lows, highs) = np.zeros((len(geometries), 4, 4)), _bounds(geometries).swapaxes(0, 1)
+    boxes[:, (0, 1, 2), (0, 1, 2)], boxes[:, :3, 3], boxes[:, 3, 3] = (highs - lows) / 2, (highs + lows) / 2, 1
+    return boxes

@@ -1,9 +1,8 @@
 """The objects that draws refer to by number, kept so that two versions of a table are quickly compared."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, compress, count
 from operator import is_not
 from typing import Any, Generic, TypeVar
@@ -18,10 +17,12 @@ _CHUNK = 64
 @dataclass(frozen=True, eq=False)
 class _Chunk:
     items: tuple[Any, ...]
+    columns: dict[Any, np.ndarray] = field(default_factory=dict)
 
-    @cached_property
-    def bounds(self) -> np.ndarray:
-        return np.array([item.bounds for item in self.items])
+    def column(self, rows_of: Callable[[tuple[Any, ...]], np.ndarray]) -> np.ndarray:
+        if (rows := self.columns.get(rows_of)) is None:
+            rows = self.columns[rows_of] = rows_of(self.items)
+        return rows
 
 
 class Table(Sequence[T]):
@@ -34,6 +35,7 @@ class Table(Sequence[T]):
         listed = tuple(items)
         self._chunks = [_Chunk(listed[start : start + _CHUNK]) for start in range(0, len(listed), _CHUNK)]
         self._length = len(listed)
+        self._columns: dict[Any, np.ndarray] = {}
 
     def edited(self, items: Sequence[T], changes: Iterable[int]) -> "Table[T]":
         """A table of `items`, which differ from this one's only in how many they are and at the numbers `changes`."""
@@ -53,9 +55,12 @@ class Table(Sequence[T]):
                 changes += compress(count(index * _CHUNK), differ)
         return [*changes, *range(len(earlier), len(self))]
 
-    def bounds(self) -> np.ndarray:
-        """(N, 2, 3), for a table of geometries."""
-        return np.concatenate([np.empty((0, 2, 3)), *(chunk.bounds for chunk in self._chunks)])
+    def column(self, rows_of: Callable[[tuple[T, ...]], np.ndarray]) -> np.ndarray:
+        """A row for each item, never to be written to. `rows_of` gives some items' rows, and is not asked twice."""
+        if rows_of not in self._columns:
+            chunks = [chunk.column(rows_of) for chunk in self._chunks] or [rows_of(())]
+            self._columns[rows_of] = np.concatenate(chunks)
+        return self._columns[rows_of]
 
     def __getitem__(self, number: Any) -> Any:
         index, place = divmod(range(self._length)[number], _CHUNK)

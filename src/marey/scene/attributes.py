@@ -1,6 +1,8 @@
 """Refusing an assignment that would have no effect, such as `light.colour = "red"`."""
 
 from collections.abc import Mapping
+from functools import cache
+from inspect import get_annotations, signature
 from typing import TYPE_CHECKING, Any, ClassVar
 
 _set = object.__setattr__
@@ -57,11 +59,11 @@ def _check(owner: Guarded, name: str, value: Any) -> None:
 
 def _advice(kind: type[Guarded], name: str) -> str | None:
     """What to do in place of assigning `name`, or None if it may be assigned."""
-    from difflib import get_close_matches
-
-    known = _known_names(kind)
+    known = _known_names(kind)  # type: ignore[arg-type]
     if name in known:
         return known[name]
+    from difflib import get_close_matches
+
     for near in get_close_matches(name.lower(), known, n=3, cutoff=0.8 if kind._takes_user_data else 0.6):
         # Such names as `old_position`, `color2` and `light` (beside `right`) are no slips.
         is_slip = near[0] == name[0].lower() and abs(len(near) - len(name)) <= 2 and not name[-1].isdigit()
@@ -73,10 +75,9 @@ def _advice(kind: type[Guarded], name: str) -> str | None:
     return f"its attributes are {', '.join(attributes)}"
 
 
+@cache
 def _known_names(kind: type[Guarded]) -> dict[str, str | None]:
     """The names that mean something on a class. Those that it does not act on have advice."""
-    from inspect import get_annotations, signature
-
     arguments = list(signature(kind.__init__).parameters.values())[1:]
     known: dict[str, str | None] = {
         argument.name: _MAKE_ANOTHER
