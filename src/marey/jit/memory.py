@@ -122,13 +122,18 @@ def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
 
 
 def each_offset(builder: Any, offsets: Any) -> list[Any]:
-    """The lanes as scalars, by way of the stack: loads are cheaper than extracting them from a register."""
+    """The lanes as scalars."""
+    first = _spilled(builder, offsets)
+    return [builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64) for index in range(WIDTH)]
+
+
+def _spilled(builder: Any, offsets: Any) -> Any:
+    """The address of a copy on the stack: loading lanes one by one is cheaper than extracting them from a register."""
     slot = alloca_once(builder, offsets.type)
     builder.store(offsets, slot)
     # Empty assembly hides where the pointer came from, or LLVM would turn the loads back into extractions.
     pointer = INT32.as_pointer()
-    first = builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [builder.bitcast(slot, pointer)], False)
-    return [builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64) for index in range(WIDTH)]
+    return builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [builder.bitcast(slot, pointer)], False)
 
 
 @intrinsic
@@ -213,12 +218,17 @@ def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
     """The 2x2 elements of an image from each lane's offset on: top left, top right, bottom left, bottom right."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        squares = []
-        for top in each_offset(builder, args[1]):
-            rows = (pointer_to(context, builder, image, args[0], row, 2) for row in (top, builder.add(top, args[2])))
-            upper, lower = (builder.load(row, align=4) for row in rows)
-            squares.append(shuffle(builder, upper, lower, range(4)))
-        return context.make_tuple(builder, signature.return_type, quads_to_lanes(builder, squares))
+        tops, joined = _spilled(builder, args[1]), []
+        # Each four squares are joined as soon as they are loaded, or there would be too few registers for them.
+        for first in range(4):
+            squares = []
+            for index in range(first, WIDTH, 4):
+                top = builder.sext(builder.load(builder.gep(tops, [INT32(index)])), _INT64)
+                rows = (pointer_to(context, builder, image, args[0], at, 2) for at in (top, builder.add(top, args[2])))
+                upper, lower = (builder.load(row, align=4) for row in rows)
+                squares.append(shuffle(builder, upper, lower, range(4)))
+            joined.append(_join(builder, squares))
+        return context.make_tuple(builder, signature.return_type, transpose_quads(builder, joined))
 
     return types.UniTuple(Lanes(image.dtype), 4)(image, INTS, types.intp), emit
 

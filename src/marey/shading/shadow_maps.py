@@ -1,5 +1,6 @@
 """How much of a light reaches a point, by percentage-closer filtering of its shadow maps (Reeves et al. 1987)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,33 @@ import numpy as np
 from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH, STEEPEST
 from marey.drawlist.view import View
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, Mask, any_lane, floor, maximum, minimum, to_float, to_int, where
-from marey.jit.memory import gather_rows
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    Mask,
+    absolute,
+    any_lane,
+    floor,
+    highest_lane,
+    iota,
+    lane,
+    lane_bits,
+    lowest_bit,
+    lowest_lane,
+    maximum,
+    minimum,
+    to_float,
+    to_int,
+    where,
+)
+from marey.jit.memory import gather_rows, load
 from marey.jit.structs import Slices, Struct, array, integer, repeated, single
 from marey.jit.vectors import Vector, dot, plus, plus_scaled, times
 
 _NORMALISER = (35 / 32 / REACH) ** 2
 """The weights sum to the integral of their bell, to within a thousandth."""
+_ROUNDING = 1e-6
+"""The share of a depth by which two ways of working it out in float32 may differ."""
 
 
 class ShadowMap(Struct):
@@ -52,9 +73,39 @@ def visibility(maps: Any, count: int, position: Vector, normal: Vector, wanted: 
         if any_lane(inside):
             facing = dot(turned, point) / point[2] if shadow.perspective else turned[2]
             plane = _slope(turned[0], facing) * texel, _slope(turned[1], facing) * texel, depth - texel * DEPTH_OFFSET
-            lit = where(inside, _filtered(shadow, where(inside, column, 0), where(inside, row, 0), plane), lit)
+            share = to_float(_unanimous(shadow, column, row, plane, inside))
+            if any_lane(share < 0):
+                share = _filtered(shadow, where(inside, column, 0), where(inside, row, 0), plane)
+            lit = where(inside, share, lit)
             wanted &= ~inside
     return lit
+
+
+@inline
+def _unanimous(shadow: ShadowMap, column: Floats, row: Floats, plane: Vector, wanted: Mask) -> int:
+    """1 if every comparison of `_filtered` would find light, 0 if none would, and -1 if that is not certain.
+
+    Neighbouring points read nearly the same texels. Here each is read once, and held against two parallel planes that
+    enclose the planes of all the points.
+    """
+    left, top = floor(lowest_lane(where(wanted, column, math.inf))), floor(lowest_lane(where(wanted, row, math.inf)))
+    right, down = column - left, row - top
+    if any_lane(wanted & ((right >= WIDTH - (2 * REACH - 1)) | (down >= WIDTH))) or left + WIDTH > shadow.width:
+        return -1
+    first = lowest_bit(lane_bits(wanted))
+    slope_x, slope_y = to_float(lane(plane[0], first)), to_float(lane(plane[1], first))
+    depth = plane[2] - slope_x * (right + (REACH - 1)) - slope_y * (down + (REACH - 1))
+    margin = (absolute(plane[0] - slope_x) + absolute(plane[1] - slope_y)) * REACH + absolute(depth) * _ROUNDING
+    across = to_float(iota()) * slope_x
+    farthest = across + highest_lane(where(wanted, depth + margin, -math.inf))
+    nearest = across + lowest_lane(where(wanted, depth - margin, math.inf))
+
+    needed = lit = dark = iota() < int(highest_lane(where(wanted, right, 0))) + 2 * REACH
+    at = int(top) * shadow.width + int(left)
+    for line in range(int(highest_lane(where(wanted, down, 0))) + 2 * REACH):
+        found = load(shadow.depth, at + line * shadow.width) - slope_y * line
+        lit, dark = lit & (found > farthest), dark & (found < nearest)
+    return 1 if lane_bits(lit) == lane_bits(needed) else 0 if lane_bits(dark) == lane_bits(needed) else -1
 
 
 @inline

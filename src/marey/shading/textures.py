@@ -31,7 +31,7 @@ from marey.jit.lanes import (
 )
 from marey.jit.memory import gather_squares, read, repeat_row, write
 from marey.jit.structs import Struct, array, integer, single
-from marey.jit.vectors import Vector, saturate
+from marey.jit.vectors import Vector, product, saturate
 from marey.scene.color import to_linear
 from marey.scene.texture import Bitmap, Texture
 
@@ -41,6 +41,8 @@ _IDENTITY = (1, 0, 0, 0, 1, 0)
 _BITS = 10
 _WHITE = 4 * 255
 """In ten bits. The bytes of a texture that holds no colour stay exact."""
+_UNITS = tuple(1 / (_WHITE << channel * _BITS) for channel in range(3))
+_SQUARED_UNITS = tuple(unit * unit for unit in _UNITS)
 
 _pyramids: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], dict[str, np.ndarray]]] = WeakKeyDictionary()
 
@@ -136,25 +138,36 @@ def bilinear(
     stride, lower = read(sampler.levels, 2 * level + 1), down * weight
     upper = weight - lower
     weights = upper - upper * right, upper * right, lower - lower * right, lower * right
-    texels, (red, green, blue, alpha) = gather_squares(sampler.texels, offsets, stride), total
+    red, green, blue, alpha = total
     if sampler.alphas.size:
-        a, b, c, d = gather_squares(sampler.alphas, offsets, stride)
-        alpha += a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3]
-    srgb = sampler.srgb
-    red += _blend(texels, weights, 0, srgb)
-    green += _blend(texels, weights, _BITS, srgb)
-    return red, green, blue + _blend(texels, weights, 2 * _BITS, srgb), alpha
+        alpha += _blend(gather_squares(sampler.alphas, offsets, stride), weights)
+
+    # A channel's bits stay where they are, and its sum is scaled instead.
+    texels = gather_squares(sampler.texels, offsets, stride)
+    r, g, b = _channel(texels, 0), _channel(texels, _BITS), _channel(texels, 2 * _BITS)
+    if sampler.srgb:
+        sums = _blend(_squared(r), weights), _blend(_squared(g), weights), _blend(_squared(b), weights)
+        color = product(sums, _SQUARED_UNITS)
+    else:
+        color = product((_blend(r, weights), _blend(g, weights), _blend(b, weights)), _UNITS)
+    return red + color[0], green + color[1], blue + color[2], alpha
 
 
 @inline
-def _blend(texels: Vector, weights: Vector, shift: int, srgb: int) -> Floats:
-    """One channel. Its bits stay where they are, and the sum is scaled instead."""
-    mask, scale = (2**_BITS - 1) << shift, 1 / (_WHITE << shift)
-    a, b = to_float(texels[0] & mask), to_float(texels[1] & mask)
-    c, d = to_float(texels[2] & mask), to_float(texels[3] & mask)
-    if srgb:
-        return (a * a * weights[0] + b * b * weights[1] + c * c * weights[2] + d * d * weights[3]) * (scale * scale)
-    return (a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3]) * scale
+def _channel(texels: Vector, shift: int) -> Vector:
+    (a, b, c, d), mask = texels, (2**_BITS - 1) << shift
+    return to_float(a & mask), to_float(b & mask), to_float(c & mask), to_float(d & mask)
+
+
+@inline
+def _squared(values: Vector) -> Vector:
+    a, b, c, d = values
+    return a * a, b * b, c * c, d * d
+
+
+@inline
+def _blend(values: Vector, weights: Vector) -> Floats:
+    return values[0] * weights[0] + values[1] * weights[1] + values[2] * weights[2] + values[3] * weights[3]
 
 
 @inline
