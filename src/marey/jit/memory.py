@@ -225,8 +225,11 @@ def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
             for index in range(first, WIDTH, 4):
                 top = builder.sext(builder.load(builder.gep(tops, [INT32(index)])), _INT64)
                 rows = (pointer_to(context, builder, image, args[0], at, 2) for at in (top, builder.add(top, args[2])))
-                upper, lower = (builder.load(row, align=4) for row in rows)
-                squares.append(shuffle(builder, upper, lower, range(4)))
+                square = ir.Constant(ir.VectorType(ir.DoubleType(), 2), ir.Undefined)
+                for half, row in enumerate(rows):  # As a double, a pair loads straight into half of a register.
+                    pair = builder.load(builder.bitcast(row, ir.DoubleType().as_pointer()), align=4)
+                    square = builder.insert_element(square, pair, INT32(half))
+                squares.append(builder.bitcast(square, ir.VectorType(context.get_data_type(image.dtype), 4)))
             joined.append(_join(builder, squares))
         return context.make_tuple(builder, signature.return_type, transpose_quads(builder, joined))
 

@@ -4,7 +4,7 @@ A texel is one int32, with ten bits for each of red, green and blue. A colour is
 value. That is finer than sRGB's bytes at every brightness, and decoding it, which must come before filtering, is one
 multiplication. Alpha has a plane of its own, in the textures that use it.
 
-`sample` is the whole of a look-up. A caller with many to make can run `footprint` for a batch, and then `bilinear`.
+`sample` is the whole of a look-up. A caller with many to make can run each of its steps for a whole batch in turn.
 """
 
 from functools import cache
@@ -31,9 +31,12 @@ from marey.jit.lanes import (
 )
 from marey.jit.memory import gather_squares, read, repeat_row, write
 from marey.jit.structs import Struct, array, integer, single
-from marey.jit.vectors import Vector, product, saturate
+from marey.jit.vectors import Vector, plus, product, saturate
 from marey.scene.color import to_linear
 from marey.scene.texture import Bitmap, Texture
+
+LEVEL_REACH = 0.75
+"""A mip level serves look-ups up to this far from it. Under 1, it is sharper and saves fetches ("brilinear")."""
 
 _REPEAT, _CLAMP, _MIRROR = range(3)
 _WRAPS = {"repeat": _REPEAT, "clamp": _CLAMP, "mirror": _MIRROR}
@@ -98,27 +101,34 @@ def transformed(sampler: Sampler, uv: Vector) -> Vector:
 def level_of_detail(sampler: Sampler, duv: Vector) -> Floats:
     """The mip level at which the longer of two steps (du1, dv1, du2, dv2) spans about one texel.
 
-    It is within 0.3 of that length's logarithm: a float's bits serve as the logarithm, and two levels blend only over
-    the middle half of the way between them ("brilinear" filtering), which is sharper and saves fetches.
+    A float's bits serve as the logarithm, which is therefore up to 0.05 too small.
     """
     width, height = read(sampler.sizes, 0), read(sampler.sizes, 1)
     u1, v1, u2, v2 = duv[0] * width, duv[1] * height, duv[2] * width, duv[3] * height
     level = to_float(float_bits(maximum(u1 * u1 + v1 * v1, u2 * u2 + v2 * v2))) * (0.5 / 2**23) - 63.5
-    level = minimum(maximum(level, 0), sampler.last_level)
-    return floor(level) + saturate(2 * (level - floor(level)) - 0.5)
+    return minimum(maximum(level, 0), sampler.last_level)
+
+
+@inline
+def level_weight(level: Floats, number: int) -> Floats:
+    """The share of mip level `number` in a look-up at `level`."""
+    return saturate((LEVEL_REACH - absolute(level - number)) * (1 / (2 * LEVEL_REACH - 1)))
 
 
 @inline
 def sample(sampler: Sampler, u: Floats, v: Floats, level: Floats, wanted: Mask) -> Vector:
-    """Linear red, green, blue and alpha, by trilinear filtering (Williams 1983). They are 0 where not `wanted`."""
+    """Linear red, green, blue and alpha, from the nearest mip levels (Williams 1983). They are 0 where not `wanted`."""
     zero, level = to_float(0), minimum(maximum(level, 0), sampler.last_level)
-    total = zero, zero, zero, zero
+    color, alpha = (zero, zero, zero), zero if sampler.alphas.size else where(wanted, 1.0, 0.0)
     for number in range(sampler.last_level + 1):
-        weight = where(wanted, maximum(1 - absolute(level - number), 0), 0)
+        weight = where(wanted, level_weight(level, number), 0)
         if any_lane(weight > 0):
             offsets, right, down = footprint(sampler, u, v, number)
-            total = bilinear(sampler, number, offsets, right, down, weight, total)
-    return total[0], total[1], total[2], total[3] if sampler.alphas.size else where(wanted, 1.0, 0.0)
+            weights = bilinear_weights(right, down, weight)
+            color = plus(color, blend_texels(fetch(sampler, sampler.texels, number, offsets), weights, sampler.srgb))
+            if sampler.alphas.size:
+                alpha += blend(fetch(sampler, sampler.alphas, number, offsets), weights)
+    return color[0], color[1], color[2], alpha
 
 
 @inline
@@ -131,26 +141,26 @@ def footprint(sampler: Sampler, u: Floats, v: Floats, level: int) -> tuple[Ints,
 
 
 @inline
-def bilinear(
-    sampler: Sampler, level: int, offsets: Ints, right: Floats, down: Floats, weight: Floats, total: Vector
-) -> Vector:
-    """`total`, plus `weight` times the blend of a `footprint`. A texture without alpha leaves that as it is."""
-    stride, lower = read(sampler.levels, 2 * level + 1), down * weight
-    upper = weight - lower
-    weights = upper - upper * right, upper * right, lower - lower * right, lower * right
-    red, green, blue, alpha = total
-    if sampler.alphas.size:
-        alpha += _blend(gather_squares(sampler.alphas, offsets, stride), weights)
+def fetch(sampler: Sampler, plane: np.ndarray, level: int, offsets: Ints) -> Vector:
+    """The four elements of a `footprint`, from a sampler's `texels` or its `alphas`."""
+    return gather_squares(plane, offsets, read(sampler.levels, 2 * level + 1))
 
-    # A channel's bits stay where they are, and its sum is scaled instead.
-    texels = gather_squares(sampler.texels, offsets, stride)
+
+@inline
+def bilinear_weights(right: Floats, down: Floats, total: Floats) -> Vector:
+    lower = down * total
+    upper = total - lower
+    return upper - upper * right, upper * right, lower - lower * right, lower * right
+
+
+@inline
+def blend_texels(texels: Vector, weights: Vector, srgb: int) -> Vector:
+    """Linear red, green and blue. A channel's bits stay where they are, and its sum is scaled instead."""
     r, g, b = _channel(texels, 0), _channel(texels, _BITS), _channel(texels, 2 * _BITS)
-    if sampler.srgb:
-        sums = _blend(_squared(r), weights), _blend(_squared(g), weights), _blend(_squared(b), weights)
-        color = product(sums, _SQUARED_UNITS)
-    else:
-        color = product((_blend(r, weights), _blend(g, weights), _blend(b, weights)), _UNITS)
-    return red + color[0], green + color[1], blue + color[2], alpha
+    if srgb:
+        sums = blend(_squared(r), weights), blend(_squared(g), weights), blend(_squared(b), weights)
+        return product(sums, _SQUARED_UNITS)
+    return product((blend(r, weights), blend(g, weights), blend(b, weights)), _UNITS)
 
 
 @inline
@@ -166,7 +176,7 @@ def _squared(values: Vector) -> Vector:
 
 
 @inline
-def _blend(values: Vector, weights: Vector) -> Floats:
+def blend(values: Vector, weights: Vector) -> Floats:
     return values[0] * weights[0] + values[1] * weights[1] + values[2] * weights[2] + values[3] * weights[3]
 
 

@@ -58,7 +58,7 @@ COLOR_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, EMISSIVE_MAP, OCCLUSION_MAP, UV_S
 NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
 TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
-FRAGMENT, FETCH, BOXES = 5 * WIDTH, 4 * WIDTH, 4 * WIDTH * (ROWS + 1)
+FRAGMENT, FETCH, BOXES = 5 * WIDTH, 8 * WIDTH, 4 * WIDTH * (ROWS + 1)
 """One entry of `Tile.fragments`, `Tile.fetches` and `SampleGrid.boxes`."""
 
 
@@ -268,7 +268,7 @@ class Tile(Struct):
     """For each fragment, `TEXELS` of each map that the scene has."""
     fetch_count = integer()
     fetches = array(np.float32)
-    """Texture look-ups that are waiting: the bits of an offset, how far right and down from there, and a weight."""
+    """Texture look-ups that are waiting: an offset, how far right and down from there, a weight, and four texels."""
     fetch_notes = array(np.int32)
     """For each, the number of its maps, its kind of map, its place in `texels`, and its mip level."""
     radiance = array(np.float32)

@@ -1,7 +1,7 @@
 """Looking up textures for each fragment, with trilinear filtering.
 
-One loop works out where to look and another looks. Each is short enough for the processor to overlap several turns of
-it, which a single loop of both is not.
+One loop works out where to look, a second fetches, and a third filters. Each is short enough for the processor to
+overlap several turns of it, which a single loop of all three is not.
 """
 
 from marey.backends.raster.coverage.samples import steps_in
@@ -18,23 +18,22 @@ from marey.backends.raster.layout import (
     Tile,
 )
 from marey.jit.compiler import inline
-from marey.jit.lanes import (
-    WIDTH,
-    Ints,
-    Mask,
-    absolute,
-    any_lane,
-    float_bits,
-    from_bits,
-    highest_lane,
-    maximum,
-    to_float,
-    where,
-)
-from marey.jit.memory import gather_rows, load_many, read, store, write
+from marey.jit.lanes import WIDTH, Ints, Mask, any_lane, float_bits, from_bits, highest_lane, to_float, where
+from marey.jit.memory import gather_rows, load, load_many, read, store, write
 from marey.jit.stages import Stage
-from marey.jit.vectors import Vector, saturate
-from marey.shading.textures import Sampler, bilinear, footprint, level_of_detail, transformed
+from marey.jit.vectors import Vector, plus, saturate
+from marey.shading.textures import (
+    LEVEL_REACH,
+    Sampler,
+    bilinear_weights,
+    blend,
+    blend_texels,
+    fetch,
+    footprint,
+    level_of_detail,
+    level_weight,
+    transformed,
+)
 
 _BATCH = 32
 """Fetches wait until there are this many, and so stay in the first-level cache."""
@@ -121,15 +120,15 @@ def _through_lens(tile: Tile, fragment: int, uv: Vector) -> Vector:
 def _plan(tile: Tile, sampler: Sampler, whose: tuple[int, int, int], uv: Vector, mine: Mask, finest: int) -> int:
     """Note a fetch for each level that some lane needs. It corrects, and returns, a guess at the finest of them."""
     level = level_of_detail(sampler, uv[2:6])
-    while any_lane(mine & (level < finest)):
+    while any_lane(mine & (level < finest - (1 - LEVEL_REACH))):
         finest -= 1
-    while not any_lane(mine & (level < finest + 1)):
+    while not any_lane(mine & (level < finest + LEVEL_REACH)):
         finest += 1
 
     number = finest
     while True:
         offsets, right, down = footprint(sampler, uv[0], uv[1], number)
-        weight = where(mine, maximum(1 - absolute(level - number), 0), 0)
+        weight = where(mine, level_weight(level, number), 0)
         store(tile.fetches, tile.fetch_count * FETCH, (from_bits(offsets), right, down, weight))
         at = 4 * tile.fetch_count
         write(tile.fetch_notes, at, whose[0])
@@ -137,7 +136,7 @@ def _plan(tile: Tile, sampler: Sampler, whose: tuple[int, int, int], uv: Vector,
         write(tile.fetch_notes, at + 2, whose[2])
         write(tile.fetch_notes, at + 3, number)
         tile.fetch_count += 1
-        if not any_lane(mine & (level > number)):
+        if not any_lane(mine & (level > number + (1 - LEVEL_REACH))):
             return finest
         number += 1
 
@@ -145,13 +144,22 @@ def _plan(tile: Tile, sampler: Sampler, whose: tuple[int, int, int], uv: Vector,
 @inline
 def _fetch(tile: Tile) -> None:
     """Add each waiting fetch's share of a bilinear sample to its texels."""
-    notes = tile.fetch_notes
+    notes, maps, fetches = tile.fetch_notes, tile.scene.maps, tile.fetches
     for index in range(tile.fetch_count):
-        sampler = tile.scene.maps[read(notes, 4 * index)].samplers[read(notes, 4 * index + 1)]
-        at, level = read(notes, 4 * index + 2), read(notes, 4 * index + 3)
-        offsets, right, down, weight = load_many(tile.fetches, index * FETCH, 4)
-        total = bilinear(sampler, level, float_bits(offsets), right, down, weight, load_many(tile.texels, at, 4))
-        store(tile.texels, at, total)
+        sampler, at = maps[read(notes, 4 * index)].samplers[read(notes, 4 * index + 1)], index * FETCH
+        a, b, c, d = fetch(sampler, sampler.texels, read(notes, 4 * index + 3), float_bits(load(fetches, at)))
+        store(fetches, at + 4 * WIDTH, (from_bits(a), from_bits(b), from_bits(c), from_bits(d)))
+    for index in range(tile.fetch_count):
+        sampler, at = maps[read(notes, 4 * index)].samplers[read(notes, 4 * index + 1)], read(notes, 4 * index + 2)
+        offsets, right, down, weight, p, q, r, s = load_many(fetches, index * FETCH, 8)
+        weights, texels = (
+            bilinear_weights(right, down, weight),
+            (float_bits(p), float_bits(q), float_bits(r), float_bits(s)),
+        )
+        store(tile.texels, at, plus(load_many(tile.texels, at, 3), blend_texels(texels, weights, sampler.srgb)))
+        if sampler.alphas.size:
+            alphas = fetch(sampler, sampler.alphas, read(notes, 4 * index + 3), float_bits(offsets))
+            store(tile.texels, at + 3 * WIDTH, load(tile.texels, at + 3 * WIDTH) + blend(alphas, weights))
     tile.fetch_count = 0
 
 
