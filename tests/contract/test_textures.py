@@ -31,6 +31,10 @@ def noise(height, width):
     return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
 
 
+def darkness():
+    return marey.AmbientLight(intensity=0)
+
+
 def plain(*color):
     return np.full((2, 2, len(color)), color, np.uint8)
 
@@ -58,6 +62,14 @@ def test_magnified_texels_blend_from_centre_to_centre(flat, wrap):
     assert_levels(rgb[..., 0], expected, 2.5)
 
 
+@pytest.mark.parametrize("name", ["texture", "emissive_texture"])
+def test_srgb_is_decoded_before_it_is_filtered(flat, name):
+    texture = marey.Texture(np.array([[(0, 0, 0), (0, 255, 0)]], np.uint8), wrap="clamp")
+    rgb = flat(sheet((-0.5, -0.5, 80.5, 47.5), unlit=name == "texture", **{name: texture}), darkness())
+    assert_levels(rgb[:, 40], (0, 188, 0))
+    assert_levels(rgb[:, 24:60, 1], levels(np.interp(np.arange(24, 60), (19.75, 60.25), (0, 1))), 2)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (300, 1), (255, 257)], ids=str)
 @pytest.mark.parametrize("repeats", [0.01, 1, 1000])
 def test_a_plain_texture_of_any_size_multiplies_the_colour(flat, shape, repeats):
@@ -77,6 +89,34 @@ def test_mipmaps_do_not_shift_or_lose_any_of_the_image(flat, length):
     lines[:, ::5] = 255
     rgb = flat(sheet((-0.5, -0.5, 7.5, 7.5), texture=lines))[:8, :8]
     assert_levels(rgb, levels(0.2), 16)
+
+
+@pytest.mark.parametrize("line", range(5))
+def test_every_row_of_an_odd_picture_reaches_its_mipmaps(flat, line):
+    image = np.zeros((5, 5), np.uint8)
+    image[line] = 255
+    assert_levels(flat(sheet(uvs=(0, 0, 999, 999), texture=image)), levels(0.2), 1.5)
+
+
+def test_alpha_plays_no_part_where_a_material_ignores_it(flat):
+    stripes = np.tile(np.array([[(255, 0, 0, 255), (0, 0, 255, 0)]], np.uint8), (512, 256, 1))
+    assert_levels(flat(sheet(texture=stripes, alpha_mode="opaque")), (188, 0, 188))
+    glowing = sheet(unlit=False, emissive_texture=stripes, texture=stripes, alpha_mode="blend")
+    assert_levels(flat(glowing, darkness()), (137, 0, 137))
+    assert_levels(flat(sheet(texture=stripes, alpha_mode="blend")), (188, 0, 0))
+
+
+def test_a_cutoff_of_one_keeps_what_is_wholly_opaque(flat):
+    image = np.full((9, 9, 4), 255, np.uint8)
+    image[0, 0, 3] = 0
+    texture = marey.Texture(image, wrap="clamp")
+    assert_levels(flat(sheet(texture=texture, alpha_mode="mask", alpha_cutoff=1))[12:], 255)
+
+
+def test_a_cutoff_keeps_vertex_alpha_that_equals_it(render):
+    mesh = sheet((-2, -2, 4, 2), (2, 8, 8, 2), colors=[(1, 1, 1, 0.7)] * 4, alpha_mode="mask", alpha_cutoff=0.7)
+    solid = sheet((-2, -2, 4, 2), (2, 8, 8, 2))
+    assert_levels(*(render(on_black(each), pinhole()).rgb for each in (mesh, solid)))
 
 
 def test_transparent_texels_lend_no_colour_to_a_distant_view(flat):

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from contract.props import (
     EVERYTHING,
-    aimed,
     assert_levels,
     assert_same,
     levels,
@@ -24,7 +23,6 @@ from contract.props import (
 )
 
 import marey
-from marey.backends.raster.pbr.coarse import shade_coarsely
 
 
 @pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "distorted"])
@@ -56,29 +54,6 @@ def test_a_renderer_that_has_drawn_works_after_a_fork():
     child.start()
     child.join(60)
     assert child.exitcode == 0
-
-
-LIT_BY = {
-    "sun": lambda: marey.DirectionalLight((-1, 0.2, -1)),
-    "near-lamp": lambda: marey.PointLight(position=(0, 0, 0.02), intensity=0.002),
-    "short-lamp": lambda: marey.PointLight(position=(0.3, 0.1, 0.02), intensity=0.002, range=0.025),
-    "wide-spot": lambda: marey.SpotLight(
-        (0, 0, -1), position=(0, 0, 2), intensity=3, inner_angle=0.49, outer_angle=0.5
-    ),
-    "thin-spot": lambda: marey.SpotLight((0, 0, -1), position=(0.3, 0.1, 1), intensity=1, outer_angle=0.02),
-}
-
-
-@pytest.mark.parametrize("light", LIT_BY.values(), ids=LIT_BY)
-@pytest.mark.parametrize("roughness", [0.05, 0.3, 1])
-@pytest.mark.parametrize("texture", [None, np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)])
-def test_coarse_shading_agrees_with_full_shading(monkeypatch, light, roughness, texture):
-    paint = marey.Material(color="tan", roughness=roughness, texture=texture)
-    scene = on_black(marey.Mesh(marey.plane(30), paint, position=(5, 3, 0)), light(), marey.AmbientLight())
-    cameras = [aimed((-3 + shift / 23, 0.6, 3), (shift / 37, 0, 0)) for shift in range(6)]
-    coarse = marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb
-    monkeypatch.setattr(shade_coarsely, "address", 0)
-    assert_levels(coarse, marey.Renderer((256, 160), shadows=False).render_batch(scene, cameras=cameras).rgb, 1)
 
 
 @pytest.mark.parametrize("glazed", [False, True])

@@ -27,6 +27,8 @@ _WIRE_WIDTH = 1.0
 _WIRE_ON_PAPER = 0.06
 """The most luminance that a wire has on a light background."""
 _EDGE_SHADE = 0.1
+_CUTOFF_SLACK = 1 - 1e-5
+"""An alpha that equals the cut-off passes, however filtering has rounded it."""
 
 
 def mesh_draws(shape: Shape, material: FrozenMaterial, style: str, light_background: bool) -> list[Draw]:
@@ -75,7 +77,10 @@ def _surface(geometry: BufferGeometry, material: FrozenMaterial, flags: int) -> 
     alpha = 1.0 if varying else float(material.opacity >= material.alpha_cutoff) if masked else material.opacity
     maps = None
     if colors is not None or any(textures):
-        opacity, cutoff = material.opacity if varying else None, material.alpha_cutoff if masked else None
+        opacity, cutoff = (
+            material.opacity if varying else None,
+            material.alpha_cutoff * _CUTOFF_SLACK if masked else None,
+        )
         maps = MaterialMaps(
             textures, uv_sets, colors is not None, opacity, cutoff, material.normal_scale, material.occlusion_strength
         )

@@ -47,14 +47,11 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
         for fragment in range(tile.fragment_count):
             x, y, nearness, weight, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
             attributes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride, HEAD)
-            material, at = (
-                (float_bits(attributes[DRAW_NUMBER]) & ~BEHIND) * MATERIAL_SIZE,
-                fragment * scene.texel_stride,
-            )
+            material = (float_bits(attributes[DRAW_NUMBER]) & ~BEHIND) * MATERIAL_SIZE
             red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(scene.materials, material, 8)
             color = red, green, blue
             if mapped:
-                texel = load_many(tile.texels, at, 4)
+                texel = load_many(tile.texels, fragment * scene.texel_stride, 4)
                 color, alpha = product(color, texel[0:3]), alpha * texel[3]
             if not any_lane(lit > 0):
                 store(tile.radiance, fragment * TEXELS, (*color, alpha))
