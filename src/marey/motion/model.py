@@ -281,8 +281,9 @@ class Model(Node):
             self._posed = binding.footprint
             for part in binding.footprint.deformed:
                 unshare(*part)
+        self._move_joints(pose["joint"][:, 0], constrain=False)
         binding.show(pose)
-        self._move_joints(pose["joint"][:, 0])
+        self._constrain()
 
     def rest(self) -> None:
         """Undo `set_joints` and `pose`."""
@@ -437,10 +438,14 @@ class Model(Node):
             require_finite(vector[..., column], f"joint {names[column]!r}")
         return vector
 
-    def _move_joints(self, values: Floats) -> None:
+    def _move_joints(self, values: Floats, *, constrain: bool = True) -> None:
         if len(values):
             self._moving.matrices = self._space.matrices(values[None])[:, 0]
         self._values = values
+        if constrain:
+            self._constrain()
+
+    def _constrain(self) -> None:
         for constraint in self._constraints:
             constraint.apply()
 
