@@ -18,7 +18,7 @@ def read_bytes(path: Path, count: int = -1) -> bytes:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
-    limits.check("bytes", status.st_size, limits.FILE_BYTES)
+    limits.check("bytes", status.st_size if count < 0 else count, limits.FILE_BYTES)
     with path.open("rb") as file:
         data = file.read(count)
     if data.startswith(b"version https://git-lfs"):
