@@ -6,16 +6,17 @@ from functools import lru_cache, partial
 import numpy as np
 
 from marey.backends.opengl import geometry, textures
-from marey.backends.opengl.bending import Bending
+from marey.backends.opengl.color_pass import ColorPass
 from marey.backends.opengl.device import Device, DriverError
-from marey.backends.opengl.painting import Painter
-from marey.backends.opengl.plan import Plan
-from marey.backends.opengl.sensing import sense
+from marey.backends.opengl.distortion import Distortion
+from marey.backends.opengl.draw_calls import DrawCalls
+from marey.backends.opengl.sensor_pass import draw_sensors
 from marey.backends.opengl.targets import Targets
+from marey.backends.opengl.tessellation import Tessellation
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 
-_bending = lru_cache(4)(Bending)
+_distortion = lru_cache(4)(Distortion)
 
 
 class OpenGLBackend:
@@ -24,9 +25,9 @@ class OpenGLBackend:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._plan: Plan | None = None
+        self._calls: DrawCalls | None = None
         # Two sizes are kept, so that picking one pixel does not cost the picture its targets.
-        self._painter = lru_cache(2)(lambda size: Painter(device, Targets(device)))
+        self._color_pass = lru_cache(2)(lambda size: ColorPass(device, Targets(device)))
 
     def draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], *, samples: int, shadows: bool
@@ -39,22 +40,31 @@ class OpenGLBackend:
 
     def _forget(self) -> None:
         """An upload that failed, as for want of memory, must not be drawn from again."""
-        self._plan = None
-        self._painter.cache_clear()
-        _bending.cache_clear()
+        self._calls = None
+        self._color_pass.cache_clear()
+        _distortion.cache_clear()
         geometry.forget()
         textures.forget()
 
     def _draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
-        if self._plan is None or self._plan.draw_list is not snapshot.draw_list:
-            self._plan = Plan(self._device, snapshot.draw_list, self._plan)
-        plan = self._plan
-        plan.place(snapshot.matrices, view.eye)
-        bending = None if view.intrinsics.lens is None else _bending(self._device.gl, view.intrinsics)
-        painter = self._painter(view.intrinsics.size)
-        images = painter.paint(plan, snapshot, view, bending, samples, shadows) if "color" in outputs else {}
-        if sensors := tuple(name for name in outputs if name != "color"):
-            images |= sense(self._device, painter.targets, plan, view, bending, sensors)
+        if self._calls is None or self._calls.draw_list is not snapshot.draw_list:
+            self._calls = DrawCalls(self._device, snapshot.draw_list, self._calls)
+        calls, sensors = self._calls, {name: None for name in outputs if name != "color"}
+        calls.place(snapshot.matrices, view.eye)
+        if tessellation := Tessellation.of(snapshot.draw_list, snapshot.matrices, view.eye, calls.suspects):
+            calls = DrawCalls(self._device, tessellation.draw_list, calls)
+            calls.place(tessellation.matrices, view.eye, tessellation.clearance)
+        restored = tessellation if sensors.keys() & {"faces", "barycentrics"} else None
+
+        distortion = None if view.intrinsics.lens is None else _distortion(self._device.gl, view.intrinsics)
+        color_pass = self._color_pass(view.intrinsics.size)
+        images = color_pass.draw(calls, snapshot, view, distortion, samples, shadows) if "color" in outputs else {}
+        if sensors:
+            names = tuple(sensors | dict.fromkeys(("ids", "faces") if restored else ()))
+            sensed = draw_sensors(self._device, color_pass.targets, calls, view, distortion, names)
+            if restored:
+                restored.restore(sensed)
+            images |= {name: sensed[name] for name in sensors}
         return images

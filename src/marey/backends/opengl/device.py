@@ -127,7 +127,7 @@ class Device:
     def _connect(self, way: Callable[..., Any]) -> None:
         self._native = way(mode="standalone", glversion=_VERSION)
         self._functions: dict[str, Any] = {}
-        # moderngl hands its newest context to whoever calls `get_context`, and ours is of no use on their thread.
+        # moderngl windings its newest context to whoever calls `get_context`, and ours is of no use on their thread.
         store = moderngl._store  # type: ignore[attr-defined]
         theirs = store.default_context
         self.gl = moderngl.create_context(_VERSION, standalone=True, context=self._native)

@@ -11,7 +11,7 @@ from marey.drawlist.geometry import BufferGeometry, Connectivity
 from marey.scene.geometry.buffers import in_float32
 
 _Buffers = dict[str, moderngl.Buffer]
-_FORMATS = {"position": "3f", "normal": "3f", "tangent": "4f", "tint": "4f", "slot": "i"}
+_FORMATS = {"position": "3f", "normal": "3f", "tangent": "4f", "vertex_color": "4f", "slot": "i"}
 
 
 class _Wiring(NamedTuple):
@@ -98,7 +98,9 @@ def _values(geometry: BufferGeometry, name: str) -> np.ndarray:
         return _rows(geometry.tangents, pose.wiring.vertices)
     if name == "position":
         return _rows(pose.positions, pose.wiring.vertices)
-    return _rows(connectivity.colors if name == "tint" else connectivity.uv_sets[int(name)], pose.wiring.vertices)
+    return _rows(
+        connectivity.colors if name == "vertex_color" else connectivity.uv_sets[int(name)], pose.wiring.vertices
+    )
 
 
 def _rows(values: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray:

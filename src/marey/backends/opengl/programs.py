@@ -10,19 +10,33 @@ from numpy.typing import ArrayLike
 
 from marey.backends.opengl.device import Device
 from marey.drawlist import shadows
+from marey.drawlist.draws import COPLANAR, DARK
 from marey.drawlist.snapshot import CHEQUER_CONTRAST
+from marey.shading import brdf, lights
 
 Features = frozenset[str]
 """Preprocessor definitions, each a name or a name and a value."""
 Uniforms = dict[str, bytes]
 
-MAPS = ("color_map", "metal_map", "normal_map", "glow_map", "occlusion_map")
-_SAMPLERS = (*MAPS, "places", "materials", "shadow_maps", "light", "background", "ceilings", "floors", "rays", "nudges")
+MAPS = ("color_map", "metallic_roughness_map", "normal_map", "emissive_map", "occlusion_map")
+_SAMPLERS = (
+    *MAPS,
+    "matrices",
+    "materials",
+    "shadow_maps",
+    "light",
+    "background",
+    "opaque_nearness",
+    "layer_ends",
+    "previous_ends",
+    "rays",
+    "ray_offsets",
+)
 UNITS = {name: unit for unit, name in enumerate(_SAMPLERS)}
 """The texture unit of each sampler, which is the same in all programs."""
 
 TABLE_WIDTH = 256
-"""The draws in one row of the textures `places` and `materials`."""
+"""The draws in one row of the textures `matrices` and `materials`."""
 
 _CONSTANTS = {
     "TABLE_WIDTH": TABLE_WIDTH,
@@ -31,6 +45,12 @@ _CONSTANTS = {
     "DEPTH_OFFSET": shadows.DEPTH_OFFSET,
     "STEEPEST": shadows.STEEPEST,
     "REACH": shadows.REACH,
+    "COPLANAR": COPLANAR,
+    "DARK": DARK,
+    "DIELECTRIC_F0": brdf.DIELECTRIC_F0,
+    "LEAST_ALPHA": brdf.LEAST_ALPHA,
+    "HORIZON_SHARPNESS": lights.HORIZON_SHARPNESS,
+    "POLISH_GAIN": lights.POLISH_GAIN,
 }
 
 
@@ -50,7 +70,8 @@ class Program:
     def __init__(
         self, device: Device, defined: Features, vertex: str, fragment: str, geometry: str | None = None
     ) -> None:
-        defined |= features(CLIP_CONTROL=device.has_clip_control, **_CONSTANTS)
+        shader_depth = "DEEP" in defined or not device.has_clip_control
+        defined |= features(CLIP_CONTROL=device.has_clip_control, SHADER_DEPTH=shader_depth, **_CONSTANTS)
         head = "#version 330 core\n" + "".join(f"#define {line}\n" for line in sorted(defined))
         self.linked = device.gl.program(
             vertex_shader=head + _source(vertex),
@@ -77,23 +98,23 @@ def surface_program(device: Device, fragment: str, defined: Features) -> Program
     geometry = None
     if "STROKE" in defined:
         geometry = "stroke.geom"
-    elif "NUDGED" in defined:
-        geometry = "frame.geom"
+    elif "RAY_TESTED" in defined:
+        geometry = "conservative.geom"
     elif any(line.startswith("BARYCENTRICS") for line in defined):
-        geometry = "corners.geom"
-    return Program(device, defined, "place.vert", fragment, geometry)
+        geometry = "barycentrics.geom"
+    return Program(device, defined, "transform.vert", fragment, geometry)
 
 
-def cover(device: Device, fragment: str, defined: Features, values: Uniforms) -> None:
+def draw_fullscreen(device: Device, fragment: str, defined: Features, values: Uniforms) -> None:
     """Run a fragment shader over the whole viewport, at the greatest depth."""
-    program, triangle = _cover_program(device, fragment, defined)
+    program, triangle = _fullscreen_program(device, fragment, defined)
     program.set(values)
     triangle.render(vertices=3)
 
 
 @lru_cache(64)
-def _cover_program(device: Device, fragment: str, defined: Features) -> tuple[Program, moderngl.VertexArray]:
-    program = Program(device, defined, "cover.vert", fragment)
+def _fullscreen_program(device: Device, fragment: str, defined: Features) -> tuple[Program, moderngl.VertexArray]:
+    program = Program(device, defined, "fullscreen.vert", fragment)
     return program, device.gl.vertex_array(program.linked, [])
 
 

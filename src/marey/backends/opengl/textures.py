@@ -23,7 +23,10 @@ _uploads: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], moderngl.Texture]] =
 
 def bind(device: Device, texture: Texture, kind: int, uses_alpha: bool) -> None:
     """Make `texture` the map `MAPS[kind]`, of a material that may use the alpha of its colour."""
-    key = MAPS[kind] in ("color_map", "glow_map"), MAPS[kind] == "color_map" and uses_alpha and texture.image.has_alpha
+    key = (
+        MAPS[kind] in ("color_map", "emissive_map"),
+        MAPS[kind] == "color_map" and uses_alpha and texture.image.has_alpha,
+    )
     known = _uploads.setdefault(texture.image, {})
     if key not in known:
         known[key] = _upload(device, texture.image, *key)

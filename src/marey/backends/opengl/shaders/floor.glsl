@@ -1,6 +1,6 @@
 // The helper floor: a last layer behind everything, found for each pixel with no geometry.
 
-#include "lighting"
+#include "lights"
 #include "lens"
 
 uniform mat4x3 floor_from_pixel;  // u / w, v / w, 1 / w, and 1 / depth or -depth
@@ -19,7 +19,7 @@ vec2 stripes(vec2 uv, vec2 width) {
 vec4 floor_light() {
     vec2 place = gl_FragCoord.xy - 0.5;
     mat2 steps = mat2(1.0);
-#ifdef BENT
+#ifdef DISTORTED
     if (!through_lens(pixel_from_ray, place, steps)) return vec4(0.0);
 #endif
     vec4 scaled = vec3(place, 1.0) * floor_from_pixel;
@@ -37,7 +37,7 @@ vec4 floor_light() {
 #else
     vec3 position = ray / scaled.w;
 #endif
-    vec3 diffuse = arriving(position, floor_normal, floor_normal, floor_normal, 1.0, 1.0).diffuse;
-    vec3 color = floor_color * (1.0 + CHEQUER_CONTRAST * chequer.x * chequer.y) * diffuse;
+    vec3 color = floor_color * (1.0 + CHEQUER_CONTRAST * chequer.x * chequer.y);
+    color = reflected(Surface(position, floor_normal, color, 0.0, 1.0, 1.0), floor_normal, floor_normal, false);
     return vec4(clamp(color, 0.0, 1.0), 1.0) * fade * fade * fade;
 }

@@ -2,10 +2,10 @@
 
 vec3 position;
 flat vec4 color;
-flat vec4 traits;  // metallic, roughness, a stroke's width, id
-flat vec4 extras;  // glow, and the number of its first primitive in its bundle
-#ifdef DECAL
-flat float rank;  // orders see-through draws that lie in one plane
+flat vec4 parameters;  // metallic, roughness, a stroke's width, id
+flat vec4 extras;  // emission, and the number of its first primitive in its bundle
+#ifdef LAYERED
+flat float order;  // grows with the draw's place in the scene, from 0 to 1
 #endif
 #ifndef STROKE
 centroid vec3 normal;
@@ -13,8 +13,8 @@ centroid vec3 normal;
 #ifdef TANGENTS
 centroid vec4 tangent;  // and its handedness
 #endif
-#ifdef TINTED
-centroid vec4 tint;
+#ifdef VERTEX_COLORS
+centroid vec4 vertex_color;
 #endif
 #ifdef MAPS
 vec2 uvs[MAPS];  // COLOR_MAP and the like are places in this

@@ -11,8 +11,21 @@ from marey.backends.raster.fragments.collection import look_up_texels
 from marey.backends.raster.layout import BLOCKS, BOUNDS, FRAGMENT, NOBODY, PIXELS, PLACEMENT, STACK, TEXELS, Tile
 from marey.drawlist.draws import COPLANAR, DARK, STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, any_lane, float_bits, maximum, to_float, where
-from marey.jit.memory import gather, load, load_many, read, store, write
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    Ints,
+    Mask,
+    absolute,
+    any_lane,
+    float_bits,
+    lane_bits,
+    lowest_bit,
+    maximum,
+    to_float,
+    where,
+)
+from marey.jit.memory import load, load_many, read, store, write
 from marey.jit.stages import Stage, call
 
 _EMPTY = -math.inf
@@ -109,6 +122,8 @@ def _fill_stacks(tile: Tile, first: int) -> None:
             store(tile.ceiling_owners, stack * WIDTH, load(tile.stack_owners, last))
         else:
             store(tile.ceilings, stack * WIDTH, _EMPTY)
+        if tile.scene.stroke_radius > 0:
+            _merge_joints(tile, stack)
         _settle_ties(tile, stack)
 
 
@@ -132,22 +147,28 @@ def _push(tile: Tile, stack: int, moving: Mask, nearness: Floats, owner: int) ->
 
 
 @inline
-def _settle_ties(tile: Tile, stack: int) -> None:
-    """Put the later on top, of layers that only rounding tells apart. Where strokes of one draw meet, keep one."""
-    previous = load(tile.stack_owners, _place(tile, stack, 0))
+def _merge_joints(tile: Tile, stack: int) -> None:
+    """Where strokes of one draw meet, keep only the first."""
     for level in range(1, read(tile.stack_heights, stack)):
         here, above = _place(tile, stack, level), _place(tile, stack, level - 1)
-        nearness, owner = load(tile.stack_nearness, here), load(tile.stack_owners, here)
-        mine, repeats = owner, (owner != NOBODY) & (nearness == load(tile.stack_nearness, above))
-        if tile.scene.stroke_radius > 0 and any_lane(repeats):
-            number = gather(tile.winners, maximum(owner, 0) >> 4 << 1)
-            repeats &= number == gather(tile.winners, maximum(previous, 0) >> 4 << 1)
-            for lane in range(WIDTH):
-                store(tile.spill_ints, 0, where(repeats, number, -1))
-                if read(tile.spill_ints, lane) >= 0 and tile.scene.draws[read(tile.spill_ints, lane)].flags & STROKE:
-                    write(tile.stack_owners, here + lane, NOBODY)
-            mine = load(tile.stack_owners, here)
-        rising, previous = mine != NOBODY, owner
+        nearness = load(tile.stack_nearness, here)
+        lanes = lane_bits((nearness > _EMPTY) & (nearness == load(tile.stack_nearness, above)))
+        while lanes:
+            lane = lowest_bit(lanes)
+            lanes &= lanes - 1
+            number = read(tile.winners, 2 * (read(tile.stack_owners, here + lane) >> 4))
+            other = read(tile.winners, 2 * (read(tile.stack_owners, above + lane) >> 4))
+            if number == other and tile.scene.draws[number].flags & STROKE:
+                write(tile.stack_owners, above + lane, NOBODY)
+
+
+@inline
+def _settle_ties(tile: Tile, stack: int) -> None:
+    """Put the later on top, of layers that only rounding tells apart."""
+    for level in range(1, read(tile.stack_heights, stack)):
+        here = _place(tile, stack, level)
+        nearness, mine = load(tile.stack_nearness, here), load(tile.stack_owners, here)
+        rising = mine != NOBODY
         for upper in range(level - 1, -1, -1):
             above = _place(tile, stack, upper)
             other = load(tile.stack_owners, above)

@@ -1,18 +1,18 @@
 """The colour passes.
 
 An opaque scene with one sample is drawn straight into the picture. Any other gathers linear light first, and is then
-developed over the floor and the background.
+resolved over the floor and the background.
 """
 
 import moderngl
 import numpy as np
 
-from marey.backends.opengl import lamps, passes
-from marey.backends.opengl.bending import Bending
+from marey.backends.opengl import lights, passes
 from marey.backends.opengl.device import Device
+from marey.backends.opengl.distortion import Distortion
+from marey.backends.opengl.draw_calls import DrawCalls
 from marey.backends.opengl.passes import Settings
-from marey.backends.opengl.plan import BLENDS, Plan
-from marey.backends.opengl.programs import UNITS, Uniforms, cover, features, uniforms
+from marey.backends.opengl.programs import UNITS, Uniforms, draw_fullscreen, features, uniforms
 from marey.backends.opengl.targets import Target, Targets, texture_of
 from marey.drawlist.backgrounds import background_pixels
 from marey.drawlist.draws import COLOR_PASS, HOLD_OUT, STROKE, TRANSPARENT
@@ -21,8 +21,9 @@ from marey.drawlist.view import View
 from marey.maths.arrays import Size
 from marey.scene.background import Background
 
-_MOST_LAYERS = 64
-_DIRECT, _PEELED = Settings(features(DIRECT=True), {}), Settings(features(PEELED=True), {})
+_DIRECT = Settings(features(DIRECT=True), {})
+_FINDING, _BLENDING = (Settings(frozenset(), uniforms(is_finding=finding)) for finding in (1, 0))
+_OVER = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
 _UNDER, _ADDED = (moderngl.ONE_MINUS_DST_ALPHA, moderngl.ONE), (moderngl.ONE, moderngl.ONE)
 
 
@@ -35,95 +36,113 @@ class _Backdrop:
         self.color = (pixels[0, 0] / 255).tolist() if (pixels == pixels[0, 0]).all() else None
 
 
-class Painter:
+class ColorPass:
     def __init__(self, device: Device, targets: Targets) -> None:
         self._device, self.targets = device, targets
         self._backdrop: _Backdrop | None = None
 
-    def paint(
-        self, plan: Plan, snapshot: Snapshot, view: View, bending: Bending | None, samples: int, shadows: bool
+    def draw(
+        self,
+        calls: DrawCalls,
+        snapshot: Snapshot,
+        view: View,
+        distortion: Distortion | None,
+        samples: int,
+        shadows: bool,
     ) -> dict[str, np.ndarray]:
         gl, size = self._device.gl, view.intrinsics.size
         if self._backdrop is None or self._backdrop.key != (snapshot.background, size):
             self._backdrop = _Backdrop(gl, snapshot.background, size)
-        backdrop, lit = self._backdrop, lamps.light(self._device, self.targets, plan, snapshot, view, shadows)
+        backdrop, lit = self._backdrop, lights.set_up(self._device, self.targets, calls, snapshot, view, shadows)
         floor = _floor(snapshot.floor, view)
-        seen = lit | passes.seen_from(view, view.eye, plan.reach)
+        seen = lit | passes.seen_from(view, view.eye, calls.extent)
 
-        direct = samples == 1 and bending is None and not plan.flags & (BLENDS | HOLD_OUT)
+        direct = samples == 1 and distortion is None and not calls.flags & (TRANSPARENT | HOLD_OUT)
         picture = self.targets.get("picture", size, ("color",), depth=direct)
         if direct:
             picture.start(backdrop.color or (0, 0, 0, 0))
-            passes.draw(self._device, plan, COLOR_PASS, seen | _DIRECT)
+            passes.draw(self._device, calls, COLOR_PASS, seen | _DIRECT)
             gl.enable_only(gl.DEPTH_TEST)
             gl.depth_func = ">="
         else:
-            if bending is None:
-                light = self._gather(plan, view, lit, samples)
+            if distortion is None:
+                light = self._gather(calls, view, lit, samples)
             else:
-                light = self._gather_bent(plan, view, lit, samples, bending)
+                light = self._gather_distorted(calls, view, lit, samples, distortion)
             light.images[0].use(UNITS["light"])
             picture.resume()
             gl.enable_only(gl.NOTHING)
         if not direct or floor or backdrop.color is None:
             backdrop.texture.use(UNITS["background"])
-            defined = features(DIRECT=direct, FLOOR=bool(floor), BENT=bool(floor and bending))
-            cover(self._device, "develop.frag", defined | (seen.features if floor else set()), seen.uniforms | floor)
+            defined = features(DIRECT=direct, FLOOR=bool(floor), DISTORTED=bool(floor and distortion))
+            draw_fullscreen(
+                self._device, "resolve.frag", defined | (seen.features if floor else set()), seen.uniforms | floor
+            )
         return picture.read_color(not backdrop.opaque)
 
-    def _gather(self, plan: Plan, view: View, lit: Settings, samples: int) -> Target:
+    def _gather(self, calls: DrawCalls, view: View, lit: Settings, samples: int) -> Target:
         """Multisampling serves where the rasteriser alone decides what covers a sample. Else each takes a pass."""
         gl, size = self._device.gl, view.intrinsics.size
         if samples == 1:
-            return self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach))
+            return self._layers(calls, size, lit | passes.seen_from(view, view.eye, calls.extent))
         total = self.targets.get("total", size, ("light",), depth=False)
-        if samples <= gl.max_samples and self._device.has_clip_control and not plan.flags & (TRANSPARENT | STROKE):
+        seen = lit | passes.seen_from(view, view.eye, calls.extent)
+        rasterised = self._device.has_clip_control and "DEEP" not in seen.features
+        if samples <= gl.max_samples and rasterised and not calls.flags & (TRANSPARENT | STROKE):
             sampled = self.targets.get("sampled", size, ("light",), depth=True, samples=samples)
             sampled.start()
-            passes.draw(self._device, plan, COLOR_PASS, lit | passes.seen_from(view, view.eye, plan.reach))
+            passes.draw(self._device, calls, COLOR_PASS, seen)
             gl.copy_framebuffer(total.framebuffer, sampled.framebuffer)
             return total
         total.start()
         for jitter in SAMPLE_PATTERNS[samples].tolist():
-            light = self._layers(plan, size, lit | passes.seen_from(view, view.eye, plan.reach, jitter))
+            light = self._layers(calls, size, lit | passes.seen_from(view, view.eye, calls.extent, jitter))
             self._blend(light, total, _ADDED, 1 / samples)
         return total
 
-    def _gather_bent(self, plan: Plan, view: View, lit: Settings, samples: int, bending: Bending) -> Target:
+    def _gather_distorted(
+        self, calls: DrawCalls, view: View, lit: Settings, samples: int, distortion: Distortion
+    ) -> Target:
         gl, total = self._device.gl, self.targets.get("total", view.intrinsics.size, ("light",), depth=False)
-        bending.rays.use(UNITS["rays"])
+        distortion.rays.use(UNITS["rays"])
         total.start()
-        for facet in bending.facets(nudged=samples == 1):
-            settings = lit | facet.aim(view, plan.reach)
-            self._layers(plan, facet.intrinsics.size, settings).images[0].use(UNITS["light"])
+        for facet in distortion.facets(ray_tested=samples == 1):
+            settings = lit | facet.aim(view, calls.extent)
+            self._layers(calls, facet.intrinsics.size, settings).images[0].use(UNITS["light"])
             total.resume(facet.viewport)
             gl.enable_only(gl.NOTHING)
             values = settings.uniforms | uniforms(offsets=SAMPLE_PATTERNS[samples])
-            cover(self._device, "bend.frag", features(SAMPLES=samples), values)
+            draw_fullscreen(self._device, "distort.frag", features(SAMPLES=samples), values)
         return total
 
-    def _layers(self, plan: Plan, size: Size, settings: Settings) -> Target:
+    def _layers(self, calls: DrawCalls, size: Size, settings: Settings) -> Target:
         """The light at one sample of each pixel. What is see-through is peeled front to back (Everitt 2001)."""
         solid = self.targets.get("solid", size, ("light",), depth=True)
         solid.start()
-        passes.draw(self._device, plan, COLOR_PASS, settings, blending=False)
-        if not plan.flags & BLENDS:
+        passes.draw(self._device, calls, COLOR_PASS, settings, transparent=False)
+        if not calls.flags & TRANSPARENT:
             return solid
-        front = self.targets.get("front", size, ("light",), depth=False)
-        layer, before = (self.targets.get(name, size, ("light",), depth=True) for name in ("even", "odd"))
+        front = self.targets.get("front", size, ("layers",), depth=False)
+        layer = self.targets.get("layer", size, ("layers",), depth=True)
+        ends, previous = (self.targets.get(name, size, ("depth",), depth=True) for name in ("even", "odd"))
         front.start()
-        solid.nearness.use(UNITS["floors"])
-        for number in range(_MOST_LAYERS):
-            layer.start()
+        previous.start((2, 0, 0, 0))
+        solid.nearness.use(UNITS["opaque_nearness"])
+        while True:
+            ends.start()
             front.images[0].use(UNITS["light"])
-            before.nearness.use(UNITS["ceilings"])
-            peeled = settings | _PEELED | Settings(frozenset(), uniforms(is_first_layer=not number))
+            previous.images[0].use(UNITS["previous_ends"])
+            previous.images[0].use(UNITS["layer_ends"])  # No program may read the image that it draws into.
             with self._device.query:
-                passes.draw(self._device, plan, COLOR_PASS, peeled, blending=True)
+                passes.draw(self._device, calls, COLOR_PASS, settings | _FINDING, transparent=True)
             if not self._device.query.samples:
                 break
+            layer.start()
+            ends.images[0].use(UNITS["layer_ends"])
+            self._device.gl.blend_func = _OVER
+            passes.draw(self._device, calls, COLOR_PASS, settings | _BLENDING, transparent=True, blend=True)
             self._blend(layer, front, _UNDER)
-            layer, before = before, layer
+            ends, previous = previous, ends
         self._blend(solid, front, _UNDER)
         return front
 
@@ -133,7 +152,7 @@ class Painter:
         target.resume()
         gl.enable_only(gl.BLEND)
         gl.blend_func = factors
-        cover(self._device, "blend.frag", frozenset(), uniforms(weight=weight))
+        draw_fullscreen(self._device, "blend.frag", frozenset(), uniforms(weight=weight))
 
 
 def _floor(floor: FloorPlane | None, view: View) -> Uniforms:

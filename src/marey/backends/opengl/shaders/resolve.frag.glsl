@@ -22,7 +22,7 @@ void main() {
     vec4 behind = texelFetch(background, min(at, textureSize(background, 0) - 1), 0);
     pixel = behind;
     if (sum.a > 0.0) {
-        sum += (1.0 - sum.a) * behind.a * vec4(decoded(behind.rgb), 1.0);
-        pixel = vec4(encoded(min(sum.rgb / sum.a, 1.0)), sum.a);
+        sum += (1.0 - sum.a) * behind.a * vec4(linear_from_srgb(behind.rgb), 1.0);
+        pixel = vec4(srgb_from_linear(min(sum.rgb / sum.a, 1.0)), sum.a);
     }
 }

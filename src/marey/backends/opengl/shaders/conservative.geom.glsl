@@ -3,7 +3,7 @@
 layout(triangles) in;
 layout(triangle_strip, max_vertices = 4) out;
 
-#include "relay"
+#include "pass_through"
 
 uniform vec2 viewport;
 
@@ -12,8 +12,8 @@ flat out mat2x3 ways, normal_changes;  // from the first corner to the other two
 #ifdef TANGENTS
 flat out mat2x4 tangent_changes;
 #endif
-#ifdef TINTED
-flat out mat2x4 tint_changes;
+#ifdef VERTEX_COLORS
+flat out mat2x4 vertex_color_changes;
 #endif
 #ifdef MAPS
 flat out vec4 uv_changes[MAPS];
@@ -42,15 +42,15 @@ void main() {
     if (any(greaterThan(low, high))) return;
 
     for (int corner = 0; corner < 4; corner++) {
-        relay(0);
+        pass_through(0);
         edges = mat3(edge(b, c), edge(c, a), edge(a, b)) * side;
         ways = mat2x3(CHANGES(position));
         normal_changes = mat2x3(CHANGES(normal));
 #ifdef TANGENTS
         tangent_changes = mat2x4(CHANGES(tangent));
 #endif
-#ifdef TINTED
-        tint_changes = mat2x4(CHANGES(tint));
+#ifdef VERTEX_COLORS
+        vertex_color_changes = mat2x4(CHANGES(vertex_color));
 #endif
 #ifdef MAPS
         for (int map = 0; map < MAPS; map++) uv_changes[map] = vec4(CHANGES(uvs[map]));

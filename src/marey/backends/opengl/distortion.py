@@ -1,8 +1,8 @@
 """Lens distortion, for a rasteriser that draws only straight lines.
 
 The picture is cut into facets. Each is drawn by a finer pinhole camera that is turned to face it, and each pixel then
-takes the texels that its samples fall in. With one sample, as sensors have, that is exact: each texel is nudged onto
-the ray of the pixel that takes it, and the shader tests triangles against that very ray.
+takes the texels that its samples fall in. With one sample, as sensors have, that is exact: each texel's sample moves
+onto the ray of the pixel that takes it, and the shader tests triangles against that very ray.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ import moderngl
 import numpy as np
 
 from marey.backends.opengl import passes
+from marey.backends.opengl.draw_calls import Extent
 from marey.backends.opengl.passes import Settings
 from marey.backends.opengl.programs import UNITS, features, uniforms
 from marey.backends.opengl.targets import texture_of
@@ -20,24 +21,24 @@ from marey.drawlist.view import View
 from marey.maths.arrays import Floats, Size
 from marey.scene.cameras.intrinsics import Intrinsics
 
-_PLAIN, _NUDGED = 4, 2
-"""The fewest texels across a pixel. Nudging needs only that no two pixels share a texel."""
+_PLAIN, _RAY_TESTED = 4, 2
+"""The fewest texels across a pixel. Ray testing needs only that no two pixels share a texel."""
 _FITTED = 500
 """The pixels to which a facet's stretch is fitted."""
 _DOUBT = 0.01
-"""A ray that is this close to the next texel nudges that one too, since the shader may round the other way."""
+"""A ray that is this close to the next texel moves that one's sample too, since the shader may round the other way."""
 _LONGEST, _NARROWEST_COSINE = 1536, 0.8
 """A facet is halved while it has more texels along a side, or a ray that is farther from its middle."""
 
 
 class Taps(NamedTuple):
-    """Where the pixels of a nudged facet find their rays."""
+    """Where the pixels of a ray-tested facet find their rays."""
 
     seen: np.ndarray
     """Which pixels of its window have rays."""
     texels: np.ndarray
     """The flat index of each such pixel's texel."""
-    nudges: moderngl.Texture
+    ray_offsets: moderngl.Texture
     """From each texel's centre to its pixel's ray."""
 
 
@@ -50,7 +51,7 @@ class Facet(NamedTuple):
     widest_pixel: float
     """In texels."""
     stretch_terms: Floats
-    """(8, 4): see `stretch` in spot.glsl."""
+    """(8, 4): see `stretch` in fragment.glsl."""
     taps: Taps | None
 
     @property
@@ -58,10 +59,10 @@ class Facet(NamedTuple):
         rows, columns = self.window
         return columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
 
-    def aim(self, view: View, reach: float) -> Settings:
+    def aim(self, view: View, extent: Extent) -> Settings:
         """Make ready to draw it. Depth, and the near and far planes, stay those of `view`."""
         if self.taps:
-            self.taps.nudges.use(UNITS["nudges"])
+            self.taps.ray_offsets.use(UNITS["ray_offsets"])
         turned = View(self.intrinsics, self.facet_from_camera @ view.camera_from_world)
         values = uniforms(
             depth_axis=(*view.forward, 0),
@@ -70,10 +71,12 @@ class Facet(NamedTuple):
             stretch_terms=self.stretch_terms,
             texel_from_ray=self.intrinsics.matrix @ self.facet_from_camera[:3, :3],
         )
-        return passes.seen_from(turned, view.eye, reach) | Settings(features(BENT=True, NUDGED=bool(self.taps)), values)
+        return passes.seen_from(turned, view.eye, extent) | Settings(
+            features(DISTORTED=True, RAY_TESTED=bool(self.taps)), values
+        )
 
 
-class Bending:
+class Distortion:
     def __init__(self, gl: moderngl.Context, intrinsics: Intrinsics) -> None:
         width, height = intrinsics.size
         self._gl, self._window = gl, (slice(0, height), slice(0, width))
@@ -87,25 +90,25 @@ class Bending:
         """(H, W, 2, 3): how each pixel's direction changes for a step right, and for a step down. NaN at the rim."""
         self._facets: dict[bool, list[Facet]] = {}
 
-    def facets(self, *, nudged: bool) -> list[Facet]:
-        if nudged not in self._facets:
-            self._facets[nudged] = list(self._cut(nudged, *self._window))
-        return self._facets[nudged]
+    def facets(self, *, ray_tested: bool) -> list[Facet]:
+        if ray_tested not in self._facets:
+            self._facets[ray_tested] = list(self._cut(ray_tested, *self._window))
+        return self._facets[ray_tested]
 
-    def _cut(self, nudged: bool, rows: slice, columns: slice) -> Iterator[Facet]:
+    def _cut(self, ray_tested: bool, rows: slice, columns: slice) -> Iterator[Facet]:
         seen = ~np.isnan(self._directions[rows, columns, 0])
         if not seen.any():
             return
-        if facet := self._facet(nudged, (rows, columns), seen):
+        if facet := self._facet(ray_tested, (rows, columns), seen):
             yield facet
             return
         tall = len(seen) > seen.shape[1]
         whole = rows if tall else columns
         middle = (whole.start + whole.stop) // 2
         for half in slice(whole.start, middle), slice(middle, whole.stop):
-            yield from self._cut(nudged, *((half, columns) if tall else (rows, half)))
+            yield from self._cut(ray_tested, *((half, columns) if tall else (rows, half)))
 
-    def _facet(self, nudged: bool, window: tuple[slice, slice], seen: np.ndarray) -> Facet | None:
+    def _facet(self, ray_tested: bool, window: tuple[slice, slice], seen: np.ndarray) -> Facet | None:
         """None if the window is too wide for one."""
         directions, steps = self._directions[window][seen], self._steps[window][seen]
         turn = _facing(directions.mean(axis=0))
@@ -113,7 +116,7 @@ class Bending:
         angles = np.nan_to_num(np.linalg.norm(steps, axis=2), nan=self._typical_angle)
         if (cosine := rays[:, 2].min()) < _NARROWEST_COSINE:
             return None
-        focal = (_NUDGED if nudged else _PLAIN) / angles.min()
+        focal = (_RAY_TESTED if ray_tested else _PLAIN) / angles.min()
         places = focal * rays[:, :2] / rays[:, 2:]
         widest_pixel = min(focal * angles.max() / cosine**2, _LONGEST / 4)
         centre = widest_pixel - places.min(axis=0)  # The margin holds the samples around the outermost pixels.
@@ -129,7 +132,7 @@ class Bending:
             moved = rays[some, None] + steps[some] @ turn[:3, :3].T
             texel_steps = focal * moved[..., :2] / moved[..., 2:] + centre - places[some, None]
             terms = _fitted((2 * places[some] + 1) / (width, height) - 1, np.linalg.pinv(texel_steps).reshape(-1, 4))
-        taps = _taps(self._gl, seen, places, (width, height)) if nudged else None
+        taps = _taps(self._gl, seen, places, (width, height)) if ray_tested else None
         return Facet(
             window, Intrinsics((width, height), focal, focal, *centre.tolist()), turn, widest_pixel, terms, taps
         )
@@ -142,12 +145,12 @@ def _fitted(places: Floats, values: Floats) -> Floats:
 
 
 def _taps(gl: moderngl.Context, seen: np.ndarray, places: Floats, size: Size) -> Taps:
-    nudges = np.zeros((size[1] * size[0], 2), np.float16)
+    ray_offsets = np.zeros((size[1] * size[0], 2), np.float16)
     for doubt in (*product((-_DOUBT, _DOUBT), repeat=2), (0, 0)):
         centres = np.rint(places + doubt)
         texels = (centres[:, 1] * size[0] + centres[:, 0]).astype(np.intp)
-        nudges[texels] = places - centres
-    return Taps(seen, texels, texture_of(gl, nudges.reshape(size[1], size[0], 2)))
+        ray_offsets[texels] = places - centres
+    return Taps(seen, texels, texture_of(gl, ray_offsets.reshape(size[1], size[0], 2)))
 
 
 def _facing(direction: Floats) -> Floats:

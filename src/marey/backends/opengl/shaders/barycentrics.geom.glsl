@@ -3,13 +3,13 @@
 layout(triangles) in;
 layout(triangle_strip, max_vertices = 3) out;
 
-#include "relay"
+#include "pass_through"
 
 out vec2 weights;
 
 void main() {
     for (int corner = 0; corner < 3; corner++) {
-        relay(corner);
+        pass_through(corner);
         weights = vec2(corner == 1, corner == 2);
         gl_Position = gl_in[corner].gl_Position;
         EmitVertex();

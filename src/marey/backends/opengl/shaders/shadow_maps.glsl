@@ -1,7 +1,7 @@
-// How much of a lamp reaches a point, from its shadow maps.
+// How much of a light reaches a point, from its shadow maps.
 
 uniform sampler2D shadow_maps;
-uniform float shadow_starts[LAMPS + 1];  // each lamp's first map
+uniform float shadow_starts[LIGHTS + 1];  // each light's first map
 uniform vec4 shadow_cells[SHADOWS];  // left, top, width, height
 uniform mat4 shadow_frames[SHADOWS];  // the light's rigid frame, then its focal length, centre, and 1 for a cone
 
@@ -43,8 +43,8 @@ float filtered(int map, vec3 position, vec3 face) {
     return lit;
 }
 
-float unshadowed(int lamp, vec3 position, vec3 face) {
-    for (int map = int(shadow_starts[lamp]); map < int(shadow_starts[lamp + 1]); map++) {
+float visibility(int light, vec3 position, vec3 face) {
+    for (int map = int(shadow_starts[light]); map < int(shadow_starts[light + 1]); map++) {
         float lit = filtered(map, position, face);
         if (lit >= 0.0) return lit;
     }

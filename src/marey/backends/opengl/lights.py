@@ -6,8 +6,8 @@ import numpy as np
 
 from marey.backends.opengl import passes
 from marey.backends.opengl.device import Device
+from marey.backends.opengl.draw_calls import DrawCalls
 from marey.backends.opengl.passes import Settings
-from marey.backends.opengl.plan import Plan
 from marey.backends.opengl.programs import UNITS, features, uniforms
 from marey.backends.opengl.targets import Targets
 from marey.drawlist.draws import SHADOW_ALPHA, SHADOW_PASS
@@ -21,27 +21,29 @@ _CASTING = Settings(features(DEPTH=0), uniforms(solid_alpha=SHADOW_ALPHA))
 _NO_CASTER = 1e38
 
 
-def light(device: Device, targets: Targets, plan: Plan, snapshot: Snapshot, view: View, shadows: bool) -> Settings:
-    """Draw the shadow maps, and return what lighting.glsl needs."""
+def set_up(
+    device: Device, targets: Targets, calls: DrawCalls, snapshot: Snapshot, view: View, shadows: bool
+) -> Settings:
+    """Draw the shadow maps, and return what lights.glsl needs."""
     lighting = snapshot.lighting
-    lamps, views = lighting.lights, shadow_views(snapshot, view) if shadows else []
+    lights, views = lighting.lights, shadow_views(snapshot, view) if shadows else []
     casting = [light_view for some in views for light_view in some]
     sky, ground = np.array(lighting.sky), np.array(lighting.ground)
     values = uniforms(
         ambient_mean=(sky + ground) / 2,
         ambient_excess=(sky - ground) / 2,
-        lamps=[_lamp(lamp, view.eye) for lamp in lamps],
+        lights=[_light_data(light, view.eye) for light in lights],
     )
     if casting:
-        cells = _cast(device, targets, plan, casting, view.eye)
+        cells = _cast(device, targets, calls, casting, view.eye)
         values |= uniforms(shadow_cells=cells, shadow_frames=[_frame(each, view.eye) for each in casting])
         values |= uniforms(shadow_starts=np.cumsum([0, *map(len, views)]))
-    local = any(lamp.position is not None for lamp in lighting.lights)
-    return Settings(features(LAMPS=len(lamps), SHADOWS=len(casting), LOCAL_LAMPS=local), values)
+    local = any(light.position is not None for light in lighting.lights)
+    return Settings(features(LIGHTS=len(lights), SHADOWS=len(casting), LOCAL_LIGHTS=local), values)
 
 
 def _cast(
-    device: Device, targets: Targets, plan: Plan, views: list[View], eye: Floats
+    device: Device, targets: Targets, calls: DrawCalls, views: list[View], eye: Floats
 ) -> list[tuple[int, int, int, int]]:
     """Returns each map's left, top, width and height."""
     columns = math.isqrt(len(views) - 1) + 1
@@ -51,16 +53,17 @@ def _cast(
     atlas.start((_NO_CASTER, 0, 0, 0))
     for view, cell in zip(views, cells, strict=True):
         atlas.resume(cell)
-        passes.draw(device, plan, SHADOW_PASS, passes.seen_from(view, eye, plan.reach) | _CASTING)
+        passes.draw(device, calls, SHADOW_PASS, passes.seen_from(view, eye, calls.extent) | _CASTING)
     atlas.images[0].use(UNITS["shadow_maps"])
     return cells
 
 
-def _lamp(lamp: PunctualLight, eye: Floats) -> list[float]:
-    (scale, offset), toward = lamp.cone, [-part for part in lamp.direction]
-    if lamp.position is None:
-        return [*lamp.radiance, -1, *toward, 0, 0, 0, 0, 0]
-    return [*lamp.radiance, lamp.range**-2, *toward, scale, *(lamp.position - eye), offset]
+def _light_data(light: PunctualLight, eye: Floats) -> list[float]:
+    (scale, offset), toward = light.cone, [-part for part in light.direction]
+    irradiance = [math.pi * channel for channel in light.radiance]
+    if light.position is None:
+        return [*irradiance, -1, *toward, 0, 0, 0, 0, 0]
+    return [*irradiance, light.range**-2, *toward, scale, *(light.position - eye), offset]
 
 
 def _frame(view: View, eye: Floats) -> Floats:

@@ -4,6 +4,7 @@ Each draw's matrix and material are rows of two textures, so one call can draw m
 many small ones in a bundle. A frame then costs one upload, and Python works only for each call.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,20 +15,21 @@ from marey.backends.opengl.device import Device
 from marey.backends.opengl.geometry import Bundle, origin_of
 from marey.backends.opengl.programs import MAPS, TABLE_WIDTH, UNITS, Features, Uniforms, features, uniforms
 from marey.backends.opengl.targets import texture_of
+from marey.backends.opengl.tessellation import HUGE
 from marey.drawlist.draws import FLAT, HOLD_OUT, STROKE, TRANSPARENT, VARYING_ALPHA, DrawList, MaterialMaps
 from marey.drawlist.geometry import BufferGeometry
 from marey.maths.arrays import Floats
 from marey.scene.texture import Texture
 
-BLENDS, _LIT, _GLOWS, _METAL, _TANGENTS, _BUNDLED = (1 << bit for bit in range(25, 31))
-"""More flags, above those of a draw. What blends has an alpha that can lie between 0 and 1."""
-_RANKS = 8
-"""See-through draws in one plane are lifted by different amounts, the later on top, in a cycle of this length."""
+_LIT, _EMISSIVE, _METAL, _TANGENTS, _BUNDLED = (1 << bit for bit in range(26, 31))
+"""More flags, above those of a draw."""
+_NEAREST = 1e-9
+"""The least distance of the near plane, as a share of the greatest distance."""
 _SMALL, _FEW, _BUNDLE = 2000, 32, 128
 """Geometries of up to `_SMALL` primitives in all are bundled, `_BUNDLE` draws at a time, if there are over `_FEW`."""
 
 
-class Style(NamedTuple):
+class Variant(NamedTuple):
     """What one kind of pass needs in order to draw a call."""
 
     features: Features
@@ -36,26 +38,37 @@ class Style(NamedTuple):
     """Each with its place in `MAPS`."""
 
 
-class Call(NamedTuple):
+class DrawCall(NamedTuple):
     number: int
     bundle: Bundle
     instances: int
     flags: int
-    painted: Style
-    sensed: Style
+    color: Variant
+    sensor: Variant
 
 
-class Plan:
-    reach: float
-    """No vertex is farther than this from the eye."""
-    hands: list[list[float]] | None
+class Extent(NamedTuple):
+    """Distances from the eye: one that will do for the near plane, and one beyond all vertices."""
+
+    nearest: float
+    farthest: float
+
+
+class DrawCalls:
+    """Those that are see-through come last, in the scene's order, so that the later in one plane is blended on top."""
+
+    extent: Extent
+    suspects: list[int]
+    """The draws that may have triangles which are too huge, and too near, for float32."""
+    windings: list[list[float]] | None
     """For each call by number: whether it has plain draws (1), mirrored ones (-1) or both. None if none is mirrored."""
 
-    def __init__(self, device: Device, draw_list: DrawList, earlier: "Plan | None") -> None:
+    def __init__(self, device: Device, draw_list: DrawList, earlier: "DrawCalls | None") -> None:
         self.draw_list = draw_list
         primitives = np.array([len(geometry.connectivity.indices) for geometry in draw_list.geometries], np.int64)
         flags = _flags(draw_list, primitives)
-        order = np.lexsort((_first_uses(draw_list.draws["geometry"]), _first_uses(draw_list.draws["maps"]), flags))
+        keys = _first_uses(draw_list.draws["geometry"]), _first_uses(draw_list.draws["maps"]), flags
+        order = self._order = np.lexsort(np.where(flags & TRANSPARENT, 1 << 31, np.array(keys, np.int64)))
         draws, materials, flags = draw_list.draws[order], draw_list.materials[order], flags[order]
         self._nodes, self._starts = draws["node"].astype(np.intp), np.array(list(_starts(draws, flags)), np.intp)
 
@@ -64,18 +77,18 @@ class Plan:
         self._origins = origins[draws["geometry"], :, None] if origins.any() else None
         self._extents = np.ones((len(draws), 4), np.float32)
         self._extents[:, :3] = abs(bounds - origins[:, None]).max(axis=1)[draws["geometry"]]
-        sizes = np.ptp(bounds, axis=1).max(axis=1)[draws["geometry"]]
+        sizes = np.where(flags & TRANSPARENT, np.inf, np.ptp(bounds, axis=1).max(axis=1)[draws["geometry"]])
 
         table = np.zeros((max(-(-len(draws) // TABLE_WIDTH), 1), 4 * TABLE_WIDTH, 4), np.float32)
         rows = table.reshape(-1, 16)[: len(draws)]
-        # The four texels of a draw are the color, traits, extras and rank of varyings.glsl.
+        # The four texels of a draw are the color, parameters, extras and order of varyings.glsl.
         rows[:, :6], rows[:, 6], rows[:, 7], rows[:, 8:11] = (
             materials[:, :6],
             draws["width"],
             draws["id"],
             materials[:, 8:11],
         )
-        rows[:, 12] = 1 + order % _RANKS
+        rows[:, 12] = (1 + order) / 2**24
 
         known = earlier._bundles if earlier else {}
         self._bundles: dict[tuple[BufferGeometry, ...], Bundle] = {}
@@ -86,16 +99,16 @@ class Plan:
             bundle = self._bundles[geometries] = known.get(geometries) or Bundle(device.gl, geometries)
             rows[start : start + len(members), 11] = primitives[members].cumsum() - primitives[members]
             maps = draw_list.maps[draws["maps"][start]] if draws["maps"][start] >= 0 else None
-            styles = _styles(int(flags[start]), maps, start, len(geometries) > 1)
-            calls.append(Call(number, bundle, (stop - start) // len(geometries), int(flags[start]), *styles))
+            variants = _variants(int(flags[start]), maps, start, len(geometries) > 1)
+            calls.append(DrawCall(number, bundle, (stop - start) // len(geometries), int(flags[start]), *variants))
 
         # Floors and walls go last, so that what stands before them saves their shading.
-        self.calls = [calls[number] for number in np.lexsort((order[self._starts], sizes[self._starts]))]
+        self.each = [calls[number] for number in np.lexsort((order[self._starts], sizes[self._starts]))]
         self.flags = int(np.bitwise_or.reduce(flags))
-        self._materials, self._places = texture_of(device.gl, table), texture_of(device.gl, table)
+        self._materials, self._matrices = texture_of(device.gl, table), texture_of(device.gl, table)
         self._table = np.zeros_like(table)
 
-    def place(self, matrices: Floats, eye: Floats) -> None:
+    def place(self, matrices: Floats, eye: Floats, clearance: float = math.inf) -> None:
         """Upload each draw's matrix. Measuring from the eye in float64 leaves float32 only what is near to round."""
         world = matrices.take(self._nodes, axis=0)
         world[:, :3, 3] -= eye
@@ -103,15 +116,22 @@ class Plan:
             world[:, :3, 3:] += world[:, :3, :3] @ self._origins
         rows = self._table.reshape(-1, 4, 4)[: len(world)]
         rows[:] = world
-        self.reach = 2 * float(np.einsum("dij,dj->di", abs(rows[:, :3]), self._extents).max(initial=0)) or 1.0
+        sizes = abs(rows[:, :3])
+        highs = np.einsum("dij,dj->id", sizes, self._extents, order="C")
+        reaches, gaps = highs.max(axis=0), (2 * sizes[:, :, 3].T - highs).max(axis=0)
+        self.suspects = self._order[reaches > HUGE * gaps].tolist()
+        farthest = 2 * float(reaches.max(initial=0)) or 1.0
+        # With powers of two, what is out of sight does not change how depth is rounded.
+        nearest = min(_NEAREST * farthest, clearance / 1000)
+        self.extent = Extent(*(math.ldexp(1, math.frexp(distance)[1]) for distance in (nearest, farthest)))
         mirrored = np.linalg.det(world[:, :3, :3]) < 0
-        self.hands = None
+        self.windings = None
         if mirrored.any():
             rows[:, 3, 3] = np.where(mirrored, -1, 1)
             ends = (np.maximum.reduceat(rows[:, 3, 3], self._starts), np.minimum.reduceat(rows[:, 3, 3], self._starts))
-            self.hands = [list({most, least}) for most, least in np.transpose(ends).tolist()]
-        self._places.write(self._table)
-        self._places.use(UNITS["places"])
+            self.windings = [list({most, least}) for most, least in np.transpose(ends).tolist()]
+        self._matrices.write(self._table)
+        self._matrices.use(UNITS["matrices"])
         self._materials.use(UNITS["materials"])
 
 
@@ -119,13 +139,14 @@ def _flags(draw_list: DrawList, primitives: np.ndarray) -> np.ndarray:
     materials, geometries = draw_list.materials, draw_list.draws["geometry"]
     small = primitives * np.bincount(geometries, minlength=len(primitives)) <= _SMALL
     bundled = small[geometries] & (small.sum() > _FEW)
+    transparent = draw_list.having(TRANSPARENT)
+    if transparent.sum() > _FEW:  # These keep their order, which leaves few runs of instances.
+        bundled |= transparent & (primitives[geometries] <= _SMALL // 4)
     lit = (materials[:, 7] > 0) & ~draw_list.having(HOLD_OUT)
-    shading = _LIT | _GLOWS * materials[:, 8:11].any(axis=1) | _METAL * (materials[:, 4] > 0)
+    shading = _LIT | _EMISSIVE * materials[:, 8:11].any(axis=1) | _METAL * (materials[:, 4] > 0)
     has_tangents = np.array([geometry.tangents is not None for geometry in draw_list.geometries], bool)
     shading |= _TANGENTS * (has_tangents[geometries] & ~draw_list.having(FLAT))
-    masks = np.array([maps.opacity is not None and maps.cutoff is not None for maps in draw_list.maps] + [False])
-    blends = draw_list.having(TRANSPARENT) & ~masks[draw_list.draws["maps"]]
-    return draw_list.draws["flags"] | BLENDS * blends | shading * lit | _BUNDLED * bundled
+    return draw_list.draws["flags"] | shading * lit | _BUNDLED * bundled
 
 
 def _first_uses(numbers: np.ndarray) -> np.ndarray:
@@ -143,34 +164,34 @@ def _starts(draws: np.ndarray, flags: np.ndarray) -> Iterator[int]:
         yield from range(start, stop, _BUNDLE if bundled[start] else stop)
 
 
-def _styles(flags: int, maps: MaterialMaps | None, first_row: int, bundled: bool) -> tuple[Style, Style]:
-    """For painting, and for sensors and shadows, which read maps only to find what is see-through."""
+def _variants(flags: int, maps: MaterialMaps | None, first_row: int, bundled: bool) -> tuple[Variant, Variant]:
+    """For colour, and for sensors and shadows, which read maps only to find what is see-through."""
     shared = features(STROKE=bool(flags & STROKE), FLAT=bool(flags & FLAT), BUNDLED=bundled)
     shading = {
         "LIT": _LIT,
-        "GLOWS": _GLOWS,
+        "EMISSIVE": _EMISSIVE,
         "METAL": _METAL,
         "TANGENTS": _TANGENTS,
         "HOLD_OUT": HOLD_OUT,
-        "DECAL": TRANSPARENT,
+        "LAYERED": TRANSPARENT,
     }
-    sensed = Style(shared, uniforms(first_row=first_row))
-    painted = sensed._replace(features=shared | {name for name, flag in shading.items() if flags & flag})
+    sensor = Variant(shared, uniforms(first_row=first_row))
+    color = sensor._replace(features=shared | {name for name, flag in shading.items() if flags & flag})
     if maps is not None:
-        painted = _mapped(painted, maps, len(MAPS) if flags & _LIT else 1)
+        color = _mapped(color, maps, len(MAPS) if flags & _LIT else 1)
         if flags & VARYING_ALPHA:
-            sensed = _mapped(sensed._replace(features=shared | {"DECAL"}), maps, 1)
-    return painted, sensed
+            sensor = _mapped(sensor._replace(features=shared | {"LAYERED"}), maps, 1)
+    return color, sensor
 
 
-def _mapped(style: Style, maps: MaterialMaps, kinds: int) -> Style:
-    """The style with vertex colours, and with those of the first `kinds` of `MAPS` that there are."""
+def _mapped(variant: Variant, maps: MaterialMaps, kinds: int) -> Variant:
+    """The variant with vertex colours, and with those of the first `kinds` of `MAPS` that there are."""
     textures = tuple((texture, kind) for kind, texture in enumerate(maps.textures[:kinds]) if texture)
-    patchy = maps.opacity is not None
+    varying_alpha = maps.opacity is not None
     defined = features(
-        TINTED=maps.vertex_colors,
-        VARYING_ALPHA=patchy,
-        MASKED=patchy and maps.cutoff is not None,
+        VERTEX_COLORS=maps.vertex_colors,
+        VARYING_ALPHA=varying_alpha,
+        MASKED=varying_alpha and maps.cutoff is not None,
         MAPS=len(textures) or False,
         **{MAPS[kind].upper(): place for place, (_, kind) in enumerate(textures)},
     )
@@ -181,4 +202,4 @@ def _mapped(style: Style, maps: MaterialMaps, kinds: int) -> Style:
         occlusion_strength=maps.occlusion_strength,
         uv_transforms=[texture.transform for texture, _ in textures],
     )
-    return Style(style.features | defined, style.uniforms | values, textures)
+    return Variant(variant.features | defined, variant.uniforms | values, textures)

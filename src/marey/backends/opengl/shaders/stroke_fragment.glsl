@@ -1,25 +1,25 @@
-// A spot on a segment or a point, which owns all that is within half its width. stroke.geom comes before this.
+// A fragment of a segment or a point, which owns all that is within half its width. stroke.geom comes before this.
 
 uniform float stroke_lift;
 
 flat in vec4 segment, span;
 flat in vec3 way;
-#ifdef TINTED
-flat in vec4 tint_change;
+#ifdef VERTEX_COLORS
+flat in vec4 vertex_color_change;
 #endif
 
-Spot find() {
+Fragment find() {
     mat2 pixels = stretch();
-    float radius = 0.5 * surface.traits.z;
+    float radius = 0.5 * vertex.parameters.z;
     vec2 from_start = pixels * (sampled_place() - segment.xy), to_end = pixels * segment.zw;
     float share = clamp(dot(from_start, to_end) / (dot(to_end, to_end) + 1e-12), 0.0, 1.0);
     // Of two samples that are both exactly a radius away, the 1e-3 keeps the top or left one.
     bool inside = length(from_start - share * to_end + 1e-3) <= radius;
     float along = mix(span.x, span.y, share * span.z / mix(span.w, span.z, share));
-    vec3 position = surface.position + along * way;
-    vec4 tint = vec4(1.0);
-#ifdef TINTED
-    tint = surface.tint + along * tint_change;
+    vec3 position = vertex.position + along * way;
+    vec4 vertex_color = vec4(1.0);
+#ifdef VERTEX_COLORS
+    vertex_color = vertex.vertex_color + along * vertex_color_change;
 #endif
 
     // It is lifted at most halfway to the near plane, so that it is not cut off.
@@ -29,5 +29,5 @@ Spot find() {
     lift *= depth;
 #endif
     float nearness = nearness_at(depth - min(lift, 0.5 * max(depth - limits.x, 0.0)));
-    return Spot(position, vec3(0.0), tint, vec2(along, 0.0), nearness, inside);
+    return Fragment(position, vec3(0.0), vertex_color, vec2(along, 0.0), nearness, 0.0, inside);
 }
