@@ -42,6 +42,7 @@ _NAMES = {
     "rendering.framebuffer": "Framebuffer",
     "rendering.lineup": "side_by_side",
     "rendering.chronophotograph": "chronophotograph",
+    "rendering.ray_caster": "RayCaster Hits",
     "video.writer": "VideoWriter",
     "video.recording": "record",
     "batches.jobs": "VideoJob DatasetJob",

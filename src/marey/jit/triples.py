@@ -23,7 +23,7 @@ def _run_at(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> tupl
     ends = shuffle(builder, builder.insert_element(places, left, INT32(0)), places, [0] * _RUN)
     run = ir.VectorType(context.get_data_type(kind.dtype), _RUN)
     pointer = builder.bitcast(pointer_to(context, builder, kind, array, start), run.as_pointer())
-    return pointer, builder.icmp_signed("<", places, ends), f"v{_RUN}{'f' if kind.dtype == types.float32 else 'i'}32.p0"
+    return pointer, builder.icmp_signed("<", places, ends), f"v{_RUN}{run.element.intrinsic_name}.p0"
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -56,7 +56,7 @@ def store_triples(_: Any, array: Any, row: Any, x: Any, y: Any, z: Any) -> Any:
         run = shuffle(builder, pairs[0], pairs[1], order)
         _call(builder, f"llvm.masked.store.{name}", ir.VoidType(), run, pointer, INT32(4), mask)
 
-    return types.void(array, types.intp, FLOATS, FLOATS, FLOATS), emit
+    return types.void(array, types.intp, *[Lanes(array.dtype)] * 3), emit
 
 
 @intrinsic

@@ -54,6 +54,12 @@ def _as_outputs(outputs: Iterable[str], name: str) -> tuple[str, ...]:
     return tuple(one_of(*OUTPUTS)(each, "each output") for each in names)
 
 
+def as_threads(threads: int | None) -> int | None:
+    if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
+        raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
+    return threads
+
+
 class RenderOptions(TypedDict, total=False):
     """The keywords of `Renderer`. Every function and job that draws takes these, and passes them on."""
 
@@ -111,9 +117,7 @@ class Renderer(Guarded):
         self.samples, self.background, self.floor_height = samples, background, floor_height
         if floor_height is not None and self.floor is not True:
             raise ValueError("floor_height is that of the default floor: leave it out, or leave out floor")
-        if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
-            raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
-        self._threads = threads
+        self._threads = as_threads(threads)
         self._asked_for = one_of(*BACKENDS)(backend, "backend")
         self._start_afresh()
         if backend != "software":

@@ -1,0 +1,84 @@
+"""What the kernels that follow rays read and write."""
+
+import numpy as np
+
+from marey.backends.raster.layout import MapSet
+from marey.jit.lanes import WIDTH
+from marey.jit.structs import Struct, aligned, array, integer, struct, structs
+
+PLACEMENT = 28
+"""The floats of an instance: `INVERSE`, `POSITION`, `REMAINDER`, its flags, and `MATRIX` with three spares."""
+INVERSE, POSITION, REMAINDER, FLAGS, MATRIX = 0, 9, 12, 15, 16
+"""The 3x3 matrices go row by row. The remainder is what float32 leaves out of the position."""
+
+BATCH = 256
+"""The most rays that are traced at once."""
+RAY = 12
+"""A ray's row: its origin, its direction, what float32 leaves out of the origin, and three spares."""
+MISSED = -1
+NO_HIT = np.float32(3e38)
+"""The distance of a triangle that a ray does not meet."""
+
+
+class Varyings(Struct):
+    """What varies across a geometry, apart from its normals."""
+
+    indices = array(np.int32)
+    values = array(np.float32)
+    """For each vertex, fours: each UV set with two spares, then any colour, then any tangent."""
+    stride = integer()
+    color_at, tangent_at = integer(), integer()
+    """Places in a vertex's row, or -1."""
+
+
+class WorldData(Struct):
+    """A `World`. An instance is a draw that rays can meet."""
+
+    boxes, children = array(np.float32), array(np.int32)
+    corners, members, triangles = array(np.float32), array(np.int32), array(np.float32)
+    placements = array(np.float32)
+    roots, flags = array(np.int32), array(np.int32)
+    """Each instance's first item, and its draw's flags."""
+    materials = array(np.float32)
+    map_numbers, geometry_numbers = array(np.int32), array(np.int32)
+    """Each instance's place in `maps`, or -1, and in `varyings`."""
+    maps, varyings = structs(MapSet), structs(Varyings)
+    filter = integer()
+    """A stage that says which hits count on surfaces that have one of the flags `filtered`."""
+    filtered = integer()
+
+
+class Tracer(Struct):
+    """One thread's batch of rays. Fill `rays` and `distances`, and call `traversal.trace`."""
+
+    world = struct(WorldData)
+    rays = array(np.float32)
+    distances = array(np.float32)
+    """How far each ray may go, in lengths of its direction, and afterwards how far it went. 0 leaves a ray out."""
+    instances, triangles = array(np.int32), array(np.int32)
+    """What each ray met: an instance or `MISSED`, and a row of the world's triangles."""
+
+    frames = array(np.float32)
+    """Each ray as the tests want it: once in the world's frame, and once in that of the instance that it is `within`."""
+    within, items, heights = array(np.int32), array(np.int32), array(np.int32)
+    stack_keys, stack_items = array(np.int32), array(np.int32)
+    queues, moves = array(np.int32), array(np.int32)
+    spill = array(np.float32)
+
+    def __init__(self, world: WorldData) -> None:
+        super().__init__(world=world, rays=_zeros(BATCH * RAY), distances=_zeros(BATCH), spill=_zeros(WIDTH * WIDTH))
+        self.frames, self.queues = _zeros(2 * BATCH * WIDTH), _zeros(5 * BATCH, np.int32)
+        for name in "instances", "triangles", "within", "items", "heights", "moves":
+            setattr(self, name, _zeros(BATCH, np.int32))
+        self.stack_keys = self.stack_items = _zeros(0, np.int32)
+
+    def reserve(self, depth: int) -> None:
+        """Make room for a way down through so many nodes."""
+        if self.stack_items.size < (size := (depth + 1) * BATCH):
+            self.stack_keys, self.stack_items = _zeros(size * WIDTH, np.int32), _zeros(size, np.int32)
+
+
+def _zeros(size: int, dtype: type = np.float32) -> np.ndarray:
+    values = aligned(size, dtype)
+    values.fill(0)
+    return values
