@@ -6,7 +6,7 @@ Screen space has y up and the coverage rule has y down, so the triangle code wor
 
 import numpy as np
 
-from marey.backends.raster.coverage.edges import edge_between, edge_constant, exact_vertex, snapped
+from marey.backends.raster.coverage.edges import GUARD, SUBPIXELS, edge_constant, snapped, snaps
 from marey.jit.compiler import inline, kernel
 from marey.jit.lanes import (
     WIDTH,
@@ -66,7 +66,8 @@ def fill_triangles(corners: np.ndarray, colors: np.ndarray, pixels: np.ndarray) 
 def _vertex(corners: np.ndarray, index: int, corner: int) -> tuple[Vector, bool]:
     x, y = corners[index, corner, 0], -corners[index, corner, 1]
     w = 1.0 if max(absolute(x), absolute(y)) < _HUGE else _SHRINK
-    return exact_vertex(snapped(x), snapped(y), (x * w, y * w, w), w)
+    near = snaps(snapped(x), snapped(y), w, 0.0)
+    return (to_double(snapped(x) if near else x * w), to_double(snapped(y) if near else y * w), to_double(w)), near
 
 
 @inline
@@ -74,8 +75,12 @@ def _edge(p: Vector, q: Vector, p_snaps: bool, q_snaps: bool, side: Doubles) -> 
     """The slope of an edge to a far vertex is rounded. It is made about its other end, so as to stay on that."""
     x, y = where(p_snaps, p[0], where(q_snaps, q[0], 0)), where(p_snaps, p[1], where(q_snaps, q[1], 0))
     p, q = (p[0] - x * p[2], p[1] - y * p[2], p[2]), (q[0] - x * q[2], q[1] - y * q[2], q[2])
-    a, b, c = edge_between(p, q, p_snaps and q_snaps, side, 0.0, 0.0)
-    return a, b, c - a * x - b * y
+    a, b, c = cross(p, q)
+    scale = where(
+        p_snaps and q_snaps, SUBPIXELS, GUARD * SUBPIXELS / maximum(maximum(absolute(a), absolute(b)), 1e-200)
+    )
+    a, b, c = scaled((a, b, c), scale * side)
+    return rint(a), rint(b), c - rint(a) * x - rint(b) * y
 
 
 @inline
