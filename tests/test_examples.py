@@ -12,19 +12,18 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted(script.stem for script in ROOT.glob("examples/*.py"))
 
 
-def outline(path):
-    """A picture at a few pixels, which a change of shading barely moves, but a missing or misplaced subject does."""
-    return np.asarray(Image.open(path).convert("RGB").resize((48, 24), Image.Resampling.BOX), float)
+def reduced(path):
+    """A picture in blocks of 8x8 pixels, whose means the gallery's compression leaves almost as they are."""
+    return np.asarray(Image.open(path).convert("RGB").reduce(8), int)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_draws_its_picture_in_the_gallery(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
-    drawn, shown = outline(f"{name}.png"), outline(ROOT / "docs/images" / f"{name}.webp")
-    drawn, shown = (picture - picture.mean(axis=1, keepdims=True) for picture in (drawn, shown))
-    likeness = np.corrcoef(drawn.ravel(), shown.ravel())[0, 1]
-    assert likeness > 0.8, f"look at {tmp_path / name}.png; if it is right, run `python docs/make_gallery.py {name}`"
+    drawn, shown = reduced(f"{name}.png"), reduced(ROOT / "docs/images" / f"{name}.webp")
+    changed = (abs(drawn - shown).max(axis=2) > 5).mean()
+    assert changed < 0.002, f"look at {tmp_path / name}.png; if it is right, run `python docs/make_gallery.py {name}`"
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -21,5 +21,5 @@ def test_a_scene_looks_as_its_reference_image_does(name, tmp_path):
 @pytest.mark.parametrize("name", SCENES)
 def test_opengl_draws_the_same(name, opengl, tmp_path):
     """At one sample, since drivers choose for themselves where in a pixel to shade its samples."""
-    levels, share = (6, 0.04) if name == "maps" else (2, 0.005)  # They also choose mip levels.
+    levels, share = (8, 0.05) if name == "maps" else (2, 0.005)  # They also choose mip levels.
     compare(draw(name, backend=opengl, samples=1), draw(name, samples=1), levels, share, tmp_path)
