@@ -14,7 +14,7 @@ EXAMPLES = sorted(script.stem for script in ROOT.glob("examples/*.py"))
 
 def reduced(path):
     """A picture in blocks of 8x8 pixels, whose means the gallery's compression leaves almost as they are."""
-    return np.asarray(Image.open(path).convert("RGB").reduce(8), int)
+    return np.asarray(Image.open(path).convert("YCbCr").reduce(8), int)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -22,7 +22,7 @@ def test_an_example_draws_its_picture_in_the_gallery(name, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     drawn, shown = reduced(f"{name}.png"), reduced(ROOT / "docs/images" / f"{name}.webp")
-    changed = (abs(drawn - shown).max(axis=2) > 5).mean()
+    changed = (abs(drawn - shown) > (4, 10, 10)).any(axis=2).mean()  # WebP keeps less of the chroma.
     assert changed < 0.002, f"look at {tmp_path / name}.png; if it is right, run `python docs/make_gallery.py {name}`"
 
 

@@ -236,4 +236,6 @@ def test_ply_alpha_twins_and_edges(load):
     assert (mesh.material.alpha_mode, mesh.material.double_sided) == ("blend", False)
     assert_allclose(mesh.geometry.colors[mesh.geometry.faces[:, 0]], [(1, 0, 0, 0.2), (0, 0, 1, 1)], atol=1e-6)
     assert edges.positions.tolist() == [[0, 0, 0], [0, 2, 0]]
-    assert (meshes(load("m.ply", ply("3 0 1 2 255 0 0 0\n3 0 1 2 0 0 255 0")))[0].geometry.colors[:, 3] == 1).all()
+    for alpha in 0, 255:
+        (mesh,) = meshes(load("m.ply", ply(f"3 0 1 2 255 0 0 0\n3 0 1 2 0 0 255 {alpha}")))
+        assert (mesh.geometry.colors[:, 3] == 1).all()

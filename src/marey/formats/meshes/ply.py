@@ -113,13 +113,13 @@ def _columns(table: Table, *spellings: str) -> np.ndarray | None:
 
 
 def _colors(table: Table) -> np.ndarray | None:
-    """Red, green and blue from 0 to 1, and alpha if it lets light through. Scanners leave it at 0 all over."""
+    """Red, green and blue from 0 to 1, and alpha if any is between. Scanners and MeshLab's brush leave it at 0."""
     for spelling, alpha in _COLORS.items():
         if (values := _columns(table, spelling)) is not None:
             colors = _fractions(values, table.types[spelling.split()[0]])
-            if (given := _columns(table, alpha)) is not None and given.any():
+            if (given := _columns(table, alpha)) is not None:
                 opacity = _fractions(given, table.types[alpha])
-                return np.column_stack([colors, opacity]) if opacity.min() < 0.99 else colors
+                return np.column_stack([colors, opacity]) if ((opacity > 0) & (opacity < 0.99)).any() else colors
             return colors
     splats = _columns(table, "f_dc_0 f_dc_1 f_dc_2")
     return None if splats is None else unit_colors((0.5 + _SPLAT_GAIN * splats).clip(0, 1))
