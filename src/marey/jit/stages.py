@@ -22,13 +22,20 @@ class Stage:
     def __init__(self, function: Callable[..., int | None]) -> None:
         self._dispatcher: Any = kernel(function)
 
+    def __call__(self, struct: Any, *integers: int) -> Any:
+        """Run it on this thread."""
+        return self._compiled[0](struct.address, *integers)
+
     @cached_property
     def address(self) -> int:
         """Compile the stage, or fetch it from the cache."""
+        return address_of(self._dispatcher, self._compiled[1])
+
+    @cached_property
+    def _compiled(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         parameters = inspect.signature(self._dispatcher.py_func).parameters.values()
         kinds = tuple(getattr(parameter.annotation, "numba_type", types.int64) for parameter in parameters)
-        self._dispatcher.compile(kinds)
-        return address_of(self._dispatcher, kinds)
+        return self._dispatcher.compile(kinds), kinds
 
 
 @intrinsic

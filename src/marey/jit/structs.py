@@ -64,6 +64,12 @@ class Struct:
         twin.words[...] = self.words
         return twin
 
+    def reserve(self, **sizes: int) -> None:
+        """See that some arrays are at least so long. What they held is lost."""
+        for name, size in sizes.items():
+            if name not in vars(self) or getattr(self, name).size < size:
+                setattr(self, name, aligned(size, vars(type(self))[name].dtype))
+
     def _allocate(self, shape: tuple[int, ...]) -> None:
         self.shape, self.words = shape, aligned(math.prod(shape) * self._size, np.int64).reshape(*shape, self._size)
         self.singles = self.words.view(np.float32)

@@ -41,10 +41,10 @@ LEVEL_REACH = 0.75
 _REPEAT, _CLAMP, _MIRROR = range(3)
 _WRAPS = {"repeat": _REPEAT, "clamp": _CLAMP, "mirror": _MIRROR}
 _IDENTITY = (1, 0, 0, 0, 1, 0)
-_BITS = 10
-_WHITE = 4 * 255
+BITS = 10
+WHITE = 4 * 255
 """In ten bits. The bytes of a texture that holds no colour stay exact."""
-_UNITS = tuple(1 / (_WHITE << channel * _BITS) for channel in range(3))
+_UNITS = tuple(1 / (WHITE << channel * BITS) for channel in range(3))
 _SQUARED_UNITS = tuple(unit * unit for unit in _UNITS)
 
 _pyramids: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], dict[str, np.ndarray]]] = WeakKeyDictionary()
@@ -156,7 +156,7 @@ def bilinear_weights(right: Floats, down: Floats, total: Floats) -> Vector:
 @inline
 def blend_texels(texels: Vector, weights: Vector, srgb: int) -> Vector:
     """Linear red, green and blue. A channel's bits stay where they are, and its sum is scaled instead."""
-    r, g, b = _channel(texels, 0), _channel(texels, _BITS), _channel(texels, 2 * _BITS)
+    r, g, b = _channel(texels, 0), _channel(texels, BITS), _channel(texels, 2 * BITS)
     if srgb:
         sums = blend(_squared(r), weights), blend(_squared(g), weights), blend(_squared(b), weights)
         return product(sums, _SQUARED_UNITS)
@@ -165,7 +165,7 @@ def blend_texels(texels: Vector, weights: Vector, srgb: int) -> Vector:
 
 @inline
 def _channel(texels: Vector, shift: int) -> Vector:
-    (a, b, c, d), mask = texels, (2**_BITS - 1) << shift
+    (a, b, c, d), mask = texels, (2**BITS - 1) << shift
     return to_float(a & mask), to_float(b & mask), to_float(c & mask), to_float(d & mask)
 
 
@@ -198,16 +198,16 @@ def _pyramid(image: Bitmap, srgb: bool, alpha: bool) -> dict[str, np.ndarray]:
     starts = np.cumsum([0, *(sizes + 2).prod(axis=1)])
     texels, alphas = np.empty(starts[-1], np.int32), np.empty(starts[-1] * alpha, np.float32)
     for pixels, start in zip(images, starts.tolist(), strict=False):
-        _frame(pixels, _codes(srgb), start, texels, alphas)
+        _frame(pixels, codes_of(srgb), start, texels, alphas)
     levels = np.column_stack([starts[:-1], sizes[:, 0] + 2]).astype(np.int32)
     return {"texels": texels, "alphas": alphas, "levels": levels, "sizes": sizes.astype(np.float32)}
 
 
 @cache
-def _codes(srgb: bool) -> np.ndarray:
+def codes_of(srgb: bool) -> np.ndarray:
     """The ten bits for each byte."""
     values = np.arange(256) / 255
-    return np.rint(_WHITE * (np.sqrt(to_linear(values)) if srgb else values)).astype(np.int32)
+    return np.rint(WHITE * (np.sqrt(to_linear(values)) if srgb else values)).astype(np.int32)
 
 
 @kernel
@@ -219,7 +219,7 @@ def _frame(pixels: np.ndarray, codes: np.ndarray, at: int, texels: np.ndarray, a
         for x in range(-1, width + 1):
             pixel = 4 * (row + where(x < 0, width - 1, where(x < width, x, 0)))
             red, green = read(codes, read(pixels, pixel)), read(codes, read(pixels, pixel + 1))
-            write(texels, at, red | green << _BITS | read(codes, read(pixels, pixel + 2)) << 2 * _BITS)
+            write(texels, at, red | green << BITS | read(codes, read(pixels, pixel + 2)) << 2 * BITS)
             if alphas.size:
                 write(alphas, at, read(pixels, pixel + 3) / 255)
             at += 1

@@ -40,6 +40,9 @@ EDGES, NEARNESS_PLANE, TURN, WEIGHT_PLANES, PRECISE = (WIDTH * lanes for lanes i
 """A packet that is set up in float64: the line of each edge, the plane of nearness, the sign of the determinant, and
 the three planes of `barycentric_planes`."""
 
+SPILL = 27 * WIDTH
+"""The length of `Tile.spill`."""
+
 STACK = 64
 """The see-through layers that a sample sorts at a time."""
 
@@ -146,6 +149,9 @@ class ViewData(Struct):
     orthographic = integer()
     focal = single()
     nearest, farthest = single(), single()
+    clip = array(np.float32)
+    """A plane of nearness across the picture, such as a mirror's, or empty. It cuts off all that is nearer, in place
+    of the near and far planes, and a tile's `nearness` is measured from it."""
 
     # What lights the scene, and what lies behind it.
     lighting = integer()
@@ -218,6 +224,8 @@ class Tile(Struct):
     scene, view_, pass_ = struct(SceneData), struct(ViewData), struct(PassData)
     """Numba reserves the attribute `view`, as Python does the word `pass`."""
     schedule = struct(Schedule)
+    own = integer()
+    """The address of scratch memory that only the lighting model knows."""
     x, y = integer(), integer()
     """The top-left pixel."""
     entry = integer()

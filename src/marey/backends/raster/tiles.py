@@ -1,5 +1,7 @@
 """The second stage: find the nearest primitive at each sample of a tile, and hand the tile on to be finished."""
 
+import math
+
 from marey.backends.raster.coverage.samples import cover_packet
 from marey.backends.raster.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
 from marey.drawlist.draws import STROKE
@@ -51,7 +53,7 @@ def _draw_tile(tile: Tile, index: int) -> None:
         _list_band(tile, row)
 
     for at in range(0, pass_.samples * PIXELS, WIDTH):
-        store(tile.nearness, at, view.farthest)
+        store(tile.nearness, at, -math.inf if view.clip.size else view.farthest)
         store(tile.owners, at, NOBODY)
     for block in range(0, BLOCKS, WIDTH):
         store(tile.pending, block, iota() + block)

@@ -19,6 +19,7 @@ from marey.backends.raster.layout import (
     PLACEMENT,
     PRECISE,
     SLICE,
+    SPILL,
     STACK,
     TAIL,
     TANGENT,
@@ -50,7 +51,6 @@ from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
 
 _FLOOR_MATERIAL = np.frombuffer(pack_material(WHITE, glossy=False), np.float32)
-_SPILL = 27 * WIDTH
 _MOST_FETCHES = (WIDTH * 5 + 2) * 16
 """A full batch, and a fragment whose every lane has five textures of its own and needs all their levels."""
 
@@ -125,8 +125,7 @@ class Workspace:
         packets = int(scene.starts[-1])
         scene.slice_draws = scene.starts.searchsorted(np.arange(0, packets, SLICE), "right") - 1
         room = len(scene.slice_draws) * SLICE
-        _reserve(self.view, placements=(len(flags) | SLICE - 1) * PLACEMENT, survivor_counts=room // SLICE)
-        _reserve(self.view, survivor_boxes=4 * room, survivors=2 * room)
+        reserve_survivors(self.view, len(flags), room)
 
         # Memory that is never touched costs nothing, so there is room for the worst case.
         enough = 2 * samples * PIXELS
@@ -135,13 +134,11 @@ class Workspace:
         slots = enough + layered if may_run_out else room + 1
         fragments = samples * BLOCKS
         for tile in self._tiles:
-            _reserve(tile, band_spans=2 * room, band_packets=2 * room, slots=slots)
-            _reserve(
-                tile, winners=2 * tile.slots.size, attributes=(tile.slots.size + 1) * WIDTH * scene.attribute_stride
-            )
-            _reserve(tile, fragments=fragments * FRAGMENT, fragment_blocks=fragments)
-            _reserve(tile, texels=fragments * scene.texel_stride, radiance=fragments * TEXELS)
-            _reserve(tile, nearness=samples * PIXELS, owners=samples * PIXELS)
+            tile.reserve(band_spans=2 * room, band_packets=2 * room, slots=slots)
+            tile.reserve(winners=2 * tile.slots.size, attributes=(tile.slots.size + 1) * WIDTH * scene.attribute_stride)
+            tile.reserve(fragments=fragments * FRAGMENT, fragment_blocks=fragments)
+            tile.reserve(texels=fragments * scene.texel_stride, radiance=fragments * TEXELS)
+            tile.reserve(nearness=samples * PIXELS, owners=samples * PIXELS)
             if layered:
                 _reserve_layers(tile, samples, layered)
 
@@ -155,6 +152,12 @@ class Workspace:
             may_run_out=may_run_out,
             sensed_as_painted=not (~in_all & (COLOR_PASS | SENSOR_PASS) or in_some & (TRANSPARENT | HOLD_OUT | STROKE)),
         )
+
+
+def reserve_survivors(view: ViewData, draws: int, packets: int) -> None:
+    """Make room for what culling leaves. `packets` is a whole number of slices."""
+    view.reserve(placements=(draws | SLICE - 1) * PLACEMENT, survivor_counts=packets // SLICE)
+    view.reserve(survivor_boxes=4 * packets, survivors=2 * packets)
 
 
 class _Packs:
@@ -248,9 +251,8 @@ def _resized(array: np.ndarray, length: int) -> np.ndarray:
 
 def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule) -> Tile:
     tile = Tile(scene=scene, view_=view, pass_=pass_, schedule=schedule, band=-1)
-    _reserve(tile, light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=_SPILL, spill_ints=_SPILL)
-    _reserve(
-        tile,
+    tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
+    tile.reserve(
         pending=BLOCKS,
         sole_owners=BLOCKS,
         candidates=5 * BLOCKS,
@@ -262,15 +264,6 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule)
 
 def _reserve_layers(tile: Tile, samples: int, packets: int) -> None:
     count, stacked = samples * PIXELS, (STACK + 1) * (samples * PIXELS + WIDTH)
-    _reserve(tile, deferred=packets, deferred_depths=packets, claims=count * WIDTH, claim_notes=2 * count)
-    _reserve(tile, stack_heights=samples * BLOCKS, stack_nearness=stacked, stack_owners=stacked)
-    _reserve(
-        tile, ceilings=count, ceiling_owners=count, opaque_nearness=count, opaque_owners=count, transmittance=count
-    )
-
-
-def _reserve(struct: ViewData | Tile, **sizes: int) -> None:
-    """See that some of a struct's arrays are at least so long. What they held is lost."""
-    for name, size in sizes.items():
-        if name not in vars(struct) or getattr(struct, name).size < size:
-            setattr(struct, name, aligned(size, vars(type(struct))[name].dtype))
+    tile.reserve(deferred=packets, deferred_depths=packets, claims=count * WIDTH, claim_notes=2 * count)
+    tile.reserve(stack_heights=samples * BLOCKS, stack_nearness=stacked, stack_owners=stacked)
+    tile.reserve(ceilings=count, ceiling_owners=count, opaque_nearness=count, opaque_owners=count, transmittance=count)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from marey.backends.raster.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, Tile
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
@@ -36,6 +38,19 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
     store(tile.nearness, at, where(wins, nearness, before))
     store(tile.owners, at, where(wins, owner, load(tile.owners, at)))
     return lane_bits(wins)
+
+
+@inline
+def near_limit(tile: Tile) -> float:
+    """The greatest nearness at which a sample can be claimed."""
+    return np.float32(0) if tile.view_.clip.size else tile.view_.nearest
+
+
+@inline
+def clip_plane(tile: Tile) -> Vector:
+    """`ViewData.clip`, from the tile's origin."""
+    slope_x, slope_y, constant = repeat_row(tile.view_.clip, 0, 3)
+    return slope_x, slope_y, slope_x * tile.origin_x + constant + slope_y * tile.origin_y
 
 
 @inline

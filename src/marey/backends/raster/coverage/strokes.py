@@ -1,6 +1,14 @@
 """Covering a tile with segments and points: every sample within half a width of one belongs to it."""
 
-from marey.backends.raster.coverage.samples import block_boxes, claim_block, overlapping, place_in, steps_in
+from marey.backends.raster.coverage.samples import (
+    block_boxes,
+    claim_block,
+    clip_plane,
+    near_limit,
+    overlapping,
+    place_in,
+    steps_in,
+)
 from marey.backends.raster.geometry.projection import from_origin, nearness_of, project, w_of
 from marey.backends.raster.layout import COLUMNS, PIXELS, ROWS, Tile, ViewData
 from marey.jit.compiler import inline
@@ -25,11 +33,17 @@ from marey.jit.vectors import Vector, minus, plus_scaled, saturate
 @Stage
 def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
     """`cover_packet` for segments and points."""
+    a, b, _ = project(tile, number, packet)
+    return cover_segments(tile, number, a, b, owner, 1)
+
+
+@inline
+def cover_segments(tile: Tile, number: int, a: Vector, b: Vector, owner: int, step: int) -> int:
+    """Let segments in screen space claim samples for draw `number`, as `owner` plus `step` for each lane."""
     view, pass_ = tile.view_, tile.pass_
     draw = tile.scene.draws[number]
     radius = draw.width / 2
     reach = radius * tile.pixel_size
-    a, b, _ = project(tile, number, packet)
     a, b, live = _trimmed(tile, from_origin(tile, a), from_origin(tile, b), reach)
 
     wa, wb = w_of(view, a), w_of(view, b)
@@ -37,6 +51,10 @@ def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
     dx, dy = b[0] / wb - x, b[1] / wb - y
     lift = pass_.stroke_lift * maximum(radius, 0.75) / view.focal
     start, end = _lifted(view, a[2], wa * lift), _lifted(view, b[2], wb * lift)
+    if view.clip.size:
+        slope_x, slope_y, constant = clip_plane(tile)
+        cut = slope_x * x + constant + slope_y * y
+        start, end = start - cut, end - (slope_x * dx + cut + slope_y * dy)
     box = x + minimum(dx, 0) - reach, y + minimum(dy, 0) - reach, x + maximum(dx, 0) + reach, y + maximum(dy, 0) + reach
     store(tile.spill, 0, (*box, x, y, dx, dy, start, end - start))
 
@@ -55,7 +73,7 @@ def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
             while columns:
                 block = row * COLUMNS + lowest_bit(columns)
                 columns &= columns - 1
-                won |= _cover_block(tile, block, stroke, radius, owner + lane, draw.flags & pass_.layered != 0)
+                won |= _cover_block(tile, block, stroke, radius, owner + step * lane, draw.flags & pass_.layered != 0)
     return won
 
 
@@ -113,6 +131,6 @@ def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: i
         u, v = x + (read(pass_.offsets, 2 * sample) + 1e-3), y + (read(pass_.offsets, 2 * sample + 1) + 1e-3)
         along = saturate((u * dx + v * dy) * per_length)
         u, v, nearness = u - along * dx, v - along * dy, along * stroke[5] + stroke[4]
-        inside = (u * u + v * v <= radius * radius) & (nearness <= view.nearest)
+        inside = (u * u + v * v <= radius * radius) & (nearness <= near_limit(tile))
         won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, layered)
     return won

@@ -3,6 +3,7 @@
 Small triangles are tested side by side, one in each lane. A larger one is tested alone, a block of pixels at a time.
 """
 
+import math
 from typing import Any
 
 from marey.backends.raster.coverage.edges import (
@@ -14,7 +15,7 @@ from marey.backends.raster.coverage.edges import (
     snaps,
     unsnapped_edge,
 )
-from marey.backends.raster.coverage.samples import claim_block, offset_of
+from marey.backends.raster.coverage.samples import claim_block, clip_plane, near_limit, offset_of
 from marey.backends.raster.geometry.projection import (
     back_turn,
     from_origin,
@@ -59,7 +60,7 @@ from marey.jit.lanes import (
 )
 from marey.jit.memory import load, load_many, read, read_lane, store, write
 from marey.jit.stages import Stage, call
-from marey.jit.vectors import Vector, either, planes_at, scaled
+from marey.jit.vectors import Vector, either, minus, planes_at, scaled
 
 _SMALL_SIDE, _SMALL_AREA = 8, 24
 """Under this side, edge values are exact in float32. Over this area of its box, a triangle is sooner drawn alone."""
@@ -96,7 +97,9 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
         return 0
 
     box = left, top, right, bottom
-    plane = nearness_plane(view, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)) + bounds
+    plane = _clipped(
+        tile, nearness_plane(view, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), bounds
+    )
     back, layered = back_turn(tile, number), tile.scene.draws[number].flags & tile.pass_.layered != 0
     small = live & (maximum(right - left, bottom - top) < _SMALL_SIDE) & ((right - left) * (bottom - top) < _SMALL_AREA)
     p, q, r, won = (ax - x, ay - y), (bx - x, by - y), (cx - x, cy - y), 0
@@ -117,12 +120,20 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
                 either(r_snaps & p_snaps, edges[2], unsnapped_edge(lines[6:9])),
             )
             turn = where(all_snap, turn, to_double(load(tile.precise, TURN)))
-            plane = load_many(tile.precise, NEARNESS_PLANE, 3) + spread(all_snap, na, nb, nc, 0.0)
+            plane = _clipped(tile, load_many(tile.precise, NEARNESS_PLANE, 3), spread(all_snap, na, nb, nc, 0.0))
         live &= (turn != 0) & (turn * back <= 0)
         side = where(turn > 0, to_double(1), -1)
         edges = scaled(edges[0], side), scaled(edges[1], side), scaled(edges[2], side)
         won |= _cover_large(tile, live, edges, box, plane, owner, layered)
     return won
+
+
+@inline
+def _clipped(tile: Tile, plane: Vector, bounds: Vector) -> Vector:
+    """A plane of nearness and its least and greatest values, measured from the view's clip plane if it has one."""
+    if tile.view_.clip.size:
+        return *minus(plane, clip_plane(tile)), to_float(-math.inf), to_float(math.inf)
+    return plane + bounds
 
 
 @inline
@@ -141,7 +152,7 @@ def _cover_small(tile: Tile, live: Mask, points: Vector, back: float, box: Vecto
     turn = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
     live &= (turn != 0) & (turn * back <= 0)
     side = where(turn > 0, 1.0, -1.0)
-    won, step, limit = 0, owner >= 0, tile.view_.nearest
+    won, step, limit = 0, owner >= 0, near_limit(tile)
     for sample in range(pass_.samples):
         (left, top, right, bottom), walking, dx, dy = _pixels_inside(pass_, sample, box)
         walking &= live
@@ -210,7 +221,7 @@ def _cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vect
 @inline
 def _fill(tile: Tile, lane: int, start: int, owner: int, layered: bool) -> int:
     """Cover the tile with the triangle in one lane of the spill."""
-    ints, floats, limit = tile.spill_ints, tile.spill, tile.view_.nearest
+    ints, floats, limit = tile.spill_ints, tile.spill, near_limit(tile)
     top, bottom, columns = read_lane(ints, _ROWS + lane, 3)
     best0, down0, within0 = _walker(ints, lane)
     best1, down1, within1 = _walker(ints, 4 * WIDTH + lane)

@@ -22,7 +22,7 @@ def write_depth_and_ids(tile: Tile) -> None:
         for at in range(0, PIXELS, WIDTH):
             depth = nearness_of(view, load(tile.nearness, at)) if tile.winner_count else to_float(0)
             store(tile.light, at, where(load(tile.owners, at) == NOBODY, tile.pass_.no_depth, depth))
-        _deliver(tile, tile.light, view.depth)
+        deliver(tile, tile.light, view.depth)
     if view.ids.size:
         for slot in range(tile.winner_count):
             write(tile.slots, slot, tile.scene.draws[read(tile.winners, 2 * slot)].id)
@@ -31,7 +31,7 @@ def write_depth_and_ids(tile: Tile) -> None:
             if any_lane(owner != NOBODY):
                 ids = where(owner == NOBODY, 0, gather(tile.slots, maximum(owner, 0) >> 4))
             store(tile.pixels, at, ids)
-        _deliver(tile, tile.pixels, view.ids)
+        deliver(tile, tile.pixels, view.ids)
 
 
 @Stage
@@ -46,7 +46,7 @@ def write_surfaces(tile: Tile) -> None:
                 faces = scene.packs[scene.draws[number].geometry].faces
                 face = read(faces, min(packet * WIDTH + (owner & 15), faces.size - 1))
             write(tile.pixels, at, face)
-        _deliver(tile, tile.pixels, view.faces)
+        deliver(tile, tile.pixels, view.faces)
     if view.normals.size:
         call(tile.pass_.set_up_attributes, tile)
         _deliver_planes(tile, False, view.normals)
@@ -94,7 +94,8 @@ def _deliver_planes(tile: Tile, are_weights: bool, image: Any) -> None:
 
 
 @inline
-def _deliver(tile: Tile, blocks: Any, image: Any) -> None:
+def deliver(tile: Tile, blocks: Any, image: Any) -> None:
+    """Copy a value for each pixel of the tile into an image."""
     width, height = extent(tile)
     for y in range(height):
         start = (tile.y + y) * tile.view_.grid.width + tile.x
