@@ -13,6 +13,7 @@ from marey.jit import cache
 from marey.jit.stages import Stage
 from marey.maths.arrays import frozen
 from marey.rendering.framebuffer import Framebuffer
+from marey.rendering.ray_caster import RayCaster
 from marey.rendering.shot import render
 from marey.scene.geometry.deformation import Morphs, Skin
 from marey.scene.geometry.geometry import Geometry
@@ -35,6 +36,7 @@ def warmup() -> Path | None:
     forks. Run as root without `MAREY_CACHE_DIR`, it keeps them for all users of this Python installation.
     """
     _draw_scenes()
+    _cast_rays()
     _sketch()
     _write_videos()
     _decompress()
@@ -57,6 +59,11 @@ def _draw_scenes() -> None:
             if isinstance(stage, Stage):
                 _ = stage.address
     _ = NodeGroup([Node() for _ in range(1000)]).world_matrices
+
+
+def _cast_rays() -> None:
+    leaf = Mesh(plane(), Material(texture=np.zeros((4, 4, 4), np.uint8), alpha_mode="mask"))
+    RayCaster(leaf).cast((0, 0, 1), (0, 0, -1))
 
 
 def _sketch() -> None:

@@ -37,7 +37,7 @@ class Hits:
     points: Floats
     """(..., 3). NaN for a miss."""
     normals: NDArray[np.float32]
-    """(..., 3) unit vectors, as in `Frame.normals`: smooth where the mesh is, on the side that was hit. 0 for a miss."""
+    """(..., 3) unit vectors, as in `Frame.normals`: smooth where the mesh is, on the ray's side. 0 for a miss."""
     barycentrics: NDArray[np.float32]
     """(..., 3): the weights of the face's corners. 0 for a miss."""
     nodes: Mapping[int, Node] = field(repr=False)

@@ -13,7 +13,7 @@ import numpy as np
 from marey.drawlist.draws import DRAW
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
-from marey.shading.textures import Sampler
+from marey.shading.maps import OCCLUSION_MAP, MapSet
 
 BLOCK = 4
 COLUMNS, ROWS = 16, 8
@@ -57,7 +57,8 @@ TANGENT = 12
 BEHIND = -(2**31)
 """This bit of `DRAW_NUMBER` marks a face that is seen from behind."""
 
-COLOR_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, EMISSIVE_MAP, OCCLUSION_MAP, UV_SLOPES = range(6)
+UV_SLOPES = OCCLUSION_MAP + 1
+"""It follows the texels of the maps."""
 NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
 TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
@@ -84,16 +85,6 @@ class Pack(Struct):
     """For each packet, a `PAIR` for each UV set, and then two for the vertex colours."""
     tangents = array(np.float32)
     """For each packet, two `PAIR`s: x and y, then z and the handedness. Empty if the geometry has none."""
-
-
-class MapSet(Struct):
-    """`drawlist.draws.MaterialMaps`, with -1 for None."""
-
-    samplers = structs(Sampler)
-    detailed = integer()
-    """Whether it has a texture other than colour."""
-    color_pair = integer()
-    opacity, cutoff = single(), single()
 
 
 class SampleGrid(Struct):

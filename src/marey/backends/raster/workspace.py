@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from marey.backends.raster.fragments.maps import map_set
 from marey.backends.raster.geometry.packing import pack_of
 from marey.backends.raster.layout import (
     ALL_MAPS,
@@ -25,7 +24,6 @@ from marey.backends.raster.layout import (
     TANGENT,
     TEXELS,
     UV_SLOPES,
-    MapSet,
     Pack,
     PassData,
     SceneData,
@@ -49,6 +47,7 @@ from marey.jit.lanes import WIDTH
 from marey.jit.structs import Slices, StructList, aligned
 from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
+from marey.shading.maps import MapSet, map_set
 
 _FLOOR_MATERIAL = np.frombuffer(pack_material(WHITE, glossy=False), np.float32)
 _MOST_FETCHES = (WIDTH * 5 + 2) * 16

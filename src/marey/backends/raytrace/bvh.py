@@ -216,7 +216,9 @@ def _fit(
             write(children, at * WIDTH + child, item)
             for side in range(6):
                 empty = _HUGE if side < 3 else -_HUGE
-                write(boxes, at * BOXES + side * WIDTH + child, empty if kind == NOTHING else read(bounds, 6 * row + side))
+                write(
+                    boxes, at * BOXES + side * WIDTH + child, empty if kind == NOTHING else read(bounds, 6 * row + side)
+                )
 
         reach = to_float(0)
         for side in range(6):

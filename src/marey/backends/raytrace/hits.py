@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from marey.backends.raster.layout import COLOR_MAP, MapSet
 from marey.backends.raytrace.layout import FLAGS, NO_HIT, Tracer, Varyings
 from marey.backends.raytrace.meshes import TRIANGLE
 from marey.drawlist.draws import FLAT
@@ -11,6 +10,7 @@ from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, float_bits, max
 from marey.jit.memory import gather, gather_rows, load, load_many, read
 from marey.jit.triples import gather_triples
 from marey.jit.vectors import Vector, cross, dot, either, minus, normalised, plus_scaled, saturate, scaled
+from marey.shading.maps import COLOR_MAP, MapSet
 from marey.shading.textures import sample, transformed
 
 
@@ -41,7 +41,9 @@ def hit_on(triangle: Vector, placement: Vector, origin: Vector, direction: Vecto
     side = where(facing > 0, -1.0, 1.0)
     longest = maximum(maximum(absolute(across[0]), absolute(across[1])), maximum(absolute(across[2]), 1e-37))
     face_normal = normal_in_world(placement, scaled(across, side / longest))
-    smooth = blend(corner_normal(triangle[9:11]), corner_normal(triangle[11:13]), corner_normal(triangle[13:15]), weights)
+    smooth = blend(
+        corner_normal(triangle[9:11]), corner_normal(triangle[11:13]), corner_normal(triangle[13:15]), weights
+    )
     normal = normal_in_world(placement, scaled(smooth, side))
     is_flat = (float_bits(placement[FLAGS]) & FLAT != 0) | (dot(normal, normal) < 0.5)
     return Hit(weights, face_normal, either(is_flat, face_normal, normal), facing > 0)
@@ -86,7 +88,10 @@ def interpolated(varyings: Varyings, faces: Ints, place: int, weights: Vector) -
 def candidates(tracer: Tracer, instance: int, leaf: int) -> tuple[Floats, Floats]:
     """For a filter: the distance at which its ray meets each triangle of a leaf, and what the maps leave of alpha."""
     world, (distance, b, c) = tracer.world, load_many(tracer.spill, 0, 3)
-    maps, varyings = world.maps[read(world.map_numbers, instance)], world.varyings[read(world.geometry_numbers, instance)]
+    maps, varyings = (
+        world.maps[read(world.map_numbers, instance)],
+        world.varyings[read(world.geometry_numbers, instance)],
+    )
     faces = float_bits(gather(world.triangles, load(world.members, leaf * WIDTH) * TRIANGLE + (TRIANGLE - 1)))
     return distance, _alpha_at(maps, varyings, faces, (1 - b - c, b, c), distance < NO_HIT)
 

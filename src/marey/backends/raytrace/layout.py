@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from marey.backends.raster.layout import MapSet
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import Struct, aligned, array, integer, struct, structs
+from marey.shading.maps import MapSet
 
 PLACEMENT = 28
 """The floats of an instance: `INVERSE`, `POSITION`, `REMAINDER`, its flags, and `MATRIX` with three spares."""
@@ -59,7 +59,7 @@ class Tracer(Struct):
     """What each ray met: an instance or `MISSED`, and a row of the world's triangles."""
 
     frames = array(np.float32)
-    """Each ray as the tests want it: once in the world's frame, and once in that of the instance that it is `within`."""
+    """Each ray as the tests want it: in the world's frame, and in that of the instance that it is `within`."""
     within, items, heights = array(np.int32), array(np.int32), array(np.int32)
     stack_keys, stack_items = array(np.int32), array(np.int32)
     queues, moves = array(np.int32), array(np.int32)

@@ -109,7 +109,9 @@ class MeshStore:
         indices, members = geometry.connectivity.indices, plan.tree.members
         leaves, rows = slice(start.leaf, start.leaf + len(members)), self.triangles[start.triangle :][: len(indices)]
         bounds, normal_indices = np.empty((len(members), 6), np.float32), geometry.normal_indices
-        _write_rows(positions, indices, geometry.normals, normal_indices, rows, rows.view(np.int16), rows.view(np.int32))
+        _write_rows(
+            positions, indices, geometry.normals, normal_indices, rows, rows.view(np.int16), rows.view(np.int32)
+        )
         _write_leaves(rows, members, self.corners[leaves], bounds)
         np.add(members, start.triangle, out=self.members[leaves])
         items = np.arange(leaves.start, leaves.stop) << INDEX | LOCAL | LEAF

@@ -4,8 +4,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from marey.backends.raster.fragments.maps import map_set
-from marey.backends.raster.layout import MapSet
 from marey.backends.raytrace import bvh
 from marey.backends.raytrace.bvh import INDEX, INSTANCE, LEAF, LOCAL, NODE
 from marey.backends.raytrace.layout import FLAGS, INVERSE, MATRIX, PLACEMENT, POSITION, REMAINDER, Varyings, WorldData
@@ -14,6 +12,7 @@ from marey.drawlist.draws import DRAW, STROKE, DrawList, MaterialMaps
 from marey.drawlist.geometry import BufferGeometry
 from marey.drawlist.snapshot import Snapshot
 from marey.jit.lanes import WIDTH
+from marey.shading.maps import MapSet, map_set
 
 _BAKED_WITHIN = 256
 """A mesh of one leaf is copied into the world's frame, which spares its rays a step, if it lies within so many of its

@@ -5,23 +5,13 @@ overlap several turns of it, which a single loop of all three is not.
 """
 
 from marey.backends.raster.coverage.samples import steps_in
-from marey.backends.raster.layout import (
-    COLOR_MAP,
-    FETCH,
-    FRAGMENT,
-    HEAD,
-    NORMAL_MAP,
-    OCCLUSION_MAP,
-    TAIL,
-    TEXELS,
-    UV_SLOPES,
-    Tile,
-)
+from marey.backends.raster.layout import FETCH, FRAGMENT, HEAD, TAIL, TEXELS, UV_SLOPES, Tile
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Ints, Mask, any_lane, float_bits, from_bits, highest_lane, to_float, where
 from marey.jit.memory import gather_rows, load, load_many, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, plus, saturate
+from marey.shading.maps import COLOR_MAP, NORMAL_MAP, OCCLUSION_MAP
 from marey.shading.textures import (
     LEVEL_REACH,
     Sampler,

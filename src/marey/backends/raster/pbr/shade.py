@@ -6,13 +6,9 @@ from marey.backends.raster.layout import (
     ALL_MAPS,
     BEHIND,
     DRAW_NUMBER,
-    EMISSIVE_MAP,
     FRAGMENT,
     HEAD,
-    METALLIC_ROUGHNESS_MAP,
-    NORMAL_MAP,
     NORMAL_PLANES,
-    OCCLUSION_MAP,
     SLOPES,
     TANGENT,
     TEXELS,
@@ -29,6 +25,7 @@ from marey.jit.structs import dereference
 from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, scaled
 from marey.shading.brdf import diffuse_brdf, specular_brdf
 from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
+from marey.shading.maps import EMISSIVE_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, OCCLUSION_MAP
 from marey.shading.shadow_maps import visibility
 from marey.shading.surface import Surface, cotangent_frame, mapped_normal, tangent_frame
 

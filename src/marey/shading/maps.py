@@ -1,8 +1,20 @@
-"""A material's maps in the form that `texturing` reads."""
+"""A material's maps in the form that kernels read."""
 
-from marey.backends.raster.layout import COLOR_MAP, EMISSIVE_MAP, NORMAL_MAP, OCCLUSION_MAP, MapSet
 from marey.drawlist.draws import MaterialMaps
+from marey.jit.structs import Struct, integer, single, structs
 from marey.shading.textures import Sampler, sampler_of
+
+COLOR_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, EMISSIVE_MAP, OCCLUSION_MAP = range(5)
+
+
+class MapSet(Struct):
+    """`drawlist.draws.MaterialMaps`, with -1 for None."""
+
+    samplers = structs(Sampler)
+    detailed = integer()
+    """Whether it has a texture other than colour."""
+    color_pair = integer()
+    opacity, cutoff = single(), single()
 
 
 def map_set(maps: MaterialMaps) -> MapSet:
