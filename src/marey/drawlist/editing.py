@@ -10,9 +10,6 @@ from marey.drawlist.geometry import BufferGeometry
 from marey.drawlist.tables import TableEditor
 from marey.scene.graph.flattening import Update
 
-_ROW = np.dtype((np.void, DRAW.itemsize))
-"""A draw as plain bytes, which NumPy copies many times faster than field by field."""
-
 
 class DrawListEditor:
     """Keeps draws in the order of their nodes, so that ties between surfaces do not depend on the order of edits."""
@@ -49,13 +46,13 @@ class DrawListEditor:
 
         slots: Any
         if renumbered is None and gone["node"].tolist() == new["node"].tolist():
-            slots, draws, materials = dropped, old.draws.view(_ROW).copy().view(DRAW), old.materials.copy()
+            slots, draws, materials = dropped, _joined(old.draws, [slice(None)]), old.materials.copy()
         elif len(dropped) == len(nodes):
             slots, draws, materials = np.arange(len(new)), new, np.empty((len(new), MATERIAL_SIZE), np.float32)
             self._nodes = new["node"].astype(np.intp)
         else:
             runs, slots = _merged(nodes, dropped.tolist(), new["node"].tolist())
-            draws, materials = _joined(old.draws.view(_ROW), runs).view(DRAW), _joined(old.materials, runs)
+            draws, materials = _joined(old.draws, runs), _joined(old.materials, runs)
             self._nodes = _joined(nodes, runs)
             self._nodes[slots] = new["node"]
             if renumbered is not None:
@@ -91,7 +88,10 @@ def _merged(nodes: np.ndarray, dropped: list[int], arriving: list[int]) -> tuple
 
 
 def _joined(array: np.ndarray, runs: list[slice]) -> np.ndarray:
-    return np.concatenate([array[run] for run in runs])
+    """As plain bytes, draws are copied many times faster than field by field."""
+    rows = np.ndarray((len(array), array[:1].nbytes), np.uint8, array)
+    joined = np.concatenate([rows[run] for run in runs])
+    return np.ndarray((len(joined), *array.shape[1:]), array.dtype, joined)
 
 
 def _renumber(column: np.ndarray, moves: dict[int, int], count: int) -> None:

@@ -81,11 +81,13 @@ def wire_edges(positions: Positions, bounds: Bounds, faces: Indices) -> Indices:
 
 
 def coincident_pairs(positions: Positions, bounds: Bounds) -> np.ndarray:
-    """(2, P): each vertex that is at the place of an earlier one, and the first that is there."""
-    places, _ = _weld(in_float32(positions, bounds)[0], _WELD_STEPS / size_of(bounds))
-    is_first = np.diff(np.maximum.accumulate(places), prepend=-1) > 0  # Places are numbered as they turn up.
-    repeats = np.flatnonzero(~is_first)
-    return np.array([repeats, np.flatnonzero(is_first)[places[repeats]]])
+    """(2, P): one vertex stands for each place, and is paired with each of the others that are there."""
+    places, count = _weld(in_float32(positions, bounds)[0], _WELD_STEPS / size_of(bounds))
+    vertices, standing_for = np.arange(len(places)), np.empty(count, np.intp)
+    standing_for[places] = vertices
+    partners = standing_for[places]
+    others = vertices[partners != vertices]
+    return np.array([others, partners[others]])
 
 
 def have_parted(positions: Positions, bounds: Bounds, pairs: np.ndarray) -> bool:
