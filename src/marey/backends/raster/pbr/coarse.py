@@ -48,7 +48,7 @@ from marey.jit.lanes import (
 )
 from marey.jit.memory import gather, gather_rows, load, load_many, load_quads, read, read_lane, store, write
 from marey.jit.stages import Stage, call
-from marey.jit.vectors import Vector, dot, planes_at, plus_scaled, saturate, scaled
+from marey.jit.vectors import Vector, dot, planes_at, plus, plus_scaled, product, saturate, scaled
 from marey.shading.smoothness import VectorBound, interpolation_errors
 from marey.shading.srgb import KNEE, STEEPEST, encode, packed
 from marey.shading.surface import Surface
@@ -57,7 +57,8 @@ _TOLERANCE = 0.75
 """In levels. With the step of 0.2 at the knee of `encode` it stays under 1, so two roundings differ by at most 1."""
 _SPAN = BLOCK * BLOCK - 1
 """From a patch's first pixel to its last."""
-_FEWEST_BLOCKS = 3
+_FEWEST_BLOCKS, _FEWEST_IN_TILE = 3, 12
+"""Fewer blocks than these, of one candidate or of all, are sooner shaded in full."""
 _DONE = -2
 """The sole owner of a block whose pixels are written."""
 
@@ -81,14 +82,8 @@ def shade_coarsely(tile: Tile) -> None:
             passed &= passed - 1
             if read(candidates, _MAPS + first + lane) >= 0:
                 call(tile.pass_.shade_maps_coarsely, tile, first + lane)
-                continue
-            ramps = read_lane(tile.light, lane, 12)
-            block, places = read(candidates, _FIRST_BLOCK + first + lane), read(candidates, _PLACES + first + lane)
-            while places:
-                place = lowest_bit(places)
-                places &= places - 1
-                red, green, blue = _ramps_at(ramps, place)
-                _finish(tile, _block_at(block, place), red, green, blue)
+            else:
+                _fill(tile, first + lane)
 
     count = 0
     for block in range(BLOCKS):
@@ -110,16 +105,30 @@ def shade_maps_coarsely(tile: Tile, index: int) -> None:
     look_up_texels(tile)
 
     gains, offsets = read_lane(tile.light, index & 15, 12), read_lane(tile.light, _OFFSETS + (index & 15), 12)
-    for fragment in range(tile.fragment_count):
-        gain, offset = _ramps_at(gains, lowest_bit(places)), _ramps_at(offsets, lowest_bit(places))
-        places &= places - 1
-        r, g, b = load_many(tile.texels, fragment * tile.scene.texel_stride, 3)
-        r, g, b = (
-            saturate(r * gain[0] + offset[0]),
-            saturate(g * gain[1] + offset[1]),
-            saturate(b * gain[2] + offset[2]),
-        )
-        _finish(tile, read(tile.fragment_blocks, fragment), encode(r), encode(g), encode(b))
+    at = 0
+    for row in range(BLOCK):
+        (gain, gain_slope), (offset, offset_slope) = _along_row(gains, row), _along_row(offsets, row)
+        for column in range(BLOCK):
+            if places >> (row * BLOCK + column) & 1:
+                x, texel = _columns_of(column), load_many(tile.texels, at, 3)
+                r, g, b = plus(product(texel, plus_scaled(gain, gain_slope, x)), plus_scaled(offset, offset_slope, x))
+                _finish(
+                    tile, block + row * COLUMNS + column, encode(saturate(r)), encode(saturate(g)), encode(saturate(b))
+                )
+                at += tile.scene.texel_stride
+
+
+@inline
+def _fill(tile: Tile, index: int) -> None:
+    """Fill the blocks of a candidate of one colour."""
+    block, places = read(tile.candidates, _FIRST_BLOCK + index), read(tile.candidates, _PLACES + index)
+    ramps = read_lane(tile.light, index & 15, 12)
+    for row in range(BLOCK):
+        starts, slopes = _along_row(ramps, row)
+        for column in range(BLOCK):
+            if places >> (row * BLOCK + column) & 1:
+                red, green, blue = plus_scaled(starts, slopes, _columns_of(column))
+                _finish(tile, block + row * COLUMNS + column, red, green, blue)
 
 
 @inline
@@ -134,7 +143,7 @@ def _find_candidates(tile: Tile) -> int:
             same = all_lanes(load(tile.owners, start + block * WIDTH) == owner)
             write(tile.sole_owners, block, where(same, owner, NOBODY))
 
-    scene, count = tile.scene, 0
+    scene, count, blocks = tile.scene, 0, 0
     for patch in range(BLOCKS // WIDTH):
         block = (patch >> 2) * BLOCK * COLUMNS + (patch & 3) * BLOCK
         owners = load_quads(tile.sole_owners, block, COLUMNS)
@@ -152,8 +161,8 @@ def _find_candidates(tile: Tile) -> int:
                 write(tile.candidates, _FIRST_BLOCK + count, block)
                 write(tile.candidates, _PLACES + count, places)
                 write(tile.candidates, _OWNED_BLOCK + count, _block_at(block, lowest_bit(places)))
-                count += 1
-    return count
+                count, blocks = count + 1, blocks + count_bits(places)
+    return count if blocks >= _FEWEST_IN_TILE else 0
 
 
 @inline
@@ -268,14 +277,17 @@ def _ramp_through(corners: Vector) -> Vector:
 
 
 @inline
-def _ramps_at(r: Vector, place: int) -> Vector:
-    """Three ramps at the pixels of one of a patch's blocks."""
-    x, y = to_float((iota() & 3) + BLOCK * (place & 3)), to_float((iota() >> 2) + (place & -BLOCK))
-    return (
-        (y * r[3] + r[1]) * x + (y * r[2] + r[0]),
-        (y * r[7] + r[5]) * x + (y * r[6] + r[4]),
-        (y * r[11] + r[9]) * x + (y * r[10] + r[8]),
-    )
+def _along_row(ramps: Vector, row: int) -> tuple[Vector, Vector]:
+    """Three ramps at the left side of one of a patch's rows of blocks, and their slopes along it."""
+    y = to_float((iota() >> 2) + BLOCK * row)
+    starts = y * ramps[2] + ramps[0], y * ramps[6] + ramps[4], y * ramps[10] + ramps[8]
+    return starts, (y * ramps[3] + ramps[1], y * ramps[7] + ramps[5], y * ramps[11] + ramps[9])
+
+
+@inline
+def _columns_of(column: int) -> Floats:
+    """The x of each pixel in one of a patch's columns of blocks."""
+    return to_float((iota() & 3) + BLOCK * column)
 
 
 @inline

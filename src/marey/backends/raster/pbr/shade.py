@@ -18,7 +18,7 @@ from marey.backends.raster.layout import (
 )
 from marey.drawlist.draws import MATERIAL_SIZE
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, any_lane, float_bits, maximum, rsqrt, to_float
+from marey.jit.lanes import Floats, any_lane, float_bits, maximum, to_float
 from marey.jit.memory import gather_rows, load_many, store
 from marey.jit.stages import Stage
 from marey.jit.structs import dereference
@@ -93,7 +93,7 @@ def sight(tile: Tile, x: Floats, y: Floats, nearness: Floats) -> tuple[Vector, V
     ray = planes_at(view.rays, x + tile.origin_x, y + tile.origin_y)
     if view.orthographic:
         return plus_scaled(ray, view.forward, -nearness), scaled(view.forward, to_float(-1))
-    return scaled(ray, 1 / nearness), scaled(ray, -rsqrt(dot(ray, ray)))
+    return scaled(ray, 1 / nearness), normalised(scaled(ray, to_float(-1)))
 
 
 @inline
