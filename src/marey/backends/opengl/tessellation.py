@@ -6,7 +6,7 @@ reaches many times as far from the eye as it comes near.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def _cut(geometry: BufferGeometry, matrix: Floats, eye: Floats) -> Pieces | None
     matrix = matrix.copy()
     matrix[:3, 3] += matrix[:3, :3] @ anchor
 
-    def carried(values: np.ndarray | None, indices: np.ndarray | None = connectivity.indices) -> np.ndarray | None:
+    def carried(values: np.ndarray | None, indices: np.ndarray | None = connectivity.indices) -> Any:
         if values is None or indices is None:
             return None
         return (weights @ values[indices[faces]]).reshape(len(positions), -1).astype(np.float32)
@@ -141,7 +141,7 @@ def _split_edges(table: Floats, faces: np.ndarray, clearance: float) -> tuple[Fl
 
     Whether and where an edge is split depends on its ends alone, so neighbours agree and no crack opens.
     """
-    done = []
+    done: list[tuple[Floats, np.ndarray]] = []
     while len(table):
         starts, ways = table[..., :3], table[:, (1, 2, 0), :3] - table[..., :3]
         to_start, lengths = np.maximum(np.linalg.norm(starts, axis=2), clearance), np.linalg.norm(ways, axis=2)
