@@ -6,7 +6,7 @@ import click
 
 from marey.cli import flags
 from marey.cli.console import cause, counted, progress_bar, say
-from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
+from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
 
 
 @click.command(cls=flags.Command)
@@ -23,7 +23,7 @@ from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
 @click.option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask distributed scheduler instead.")
 @click.option("--force", is_flag=True, help="Make even what is up to date. Your own files are still never replaced.")
 @click.option("--allow-incomplete", is_flag=True, help="Make a data set even if a texture or another part is missing.")
-@flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=Video, dataset=Dataset)
+@flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=VideoFlags, dataset=Dataset)
 def batch(
     files: tuple[str, ...],
     output: str,
@@ -36,7 +36,7 @@ def batch(
     motion: Motion,
     looks: Looks,
     viewpoint: Viewpoint,
-    video: Video,
+    video: VideoFlags,
     dataset: Dataset,
 ) -> None:
     """Make a video or a data set of each model in each motion.

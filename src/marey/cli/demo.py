@@ -3,7 +3,7 @@
 import click
 
 from marey.cli import flags
-from marey.cli.options import Looks, Video, Viewpoint
+from marey.cli.options import Looks, VideoFlags, Viewpoint
 
 
 @click.command(cls=flags.Command)
@@ -20,4 +20,4 @@ def demo(output: str, fps: float, looks: Looks) -> None:
     check_video_path(output)
     robot = figure()
     show = robot.clips["walk"].then(robot.clips["wave"], fade=0.4, travel=True)
-    save_video(Cast(robot, {robot: show}), output, looks, Viewpoint(), Video(fps=fps, follow=robot.name))
+    save_video(Cast(robot, {robot: show}), output, looks, Viewpoint(), VideoFlags(fps=fps, follow=robot.name))

@@ -31,9 +31,10 @@ def takes(**groups: type) -> Callable[[Callable[..., None]], Callable[..., None]
             command(**values)
 
         for group in reversed(groups.values()):
+            heading = group.__name__.removesuffix("Flags")
             for member in reversed(fields(group)):
                 names, settings = member.metadata["names"], member.metadata["settings"]
-                click.option(*names, member.name, cls=_Grouped, heading=group.__name__, **settings)(gather)
+                click.option(*names, member.name, cls=_Grouped, heading=heading, **settings)(gather)
         return gather
 
     return decorate

@@ -12,7 +12,7 @@ from warnings import warn
 from marey.batches.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
 from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
-from marey.cli.options import Dataset, Loading, Looks, Motion, Video, Viewpoint
+from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
 from marey.cli.staging import apply_looks, cast_of, load_models, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
@@ -30,7 +30,7 @@ class FlagSetup(Setup):
     motion: Motion
     looks: Looks
     viewpoint: Viewpoint
-    video: Video
+    video: VideoFlags
     dataset: Dataset | None
 
     def stage(self) -> tuple[Node, dict[str, Any]]:

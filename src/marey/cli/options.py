@@ -139,7 +139,7 @@ class Viewpoint:
 
 
 @dataclass(frozen=True)
-class Video:
+class VideoFlags:
     """The pace of a video, and how its camera moves."""
 
     fps: float | None = flag(

@@ -4,7 +4,7 @@ import click
 
 from marey import inputs
 from marey.cli import flags
-from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, Video, Viewpoint
+from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, VideoFlags, Viewpoint
 from marey.files import expanded
 
 
@@ -20,7 +20,7 @@ from marey.files import expanded
     "for PNG frames. A picture may go to several.",
 )
 @flags.takes(
-    loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=Video, picture=Picture, sensors=Sensors
+    loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=VideoFlags, picture=Picture, sensors=Sensors
 )
 def render(
     files: tuple[str, ...],
@@ -29,7 +29,7 @@ def render(
     motion: Motion,
     looks: Looks,
     viewpoint: Viewpoint,
-    video: Video,
+    video: VideoFlags,
     picture: Picture,
     sensors: Sensors,
 ) -> None:

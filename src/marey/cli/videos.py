@@ -5,12 +5,12 @@ from typing import Any
 
 from marey.cli.cameras import camera_options
 from marey.cli.console import counted, progress_bar, say
-from marey.cli.options import Looks, Video, Viewpoint
+from marey.cli.options import Looks, VideoFlags, Viewpoint
 from marey.cli.staging import Cast, apply_looks
 from marey.video.recording import Recording
 
 
-def video_options(cast: Cast, looks: Looks, viewpoint: Viewpoint, video: Video) -> dict[str, Any]:
+def video_options(cast: Cast, looks: Looks, viewpoint: Viewpoint, video: VideoFlags) -> dict[str, Any]:
     """The keywords for a `Recording` of the cast's subject."""
     clips = cast.clips
     longest = max((clip.duration for clip in clips.values()), default=0.0)
@@ -28,7 +28,7 @@ def video_options(cast: Cast, looks: Looks, viewpoint: Viewpoint, video: Video) 
     }
 
 
-def save_video(cast: Cast, output: str, looks: Looks, viewpoint: Viewpoint, video: Video) -> None:
+def save_video(cast: Cast, output: str, looks: Looks, viewpoint: Viewpoint, video: VideoFlags) -> None:
     with progress_bar(Path(output).name) as progress:
         recording = Recording(cast.subject, **video_options(cast, looks, viewpoint, video))
         result = recording.write(output, progress=progress)
