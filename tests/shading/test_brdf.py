@@ -123,3 +123,17 @@ def test_the_srgb_polynomials_are_within_their_stated_errors():
     steepest = srgb.STEEPEST / np.sqrt(np.maximum(light[:-1], srgb.KNEE))
     assert np.maximum(abs(np.diff(encoded)) - steepest * np.diff(light), 0).sum() < 0.2
     assert_levels(levels(run(transfer, 2, np.arange(256) / 255)[1]), np.arange(256), 0.1)
+
+
+@pytest.mark.parametrize("roughness", [0.1, 0.2])
+def test_normals_are_stored_finely_enough_for_a_narrow_highlight(backend, roughness):
+    size, chance = (64, 64), np.random.default_rng(0)
+    paint = marey.Material(color="white", metallic=1, roughness=roughness)
+    for turn in marey.Quaternion.from_rotvec(chance.normal(size=(6, 3))).as_matrix():
+        flat, eye, to_light = marey.plane(9), np.array([-0.6, 0, 0.8]), np.array([0.6, 0, 0.8])
+        mirror = marey.Mesh(marey.Geometry(flat.positions @ turn.T, flat.faces, normals=flat.normals @ turn.T), paint)
+        sun = marey.DirectionalLight(-turn @ to_light, intensity=8 * roughness**4)
+        camera = aimed(turn @ eye, fov=10 * roughness**2)
+        rgb = marey.render(on_black(mirror, sun), camera, size=size, samples=1, shadows=False, backend=backend).rgb
+        to_eye = unit(eye - camera.unproject(pixels_of(size), 1.0, size) @ turn)
+        assert_levels(rgb, levels(whole_brdf(to_light, to_eye, 1, 1, roughness) * np.pi * sun.intensity * 0.8), 1.5)

@@ -33,7 +33,7 @@ def _curves(srgb: bool) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
     return decode * _STEPS, np.rint(encode * 255).astype(np.uint8)
 
 
-def _weights(alpha: bool) -> NDArray[np.float64]:
+def _weights(alpha: bool) -> np.ndarray:
     """How much a texel's colour counts, for each alpha. Where all are transparent, they count alike."""
     return np.arange(256) + 0.01 if alpha else np.ones(256)
 

@@ -9,7 +9,7 @@ import numpy as np
 from marey.backends.raster.layout import BOUNDS, PACKET, Pack
 from marey.drawlist.geometry import BufferGeometry, Connectivity
 from marey.jit.compiler import inline, kernel
-from marey.jit.lanes import WIDTH, Floats, absolute, highest_lane, lowest_lane, maximum, minimum, sqrt, where
+from marey.jit.lanes import WIDTH, Floats, absolute, highest_lane, lowest_lane, maximum, minimum, rint, sqrt, where
 from marey.jit.memory import load_many, read, store, write
 from marey.jit.structs import aligned
 from marey.jit.vectors import cross, dot, minus, scaled
@@ -134,7 +134,7 @@ def _spell_out(
             if normals.size:
                 vertex = 3 * read(direction_indices, 3 * face + column)
                 for axis in range(3):
-                    write(normals, at + axis * WIDTH, np.int16(read(directions, vertex + axis) * np.float32(32000)))
+                    write(normals, at + axis * WIDTH, np.int16(rint(read(directions, vertex + axis) * 32000)))
 
 
 @kernel
