@@ -45,6 +45,7 @@ def draw_layers(tile: Tile) -> None:
         store(tile.opaque_owners, at, load(tile.owners, at))
         store(tile.transmittance, at, 1)
         store(tile.ceilings, at, math.inf)
+        store(tile.ceiling_owners, at, NOBODY)
 
     more = True
     while more:
