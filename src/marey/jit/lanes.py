@@ -268,6 +268,18 @@ def _bits_test(sign: str, bits: int) -> Any:
 any_lane, all_lanes = _bits_test("!=", 0), _bits_test("==", 2**WIDTH - 1)
 
 
+@intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    """The condition, and a hint that it seldom holds. The compiler then saves registers for a call only if it does."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bit = args[0].type
+        expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+        return builder.call(expect, [args[0], bit(0)])
+
+    return types.boolean(types.boolean), emit
+
+
 def _reduction(on_floats: str, on_ints: str) -> Any:
     @intrinsic
     def reduce(_: Any, x: Any) -> Any:

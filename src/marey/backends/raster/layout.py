@@ -233,7 +233,8 @@ class Tile(Struct):
     nearness = array(np.float32)
     owners = array(np.int32)
     precise = array(np.float32)
-    """One `PRECISE` packet."""
+    precise_packet = integer()
+    """One `PRECISE` packet, and its draw and number in one integer, or -1."""
 
     deferred_count = integer()
     deferred, deferred_depths = array(np.int32), array(np.float32)

@@ -59,7 +59,7 @@ def _draw_tile(tile: Tile, index: int) -> None:
         store(tile.pending, block, iota() + block)
     tile.pending_count, tile.winner_count, tile.set_up_count = BLOCKS, 0, 0
 
-    tile.layer, tile.deferred_count = 0, 0
+    tile.layer, tile.deferred_count, tile.precise_packet = 0, 0, -1
     _cover(tile)
     if tile.deferred_count:
         call(pass_.draw_layers, tile)

@@ -19,13 +19,14 @@ vec3 f0_of(Surface surface) {
     return mix(vec3(DIELECTRIC_F0), surface.base_color, surface.metallic);
 }
 
-float d_ggx(float n_dot_h, float alpha) {
+// D and V are fractions, a numerator and a denominator, so that their product takes one division.
+vec2 d_ggx(float n_dot_h, float alpha) {
     float alpha2 = alpha * alpha, denominator = min(n_dot_h * n_dot_h, 1.0) * (alpha2 - 1.0) + 1.0;
-    return alpha2 * (1.0 / PI) / (denominator * denominator);
+    return vec2(alpha2 * (1.0 / PI), denominator * denominator);
 }
 
-float v_smith_ggx(float n_dot_l, float n_dot_v, float alpha) {
-    return 0.5 / (2.0 * n_dot_l * n_dot_v * (1.0 - alpha) + (n_dot_l + n_dot_v) * alpha + 1e-6);
+vec2 v_smith_ggx(float n_dot_l, float n_dot_v, float alpha) {
+    return vec2(0.5, 2.0 * n_dot_l * n_dot_v * (1.0 - alpha) + (n_dot_l + n_dot_v) * alpha + 1e-6);
 }
 
 vec3 f_schlick(vec3 f0, float v_dot_h) {
@@ -41,5 +42,6 @@ vec3 specular_brdf(Surface surface, vec3 to_eye, vec3 to_light) {
     float n_dot_l = dot(surface.normal, to_light), n_dot_v = dot(surface.normal, to_eye), alpha = alpha_of(surface);
     float squared_length = max(2.0 + 2.0 * dot(to_light, to_eye), 4e-6), per_length = inversesqrt(squared_length);
     float n_dot_h = (n_dot_l + n_dot_v) * per_length, v_dot_h = 0.5 * squared_length * per_length;
-    return f_schlick(f0_of(surface), v_dot_h) * (d_ggx(n_dot_h, alpha) * v_smith_ggx(abs(n_dot_l), abs(n_dot_v), alpha));
+    vec2 dv = d_ggx(n_dot_h, alpha) * v_smith_ggx(abs(n_dot_l), abs(n_dot_v), alpha);
+    return f_schlick(f0_of(surface), v_dot_h) * (dv.x / dv.y);
 }

@@ -23,6 +23,7 @@ from marey.jit.lanes import (
     lowest_bit,
     maximum,
     minimum,
+    rarely,
     to_float,
     where,
 )
@@ -46,7 +47,7 @@ def cover_distorted_triangles(tile: Tile, number: int, packet: int, owner: int) 
         _is_plain(b_snaps & c_snaps, nb, nc),
         _is_plain(c_snaps & a_snaps, nc, na),
     )
-    if not all_lanes(a_b & b_c & c_a):
+    if rarely(not all_lanes(a_b & b_c & c_a)):
         call(tile.pass_.set_up_precisely, tile, number, packet)
         lines = load_many(tile.precise, EDGES, 9)
         first, second, third = (

@@ -221,6 +221,8 @@ def _dim(tile: Tile, level: int) -> bool:
             passed = where(
                 (passed > DARK) & (load(tile.stack_nearness, _place(tile, stack, level)) > _EMPTY), passed, 0
             )
+            if pass_.shade_layer and level + 1 == read(tile.stack_heights, stack) < STACK:
+                passed = where(load(tile.opaque_owners, stack * WIDTH) != NOBODY, passed, 0)  # Else nothing is left.
         store(tile.transmittance, stack * WIDTH, passed)
         more |= any_lane(passed > 0)
     return more

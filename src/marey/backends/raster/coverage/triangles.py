@@ -53,6 +53,7 @@ from marey.jit.lanes import (
     lowest_bit,
     maximum,
     minimum,
+    rarely,
     to_double,
     to_float,
     to_int,
@@ -111,7 +112,7 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
         turn = edges[0][2] + edges[1][2] + edges[2][2]  # With y down, it is negative for a front face, unless mirrored.
         p_snaps, q_snaps, r_snaps = snaps(ax, ay, wa, least), snaps(bx, by, wb, least), snaps(cx, cy, wc, least)
         all_snap = p_snaps & q_snaps & r_snaps
-        if any_lane(live & (~all_snap | is_steep(tile, number, wa, wb, wc))):
+        if rarely(any_lane(live & (~all_snap | is_steep(tile, number, wa, wb, wc)))):
             call(tile.pass_.set_up_precisely, tile, number, packet)
             lines = load_many(tile.precise, EDGES, 9)
             edges = (

@@ -29,7 +29,7 @@ from marey.backends.raster.layout import (
 )
 from marey.drawlist.draws import FLAT, STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, sqrt, to_float, to_int, where
+from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, rarely, sqrt, to_float, to_int, where
 from marey.jit.memory import load, load_many, read, repeat_row, store_rows
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, cross, minus, normalised, plus_scaled, scaled, times
@@ -96,7 +96,7 @@ def weight_planes(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector,
     a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
     if tile.scene.draws[number].flags & STROKE:
         b, c = _stand_in(a, b, w_of(view, a), w_of(view, b))
-    elif any_lane(is_steep(tile, number, w_of(view, a), w_of(view, b), w_of(view, c))):
+    elif rarely(any_lane(is_steep(tile, number, w_of(view, a), w_of(view, b), w_of(view, c)))):
         call(tile.pass_.set_up_precisely, tile, number, packet)
         planes, slopes = load_many(tile.precise, WEIGHT_PLANES, 9), load_many(tile.precise, NEARNESS_PLANE, 2)
         return (planes[0:3], planes[3:6], planes[6:9]), slopes, load(tile.precise, TURN)

@@ -16,6 +16,9 @@ from marey.jit.vectors import Vector, cross, dot, scaled
 @Stage
 def set_up_precisely(tile: Tile, number: int, packet: int) -> None:
     """Fill `tile.precise` for a packet of draw `number`."""
+    if tile.precise_packet == number << 32 | packet:
+        return
+    tile.precise_packet = number << 32 | packet
     view, draw = tile.view_, tile.scene.draws[number]
     pack = tile.scene.packs[draw.geometry]
     matrix = screen_from_model(view, 16 * draw.node, pack.origin)
