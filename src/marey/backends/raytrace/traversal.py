@@ -32,7 +32,7 @@ from marey.jit.lanes import (
     to_float,
     where,
 )
-from marey.jit.memory import gather, gather_rows, load, load_many, read, repeat_row, store, store_rows, write
+from marey.jit.memory import gather, gather_rows, load, load_many, prefetch, read, repeat_row, store, store_rows, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, either, minus, plus, times
 
@@ -46,6 +46,7 @@ _COUNT_BITS = 12
 _NO_KEY = 2**31 - 1
 _LEAST_SLOPE = 1e-18
 _AXIS = 3 * WIDTH
+_AHEAD = 6
 
 
 @Stage
@@ -55,6 +56,7 @@ def trace(tracer: Tracer, count: int, mode: int) -> None:
         ray = gather_rows(tracer.rays, (iota() + first) * RAY, 8)
         store_rows(tracer.frames, 2 * first * WIDTH, 2 * WIDTH, _frame(ray[0:3], ray[3:6]))
         store(tracer.instances, first, MISSED)
+        store(tracer.triangles, first, 0)
         store(tracer.items, first, NODE)
         store(tracer.heights, first, 0)
     lengths = 0
@@ -80,6 +82,11 @@ def trace(tracer: Tracer, count: int, mode: int) -> None:
             write(tracer.queues, (move & KIND) * BATCH + (lengths >> shift & (1 << _COUNT_BITS) - 1), move >> INDEX)
             lengths += 1 << shift
         kind = (kind + 1) & 3
+
+    # Until now a hit was a slot of a leaf.
+    for ray in range(count if mode & ANY_HIT == 0 else 0):
+        triangle = read(tracer.world.members, read(tracer.triangles, ray))
+        write(tracer.triangles, ray, triangle)
 
 
 @inline
@@ -108,8 +115,17 @@ def _reciprocal(x: Floats) -> Floats:
 
 
 @inline
+def _later(tracer: Tracer, kind: int, index: int, waiting: int) -> int:
+    """The node or leaf that is wanted a few steps from now, which is how long it takes to fetch."""
+    return read(tracer.items, read(tracer.queues, kind * BATCH + minimum(index + _AHEAD, waiting - 1))) >> INDEX
+
+
+@inline
 def _test_boxes(tracer: Tracer, waiting: int) -> None:
     for index in range(waiting):
+        later = _later(tracer, NODE, index, waiting)
+        prefetch(tracer.world.boxes, later * BOXES, BOXES)
+        prefetch(tracer.world.children, later * WIDTH, WIDTH)
         ray = read(tracer.queues, NODE * BATCH + index)
         item = read(tracer.items, ray)
         ix, iy, iz, px, py, pz, ax, ay, az = repeat_row(tracer.frames, (2 * ray * WIDTH) + 2 * (item & LOCAL), 9)
@@ -152,6 +168,7 @@ def _test_triangles(tracer: Tracer, waiting: int, mode: int) -> None:
     """The watertight test of Woop, Benthin and Wald (2013), which looks along the ray at sheared corners."""
     world, corners = tracer.world, tracer.world.corners
     for index in range(waiting):
+        prefetch(corners, _later(tracer, LEAF, index, waiting) * CORNERS, CORNERS)
         ray = read(tracer.queues, LEAF * BATCH + index)
         item = read(tracer.items, ray)
         leaf, at = item >> INDEX, 2 * ray * WIDTH + 2 * (item & LOCAL)
@@ -179,13 +196,13 @@ def _test_triangles(tracer: Tracer, waiting: int, mode: int) -> None:
             distance = load(tracer.spill, 0)
 
         nearest = lowest_lane(distance)
-        triangle = read(world.members, leaf * WIDTH + lowest_bit(lane_bits(distance == nearest)))
-        held_instance, held_triangle = read(tracer.instances, ray), read(tracer.triangles, ray)
-        is_earlier = instance << 32 | triangle < held_instance << 32 | held_triangle
-        wins = (nearest < reach) | ((nearest == reach) & is_earlier)
+        slot = leaf * WIDTH + lowest_bit(lane_bits(distance == nearest))
+        held_instance, held_slot, wins = read(tracer.instances, ray), read(tracer.triangles, ray), nearest < reach
+        if nearest == reach and held_instance != MISSED:
+            wins = instance << 32 | read(world.members, slot) < held_instance << 32 | read(world.members, held_slot)
         write(tracer.distances, ray, minimum(nearest, reach))
         write(tracer.instances, ray, where(wins, instance, held_instance))
-        write(tracer.triangles, ray, where(wins, triangle, held_triangle))
+        write(tracer.triangles, ray, where(wins, slot, held_slot))
         is_done = (read(tracer.heights, ray) == 0) | (wins & (mode & ANY_HIT != 0))
         write(tracer.moves, index, ray << INDEX | NOTHING + is_done)
 
