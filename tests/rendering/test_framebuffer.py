@@ -188,3 +188,13 @@ def test_colours_from_0_to_1_are_not_painted_nearly_black_in_silence():
     with pytest.warns(UserWarning, match="multiply them by 255"):
         screen.clear(np.full(3, 255 * np.cos(1.568)))
     assert screen.get_pixel(0, 0) == (1, 1, 1)
+
+
+def test_many_pixels_are_set_as_each_alone_would_be():
+    rng, (together, alone) = np.random.default_rng(0), (marey.Framebuffer(9, 7) for _ in range(2))
+    points, colors = rng.uniform(-2, 11, (40, 2)), rng.integers(0, 256, (40, 3))
+    together.set_pixels(points, colors)
+    for point, color in zip(points, colors, strict=True):
+        alone.set_pixel(*point, color)
+    assert together.rgb.any()
+    assert np.array_equal(together.rgb, alone.rgb)

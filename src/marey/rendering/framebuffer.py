@@ -60,6 +60,17 @@ class Framebuffer(Guarded):
         if place := self._place(x, y):
             self._pixels[place] = levels
 
+    def set_pixels(self, points: ArrayLike, color: ArrayLike = _WHITE) -> None:
+        """Set the pixel nearest to each of some points (N, 2). `color` is one colour, or one for each."""
+        places, colors = as_floats(points, "the points"), _as_colors(color)
+        if places.shape[1:] != (2,) or colors.shape not in ((3,), (len(places), 3)):
+            raise ValueError(f"give points (N, 2), and one colour or N, not shapes {places.shape} and {colors.shape}")
+        require_finite(places, "the points")
+        places = np.floor(places + 0.5)
+        inside = ((places >= 0) & (places < (self.width, self.height))).all(axis=1)
+        x, y = places[inside].astype(int).T
+        self._pixels[self.height - 1 - y, x] = colors if colors.ndim == 1 else colors[inside]
+
     def get_pixel(self, x: float, y: float) -> tuple[int, int, int]:
         """The colour of the pixel nearest to a point."""
         if not (place := self._place(x, y)):
