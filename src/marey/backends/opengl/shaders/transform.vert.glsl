@@ -1,4 +1,4 @@
-// Put a vertex where its draw stands, and winding on that draw's material.
+// Put a vertex where its draw stands, and hand on that draw's material.
 
 uniform sampler2D matrices, materials;
 uniform float first_row, winding;

@@ -43,7 +43,7 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
 @inline
 def near_limit(tile: Tile) -> float:
     """The greatest nearness at which a sample can be claimed."""
-    return np.float32(0) if tile.view_.clip.size else tile.view_.nearest
+    return np.float32(0) if tile.view_.clip.size else tile.view_.nearest  # type: ignore[return-value]
 
 
 @inline
