@@ -86,6 +86,6 @@ def _cause(error: Exception) -> str:
         return "it is nested too deeply"
     if isinstance(error, MemoryError):
         return "there is not enough memory to hold it"
-    if isinstance(error, ValueError):
+    if isinstance(error, ValueError | ImportError):
         return str(error)
     return f"it is malformed ({type(error).__name__}: {error})"

@@ -57,7 +57,7 @@ COLLADA = Format("COLLADA", "collada.reader", (".dae",), (xml("COLLADA"),))
 STL = Format("STL", "meshes.stl", (".stl",), (binary_stl, opening(r"solid\b.*\s+facet\s")))
 FORMATS = (
     URDF,
-    Format("MJCF", None, (), (xml("mujoco"),)),
+    Format("MJCF", "mjcf.reader", (".mjcf",), (xml("mujoco"),), ("collision",), library="mujoco"),
     Format("SDFormat", None, (), (xml("sdf"),)),
     GLTF,
     COLLADA,

@@ -1,0 +1,74 @@
+"""From an MJCF file, an `MjSpec` or an `MjModel` to a model's contents."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+from marey import extras, forks
+from marey.formats.contents import Contents
+from marey.formats.errors import note
+from marey.formats.mjcf.bodies import Bodies
+from marey.formats.mjcf.cameras import add_cameras
+from marey.formats.mjcf.deformables import add_flexes, add_skins, add_tendons
+from marey.formats.mjcf.geoms import add_geoms, add_sites
+from marey.formats.mjcf.materials import Materials
+from marey.formats.mjcf.sources import check_sources
+from marey.formats.options import LoadOptions
+
+_COMPILING = threading.Lock()
+
+
+def read(source: Any, options: LoadOptions) -> Contents:
+    model = _compiled(source)
+    bodies, materials = Bodies(model), Materials(model)
+    # Where names clash, what is added first keeps its own.
+    constraints = add_cameras(bodies)
+    add_sites(bodies, materials, drawn=not options.collision)
+    add_geoms(bodies, materials, collision=options.collision)
+    constraints += add_flexes(bodies, materials)
+    if not options.collision:
+        add_skins(bodies, materials)
+        constraints += add_tendons(bodies, materials)
+    return Contents(
+        [bodies.world],
+        bodies.joints,
+        bodies.keyframes(),
+        default_clip=bodies.all_keyframes(),
+        constraints=constraints,
+        column_layout=bodies.qpos_labels(),
+    )
+
+
+def _compiled(source: Any) -> Any:
+    mujoco = _import_mujoco()
+    if isinstance(source, mujoco.MjModel):
+        return source
+    if not isinstance(source, Path | mujoco.MjSpec):
+        raise TypeError(f"load takes MuJoCo's MjModel or MjSpec, not its {type(source).__name__}")
+    if isinstance(source, mujoco.MjSpec):
+        return source.copy().compile()
+    check_sources(source)
+    remarks: list[str] = []
+    with forks.put_off(), _COMPILING:
+        # Left to itself, MuJoCo prints its warnings and writes them to a file in the working folder.
+        handler = mujoco.get_mju_user_warning()
+        mujoco.set_mju_user_warning(remarks.append)
+        try:
+            model = mujoco.MjModel.from_xml_path(str(source.absolute()))
+        except (ValueError, mujoco.FatalError, mujoco.UnexpectedError) as error:
+            raise ValueError("; ".join(filter(None, map(str.strip, str(error).splitlines())))) from None
+        finally:
+            mujoco.set_mju_user_warning(handler)
+    for remark in remarks:
+        if "deprecated" not in remark:
+            note(None, f"MuJoCo says: {remark}")
+    return model
+
+
+def _import_mujoco() -> Any:
+    extras.require("mujoco", "mujoco", purpose="Reading MJCF", otherwise="convert the file to URDF or glTF")
+    try:
+        import mujoco
+    except (RuntimeError, AttributeError, OSError) as error:  # It opens the GL library that the variable names.
+        raise ValueError(f"MuJoCo cannot be imported ({error}); marey needs no MUJOCO_GL, so unset that") from error
+    return mujoco
