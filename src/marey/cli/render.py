@@ -35,7 +35,7 @@ def render(
 ) -> None:
     """Draw a model and its motion, as a picture or a video.
 
-    MODEL is a URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or a file of joint positions or vertices.
+    MODEL is a URDF, xacro, MJCF, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or a file of joint positions or vertices.
     Several models, or one with several motions, stand side by side.
 
     \b

@@ -8,13 +8,14 @@ from marey.maths.arrays import brief
 from marey.motion.joint import Joint
 from marey.motion.model import Model
 from marey.scene.cameras.camera import Camera
+from marey.scene.cameras.framing import framed_bounds
 from marey.scene.graph.node import Node
 
 
 def summary(file: str, model: Model) -> str:
     """The tree comes first, since it can be long and the end is what stays on the screen."""
     nodes = list(model.walk())
-    low, high = model.bounds()
+    low, high = framed_bounds(model)
     free = [joint for joint in model.joints.values() if joint.freedoms and not joint.mimic]
     tied = [joint for joint in model.joints.values() if not joint.freedoms or joint.mimic]
     sections = {

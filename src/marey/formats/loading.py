@@ -30,8 +30,9 @@ def load(
     The file's contents tell its format, whatever it is called. An option that the format does not take is refused.
 
     Args:
-        path: A URDF, xacro, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or joint positions or vertices over
-            time in an NPZ, NPY, JSON, CSV or TSV file. Also a trimesh `Scene`, `Trimesh`, `PointCloud` or `Path`.
+        path: A URDF, xacro, MJCF, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or joint positions or vertices over
+            time in an NPZ, NPY, JSON, CSV or TSV file. Also a trimesh `Scene`, `Trimesh`, `PointCloud` or `Path`,
+            or MuJoCo's `MjModel` or `MjSpec`.
         up: The file's up axis, such as "y" or "-z", in place of its format's. "z" keeps the file's coordinates.
         scale: Metres in one of the file's units: 0.001 for millimetres.
         packages: ROS package name to folder, for those that are not found around the file.

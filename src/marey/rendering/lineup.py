@@ -18,6 +18,7 @@ from marey.scene.cameras.framing import SIDES, ground_of, heading_degrees
 from marey.scene.graph.hull import Hull, bounds_of
 from marey.scene.graph.node import Node, require_nodes
 from marey.scene.helpers import Label, Text
+from marey.scene.mesh import Ground
 
 _SAMPLES = 120
 _GAP = 0.15
@@ -56,6 +57,7 @@ def side_by_side(
     that holds the models themselves, each under a node that places it. Its `label(texts)` writes above each.
 
     Motions of one model keep their heights relative to each other, and so do all that were made for a floor at z = 0.
+    The planes and terrain of MJCF models, which would lie in each other, are hidden.
     """
     nodes = [node for each in models for node in ([each] if isinstance(each, Node | str) else each)]
     require_nodes(nodes, "side_by_side")
@@ -83,6 +85,8 @@ def side_by_side(
             parent.remove(*parent.children)
             parent.add(*children)
         raise
+    for node in row.walk():
+        node.visible &= not isinstance(node, Ground)
     low, high = np.transpose(seen, (2, 1, 0, 3))  # each (model, time, axis)
 
     sizes = (high - low).max(axis=(1, 2))
