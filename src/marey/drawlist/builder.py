@@ -20,7 +20,7 @@ from marey.scene.graph.flattening import HELPER, HIDDEN, FlatTree, Update
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor, Text
 from marey.scene.lights import Light
-from marey.scene.mesh import Mesh
+from marey.scene.mesh import Ground, Mesh
 from marey.scene.scene import Scene
 
 SUBJECTS_OWN: Any = ...
@@ -59,7 +59,7 @@ class SnapshotBuilder:
             self._freeze_fixtures(matrices, background)
             self._frozen_for = poses, background
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
-        wants_floor = solid and self._floor is None and not isinstance(subject, Scene)
+        wants_floor = solid and self._floor is None and not (self._has_ground or isinstance(subject, Scene))
         return Snapshot(
             self._editor.draw_list, matrices, self._lighting, background, self._floor, self._texts, wants_floor
         )
@@ -104,7 +104,7 @@ class SnapshotBuilder:
             elif isinstance(node, Drawable):
                 id = 0 if flags & HELPER else node.id
                 rows += [(place, id, draw) for draw in self._draws_of(node, bool(flags & HELPER))]
-            elif isinstance(node, Light | Text | Floor):
+            if not flags & HIDDEN and isinstance(node, Light | Text | Floor | Ground):
                 self._fixtures[node], fixtures_changed = place, True
         if renumbered is not None or any(isinstance(node, Drawable) for node in nodes):
             self._editor.replace(update, rows)
@@ -160,6 +160,7 @@ class SnapshotBuilder:
                 "set visible = False on the others, or draw them as a Mesh of marey.plane()"
             )
         self._floor = next(iter(floors), None)
+        self._has_ground = any(isinstance(node, Ground) for node in fixtures.values())
 
 
 def _is_light(background: Background) -> bool:

@@ -166,7 +166,7 @@ class Mesh(Drawable):
 
 
 class Ground(Mesh):
-    """A floor or terrain that comes with a model. An automatic camera frames what stands on it instead."""
+    """A floor or terrain that comes with a model. It replaces the default floor, and is not framed."""
 
 
 def _fitting(geometry: Geometry, skin: Skin | None, morphs: Morphs | None) -> Geometry:
