@@ -14,7 +14,7 @@ from marey.scene.graph.node import Node
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """Places the `driven` children of `frame` whenever their model is posed.
+    """Places the `driven` nodes, whose parents stand at `frame`, whenever their model is posed.
 
     `rule` takes the matrices (sources, 4, 4) of the `sources`, and gives those of the driven nodes, all in `frame`.
     """

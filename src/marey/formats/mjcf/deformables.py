@@ -45,11 +45,11 @@ def add_skins(bodies: Bodies, materials: Materials) -> None:
         bodies.attach(mesh, 0, "skin", model.skin(index).name)
 
 
-def add_flexes(bodies: Bodies, materials: Materials) -> list[Constraint]:
+def add_flexes(bodies: Bodies, materials: Materials, rods: "Rods") -> None:
     """A rope is drawn as rods, and a sheet or a solid as its surface, without the thickness of its `radius`."""
     import mujoco
 
-    model, constraints, data = bodies.model, [], None
+    model, data = bodies.model, None
     for index in _shown(model.flex_group, model.flex_matid, model.flex_rgba, materials):
         name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, index) or ""
         own = model.flex_vertadr[index] + np.arange(model.flex_vertnum[index])
@@ -63,9 +63,7 @@ def add_flexes(bodies: Bodies, materials: Materials) -> list[Constraint]:
             ends = model.flex_elem[elements][: 2 * model.flex_elemnum[index]].reshape(-1, 2)
             points = model.flex_vert[own] * (not model.flex_centered[index])
             rope = bodies.attach(Node(), 0, "flex", name)
-            constraints.append(
-                _rods(bodies, rope, owners[ends], points[ends], model.flex_radius[index], materials.get(*look))
-            )
+            rods.add(rope, owners[ends], points[ends], model.flex_radius[index], materials.get(*look))
             continue
         if data is None:
             data = mujoco.MjData(model)
@@ -86,12 +84,11 @@ def add_flexes(bodies: Bodies, materials: Materials) -> list[Constraint]:
         skin = Skin(bodies.group(used).nodes, joints[:, None], np.ones((len(kept), 1)), np.linalg.inv(binds))
         material = materials.get(*look, UNCHANGED if attributes else None, double_sided=True)
         bodies.attach(Mesh(geometry, material, skin=skin), 0, "flex", name)
-    return constraints
 
 
-def add_tendons(bodies: Bodies, materials: Materials) -> list[Constraint]:
+def add_tendons(bodies: Bodies, materials: Materials, rods: "Rods") -> None:
     """Each runs straight from site to site."""
-    model, constraints = bodies.model, []
+    model = bodies.model
     for index in _shown(model.tendon_group, model.tendon_matid, model.tendon_rgba, materials):
         path = model.tendon_adr[index] + np.arange(model.tendon_num[index])
         wraps = np.isin(model.wrap_type[path], (_SPHERE, _CYLINDER))
@@ -103,8 +100,7 @@ def add_tendons(bodies: Bodies, materials: Materials) -> list[Constraint]:
             tendon = bodies.attach(Node(), 0, "tendon", model.tendon(index).name)
             material = materials.get(model.tendon_matid[index], model.tendon_rgba[index])
             ends = model.site_bodyid[sites], model.site_pos[sites]
-            constraints.append(_rods(bodies, tendon, *ends, model.tendon_width[index], material))
-    return constraints
+            rods.add(tendon, *ends, model.tendon_width[index], material)
 
 
 def _shown(groups: np.ndarray, ids: np.ndarray, colors: np.ndarray, materials: Materials) -> list[int]:
@@ -132,14 +128,29 @@ def _influences(model: Any, bones: np.ndarray, count: int) -> tuple[np.ndarray, 
     return indices, weights
 
 
-def _rods(
-    bodies: Bodies, parent: Node, owners: np.ndarray, points: Floats, radius: float, material: Material
-) -> Constraint:
-    """Put a rod under `parent` for each two `points` (N, 2, 3), which are in the frames of their `owners` (N, 2)."""
-    geometry = primitives.cylinder(radius, 1, segments=16)
-    rods = [Mesh(geometry, material) for _ in points]
-    parent.add(*rods)
-    return Constraint(parent, bodies.group(owners.ravel()), NodeGroup(rods), _Spanning(points.reshape(-1, 3)))
+class Rods:
+    """Cylinders whose ends are fixed to two bodies. One constraint places them all."""
+
+    def __init__(self, bodies: Bodies) -> None:
+        self._bodies = bodies
+        self._meshes: list[Mesh] = []
+        self._owners: list[int] = []
+        self._points: list[Floats] = []
+
+    def add(self, parent: Node, owners: np.ndarray, points: Floats, radius: float, material: Material) -> None:
+        """Put one under `parent` for each two `points` (N, 2, 3), which are in the frames of their `owners` (N, 2)."""
+        geometry = primitives.cylinder(radius, 1, segments=16)
+        meshes = [Mesh(geometry, material) for _ in points]
+        parent.add(*meshes)
+        self._meshes += meshes
+        self._owners += owners.ravel().tolist()
+        self._points.append(points.reshape(-1, 3))
+
+    def constraints(self) -> list[Constraint]:
+        if not self._meshes:
+            return []
+        owners, rule = self._bodies.group(self._owners), _Spanning(np.vstack(self._points))
+        return [Constraint(self._bodies.world, owners, NodeGroup(self._meshes), rule)]
 
 
 @dataclass(frozen=True)

@@ -56,13 +56,14 @@ class Materials:
         glow = (1.0,) * 3 if "emissive_texture" in settings else tuple(max(emission, 0) * part for part in color[:3])
         if emission > 0:
             settings.setdefault("emissive_texture", settings.get("texture"))
+        settings = unset | stated | settings
         return Material.from_phong(
             diffuse=color,
             specular=(max(specular, 0),) * 3,
             shininess=_SHINIEST * max(shininess, 0),
             emission=glow,
             name=(model.material(index).name or None) if index >= 0 else None,
-            **unset | stated | settings,
+            **settings,
         )
 
     def _textures(self, material: int, transform: UvTransform) -> dict[str, Texture]:
@@ -91,5 +92,5 @@ def _packed(base: Bitmap | None, greys: dict[int, Bitmap], blank: tuple[int, ...
     shape = (base or next(iter(greys.values()))).pixels.shape
     pixels = np.array(base.pixels if base else np.broadcast_to(np.array(blank, np.uint8), shape))
     for channel, grey in greys.items():
-        pixels[..., channel] = Image.fromarray(grey.pixels[..., 0]).resize(shape[1::-1])
+        pixels[..., channel] = np.asarray(Image.fromarray(grey.pixels[..., 0]).resize(shape[1::-1]))
     return as_bitmap(pixels)

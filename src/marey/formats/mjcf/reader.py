@@ -9,7 +9,7 @@ from marey.formats.contents import Contents
 from marey.formats.errors import note
 from marey.formats.mjcf.bodies import Bodies
 from marey.formats.mjcf.cameras import add_cameras
-from marey.formats.mjcf.deformables import add_flexes, add_skins, add_tendons
+from marey.formats.mjcf.deformables import Rods, add_flexes, add_skins, add_tendons
 from marey.formats.mjcf.geoms import add_geoms, add_sites
 from marey.formats.mjcf.materials import Materials
 from marey.formats.mjcf.sources import check_sources
@@ -21,20 +21,21 @@ _COMPILING = threading.Lock()
 def read(source: Any, options: LoadOptions) -> Contents:
     model = _compiled(source)
     bodies, materials = Bodies(model), Materials(model)
+    rods = Rods(bodies)
     # Where names clash, what is added first keeps its own.
-    constraints = add_cameras(bodies)
+    tracking = add_cameras(bodies)
     add_sites(bodies, materials, drawn=not options.collision)
     add_geoms(bodies, materials, collision=options.collision)
-    constraints += add_flexes(bodies, materials)
+    add_flexes(bodies, materials, rods)
     if not options.collision:
         add_skins(bodies, materials)
-        constraints += add_tendons(bodies, materials)
+        add_tendons(bodies, materials, rods)
     return Contents(
         [bodies.world],
         bodies.joints,
         bodies.keyframes(),
         default_clip=bodies.all_keyframes(),
-        constraints=constraints,
+        constraints=tracking + rods.constraints(),
         column_layout=bodies.qpos_labels(),
     )
 

@@ -8,7 +8,7 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import count, product
 from pathlib import Path, PureWindowsPath
 
 from marey import inputs, limits
@@ -23,13 +23,16 @@ _ATTRIBUTE = re.compile(r"""(?<!\w)(\w+)\s*=\s*("[^"]*"|'[^']*')""")
 _REMOTE = re.compile(r"\s*([A-Za-z][\w+.-]+:|[/\\]{2})")
 """MuJoCo hands a name with a prefix to whichever provider has registered it, and Windows fetches //host/share."""
 _FOLDERS = ("assetdir", "meshdir", "texturedir")
-_DEEPEST = 64
-"""Files within files."""
+_DEEPEST, _MOST_FILES = 64, 10_000
 
 
-def check_sources(path: Path, parents: tuple[Path, ...] = ()) -> None:
+def check_sources(path: Path) -> None:
     """Declare all that the model at `path` refers to as inputs, and refuse what is remote, circular or no file."""
-    model = _Sources(path.parent)
+    _check_model(path, (), count(1))
+
+
+def _check_model(path: Path, parents: tuple[Path, ...], tally: Iterator[int]) -> None:
+    model = _Sources(path.parent, tally)
     model.scan(path, parents)
     for name, home in model.assets:
         name = PureWindowsPath(name).name if model.strips_paths else name
@@ -42,8 +45,8 @@ def check_sources(path: Path, parents: tuple[Path, ...] = ()) -> None:
 class _Sources:
     """What one model's files say. Where MuJoCo's versions look in different places, every one of them counts."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, tally: Iterator[int]) -> None:
+        self.folder, self._tally = folder, tally
         self.asset_folders = {""}
         self.assets: dict[tuple[str, Path], None] = {}
         """Each name, with the folder of the file that gives it."""
@@ -55,6 +58,7 @@ class _Sources:
         if (real := inputs.real_path(path)) in parents:
             raise ValueError("it includes itself")
         limits.check("files within files", len(parents), _DEEPEST)
+        limits.check("included files", next(self._tally), _MOST_FILES)
         for tag, attributes in self._elements(os.fsdecode(read_bytes(path))):
             if tag == "compiler":
                 self.asset_folders |= {_local(attributes[key]) for key in _FOLDERS if key in attributes}
@@ -66,7 +70,10 @@ class _Sources:
                 places = (folder / _local(name) for folder in (self.folder, path.parent))
                 if file := next(filter(_is_there, places), None):
                     with reading(file):
-                        (self.scan if tag == "include" else check_sources)(file, (*parents, real))
+                        if tag == "include":
+                            self.scan(file, (*parents, real))
+                        else:
+                            _check_model(file, (*parents, real), self._tally)
 
     def _elements(self, text: str) -> Iterator[tuple[str, dict[str, str]]]:
         for closes, tag, rest in (match.groups() for match in _MARKUP.finditer(text) if match[2]):

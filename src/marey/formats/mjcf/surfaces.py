@@ -81,7 +81,8 @@ class Surface(NamedTuple):
 
     def _primitive(self) -> Geometry:
         unit = _unit_shape(self.kind)
-        size, uvs = np.array([side or HORIZON * (self.kind == PLANE) for side in self.size]), unit.uvs
+        size = np.array([side or HORIZON * (self.kind == PLANE) for side in self.size])
+        uvs: np.ndarray | None = unit.uvs
         positions, normals = unit.positions * size, unit.normals
         if self.kind == PLANE:
             uvs = self._projected(positions) + 0.5 * np.sign(self.size[:2])
