@@ -22,7 +22,7 @@ _NAMES = {
     "scene.mesh": "Mesh",
     "scene.geometry.deformation": "Skin Morphs",
     "scene.strokes": "Lines Points",
-    "scene.lights": "DirectionalLight PointLight SpotLight AmbientLight",
+    "scene.lights": "DirectionalLight PointLight SpotLight AmbientLight EnvironmentLight",
     "scene.scene": "Scene",
     "scene.background": "Gradient",
     "scene.helpers": "Floor Grid Axes Arrow Frustum Trail Label Caption",

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from marey.drawlist.geometry import BufferGeometry
 from marey.drawlist.tables import Table
 from marey.scene.color import BLACK, Color
+from marey.scene.material import Extensions
 from marey.scene.texture import Texture
 
 # A draw's flags. The first three name the passes that it takes part in.
@@ -28,6 +29,10 @@ TRANSPARENT = 128
 """Its alpha is under 1 somewhere."""
 VARYING_ALPHA = 256
 """Its alpha varies, so that even sensors and shadows must look it up."""
+EXTENDED = 512
+"""Its material has glTF's extensions."""
+TRANSMISSIVE = 1024
+"""Glass. It is also `TRANSPARENT`, whatever its alpha."""
 
 SENSOR_ALPHA, SHADOW_ALPHA = 0.05, 0.5
 """The least alpha at which a surface shows in depth and ids, and at which it casts a shadow."""
@@ -61,11 +66,24 @@ def pack_material(
     return struct.pack(f"{MATERIAL_SIZE}f", *color[:3], alpha, metallic, roughness, glossy, lit, *emissive, 0)
 
 
+EXTENSION_SIZE = 16
+"""The floats in a row of `DrawList.extensions`: the fields of `Extensions`, in order."""
+
+
+def pack_extensions(extensions: Extensions) -> bytes:
+    f0, specular, sheen, *others, absorption, thickness = extensions
+    return struct.pack(f"{EXTENSION_SIZE}f", *f0, specular, *sheen, *others, *absorption, thickness)
+
+
+NO_EXTENSIONS = pack_extensions(Extensions((0.04, 0.04, 0.04), 1, BLACK, 0, 0, 0, 0, 1.5, BLACK, 0))
+"""The row that changes nothing."""
+
+
 class MaterialMaps(NamedTuple):
     """What varies across a draw's surface, and multiplies its material."""
 
     textures: tuple[Texture | None, ...]
-    """Colour, metallic-roughness, normal, emissive and occlusion. The geometry has the UV set that each one names."""
+    """As `FrozenMaterial.textures`, with factors moved from alpha to red. The geometry has each one's UV set."""
     uv_sets: int
     vertex_colors: bool
     opacity: float | None
@@ -84,6 +102,7 @@ class Draw(NamedTuple):
     material: bytes
     maps: MaterialMaps | None = None
     width: float = 0.0
+    extensions: bytes = NO_EXTENSIONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +113,8 @@ class DrawList:
     """(D, MATERIAL_SIZE) float32."""
     geometries: Table[BufferGeometry]
     maps: Table[MaterialMaps]
+    extensions: np.ndarray = field(default_factory=lambda: np.empty((0, EXTENSION_SIZE), np.float32))
+    """(D, EXTENSION_SIZE) float32, or empty if no draw is `EXTENDED`."""
 
     @staticmethod
     def of(

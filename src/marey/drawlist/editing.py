@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from marey.drawlist.draws import DRAW, MATERIAL_SIZE, Draw, DrawList, MaterialMaps
+from marey.drawlist.draws import (
+    DRAW,
+    EXTENDED,
+    EXTENSION_SIZE,
+    MATERIAL_SIZE,
+    NO_EXTENSIONS,
+    Draw,
+    DrawList,
+    MaterialMaps,
+)
 from marey.drawlist.geometry import BufferGeometry
 from marey.drawlist.tables import TableEditor
 from marey.scene.graph.flattening import Update
@@ -46,13 +55,14 @@ class DrawListEditor:
 
         slots: Any
         if renumbered is None and gone["node"].tolist() == new["node"].tolist():
-            slots, draws, materials = dropped, _joined(old.draws, [slice(None)]), old.materials.copy()
+            runs, slots = [slice(None)], dropped
+            draws = _joined(old.draws, runs)
         elif len(dropped) == len(nodes):
-            slots, draws, materials = np.arange(len(new)), new, np.empty((len(new), MATERIAL_SIZE), np.float32)
+            runs, slots, draws = [], np.arange(len(new)), new
             self._nodes = new["node"].astype(np.intp)
         else:
             runs, slots = _merged(nodes, dropped.tolist(), new["node"].tolist())
-            draws, materials = _joined(old.draws, runs), _joined(old.materials, runs)
+            draws = _joined(old.draws, runs)
             self._nodes = _joined(nodes, runs)
             self._nodes[slots] = new["node"]
             if renumbered is not None:
@@ -60,10 +70,26 @@ class DrawListEditor:
         _renumber(draws["geometry"], moved_geometries, len(old.geometries))
         _renumber(draws["maps"], moved_maps, len(old.maps))
         draws[slots] = new
-        packed = b"".join([draw.material for *_, draw in rows])
-        materials[slots] = np.frombuffer(packed, np.float32).reshape(-1, MATERIAL_SIZE)
+        materials = _edited(old.materials, runs, slots, [draw.material for *_, draw in rows])
 
-        self.draw_list = DrawList(draws, materials, self._geometries.table, self._maps.table)
+        extensions = old.extensions[:0]
+        if (len(old.extensions) or any(draw.flags & EXTENDED for *_, draw in rows)) and (
+            draws["flags"] & EXTENDED
+        ).any():
+            before = old.extensions if len(old.extensions) else _rows([NO_EXTENSIONS * len(old.draws)], EXTENSION_SIZE)
+            extensions = _edited(before, runs, slots, [draw.extensions for *_, draw in rows])
+        self.draw_list = DrawList(draws, materials, self._geometries.table, self._maps.table, extensions)
+
+
+def _edited(old: np.ndarray, runs: list[slice], slots: Any, packed: list[bytes]) -> np.ndarray:
+    """A table of floats: some `runs` of the old one, with new rows at `slots`. With no runs, all rows are new."""
+    table = _joined(old, runs) if runs else np.empty((len(packed), old.shape[1]), np.float32)
+    table[slots] = _rows(packed, old.shape[1])
+    return table
+
+
+def _rows(packed: list[bytes], size: int) -> np.ndarray:
+    return np.frombuffer(b"".join(packed), np.float32).reshape(-1, size)
 
 
 def _merged(nodes: np.ndarray, dropped: list[int], arriving: list[int]) -> tuple[list[slice], list[int]]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from marey.scene.color import BLACK, Color
-from marey.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight
+from marey.scene.lights import AmbientLight, DirectionalLight, EnvironmentLight, Light, PointLight, SpotLight
+from marey.scene.panorama import Panorama
 
 Triple = tuple[float, ...]
 
@@ -27,6 +28,10 @@ class PunctualLight(NamedTuple):
     range: float = math.inf
     outer_angle: float | None = None
     inner_angle: float = 0.0
+    radius: float = 0.0
+    """Of a light with a position."""
+    angle: float | None = None
+    """The angular diameter of a directional light, if it was given."""
 
     @property
     def cone(self) -> tuple[float, float]:
@@ -37,10 +42,27 @@ class PunctualLight(NamedTuple):
         return scale, -scale * math.cos(self.outer_angle)
 
 
+class Environment(NamedTuple):
+    """An `EnvironmentLight`."""
+
+    panorama: Panorama
+    radiance: Color
+    """It multiplies the panorama."""
+    world_from_panorama: Triple
+    """A rotation, perhaps mirrored: a 3x3 matrix, row by row."""
+    backdrop: bool
+
+    @staticmethod
+    def of(light: EnvironmentLight, world_matrix: np.ndarray) -> "Environment":
+        left, _, right = np.linalg.svd(world_matrix[:3, :3])
+        return Environment(light.source, light.radiance, tuple((left @ right).ravel().tolist()), light.backdrop)
+
+
 class Lighting(NamedTuple):
     sky: Color
     ground: Color
     lights: tuple[PunctualLight, ...]
+    environment: Environment | None = None
 
 
 def _unit(*vector: float) -> Triple:
@@ -68,16 +90,30 @@ def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -
     for light, (_, _, back, place) in zip(lights, matrices[:, :3].transpose(0, 2, 1).tolist(), strict=True):
         direction = _unit(*(-part for part in back))
         if isinstance(light, DirectionalLight):
-            punctual.append(PunctualLight(light.radiance, direction, light.shadows))
+            punctual.append(PunctualLight(light.radiance, direction, light.shadows, angle=light.angle))
         elif isinstance(light, PointLight):
-            punctual.append(PunctualLight(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST)))
+            bulb = PunctualLight(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST))
+            punctual.append(bulb._replace(radius=light.radius))
         elif isinstance(light, SpotLight):
-            reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle
+            reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle, light.radius
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, tuple(place), *reach))
     sky, ground = _sum([light.radiance for light in ambient]), _sum([light.ground_radiance for light in ambient])
-    if not ambient and not complete:
-        sky, ground, _ = STUDIO_LIGHTING
-    return Lighting(sky, ground, tuple(light for light in punctual if any(light.radiance)))
+    environment = _environment_of(lights, matrices)
+    if not (ambient or environment or complete):
+        sky, ground = STUDIO_LIGHTING.sky, STUDIO_LIGHTING.ground
+    return Lighting(sky, ground, tuple(light for light in punctual if any(light.radiance)), environment)
+
+
+def _environment_of(lights: Sequence[Light], matrices: np.ndarray) -> Environment | None:
+    found = [
+        Environment.of(light, matrices[n]) for n, light in enumerate(lights) if isinstance(light, EnvironmentLight)
+    ]
+    if len(found) > 1:
+        raise ValueError(
+            f"the subject has {len(found)} environment lights, and a picture has room for one: "
+            "set visible = False on the others, or add an AmbientLight for more light from all around"
+        )
+    return found[0] if found else None
 
 
 def _sum(colors: list[Color]) -> Color:

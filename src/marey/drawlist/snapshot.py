@@ -99,6 +99,17 @@ def _floor_color(backdrop: Color) -> Color:
     return linear_rgb(tuple(0.2 + 0.7 * channel for channel in backdrop[:3]))
 
 
+class Tone(NamedTuple):
+    """How light becomes a picture. A plain background or a photograph is left as it is."""
+
+    gain: float = 1.0
+    neutral: bool = False
+    """Whether Khronos's PBR Neutral curve follows the gain. If not, light past white is cut off."""
+
+
+AS_IT_IS = Tone()
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """A scene at one instant. From frame to frame, all but `matrices` are the same objects until they are edited."""
@@ -113,6 +124,7 @@ class Snapshot:
     """Labels and captions, each with its row of `matrices`."""
     wants_floor: bool
     """Whether it wants a helper floor: it is not a `Scene`, has no floor, and has a background to stand before."""
+    tone: Tone = AS_IT_IS
 
     def boxes(self, flag: int = SENSOR_PASS) -> Floats:
         """(..., D, 4, 4): the matrices that take `CUBE` onto a world box around each draw that has `flag`."""

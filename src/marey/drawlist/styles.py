@@ -1,8 +1,11 @@
 """From a mesh in some style, or from lines or points, to the draws that show it."""
 
+from weakref import WeakKeyDictionary
+
 from marey.drawlist.draws import (
     COLOR_PASS,
     DOUBLE_SIDED,
+    EXTENDED,
     FLAT,
     HOLD_OUT,
     SENSOR_ALPHA,
@@ -10,17 +13,20 @@ from marey.drawlist.draws import (
     SHADOW_ALPHA,
     SHADOW_PASS,
     STROKE,
+    TRANSMISSIVE,
     TRANSPARENT,
     VARYING_ALPHA,
     Draw,
     MaterialMaps,
+    pack_extensions,
     pack_material,
 )
 from marey.drawlist.geometry import BufferGeometry, edges_of, strokes_of, triangles_of
 from marey.scene.color import Color
 from marey.scene.geometry.shape import Shape
-from marey.scene.material import FrozenMaterial
+from marey.scene.material import Extensions, FrozenMaterial
 from marey.scene.strokes import FrozenStroke
+from marey.scene.texture import Bitmap, Texture, as_bitmap
 
 _NO_TEXTURES = (None,) * 5
 _WIRE_WIDTH = 1.0
@@ -29,13 +35,17 @@ _WIRE_ON_PAPER = 0.06
 _EDGE_SHADE = 0.1
 _CUTOFF_SLACK = 1 - 1e-5
 """An alpha that equals the cut-off passes, however filtering has rounded it."""
+_IN_ALPHA = 5, 8
+"""Among a material's textures, glTF keeps specular and sheen roughness in the alpha."""
+
+_alphas: WeakKeyDictionary[Bitmap, Bitmap] = WeakKeyDictionary()
 
 
 def mesh_draws(shape: Shape, material: FrozenMaterial, style: str, light_background: bool) -> list[Draw]:
     surface = _surface(triangles_of(shape), material, FLAT if style == "flat" else 0)
     if style in ("solid", "flat") or not surface.flags & COLOR_PASS:
         return [surface]
-    blends = material.alpha_mode == "blend" or surface.flags & (TRANSPARENT | VARYING_ALPHA) == TRANSPARENT
+    blends = material.alpha_mode == "blend" or (material.alpha_mode == "opaque" and material.opacity < 1)
     color, opacity = material.color, material.opacity if blends else None
     if style == "edges":
         return [surface, color_only(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
@@ -70,6 +80,8 @@ def _dimmed(color: Color, factor: float) -> Color:
 def _surface(geometry: BufferGeometry, material: FrozenMaterial, flags: int) -> Draw:
     uv_sets, colors = len(geometry.connectivity.uv_sets), geometry.connectivity.colors
     textures = tuple(texture if texture and texture.uv_set < uv_sets else None for texture in material.textures)
+    if len(textures) > len(_NO_TEXTURES):
+        textures = tuple(_alpha_of(each) if each and kind in _IN_ALPHA else each for kind, each in enumerate(textures))
     masked = material.alpha_mode == "mask"
     varying = material.alpha_mode != "opaque" and (
         geometry.connectivity.fades or bool(textures[0] and textures[0].image.has_alpha)
@@ -88,7 +100,23 @@ def _surface(geometry: BufferGeometry, material: FrozenMaterial, flags: int) -> 
     constants = pack_material(
         material.color, alpha, material.metallic, material.roughness, True, not material.unlit, material.emissive
     )
-    return Draw(geometry, flags, constants, maps)
+    draw = Draw(geometry, flags, constants, maps)
+    return _extended(draw, material.extensions) if material.extensions else draw
+
+
+def _extended(draw: Draw, extensions: Extensions) -> Draw:
+    if extensions.thickness is None:
+        low, high = draw.geometry.bounds
+        extensions = extensions._replace(thickness=min(high - low))
+    flags = EXTENDED | (TRANSMISSIVE | TRANSPARENT) * (extensions.transmission > 0)
+    return draw._replace(flags=draw.flags | flags, extensions=pack_extensions(extensions))
+
+
+def _alpha_of(texture: Texture) -> Texture:
+    """A grey texture of another's alpha."""
+    if texture.image not in _alphas:
+        _alphas[texture.image] = as_bitmap(texture.image.pixels[..., 3])
+    return Texture(**vars(texture) | {"image": _alphas[texture.image]})
 
 
 def _stroke(geometry: BufferGeometry, color: Color, opacity: float | None, width: float) -> Draw:

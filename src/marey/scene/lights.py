@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import ClassVar, Unpack
+from typing import Any, ClassVar, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -12,11 +12,13 @@ from marey.scene.color import WHITE, Color, ColorLike, as_opaque, linear_rgb
 from marey.scene.drawable import Placement
 from marey.scene.edits import Setting, between, flag, not_negative, optional, positive_or_endless
 from marey.scene.graph.node import Node
+from marey.scene.panorama import as_panorama
 
 LAMP_INTENSITY = 8.0
 """The default for point and spot lights, which suits one that hangs about three metres from its subject."""
 
 _cone_angle = between(0, math.pi / 2, "an angle from 0 to pi / 2 radians, measured from the axis")
+_sun_angle = between(0, math.pi / 2, "an angle from 0 to pi / 2 radians")
 
 
 class Light(Node):
@@ -33,6 +35,7 @@ class Light(Node):
         "direction target": "only a DirectionalLight or a SpotLight is aimed, by direction or look_at(...)",
         "range distance": "only a PointLight or a SpotLight has a range",
         "inner_angle outer_angle": "only a SpotLight has a cone",
+        "radius size": "only a PointLight or a SpotLight has a radius; a DirectionalLight has an angle",
         "ground_color": "only an AmbientLight has that",
     }
 
@@ -69,7 +72,12 @@ class AimedLight(Light):
 
 
 class DirectionalLight(AimedLight):
-    """Parallel rays, like the sun's. `direction` is the way they travel: straight down unless the light is turned."""
+    """Parallel rays, like the sun's. `direction` is the way they travel: straight down unless the light is turned.
+
+    `angle` is how wide its disc looks, in radians, which softens shadows. The sun's is 0.009. None leaves it to marey.
+    """
+
+    angle = Setting(optional(_sun_angle))
 
     def __init__(
         self,
@@ -77,18 +85,21 @@ class DirectionalLight(AimedLight):
         *,
         color: ColorLike = WHITE,
         intensity: float = 0.85,
+        angle: float | None = None,
         shadows: bool = True,
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__(color, intensity, **placement)
         self._aim(direction, placement)
+        self.angle = angle
         self.shadows = shadows
 
 
 class PointLight(Light):
-    """A bulb, whose light falls with the square of distance and fades to nothing at `range`. It casts no shadows."""
+    """A bulb of some `radius`, whose light falls with the square of distance and fades to nothing at `range`."""
 
     range = Setting(positive_or_endless)
+    radius = Setting(not_negative)
 
     def __init__(
         self,
@@ -96,10 +107,12 @@ class PointLight(Light):
         color: ColorLike = WHITE,
         intensity: float = LAMP_INTENSITY,
         range: float = math.inf,
+        radius: float = 0.0,
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__(color, intensity, **placement)
         self.range = range
+        self.radius = radius
 
 
 class SpotLight(AimedLight):
@@ -109,6 +122,7 @@ class SpotLight(AimedLight):
     """
 
     range = Setting(positive_or_endless)
+    radius = Setting(not_negative)
     outer_angle = Setting(_cone_angle)
     _inner_angle = Setting(lambda angle, _: None if angle is None else _cone_angle(angle, "inner_angle"))
 
@@ -119,6 +133,7 @@ class SpotLight(AimedLight):
         color: ColorLike = WHITE,
         intensity: float = LAMP_INTENSITY,
         range: float = math.inf,
+        radius: float = 0.0,
         inner_angle: float | None = None,
         outer_angle: float = math.pi / 4,
         shadows: bool = True,
@@ -127,6 +142,7 @@ class SpotLight(AimedLight):
         super().__init__(color, intensity, **placement)
         self._aim(direction, placement)
         self.range = range
+        self.radius = radius
         self.inner_angle = inner_angle
         self.outer_angle = outer_angle
         self.shadows = shadows
@@ -160,3 +176,28 @@ class AmbientLight(Light):
     @property
     def ground_radiance(self) -> Color:
         return linear_rgb(self.ground_color or self.color, self.intensity)
+
+
+class EnvironmentLight(Light):
+    """Light from distant surroundings, which polished surfaces reflect. Turning the node turns them.
+
+    `source` is "studio", "overcast" or "sunset"; a colour; or a panorama in latitude and longitude, with +Z at its top
+    and +X in its middle. That is an HDR or EXR file, an (H, W, 3) array of linear floats, or an ordinary picture.
+    With `backdrop`, the surroundings show in place of the background. `color` tints them.
+    """
+
+    source = Setting(as_panorama)
+    backdrop = Setting(flag)
+
+    def __init__(
+        self,
+        source: Any = "studio",
+        *,
+        color: ColorLike = WHITE,
+        intensity: float = 1.0,
+        backdrop: bool = False,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(color, intensity, **placement)
+        self.source = source
+        self.backdrop = backdrop

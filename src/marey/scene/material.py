@@ -1,5 +1,6 @@
 """How a surface looks: glTF's metallic-roughness model."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -7,9 +8,59 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from marey.scene.attributes import Guarded
-from marey.scene.color import BLACK, LIGHT_GREY, WHITE, Color, ColorLike, alpha_of, as_color, as_opaque, linear_rgb
-from marey.scene.edits import Setting, finite, flag, fraction, not_negative, one_of
+from marey.scene.color import (
+    BLACK,
+    LIGHT_GREY,
+    WHITE,
+    Color,
+    ColorLike,
+    alpha_of,
+    as_color,
+    as_opaque,
+    linear_rgb,
+    to_srgb,
+)
+from marey.scene.edits import (
+    Setting,
+    between,
+    finite,
+    flag,
+    fraction,
+    not_negative,
+    one_of,
+    optional,
+    positive_or_endless,
+)
 from marey.scene.texture import ImageLike, Texture, as_texture
+
+MOST_IOR = 1000.0
+_PLAIN = 1.0, WHITE, BLACK, 0.0, 0.0, 1.5
+"""The specular, specular colour, sheen, clearcoat, transmission and ior of the metallic-roughness model."""
+
+
+class Extensions(NamedTuple):
+    """What glTF's KHR_materials extensions add to the metallic-roughness model, in linear light."""
+
+    f0: Color
+    """What a non-metal reflects at normal incidence, from its `ior` and its specular colour."""
+    specular: float
+    sheen: Color
+    sheen_roughness: float
+    clearcoat: float
+    clearcoat_roughness: float
+    transmission: float
+    ior: float
+    absorption: Color
+    """The coefficients of Beer's law, for each unit of distance in the world."""
+    thickness: float | None
+
+
+def _as_sheen(value: Any, name: str) -> Color:
+    return (
+        (float(to_srgb(fraction(value, name))),) * 3
+        if isinstance(value, int | float | np.number)
+        else as_opaque(value, name)
+    )
 
 
 class FrozenMaterial(NamedTuple):
@@ -27,7 +78,10 @@ class FrozenMaterial(NamedTuple):
     normal_scale: float
     occlusion_strength: float
     textures: tuple[Texture | None, ...]
-    """Colour, metallic-roughness, normal, emissive and occlusion."""
+    """Colour, metallic-roughness, normal, emissive and occlusion. If an extension has a texture, then also specular,
+    specular colour, sheen, sheen roughness, clearcoat, clearcoat roughness and transmission."""
+    extensions: Extensions | None
+    """None if they would change nothing."""
 
 
 class Material(Guarded):
@@ -38,6 +92,11 @@ class Material(Guarded):
 
     `alpha_mode` is "opaque" (only `opacity` counts), "mask" (cut away where alpha is under `alpha_cutoff`) or "blend".
     None blends if `opacity`, `color` or `texture` lets light through.
+
+    The arguments from `specular` on are glTF's extensions. `specular` and `specular_color` scale what a non-metal
+    reflects, and 0 makes it Lambertian. `sheen`, a colour or a strength, is cloth's bloom. `clearcoat` is a varnish.
+    `transmission` makes glass, which bends light by `ior`, and leaves `attenuation_color` of it after
+    `attenuation_distance`. A `thickness` of 0 makes the glass a thin wall, which does neither; None is the mesh's own.
     """
 
     name: str | None
@@ -58,6 +117,24 @@ class Material(Guarded):
     occlusion_strength = Setting(fraction, "frozen")
     alpha_mode: Setting[str | None] = Setting(one_of(None, "opaque", "mask", "blend"), "frozen")
     alpha_cutoff = Setting(not_negative, "frozen")
+    specular = Setting(fraction, "frozen")
+    specular_texture = Setting(as_texture, "frozen")
+    specular_color = Setting(as_opaque, "frozen")
+    specular_color_texture = Setting(as_texture, "frozen")
+    sheen = Setting(_as_sheen, "frozen")
+    sheen_texture = Setting(as_texture, "frozen")
+    sheen_roughness = Setting(fraction, "frozen")
+    sheen_roughness_texture = Setting(as_texture, "frozen")
+    clearcoat = Setting(fraction, "frozen")
+    clearcoat_texture = Setting(as_texture, "frozen")
+    clearcoat_roughness = Setting(fraction, "frozen")
+    clearcoat_roughness_texture = Setting(as_texture, "frozen")
+    transmission = Setting(fraction, "frozen")
+    transmission_texture = Setting(as_texture, "frozen")
+    ior = Setting(between(1, MOST_IOR, f"a refractive index from 1 to {MOST_IOR:g}"), "frozen")
+    thickness = Setting(optional(not_negative), "frozen")
+    attenuation_color = Setting(as_opaque, "frozen")
+    attenuation_distance = Setting(positive_or_endless, "frozen")
     _refused: ClassVar[Mapping[str, str]] = {
         "alpha transparency transparent": "assign opacity",
         "diffuse albedo base_color rgba": "assign color",
@@ -86,6 +163,24 @@ class Material(Guarded):
         occlusion_strength: float = 1.0,
         alpha_mode: str | None = None,
         alpha_cutoff: float = 0.5,
+        specular: float = 1.0,
+        specular_texture: Texture | ImageLike | None = None,
+        specular_color: ColorLike = WHITE,
+        specular_color_texture: Texture | ImageLike | None = None,
+        sheen: ColorLike | float | None = None,
+        sheen_texture: Texture | ImageLike | None = None,
+        sheen_roughness: float | None = None,
+        sheen_roughness_texture: Texture | ImageLike | None = None,
+        clearcoat: float | None = None,
+        clearcoat_texture: Texture | ImageLike | None = None,
+        clearcoat_roughness: float | None = None,
+        clearcoat_roughness_texture: Texture | ImageLike | None = None,
+        transmission: float | None = None,
+        transmission_texture: Texture | ImageLike | None = None,
+        ior: float = 1.5,
+        thickness: float | None = None,
+        attenuation_color: ColorLike = WHITE,
+        attenuation_distance: float = 1.0,
         name: str | None = None,
     ) -> None:
         self.name = name
@@ -106,6 +201,24 @@ class Material(Guarded):
         self.occlusion_strength = occlusion_strength
         self.alpha_mode = alpha_mode
         self.alpha_cutoff = alpha_cutoff
+        self.specular = specular
+        self.specular_texture = specular_texture
+        self.specular_color = specular_color
+        self.specular_color_texture = specular_color_texture
+        self.sheen = _factor(sheen, BLACK, sheen_texture, WHITE)
+        self.sheen_texture = sheen_texture
+        self.sheen_roughness = _factor(sheen_roughness, 0.5, sheen_roughness_texture, 1.0)
+        self.sheen_roughness_texture = sheen_roughness_texture
+        self.clearcoat = _factor(clearcoat, 0.0, clearcoat_texture, 1.0)
+        self.clearcoat_texture = clearcoat_texture
+        self.clearcoat_roughness = _factor(clearcoat_roughness, 0.0, clearcoat_roughness_texture, 1.0)
+        self.clearcoat_roughness_texture = clearcoat_roughness_texture
+        self.transmission = _factor(transmission, 0.0, transmission_texture, 1.0)
+        self.transmission_texture = transmission_texture
+        self.ior = ior
+        self.thickness = thickness
+        self.attenuation_color = attenuation_color
+        self.attenuation_distance = attenuation_distance
 
     @classmethod
     def from_phong(
@@ -146,6 +259,24 @@ class Material(Guarded):
         """A frozen snapshot, which is the same object until the next edit."""
         opacity = self.opacity * alpha_of(self.color)
         see_through = opacity < 1 or (self.texture is not None and self.texture.image.has_alpha)
+        more_textures = (
+            self.specular_texture,
+            self.specular_color_texture,
+            self.sheen_texture,
+            self.sheen_roughness_texture,
+            self.clearcoat_texture,
+            self.clearcoat_roughness_texture,
+            self.transmission_texture,
+        )
+        textured = any(more_textures)
+        plain = (
+            self.specular,
+            self.specular_color[:3],
+            self.sheen[:3],
+            self.clearcoat,
+            self.transmission,
+            self.ior,
+        ) == _PLAIN
         return FrozenMaterial(
             linear_rgb(self.color),
             opacity,
@@ -164,7 +295,24 @@ class Material(Guarded):
                 self.normal_texture,
                 self.emissive_texture,
                 self.occlusion_texture,
+                *(more_textures if textured else ()),
             ),
+            None if self.unlit or (plain and not textured) else self._extensions(),
+        )
+
+    def _extensions(self) -> Extensions:
+        left = linear_rgb(self.attenuation_color)
+        return Extensions(
+            linear_rgb(self.specular_color, ((self.ior - 1) / (self.ior + 1)) ** 2),
+            self.specular,
+            linear_rgb(self.sheen),
+            self.sheen_roughness,
+            self.clearcoat,
+            self.clearcoat_roughness,
+            self.transmission,
+            self.ior,
+            tuple(min(-math.log(max(share, 1e-9)) / self.attenuation_distance, 1e15) for share in left),
+            self.thickness,
         )
 
     def copy(self) -> "Material":

@@ -1,0 +1,118 @@
+"""The light that arrives from every direction, as a picture in latitude and longitude."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from marey import limits
+from marey.files import expanded
+from marey.inputs import note_read
+from marey.maths.arrays import frozen
+from marey.scene.background import names_a_file
+from marey.scene.color import as_opaque, linear_rgb, to_linear
+from marey.scene.skies import SKIES
+from marey.scene.texture import as_bitmap
+
+BRIGHTEST = 1e9
+"""The most radiance that a panorama holds, so that sums of squares fit float32. The sun is about 1e5."""
+
+_DEMUXERS = {b"#?": "hdr_pipe", b"v/": "exr_pipe"}
+_LARGEST_HALF = 65504
+_SKY_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panorama:
+    """Read-only (H, W, 3) float32 `pixels` of linear radiance. `as_panorama` makes one.
+
+    The top row is toward +Z. The middle column is toward +X, and the one a quarter of the way across toward +Y.
+    """
+
+    pixels: NDArray[np.float32]
+
+    def __repr__(self) -> str:
+        return f"<Panorama {self.pixels.shape[1]}x{self.pixels.shape[0]}>"
+
+
+def as_panorama(source: Any, name: str = "source") -> Panorama:
+    """From the name of a sky, a colour, a file, a Pillow image, or an array of linear floats or of sRGB bytes."""
+    if isinstance(source, Panorama):
+        return source
+    if isinstance(source, str) and not names_a_file(source):
+        if (sky := source.strip().lower()) in SKIES:
+            return _sky(sky)
+        try:
+            source = as_opaque(source, name)
+        except ValueError:
+            wanted = f"{', '.join(map(repr, SKIES))}, an opaque colour, or an HDR or EXR file"
+            raise ValueError(f"{name} must be {wanted}, not {source!r}") from None
+    if isinstance(source, str | os.PathLike):
+        pixels = _read(source)
+    elif hasattr(source, "getbands") or (getattr(source, "dtype", None) == np.uint8 and source.ndim > 1):
+        pixels = _from_srgb(source, name)
+    elif np.ndim(source) < 2:
+        pixels = np.array([[linear_rgb(as_opaque(source, name))]])
+    else:
+        pixels = _from_floats(np.asarray(source), name)
+    return Panorama(frozen(np.array(pixels, np.float32, order="C")))
+
+
+def directions_of(height: int, width: int) -> NDArray[np.float32]:
+    """(H, W, 3): the unit vector through the centre of each pixel of a panorama."""
+    polar = ((np.arange(height, dtype=np.float32) + 0.5) * (np.pi / height))[:, None]
+    azimuth = np.pi - (np.arange(width, dtype=np.float32) + 0.5) * (2 * np.pi / width)
+    parts = np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)
+    return np.stack(np.broadcast_arrays(*parts), axis=-1)
+
+
+@cache
+def _sky(name: str) -> Panorama:
+    return as_panorama(SKIES[name](directions_of(_SKY_ROWS, 2 * _SKY_ROWS)))
+
+
+def _from_srgb(image: Any, name: str) -> NDArray[np.float32]:
+    return to_linear(np.arange(256) / 255).astype(np.float32)[as_bitmap(image, name).pixels[..., :3]]
+
+
+def _from_floats(array: np.ndarray, name: str) -> np.ndarray:
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold linear radiance as floats, or sRGB as uint8, not {array.dtype.name} values")
+    if array.shape[2:] not in ((), (1,), (3,), (4,)) or not array.size:
+        raise ValueError(f"{name} must have shape (H, W) or (H, W, 3), not {array.shape}")
+    pixels = np.broadcast_to(np.atleast_3d(array)[..., :3], (*array.shape[:2], 3))
+    if not (pixels.min() >= 0 and pixels.max() <= BRIGHTEST):
+        raise ValueError(f"{name} must hold numbers from 0 to {BRIGHTEST:g}, not {pixels.min()} to {pixels.max()}")
+    return pixels
+
+
+def _read(path: str | os.PathLike[str]) -> np.ndarray:
+    note_read(place := expanded(path))
+    with place.open("rb") as file:
+        if (demuxer := _DEMUXERS.get(file.read(2))) is None:
+            try:
+                return _from_srgb(path, "a panorama")
+            except ValueError as error:
+                raise ValueError(f"{error}. Nor is it an HDR or EXR file") from None
+        import av
+
+        file.seek(0)
+        options = {"frame_size": str(os.fstat(file.fileno()).st_size), "max_pixels": str(limits.TEXTURE_SIDE**2 // 2)}
+        try:
+            with av.open(file, "r", demuxer, options) as container:
+                pixels = _planes_of(next(container.decode(video=0)))
+        except (av.FFmpegError, StopIteration):
+            raise ValueError(f"cannot read the panorama {os.fspath(path)}: it is damaged, or too large") from None
+    # Real files hold small negative numbers from conversions of colour, and infinity where the sun overflowed.
+    return np.nan_to_num(pixels, copy=False, posinf=_LARGEST_HALF).clip(0, BRIGHTEST)
+
+
+def _planes_of(frame: Any) -> np.ndarray:
+    """A frame of floats, untouched. FFmpeg's own conversions would cut off all that is brighter than white."""
+    kind = np.dtype(f"{'>' if frame.format.is_big_endian else '<'}f{frame.format.components[0].bits // 8}")
+    planes = [np.frombuffer(plane, kind).reshape(frame.height, -1)[:, : frame.width] for plane in frame.planes]
+    green, blue, red = planes[:3] if len(planes) >= 3 else planes[:1] * 3
+    return np.stack([red, green, blue], axis=-1, dtype=np.float32)

@@ -1,0 +1,84 @@
+"""The surroundings that marey computes. Each gives linear radiance for unit vectors (..., 3), with +Z up.
+
+They are lit for a camera on the side of +X and -Y, and leave a white matte surface just under white.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from marey.scene.color import Color
+
+
+def studio(directions: np.ndarray) -> np.ndarray:
+    """A grey room with a pale floor: a warm key softbox, a cool fill, a panel overhead and two strips for the rim."""
+    room = _by_height(directions, (-1, -0.25, -0.03, 0.03, 0.45, 1), (0.30, 0.27, 0.17, 0.07, 0.16, 0.24))
+    return (
+        room * np.float32((0.97, 1, 1.04))
+        + _softbox(directions, (-5, 48), (17, 15), (7.2, 6.9, 6.4))
+        + _softbox(directions, (-112, 16), (22, 20), (1.25, 1.35, 1.5))
+        + _softbox(directions, (170, 72), (30, 10), (1.3, 1.3, 1.3))
+        + _softbox(directions, (88, 18), (5, 28), (4.2, 4.3, 4.6))
+        + _softbox(directions, (178, 18), (5, 28), (3.2, 3.2, 3.2))
+    )
+
+
+def overcast(directions: np.ndarray) -> np.ndarray:
+    """The CIE's overcast sky (ISO 15469), three times as bright overhead as at the horizon, with a veiled sun."""
+    sky = _by_height(directions, (0, 1), (0.3, 0.9)) * np.float32((0.95, 1, 1.08))
+    sky += _glow(directions, (-10, 52), 22, (0.95, 0.88, 0.74))
+    ground = _by_height(directions, (-1, -0.1, 0), (0.17, 0.15, 0.11)) * np.float32((1.03, 1, 0.92))
+    return _at_horizon(directions, sky, ground)
+
+
+def sunset(directions: np.ndarray) -> np.ndarray:
+    """A low orange sun under a blue sky."""
+    sun = (10, 16)
+    colors = (0.62, 0.40, 0.34), (0.50, 0.40, 0.46), (0.27, 0.33, 0.54), (0.16, 0.24, 0.48), (0.11, 0.18, 0.40)
+    sky = _by_height(directions, (0, 0.1, 0.3, 0.6, 1), colors)
+    haze = _by_height(directions, (0, 0.15, 0.5, 1), (1, 0.7, 0.15, 0))
+    sky += haze * _glow(directions, sun, 48, (0.9, 0.32, 0.02)) + _glow(directions, sun, 9, (1.4, 0.7, 0.2))
+    sky += _glow(directions, sun, 1.2, (1250, 740, 330))
+    ground = _by_height(directions, (-1, -0.1, 0), ((0.11, 0.09, 0.09), (0.13, 0.10, 0.10), (0.20, 0.14, 0.14)))
+    return _at_horizon(directions, sky, ground)
+
+
+SKIES: dict[str, Callable[[np.ndarray], np.ndarray]] = {sky.__name__: sky for sky in (studio, overcast, sunset)}
+
+
+def _by_height(directions: np.ndarray, heights: Sequence[float], values: Sequence[float | Color]) -> np.ndarray:
+    channels = np.reshape(values, (len(heights), -1)).T
+    return np.stack([np.interp(directions[..., 2], heights, each) for each in channels], axis=-1, dtype=np.float32)
+
+
+def _at_horizon(directions: np.ndarray, sky: np.ndarray, ground: np.ndarray) -> np.ndarray:
+    return ground + (sky - ground) * _smoothstep(directions[..., 2:] / 0.03 + 0.5)
+
+
+def _softbox(directions: np.ndarray, place: Sequence[float], halves: Sequence[float], color: Color) -> np.ndarray:
+    """A rectangle with soft edges, a little brighter in its middle. `halves` are its half angles, in degrees."""
+    ahead, right, up = np.moveaxis(directions @ _axes(place).T, -1, 0)
+    x, y = (
+        abs(part) / np.maximum(ahead, 1e-3) / np.tan(np.radians(half))
+        for part, half in zip((right, up), halves, strict=True)
+    )
+    shape = _smoothstep(3.5 - 3 * x) * _smoothstep(3.5 - 3 * y) / (1 + 0.2 * (x * x + y * y))
+    return shape[..., None].astype(np.float32) * np.float32(color)
+
+
+def _glow(directions: np.ndarray, place: Sequence[float], width: float, color: Color) -> np.ndarray:
+    """A spherical Gaussian, whose standard deviation is `width` degrees."""
+    exponent = (directions @ _axes(place)[0] - 1) / np.float32(np.radians(width) ** 2)
+    return np.exp(np.maximum(exponent, -50))[..., None] * np.float32(color)
+
+
+def _axes(place: Sequence[float]) -> np.ndarray:
+    """Rows that point ahead, sideways and up, toward an azimuth from +X and an elevation, in degrees."""
+    (cos_a, cos_e), (sin_a, sin_e) = np.cos(np.radians(place)), np.sin(np.radians(place))
+    rows = (cos_a * cos_e, sin_a * cos_e, sin_e), (-sin_a, cos_a, 0), (-cos_a * sin_e, -sin_a * sin_e, cos_e)
+    return np.array(rows, np.float32)
+
+
+def _smoothstep(x: np.ndarray) -> np.ndarray:
+    x = x.clip(0, 1)
+    return x * x * (3 - 2 * x)
