@@ -98,7 +98,7 @@ def height_field(model: Any, number: int) -> Triangles:
     x, y = np.meshgrid(np.linspace(-half_x, half_x, columns), np.linspace(-half_y, half_y, rows))
     z = model.hfield_data[start : start + rows * columns].reshape(rows, columns) * height
     top = _vertices(x, y, z, 0, 0, 1, (1 + x / half_x) / 2, (1 - y / half_y) / 2)
-    parts = [_sheet(top[::-1], -1)]
+    parts = [_sheet(np.rot90(top))]
     for rim in top[0], top[:, -1], top[-1, ::-1], top[::-1, 0]:
         wall = np.stack([rim, rim])
         wall[0, :, 2] = -base

@@ -21,14 +21,14 @@ def grid_of(intrinsics: Intrinsics) -> SampleGrid:
     """One grid, or N if the size is a pair of arrays."""
     if intrinsics.lens is not None:
         return _distorted(intrinsics)
-    return (_regular if isinstance(intrinsics.size[0], np.ndarray) else _known_regular)(intrinsics.size)
+    return (_regular if isinstance(intrinsics.size[0], np.ndarray) else regular_grid)(intrinsics.size)
 
 
 def _regular(size: Size) -> SampleGrid:
     return _grid(size, distorted=False, **_plain_tile())
 
 
-_known_regular = lru_cache(64)(_regular)
+regular_grid = lru_cache(64)(_regular)
 
 
 @lru_cache(1)

@@ -1,0 +1,91 @@
+"""Transparency in the order of the draws, whatever their depth.
+
+MuJoCo blends its see-through geoms from the first to the last, and then again from the last to the first. The second
+round is the first one seen from the other side, so each fragment is shaded once: it is painted over the undercoat, and
+also laid beneath what the second round has so far.
+"""
+
+from marey.backends.raster.classic.fragments import colors_of
+from marey.backends.raster.classic.layout import ADDITIVE, HAZE, ONCE, TWICE, canvas_at, look_at
+from marey.backends.raster.classic.painting import at_most_white, collect
+from marey.backends.raster.coverage.samples import cover_packet
+from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, TEXELS, Tile
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, any_lane, to_float, where
+from marey.jit.memory import load, load_many, read, store, write
+from marey.jit.stages import Stage, call
+from marey.jit.vectors import plus_scaled, scaled
+
+
+@Stage
+def draw_blended(tile: Tile) -> None:
+    """Finish a tile whose opaque packets are covered and whose see-through ones wait in `deferred`."""
+    look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
+    call(look.paint, tile)
+    for at in range(0, tile.pass_.samples * PIXELS, WIDTH):
+        store(tile.owners, at, NOBODY)
+    canvas.terms = 1
+    for slot in range(tile.deferred_count):
+        at = read(tile.deferred, slot)
+        number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
+        write(tile.winners, 2 * slot, number)
+        write(tile.winners, 2 * slot + 1, packet)
+        mode = ONCE if look.surfaces[number].flags & HAZE else look.blending
+        if slot and mode != canvas.mode:
+            _shade_all(tile)
+        canvas.mode, tile.claim_count = mode, 0
+        cover_packet(tile, number, packet, slot * WIDTH)
+        _grant_claims(tile, mode == ONCE)
+    _shade_all(tile)
+
+    for block in range(BLOCKS):
+        total = load_many(tile.light, block * TEXELS, 3)
+        for sample in range(4):
+            under = load_many(canvas.undercoat, (4 * block + sample) * TEXELS, 4)
+            total = plus_scaled(total, at_most_white(under[0:3]), under[3] * 0.25)
+        store(tile.light, block * TEXELS, at_most_white(total))
+
+
+@inline
+def _grant_claims(tile: Tile, hides: bool) -> None:
+    """A block gathers owners until one would cover another, so that small triangles share their fragments."""
+    for claim in range(tile.claim_count):
+        at, nearness = read(tile.claim_notes, 2 * claim), load(tile.claims, claim * WIDTH)
+        shows = nearness >= load(tile.nearness, at)
+        if any_lane(shows & (load(tile.owners, at) != NOBODY)):
+            _take(tile, (at & (PIXELS - 1)) >> 4)
+        store(tile.owners, at, where(shows, read(tile.claim_notes, 2 * claim + 1), load(tile.owners, at)))
+        if hides:
+            store(tile.nearness, at, where(shows, nearness, load(tile.nearness, at)))
+
+
+@inline
+def _take(tile: Tile, block: int) -> None:
+    collect(tile, block)
+    for sample in range(tile.pass_.samples):
+        store(tile.owners, sample * PIXELS + block * WIDTH, NOBODY)
+
+
+@inline
+def _shade_all(tile: Tile) -> None:
+    for block in range(BLOCKS):
+        _take(tile, block)
+    call(look_at(tile.view_.lighting).shade_batch, tile)
+
+
+@Stage
+def blend(tile: Tile) -> None:
+    """Blend the batch into the samples that it covers."""
+    canvas = canvas_at(tile.own)
+    for fragment in range(canvas.count):
+        block, samples = read(canvas.blocks, fragment), load(canvas.fragments, (2 * fragment + 1) * WIDTH)
+        alpha, _, red, green, blue = load_many(canvas.colors, colors_of(canvas, fragment), 5)
+        color, weight = at_most_white((red, green, blue)), to_float(0)
+        for sample in range(4):
+            at, share = (4 * block + sample) * TEXELS, where(samples & (1 << sample) != 0, alpha, 0)
+            under = load_many(canvas.undercoat, at, 4)
+            kept = under[0:3] if canvas.mode == ADDITIVE else scaled(under[0:3], 1 - share)
+            taken = under[3] * share if canvas.mode == TWICE else to_float(0)
+            store(canvas.undercoat, at, (*plus_scaled(kept, color, share), under[3] - taken))
+            weight += taken
+        store(tile.light, block * TEXELS, plus_scaled(load_many(tile.light, block * TEXELS, 3), color, weight * 0.25))

@@ -1,0 +1,176 @@
+"""The rasteriser, set up for the classic model. It owns the memory, and its caller's kernel fills in each frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from marey.backends.raster.classic import blending, fragments, lightmaps, painting, shadows, vertices
+from marey.backends.raster.classic.layout import (
+    BATCH,
+    LIGHTMAP,
+    MAIN_VIEW,
+    MIRROR_PASS,
+    MIRROR_VIEW,
+    MOST_LIGHTS,
+    SHADOW_VIEWS,
+    TERMS,
+    Canvas,
+    Look,
+)
+from marey.backends.raster.classic.wires import cover_wires
+from marey.backends.raster.coverage.sample_grid import regular_grid
+from marey.backends.raster.coverage.strokes import cover_strokes
+from marey.backends.raster.coverage.triangles import cover_triangles
+from marey.backends.raster.geometry.culling import cull
+from marey.backends.raster.geometry.precise_setup import set_up_precisely
+from marey.backends.raster.layout import (
+    BLOCKS,
+    PIXELS,
+    PRECISE,
+    SLICE,
+    SPILL,
+    TEXELS,
+    PassData,
+    SceneData,
+    Tile,
+    ViewData,
+)
+from marey.backends.raster.output.sensors import write_depth_and_ids
+from marey.backends.raster.tiles import draw_tiles
+from marey.backends.raster.workspace import reserve_survivors
+from marey.drawlist.draws import COLOR_PASS, DRAW, SHADOW_PASS, TRANSPARENT
+from marey.drawlist.snapshot import SAMPLE_PATTERNS
+from marey.jit.lanes import WIDTH
+from marey.jit.structs import aligned
+from marey.jit.thread_pool import ThreadPool
+from marey.maths.arrays import Size
+
+_OFFSETS = {samples: (SAMPLE_PATTERNS[samples] * (1, -1)).astype(np.float32) for samples in (1, 4)}
+"""OpenGL's y runs up."""
+_MOST_BANDS = 1 << 16
+_RUNS_PER_THREAD = 24
+
+
+class Tally(NamedTuple):
+    """What a frame has in it."""
+
+    draws: int
+    grids: int
+    shadows: int
+    blended: int
+    """Whether any draw is `TRANSPARENT`."""
+    strokes: int
+    wires: int
+
+
+class ClassicRasteriser:
+    """A frame is `look`, its views' `matrices`, `draws`, and `starts` as in `SceneData`."""
+
+    def __init__(self, threads: int) -> None:
+        self.scene, self.look = SceneData(), Look()
+        look, count = self.look, SHADOW_VIEWS + MOST_LIGHTS
+        look.reserve(eye=3, lens=4, lights=2 * MOST_LIGHTS, light_from_camera=12 * MOST_LIGHTS)
+        look.views = [ViewData(lighting=look.address, screen_from_world=np.zeros(12), serial=0) for _ in range(count)]
+        look.views[MIRROR_VIEW].reserve(clip=3)
+        stages = {"cover_triangles": cover_triangles, "set_up_precisely": set_up_precisely, "layered": TRANSPARENT}
+        shadow = PassData(shown=SHADOW_PASS, samples=1, offsets=_OFFSETS[1])
+        look.passes = [
+            PassData(shown=COLOR_PASS, resolve=painting.resolve, **stages),
+            PassData(shown=MIRROR_PASS, run_length=1, shade_layer=painting.paint, **stages),
+            *[shadow] * MOST_LIGHTS,
+        ]
+        look.cull, look.draw_tiles, look.cover_filled = cull, draw_tiles, cover_triangles
+        look.paint, look.shade_batch = painting.paint, painting.shade_batch
+        look.light_vertices, look.fill_lightmap = vertices.light_vertices, lightmaps.fill_lightmap
+        look.apply_textures, look.interpolate = fragments.apply_textures, fragments.interpolate
+
+        mirrors = [self._tile(MIRROR_VIEW, Canvas(mirrored=1)) for _ in range(threads)]
+        tiles = [self._tile(MAIN_VIEW, Canvas(mirror=mirror)) for mirror in mirrors]
+        self._tiles, self._pool, self._threads = tiles + mirrors, ThreadPool(tiles), threads
+        self._serial, self._slices = 0, 0
+        self._layout: tuple[object, ...] = ()
+        self._plan: tuple[object, ...] = ()
+        self.reserve(64)
+
+    def _tile(self, view: int, canvas: Canvas) -> Tile:
+        terms = 1 + MOST_LIGHTS
+        canvas.reserve(blocks=BATCH, fragments=2 * WIDTH * BATCH, needed=WIDTH * BATCH, texels=TEXELS * BATCH)
+        canvas.reserve(cells=3 * WIDTH * BATCH, colors=(2 + 3 * terms) * WIDTH * BATCH, undercoat=4 * BLOCKS * TEXELS)
+        canvas.reserve(points=3 * WIDTH * BATCH, point_boxes=4 * (BATCH + WIDTH))
+        tile = Tile(scene=self.scene, view_=self.look.views[view], pass_=self.look.passes[view], own=canvas, band=-1)
+        tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
+        tile.reserve(pending=BLOCKS, nearness=4 * PIXELS, owners=4 * PIXELS)
+        tile.reserve(claims=4 * PIXELS * WIDTH, claim_notes=8 * PIXELS)
+        return tile
+
+    def reserve(self, draws: int) -> None:
+        """Make room for so many draws. Those that were there are lost."""
+        self.draws, self.starts = np.zeros(draws, DRAW), np.zeros(draws + 1, np.int64)
+        self.look.reserve(surfaces=draws, grids=draws)
+        upright = aligned(16 * draws, np.float64)
+        for number, view in enumerate(self.look.views):
+            view.matrices = aligned(16 * draws, np.float64) if number == MIRROR_VIEW else upright
+        self._layout = ()
+
+    def set_sizes(self, picture: Size, shadow_map: int) -> None:
+        """Views can be aimed once this is done."""
+        drawn = max(shadow_map - 2, 1)
+        for number, view in enumerate(self.look.views):
+            view.grid = regular_grid(picture if number < SHADOW_VIEWS else (drawn, drawn))
+        tiles = self.look.views[MAIN_VIEW].grid.tiles
+        self.look.passes[MAIN_VIEW].run_length = max(tiles // (_RUNS_PER_THREAD * self._threads), 1)
+
+    def draw(
+        self, tally: Tally, samples: int, color: np.ndarray | None, depth: np.ndarray | None, ids: np.ndarray | None
+    ) -> None:
+        """Fill the images that are given, top row first. `samples` is 1 or 4."""
+        look, view = self.look, self.look.views[MAIN_VIEW]
+        if (layout := (self.starts[: tally.draws + 1].tobytes(), tally)) != self._layout:
+            self._lay_out(tally)
+            self._layout = layout
+        if (plan := (tally[2:], samples, color is None, ids is None)) != self._plan:
+            self._choose_stages(tally, samples, color is not None, ids is not None)
+            self._plan = plan
+        view.serial = look.views[MIRROR_VIEW].serial = view.serial + _MOST_BANDS
+        images = [
+            each for each in ((view, "color", color), (look, "depth", depth), (view, "ids", ids)) if each[2] is not None
+        ]
+        for struct, name, image in images:
+            setattr(struct, name, image)
+        try:
+            self._pool.run(painting.prepare, 2 * tally.grids + self._slices)
+            self._pool.run(draw_tiles, -(-view.grid.tiles // look.passes[MAIN_VIEW].run_length))
+        finally:
+            for struct, name, _ in images:
+                delattr(struct, name)
+
+    def _lay_out(self, tally: Tally) -> None:
+        scene = self.scene
+        scene.draws, scene.starts = self.draws[: tally.draws], self.starts[: tally.draws + 1]
+        scene.slice_draws = scene.starts.searchsorted(np.arange(0, scene.starts[-1], SLICE), "right") - 1
+        self._slices = len(scene.slice_draws)
+        room = self._slices * SLICE
+        self.look.reserve(lightmaps=tally.grids * (tally.shadows + 2) * LIGHTMAP)
+        for view in self.look.views[: SHADOW_VIEWS + tally.shadows]:
+            reserve_survivors(view, tally.draws, room)
+        # Memory that is never touched costs nothing, so there is room for every packet to win.
+        for tile in self._tiles:
+            tile.reserve(band_spans=2 * room, band_packets=2 * room, slots=room, winners=2 * room, deferred=room)
+            tile.reserve(attributes=min(room, WIDTH * BATCH) * WIDTH * (TERMS + 4 + 4 * tally.shadows))
+            if len(vars(tile.own).get("places", ())) < room:
+                tile.own.places = np.zeros(room, np.int32)
+
+    def _choose_stages(self, tally: Tally, samples: int, has_color: bool, has_ids: bool) -> None:
+        """Those that a scene does not need are not compiled."""
+        look = self.look
+        if tally.shadows:
+            look.cast_shadows = shadows.cast_shadows
+        for pass_ in look.passes[:SHADOW_VIEWS]:
+            pass_.samples, pass_.offsets = samples, _OFFSETS[samples]
+            pass_.cover_triangles = cover_wires if tally.wires else cover_triangles
+            if tally.strokes:
+                pass_.cover_strokes = cover_strokes
+            if tally.blended:
+                pass_.draw_layers, look.blend = blending.draw_blended, blending.blend
+        look.passes[MAIN_VIEW].shade_layer = painting.paint if has_color else 0
+        look.passes[MAIN_VIEW].write_depth_and_ids = write_depth_and_ids if has_ids else 0

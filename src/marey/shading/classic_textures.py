@@ -1,0 +1,219 @@
+"""Textures as fixed-function OpenGL filters them: repeating pictures and seamless cube maps, with trilinear filtering.
+
+They are `Sampler`s. Each level of a cube map is its six faces one below another, each inside a border of the texels
+beyond its edges. A level is the bilinear reduction of the last, as `glGenerateMipmap` makes it.
+"""
+
+import numpy as np
+
+from marey.jit.compiler import inline
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    Ints,
+    Mask,
+    absolute,
+    any_lane,
+    float_bits,
+    floor,
+    iota,
+    lane,
+    lowest_lane,
+    maximum,
+    minimum,
+    sqrt,
+    to_float,
+    to_int,
+    where,
+)
+from marey.jit.memory import gather, read, store, write
+from marey.jit.stages import Stage
+from marey.jit.structs import Struct, array, integer, struct
+from marey.jit.vectors import Vector, either, plus, saturate
+from marey.shading.textures import BITS, WHITE, Sampler, bilinear_weights, blend, blend_texels, codes_of, fetch
+
+
+class _Source(Struct):
+    sampler = struct(Sampler)
+    pixels, codes = array(np.uint8), array(np.int32)
+    channels, faces = integer(), integer()
+    face_stride = integer()
+    """0 if all faces show one picture."""
+
+
+def flat_sampler(pixels: np.ndarray, srgb: bool) -> Sampler:
+    """From (H, W, 3) or (H, W, 4) bytes. If they are `srgb`, they are decoded to linear light."""
+    return _sampler(pixels[None], 1, srgb)
+
+
+def cube_sampler(pixels: np.ndarray) -> Sampler:
+    """From (6, N, N, 3) bytes in the order +x, -x, +y, -y, +z, -z, or from (1, N, N, 3) for all of them."""
+    return _sampler(pixels, 6, False)
+
+
+def _sampler(pixels: np.ndarray, faces: int, srgb: bool) -> Sampler:
+    pictures, height, width, channels = pixels.shape
+    sizes = np.maximum(np.array([width, height]) >> np.arange(max(width, height).bit_length())[:, None], 1)
+    starts = np.cumsum([0, *(faces * (sizes + 2).prod(axis=1))])
+    sampler = Sampler(
+        texels=np.empty(starts[-1] + WIDTH, np.int32),
+        alphas=np.zeros((starts[-1] + WIDTH) * (channels == 4), np.float32),
+        levels=np.column_stack([starts[:-1], sizes[:, 0] + 2]).astype(np.int32),
+        sizes=sizes.astype(np.float32),
+        last_level=len(sizes) - 1,
+        srgb=srgb,
+    )
+    source = _Source(sampler=sampler, pixels=pixels, codes=codes_of(srgb), channels=channels, faces=faces)
+    source.face_stride = pixels[0].size * (pictures > 1)
+    _fill_levels(source)
+    return sampler
+
+
+@inline
+def flat_coordinates(sampler: Sampler, point: Vector, right: Vector, down: Vector) -> Vector:
+    """The u, v, face and level for `filtered`, from a point (u, v, _) and its changes for a step right and down."""
+    width, height = read(sampler.sizes, 0), read(sampler.sizes, 1)
+    u1, v1, u2, v2 = right[0] * width, right[1] * height, down[0] * width, down[1] * height
+    level = _level(maximum(u1 * u1 + v1 * v1, u2 * u2 + v2 * v2))
+    return saturate(point[0] - floor(point[0])), saturate(point[1] - floor(point[1])), to_float(0), level
+
+
+@inline
+def cube_coordinates(sampler: Sampler, point: Vector, right: Vector, down: Vector) -> Vector:
+    """The same from a direction (OpenGL 2.1, section 3.8.6)."""
+    s, t, major, face = _on_face(point, point)
+    scale = 1 / major
+    s, t = s * scale, t * scale
+    s1, t1, m1, _ = _on_face(point, right)
+    s2, t2, m2, _ = _on_face(point, down)
+    s1, t1, s2, t2, scale = s1 - s * m1, t1 - t * m1, s2 - s * m2, t2 - t * m2, scale * read(sampler.sizes, 0) * 0.5
+    level = _level(maximum(s1 * s1 + t1 * t1, s2 * s2 + t2 * t2) * scale * scale)
+    return saturate(s * 0.5 + 0.5), saturate(t * 0.5 + 0.5), face, level
+
+
+@inline
+def _on_face(direction: Vector, vector: Vector) -> Vector:
+    """A vector across, down and out of the face that `direction` points at, and the number of that face."""
+    (x, y, z), sizes = vector, (absolute(direction[0]), absolute(direction[1]), absolute(direction[2]))
+    is_z, is_y = sizes[2] >= maximum(sizes[0], sizes[1]), sizes[1] >= sizes[0]
+    sign = where(where(is_z, direction[2], where(is_y, direction[1], direction[0])) < 0, -1.0, 1.0)
+    s, t, major = either(is_z, (x * sign, -y, z), either(is_y, (x, z * sign, y), (-z * sign, -y, x)))
+    return s, t, major * sign, where(is_z, 4.5, where(is_y, 2.5, 0.5)) - 0.5 * sign
+
+
+@inline
+def _level(square: Floats) -> Floats:
+    """Half the logarithm of a squared step. As in Mesa, a float's bits serve as the logarithm."""
+    return to_float(float_bits(square)) * (0.5 / 2**23) - 63.5
+
+
+@inline
+def filtered(sampler: Sampler, u: Floats, v: Floats, face: Floats, level: Floats, wanted: Mask) -> Vector:
+    """Red, green, blue and alpha at a place from 0 to 1 on a face, in the lanes that are `wanted`."""
+    level = minimum(maximum(level, 0), sampler.last_level)
+    color, alpha = (to_float(0), to_float(0), to_float(0)), to_float(0 if sampler.alphas.size else 1)
+    number = int(lowest_lane(where(wanted, level, sampler.last_level)))
+    while True:
+        width, height = read(sampler.sizes, 2 * number), read(sampler.sizes, 2 * number + 1)
+        x, y = u * width + 0.5, v * height + 0.5
+        offsets = _offset(sampler, number, face, floor(x), floor(y))
+        weights = bilinear_weights(x - floor(x), y - floor(y), maximum(1 - absolute(level - number), 0))
+        color = plus(color, blend_texels(fetch(sampler, sampler.texels, number, offsets), weights, sampler.srgb))
+        if sampler.alphas.size:
+            alpha += blend(fetch(sampler, sampler.alphas, number, offsets), weights)
+        if not any_lane(wanted & (level > number)):
+            return color[0], color[1], color[2], alpha
+        number += 1
+
+
+@inline
+def _offset(sampler: Sampler, level: int, face: Floats, column: Floats, row: Floats) -> Ints:
+    """Columns and rows count the border as 0."""
+    row = face * (read(sampler.sizes, 2 * level + 1) + 2) + row
+    return to_int(row) * read(sampler.levels, 2 * level + 1) + to_int(column) + read(sampler.levels, 2 * level)
+
+
+@Stage
+def _fill_levels(source: _Source) -> None:
+    """Rows are written in order, so what sixteen lanes write past the end of one is written over later."""
+    sampler = source.sampler
+    for level in range(sampler.last_level + 1):
+        width, height = int(read(sampler.sizes, 2 * level)), int(read(sampler.sizes, 2 * level + 1))
+        for face in range(source.faces):
+            for row in range(height):
+                at = read(sampler.levels, 2 * level) + (face * (height + 2) + row + 1) * (width + 2) + 1
+                if level == 0:
+                    _copy_row(source, face * source.face_stride + row * width * source.channels, width, at)
+                    continue
+                for column in range(0, width, WIDTH):
+                    u, v = saturate((to_float(iota() + column) + 0.5) / width), to_float((row + 0.5) / height)
+                    texel = filtered(sampler, u, v, to_float(face), to_float(level - 1), iota() >= 0)
+                    color = (sqrt(texel[0]), sqrt(texel[1]), sqrt(texel[2])) if sampler.srgb else texel[0:3]
+                    store(sampler.texels, at + column, packed_texel(color))
+                    if sampler.alphas.size:
+                        store(sampler.alphas, at + column, texel[3])
+        for face in range(source.faces):
+            _fill_border(source, level, face, width, height)
+
+
+@inline
+def packed_texel(color: Vector) -> Ints:
+    """Three values, clamped to 0..1, as one texel."""
+    red, green, blue = saturate(color[0]) * WHITE, saturate(color[1]) * WHITE, saturate(color[2]) * WHITE
+    return to_int(red + 0.5) | to_int(green + 0.5) << BITS | to_int(blue + 0.5) << 2 * BITS
+
+
+@inline
+def unpacked_texel(bits: Ints) -> Vector:
+    """A channel's bits stay where they are, and are scaled instead."""
+    mask = 2**BITS - 1
+    red, green, blue = to_float(bits & mask), to_float(bits & mask << BITS), to_float(bits & mask << 2 * BITS)
+    return red * (1 / WHITE), green * (1 / (WHITE << BITS)), blue * (1 / (WHITE << 2 * BITS))
+
+
+@inline
+def _copy_row(source: _Source, start: int, width: int, at: int) -> None:
+    sampler, pixels, codes = source.sampler, source.pixels, source.codes
+    for column in range(width):
+        pixel = start + column * source.channels
+        red, green = read(codes, read(pixels, pixel)), read(codes, read(pixels, pixel + 1))
+        write(sampler.texels, at + column, red | green << BITS | read(codes, read(pixels, pixel + 2)) << 2 * BITS)
+        if sampler.alphas.size:
+            write(sampler.alphas, at + column, read(pixels, pixel + 3) / 255)
+
+
+@inline
+def _fill_border(source: _Source, level: int, face: int, width: int, height: int) -> None:
+    sampler = source.sampler
+    for side in range(4):
+        length = (width if side < 2 else height) + 2
+        for start in range(0, length, WIDTH):
+            along = to_float(minimum(iota() + start, length - 1))
+            column, row = (
+                (along, to_float(side * (height + 1))) if side < 2 else (to_float((side - 2) * (width + 1)), along)
+            )
+            u, v, beyond = (column - 0.5) / width, (row - 0.5) / height, to_float(0)
+            if source.faces == 1:
+                u, v = u - floor(u), v - floor(v)
+            else:
+                direction = _direction(face, 2 * u - 1, 2 * v - 1)
+                u, v, beyond, _ = cube_coordinates(sampler, direction, direction, direction)
+            x, y = minimum(floor(u * width) + 1, width), minimum(floor(v * height) + 1, height)
+            sources, targets = (
+                _offset(sampler, level, beyond, x, y),
+                _offset(sampler, level, to_float(face), column, row),
+            )
+            texels = gather(sampler.texels, sources)
+            for index in range(WIDTH):
+                write(sampler.texels, lane(targets, index), lane(texels, index))
+                if sampler.alphas.size:
+                    write(sampler.alphas, lane(targets, index), read(sampler.alphas, lane(sources, index)))
+
+
+@inline
+def _direction(face: int, s: Floats, t: Floats) -> Vector:
+    """The inverse of `_on_face`."""
+    sign = to_float(-1 if face & 1 else 1)
+    if face < 2:
+        return sign, -t, -s * sign
+    return (s, sign, t * sign) if face < 4 else (s * sign, -t, sign)
