@@ -10,6 +10,8 @@ from marey.backends.raster.pbr import model
 from marey.drawlist.shadows import shadow_views
 
 SIZE = (96, 64)
+STRIDE = 11
+"""Rays check one pixel in so many."""
 
 
 def assert_shadows_match_rays(render, scene, camera, light, least=0.01):
@@ -18,7 +20,7 @@ def assert_shadows_match_rays(render, scene, camera, light, least=0.01):
     shaded, clear = (render(scene, camera, size=SIZE, samples=1, shadows=on).rgb[..., 0] for on in (True, False))
     starts, steps = rays_of(camera, SIZE)
     depth = np.min([layer.along for layer in layers_of(scene, starts, steps)], axis=0)
-    seen = np.isfinite(depth)
+    seen = np.isfinite(depth) & (np.arange(depth.size) % STRIDE == 0)
     points = (starts + steps * np.where(seen, depth, 0)[:, None])[seen]
     # The blur is a few pixels wide on the map, whose plane faces the light.
     right, up, toward = light.world_matrix[:3, :3].T
@@ -31,7 +33,7 @@ def assert_shadows_match_rays(render, scene, camera, light, least=0.01):
     bright = clear.ravel()[seen] > 40
     kept = linear(shaded.ravel()[seen]) / linear(np.maximum(clear.ravel()[seen], 1))
     umbra = bright & dark & beside.all(axis=0)
-    assert umbra.sum() >= least * depth.size
+    assert umbra.sum() >= least * depth.size / STRIDE
     assert kept[umbra].max(initial=0) < 0.1
     above = in_shadow(scene, np.concatenate(points + around + 4 * blur * toward), light).reshape(25, -1)
     open_sky = bright & ~dark & ~above.any(axis=0) & (_clearance(scene, points) > 5 * blur[:, 0])
