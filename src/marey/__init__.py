@@ -56,6 +56,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> object:
+    if name == "mujoco":
+        return import_module("marey.mujoco")
     if name not in _HOMES:
         raise AttributeError(f"module 'marey' has no attribute {name!r}")
     with forks.put_off():

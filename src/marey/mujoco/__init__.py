@@ -4,7 +4,7 @@ from importlib import import_module
 
 from marey import extras, forks
 
-_HOMES = {"Renderer": "renderer"}
+_HOMES = {"Renderer": "renderer", "install": "hooks"}
 __all__ = list(_HOMES)
 
 
