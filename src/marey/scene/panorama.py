@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,10 @@ class Panorama:
     """
 
     pixels: NDArray[np.float32]
+
+    @cached_property
+    def is_even(self) -> bool:
+        return bool((self.pixels == self.pixels[0, 0]).all())
 
     def __repr__(self) -> str:
         return f"<Panorama {self.pixels.shape[1]}x{self.pixels.shape[0]}>"

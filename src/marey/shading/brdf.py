@@ -6,7 +6,8 @@ n is the normal, l and v are the unit vectors toward the light and the eye, and 
 import math
 
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, absolute, maximum, minimum, rsqrt
+from marey.jit.exponentials import exp, log
+from marey.jit.lanes import Floats, absolute, maximum, minimum, rsqrt, sqrt, where
 from marey.jit.vectors import Vector, dot, plus_scaled, scaled
 from marey.shading.surface import Surface
 
@@ -14,6 +15,8 @@ DIELECTRIC_F0 = 0.04
 """What a non-metal reflects at normal incidence: that of a refractive index of 1.5."""
 LEAST_ALPHA = 0.005
 """A point of light on a perfect mirror would fall between the pixels."""
+LEAST_SHEEN_ALPHA = 0.02
+"""A smoother sheen would be only a line along the silhouette."""
 
 
 @inline
@@ -50,10 +53,52 @@ def v_smith_ggx(n_dot_l: Floats, n_dot_v: Floats, alpha: Floats) -> Floats:
 
 
 @inline
+def v_smith_ggx_exact(n_dot_l: Floats, n_dot_v: Floats, alpha: Floats) -> Floats:
+    """The same with its roots (Heitz 2014, "Understanding the masking-shadowing function", equation 99)."""
+    return 0.5 / (n_dot_l * _smith_root(n_dot_v, alpha) + n_dot_v * _smith_root(n_dot_l, alpha) + 1e-12)
+
+
+@inline
+def g1_smith_ggx(n_dot_v: Floats, alpha: Floats) -> Floats:
+    """The share of the facets facing a direction that others do not hide (Walter et al. 2007, equation 34)."""
+    return 2 * n_dot_v / (n_dot_v + _smith_root(n_dot_v, alpha))
+
+
+@inline
+def _smith_root(cosine: Floats, alpha: Floats) -> Floats:
+    return sqrt(cosine * cosine * (1 - alpha * alpha) + alpha * alpha)
+
+
+@inline
+def d_charlie(n_dot_h: Floats, alpha: Floats) -> Floats:
+    """The distribution of fibres (Estevez and Kulla 2017, "Production friendly microfacet sheen BRDF")."""
+    return (2 + 1 / alpha) * exp(log(maximum(1 - n_dot_h * n_dot_h, 0)) * (0.5 / alpha)) * (0.5 / math.pi)
+
+
+@inline
+def v_neubelt(n_dot_l: Floats, n_dot_v: Floats) -> Floats:
+    """Visibility for cloth (Neubelt and Pettineo 2013, "Crafting a next-gen material pipeline for The Order: 1886")."""
+    return 0.25 / (n_dot_l + n_dot_v - n_dot_l * n_dot_v + 1e-6)
+
+
+@inline
+def f_dielectric(cosine: Floats, eta: Floats) -> Floats:
+    """Fresnel's own equations, for unpolarised light that meets an index `eta` times its own. 1 if none passes."""
+    inner = sqrt(maximum(1 - (1 - cosine * cosine) / (eta * eta), 0))
+    s, p = (cosine - eta * inner) / (cosine + eta * inner), (eta * cosine - inner) / (eta * cosine + inner)
+    return where(inner > 0, 0.5 * (s * s + p * p), 1)
+
+
+@inline
+def schlick_weight(v_dot_h: Floats) -> Floats:
+    x = 1 - v_dot_h
+    return (x * x) * (x * x) * x
+
+
+@inline
 def f_schlick(f0: Vector, v_dot_h: Floats) -> Vector:
     """Fresnel reflectance (Schlick 1994, "An inexpensive BRDF model for physically-based rendering")."""
-    x = 1 - v_dot_h
-    weight = (x * x) * (x * x) * x
+    weight = schlick_weight(v_dot_h)
     return plus_scaled((weight, weight, weight), f0, 1 - weight)
 
 
