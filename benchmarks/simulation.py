@@ -54,7 +54,7 @@ def simulation(sources: Sources) -> Iterator[Row]:
             row = versus(
                 f"{name}: a step and a {side}x{side} picture",
                 Entrant("marey", partial(through_marey, prepare)),
-                Entrant("OSMesa", prepare, {"MUJOCO_GL": "osmesa"}),
+                Entrant("OSMesa", prepare, {"MUJOCO_GL": "osmesa", "DISABLE_RENDER_THREAD_OFFLOADING": "1"}),
                 agree=same_look,
             )
             if not row.trouble:

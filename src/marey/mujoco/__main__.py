@@ -21,7 +21,7 @@ def main(arguments: list[str]) -> None:
     if not is_module and not Path(command[0]).exists():
         sys.exit(f"marey.mujoco: there is no script {command[0]!r}\n\n{__doc__}")
     try:
-        marey.mujoco.install()
+        marey.mujoco.install()  # type: ignore[operator]
     except ImportError as error:
         sys.exit(str(error))
     startup = Path(__file__).with_name("startup")

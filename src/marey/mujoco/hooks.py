@@ -60,7 +60,7 @@ class _AnyBackend(dict[str, type]):
         return GLContext
 
 
-def _replace(module: ModuleType, **values: object) -> None:
+def _replace(module: ModuleType, /, **values: object) -> None:
     """Set some of a module's names, and the copies that `from module import name` has made of its functions."""
     old = {name: vars(module)[name] for name in values if callable(vars(module).get(name))}
     vars(module).update(values)
