@@ -14,7 +14,8 @@ from marey.rendering.renderer import RenderOptions
 from marey.rendering.survey import standing_level
 from marey.scene.cameras.framing import ground_of
 from marey.scene.upright import stand_up
-from marey.video.recording import Recording, VideoOptions
+from marey.video.options import VideoOptions
+from marey.video.recording import Recording
 
 SIZE = (96, 72)
 
@@ -84,7 +85,7 @@ def test_the_typed_options_are_those_that_are_acted_on():
         "subject",
         "size",
     }
-    assert set(VideoOptions.__annotations__) == keywords_of(Recording) - {"subject", "update"}
+    assert set(VideoOptions.__annotations__) == keywords_of(Recording) - {"subject", "update", "sensors"}
     assert set(DatasetOptions.__annotations__) == keywords_of(DatasetPlan) - {"model"}
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -20,8 +19,10 @@ from marey.rendering.frame import Frame
 from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 from marey.swap import FolderSwap, Swap
-from marey.video.recording import Recording, VideoOptions
-from marey.video.writer import MOVIES, VideoWriter
+from marey.video.footage import as_footage
+from marey.video.options import VideoOptions
+from marey.video.recording import Recording
+from marey.video.writer import MOVIES
 
 
 class _InputOptions(TypedDict, total=False):
@@ -89,9 +90,9 @@ class Job(Guarded, ABC):
             loading = dict(load_options or {})
             loading["packages"] = {name: absolute(path) for name, path in (loading.get("packages") or {}).items()}
             model = _Files(absolute(model), loading, absolute(motion) if motion else None, dict(motion_options or {}))
-        if "background" in options:
-            options["background"] = absolute_if_file(options["background"])
-        self.setup, self.output, self.options = model, absolute(output), dismounted(options)
+        if "panels" in options:
+            options["panels"] = [as_footage(panel) or _portable(panel) for panel in options["panels"]]
+        self.setup, self.output, self.options = model, absolute(output), _portable(options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} for {self.output}>"
@@ -151,7 +152,7 @@ class VideoJob(Job):
         motion: The path of a file that `load_motion` reads. Without one, the model plays its own clip.
         load_options: Keywords for `load`.
         motion_options: Keywords for `load_motion`.
-        **options: Those of `record`, apart from `update` and `progress`.
+        **options: Those of `record`, apart from `update`, `progress` and the folders for depth, ids and masks.
     """
 
     @spell_checked
@@ -176,11 +177,8 @@ class VideoJob(Job):
         return [self.output]
 
     def draw(self, plan: Recording, part: range, drafts: Path) -> Iterator[Frame]:
-        writer = VideoWriter(self._draft(part, drafts), fps=plan.fps, threads=1)
-        with writer, closing(plan.frames(part)) as frames:
-            for frame in frames:
-                writer.write(frame)
-                yield frame
+        with plan.writer(self._draft(part, drafts), threads=1) as writer:
+            yield from plan.frames(part, writer.write)
 
     def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
         if awaited:
@@ -272,6 +270,12 @@ class DatasetJob(Job):
         incoming = {name(file): drafts[file] for file in sorted(drafts, key=layout.authority)}
         outgoing = [name(file) for file in sorted(outdated, key=layout.authority, reverse=True)]
         swap.apply(incoming | {name(self.manifest): manifest}, outgoing, [name(self.manifest)])
+
+
+def _portable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A job's options or a panel's, as they hold in another process."""
+    background = {"background": absolute_if_file(options["background"])} if "background" in options else {}
+    return dismounted({**options, **background})
 
 
 def absolute_if_file(background: Any) -> Any:

@@ -1,15 +1,16 @@
 """Options that name a part of the caller's model, carried over to the model that a worker loads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 from marey.motion.model import Model
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import Node
+from marey.video.forces import Force
 
-_PLACED = ("camera", "cameras", "follow")
+_PLACED = ("camera", "cameras", "follow", "trail", "forces", "panels")
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,11 @@ class _Mount:
 
 def dismounted(options: dict[str, Any]) -> dict[str, Any]:
     """`options`, with a description in place of each node that is in a model."""
-    if isinstance(options.get("clip"), Mapping):
-        raise TypeError("a job has one model, which each worker loads: give the clip itself, not a mapping")
+    for key in "clip", "ghost", "color", "opacity":
+        if isinstance(options.get(key), Mapping):
+            raise TypeError(f"a job has one model, which each worker loads: give the {key} itself, not a mapping")
+    if "subject" in options:
+        raise TypeError("a job has one model, which each worker loads, so a panel cannot have its own subject")
     return options | {key: _dismount(options[key]) for key in _PLACED if key in options}
 
 
@@ -75,6 +79,8 @@ def mounted(options: dict[str, Any], model: Node) -> dict[str, Any]:
 def _dismount(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_dismount(each) for each in value]
+    if isinstance(value, Force):
+        return replace(value, node=_dismount(value.node))
     if not isinstance(value, Node):
         return value
     camera = value.copy() if isinstance(value, Camera) else None
@@ -89,6 +95,10 @@ def _dismount(value: Any) -> Any:
 def _mount(value: Any, model: Node, added: set[Node]) -> Any:
     if isinstance(value, list):
         return [_mount(each, model, added) for each in value]
+    if isinstance(value, dict):
+        return mounted(value, model)
+    if isinstance(value, Force):
+        return replace(value, node=_mount(value.node, model, added))
     return value.on(model, added) if isinstance(value, _Mount) else value
 
 

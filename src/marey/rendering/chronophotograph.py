@@ -1,9 +1,4 @@
-"""`chronophotograph`: a whole motion in one picture, as Étienne-Jules Marey exposed it on one plate.
-
-The picture is a weighted sum of ordinary ones. The first shows every pose, and each later one leaves out the oldest
-that remain, so a pose is as solid as the sum of the exposures that it takes part in. Unlike see-through materials, that
-shows only a pose's outer surface, and fades its shadow with it.
-"""
+"""`chronophotograph`: a whole motion in one picture, as Étienne-Jules Marey exposed it on one plate."""
 
 import math
 from collections.abc import Iterable
@@ -17,6 +12,7 @@ from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
+from marey.rendering.exposures import Exposures, copy_without, fixtures_of
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
@@ -26,8 +22,7 @@ from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW, ground_of, heading_degrees
 from marey.scene.graph.hull import NOTHING, Hull, bounds_of, centre_of, outermost
 from marey.scene.graph.node import Node, copy_in_place
-from marey.scene.helpers import Text, Trail
-from marey.scene.lights import Light
+from marey.scene.helpers import Trail
 from marey.scene.scene import Scene
 
 _MOST_POSES = 1000
@@ -89,9 +84,11 @@ def chronophotograph(
     with playback.keeping_poses():
         for share in shares:
             playback.pose(share * playback.duration)
-            ghosts.append(_ghost(movers, ground, is_last=share == 1))
+            hidden = {*ground, *(fixtures_of(model) if share < 1 else ())}
+            ghosts.append(Node())
+            ghosts[-1].add(*(copy_without(mover, hidden) for mover in movers))
             hulls.append(outermost(*(outline.points() for outline in outlines)))
-        scenery = Node() if model in movers else _copy_without(model, movers + ground)
+        scenery = Node() if model in movers else copy_without(model, movers + ground)
 
     spread = _stays_in_place(hulls) and not paths if spread is None else spread
     aim = _facing(shot.aim, hulls, _heading(movers[0]) if spread else None)
@@ -119,22 +116,6 @@ def chronophotograph(
     camera = shot.fit(points)
     frame = _expose(shot, ghosts, camera)
     return _showing_through(frame, trails, camera, shot.renderer) if trails else frame
-
-
-def _ghost(movers: list[Node], ground: list[Node], is_last: bool) -> Node:
-    """A copy of all that moves, where it now is in the world. Only the last keeps its lights and text."""
-    ghost = Node()
-    ghost.add(*(_copy_without(mover, ground) for mover in movers))
-    for node in ghost.walk():
-        node.visible &= is_last or not isinstance(node, Light | Text)
-    return ghost
-
-
-def _copy_without(top: Node, hidden: list[Node]) -> Node:
-    copy = copy_in_place(top)
-    for node, twin in zip(top.walk(), copy.walk(), strict=True):
-        twin.visible &= node not in hidden
-    return copy
 
 
 def _paths(subject: Node, playback: Playback, trail: Node | str | Iterable[Node | str]) -> list[Floats]:
@@ -190,30 +171,17 @@ def _size_for(points: Floats, aim: Aim) -> Size:
     return _WIDTH, 8 * round(min(max(wanted, _HEIGHTS[0]), _HEIGHTS[1]) / 8)
 
 
-def _lit_from_the_front(shot: Shot, camera: Camera) -> Frame:
-    """Draw, with the default lights carried round from the default view to this camera's."""
-    x, y, _ = camera.right
-    angle = math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90)
-    return shot.draw(shot.capture(), camera, angle)
-
-
 def _expose(shot: Shot, ghosts: list[Node], camera: Camera) -> Frame:
-    """Sum the exposures. Depth and ids are those of the first, which holds every pose."""
-    first = frame = _lit_from_the_front(shot, camera)
+    """Fade the poses in, with the default lights carried round from the default view to this camera's."""
     faded = min(len(ghosts), _MOST_EXPOSURES) - 1
     # The last pose stands a clear step above the rest, so that the eye knows where the motion ends.
-    opacities = [*np.geomspace(_FAINTEST, _BOLDEST, faded), 1.0]
-    color, cover = np.zeros(first.rgb.shape, np.float32), np.zeros((*first.rgb.shape[:2], 1), np.float32)
-    for number, weight in enumerate(np.diff(opacities, prepend=0).astype(np.float32)):
-        if number:
-            for ghost in ghosts[: number * (len(ghosts) - 1) // faded]:
-                ghost.visible = False
-            frame = _lit_from_the_front(shot, camera)
-        share = weight if frame.alpha is None else frame.alpha[..., None] * (weight / 255)
-        color += frame.rgb * share
-        cover += share
-    rgb = np.rint(color / np.maximum(cover, 1e-9)).astype(np.uint8)
-    return first.with_color(rgb, None if first.alpha is None else np.rint(255 * cover[..., 0]).astype(np.uint8))
+    opacities = {
+        ghost: opacity
+        for step, opacity in enumerate(np.geomspace(_FAINTEST, _BOLDEST, faded))
+        for ghost in ghosts[step * (len(ghosts) - 1) // faded : (step + 1) * (len(ghosts) - 1) // faded]
+    }
+    x, y, _ = camera.right
+    return Exposures.of(shot, opacities).draw(shot, camera, math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90))
 
 
 def _showing_through(frame: Frame, trails: list[Trail], camera: Camera, like: Renderer) -> Frame:

@@ -23,23 +23,23 @@ class Playback:
         require_subject(subject)
         models = models_in(subject)
         self._subject = subject
-        self._by_model: dict[Model, Clip] = {}
+        self.by_model: dict[Model, Clip] = {}
         self._loose: Clip | None = None
         self._loose_parts: list[poses.Property] = []
         if clip is None:
-            self._by_model = {model: default for model in models if (default := model.default_clip)}
+            self.by_model = {model: default for model in models if (default := model.default_clip)}
         elif isinstance(clip, Mapping):
-            self._by_model = {model: model.check(choice) for model, choice in clip.items()}
+            self.by_model = {model: model.check(choice) for model, choice in clip.items()}
         elif isinstance(clip, Clip) and (parts := _loose_parts(clip, subject, models)):
             self._loose, self._loose_parts = clip, parts
         else:
-            self._by_model = _given_to_all(clip, models)
-        self.clips = [self._loose] if self._loose else list(self._by_model.values())
+            self.by_model = _given_to_all(clip, models)
+        self.clips = [self._loose] if self._loose else list(self.by_model.values())
 
     @property
     def movers(self) -> list[Node]:
         """The models and plain nodes that are moved, apart from those that lie below another."""
-        moved = dict.fromkeys([*self._by_model, *(node for node, _ in self._loose_parts)])
+        moved = dict.fromkeys([*self.by_model, *(node for node, _ in self._loose_parts)])
         return [node for node in moved if not any(above in moved for above in node.ancestors())]
 
     @property
@@ -48,7 +48,7 @@ class Playback:
         return max((clip.duration for clip in self.clips), default=0.0)
 
     def pose(self, time: float) -> None:
-        for model, clip in self._by_model.items():
+        for model, clip in self.by_model.items():
             model.pose(clip, time)
         if self._loose:
             self._loose.apply(time, self._subject)
@@ -73,7 +73,7 @@ class Playback:
     def keeping_poses(self) -> Iterator[None]:
         """Put all that the clips move back as it was, when the block ends."""
         with ExitStack() as stack:
-            for model in self._by_model:
+            for model in self.by_model:
                 stack.enter_context(model.keeping_pose())
             for part in self._loose_parts:
                 stack.callback(poses.write, *part, poses.read(*part))

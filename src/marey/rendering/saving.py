@@ -65,6 +65,10 @@ def _encoded(pixels: np.ndarray, options: Mapping[str, Any]) -> bytes:
 
 
 def save_depth(path: StrPath, depth: NDArray[np.float32], unit: float) -> None:
+    _save_16_bits(path, depth_in_16_bits(path, depth, unit))
+
+
+def depth_in_16_bits(path: StrPath, depth: NDArray[np.float32], unit: float) -> NDArray[np.uint16]:
     steps = np.rint(depth / np.float64(as_positive(unit, "unit")))
     if steps.max() > _MOST:
         raise ValueError(
@@ -76,19 +80,23 @@ def save_depth(path: StrPath, depth: NDArray[np.float32], unit: float) -> None:
             f"cannot save {path}: a depth of {lost.min():.3g} rounds to 0, which means nothing, in units of {unit:g}. "
             "Use a smaller unit, set the camera's near, or save .npz"
         )
-    _save_16_bits(path, steps)
+    return steps.astype(np.uint16)
 
 
 def save_ids(path: StrPath, ids: NDArray[np.int32]) -> None:
+    _save_16_bits(path, ids_in_16_bits(path, ids))
+
+
+def ids_in_16_bits(path: StrPath, ids: NDArray[np.int32]) -> NDArray[np.uint16]:
     if ids.max() > _MOST:
         raise ValueError(f"cannot save {path}: the id {ids.max()} does not fit 16 bits. Save .npz")
-    _save_16_bits(path, ids)
+    return ids.astype(np.uint16)
 
 
 def _save_16_bits(path: StrPath, values: np.ndarray) -> None:
     if suffix_of(path) != ".png":
         raise ValueError(f"cannot save {path}: a 16-bit image is a .png")
-    save_picture(path, values.astype(np.uint16))
+    save_picture(path, values)
 
 
 def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nodes: Mapping[int, Node] | None) -> None:

@@ -12,6 +12,7 @@ from marey.rendering.frame import Frame
 from marey.rendering.renderer import Renderer, RenderOptions
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW, widest_fov
+from marey.scene.graph.flattening import FlatTree
 from marey.scene.graph.node import Node, require_subject
 from marey.scene.helpers import Floor
 
@@ -79,6 +80,10 @@ class Shot:
 
     def capture(self) -> Snapshot:
         return self.renderer.capture(self.subject)
+
+    def tree_of(self, snapshot: Snapshot) -> FlatTree:
+        """The nodes that the rows of a captured snapshot's matrices stand for."""
+        return self.renderer._tree_of(snapshot)
 
     def draw(self, snapshot: Snapshot, camera: Camera, turn: float = 0.0) -> Frame:
         """`turn` carries the default lights round the vertical, in radians, with a camera that has gone round."""

@@ -1,21 +1,25 @@
 """Captions and labels, written over a finished picture."""
 
+import math
 import warnings
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from marey.maths.arrays import Pixels
+from marey.maths.arrays import Floats, Pixels
 from marey.scene.color import Color
 from marey.scene.helpers import FrozenText
 
 _LINES_PER_PICTURE = {"caption": 28, "label": 40}
 _SMALLEST = 10
+_NARROWEST = 8
+"""Labels that are closer than this many times their size would not be legible in columns, so they may overlap."""
 _WIDE_FONTS = (
     *("DejaVuSans.ttf", "Arial Unicode.ttf", "NotoSans-Regular.ttf", "segoeui.ttf", "Arial.ttf"),
     *("NotoSansCJK-Regular.ttc", "msyh.ttc", "malgun.ttf"),
@@ -30,7 +34,9 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], p
     """
     height, width = rgb.shape[:2]
     stacked: dict[str, int] = {}
-    for item, (x, y) in zip(items, np.reshape(pixels, (-1, 2)).tolist(), strict=True):
+    places = np.reshape(pixels, (-1, 2))
+    labels = places[[item.corner is None for item in items]]
+    for item, (x, y) in zip(items, places.tolist(), strict=True):
         corner = item.corner
         if not item.text.strip() or not (corner or (-0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5)):
             continue
@@ -38,7 +44,8 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], p
             _SMALLEST, round(min(width, height) / _LINES_PER_PICTURE["caption" if corner else "label"])
         )
         margin = round(0.6 * size)
-        plate = _plate(item._replace(size=size), width - 2 * margin, height)
+        room = width - 2 * margin if corner else min(width - 2 * margin, _room_among(labels - (x, y), size))
+        plate = _plate(item._replace(size=size), room, height)
         if corner:
             inset = stacked.get(corner, margin)
             stacked[corner] = inset + plate.height + margin // 2
@@ -51,15 +58,22 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], p
         _lay_over(rgb, alpha, plate, left, top)
 
 
+def _room_among(offsets: Floats, size: float) -> float:
+    """How wide a label may be, given where all labels are from it: it stops short of those on its own line."""
+    across, down = abs(offsets).T
+    beside = across[(across > _NARROWEST * size) & (down < 2 * size)]
+    return int(beside.min() / size - 0.5) * size if len(beside) else math.inf
+
+
 @lru_cache(maxsize=256)
-def _plate(item: FrozenText, most_width: int, most_height: int) -> Any:
-    """The text on its rounded plate, as an RGBA image. Lines break between words to fit."""
+def _plate(item: FrozenText, most_width: float, most_height: int) -> Any:
+    """The text on its rounded plate, as an RGBA image. Its lines are broken to fit."""
     from PIL import Image, ImageDraw
 
     size = max(1.0, item.size or 0)
     font = font_for(size, item.text)
     pad_x, pad_y, line_height = round(0.45 * size), round(0.2 * size), round(1.25 * size)
-    lines = _wrapped(item.text, font, most_width - 2 * pad_x)[: most_height // line_height + 1]
+    lines = list(islice(_wrapped(item.text, font, most_width - 2 * pad_x), most_height // line_height + 1))
     lengths = [min(font.getlength(line), max(most_width, size)) for line in lines]
     shape = round(max(lengths)) + 2 * pad_x + 1, len(lines) * line_height + 2 * pad_y
 
@@ -81,17 +95,20 @@ def rounded_box(width: int, height: int, radius: float) -> NDArray[np.float32]:
     return (radius + 0.5 - np.hypot(x, y[:, None])).clip(0, 1)
 
 
-def _wrapped(text: str, font: Any, width: int) -> list[str]:
-    lines: list[str] = []
-    for paragraph in text.expandtabs(4).splitlines():
-        first, *words = paragraph.split(" ")
-        lines.append(first)
-        for word in words:
-            if font.getlength(longer := f"{lines[-1]} {word}") <= width:
-                lines[-1] = longer
-            else:
-                lines.append(word)
-    return lines
+def _wrapped(text: str, font: Any, width: float) -> Iterator[str]:
+    """Lines end between words, or inside one that is too long for a line, as a path or a Chinese sentence is."""
+    for rest in text.expandtabs(4).splitlines():
+        while (fitting := _fitting(rest, font, width)) < len(rest):
+            space = rest.rfind(" ", 1, fitting + 1)
+            yield rest[: space if space > 0 else fitting]
+            rest = rest[space + 1 if space > 0 else fitting :]
+        yield rest
+
+
+def _fitting(text: str, font: Any, width: float) -> int:
+    """How many of the first letters fit, and at least one."""
+    counts = range(2, min(len(text), int(width)) + 1)
+    return 1 + bisect_right(counts, width, key=lambda count: font.getlength(text[:count]))
 
 
 def font_for(size: float, text: str) -> Any:

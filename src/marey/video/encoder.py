@@ -6,6 +6,18 @@ from typing import Protocol
 from marey.maths.arrays import Pixels
 
 
+class Planar(Protocol):
+    """A picture that may be able to fill a movie's planes with no detour through RGB."""
+
+    @property
+    def is_planar(self) -> bool: ...
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def fill_planes(self, y: Pixels, u: Pixels, v: Pixels) -> None: ...
+
+
 class Encoder(Protocol):
     """Turns frames of one shape into one output.
 

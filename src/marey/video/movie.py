@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -13,7 +12,8 @@ from av.container import OutputContainer
 from marey.files import replacing
 from marey.maths.arrays import Pixels, frozen
 from marey.rendering.saving import on_paper
-from marey.video.yuv import fill_planes
+from marey.video.encoder import Planar
+from marey.video.yuv import fill_planes, rows_of
 
 _H264 = {
     "preset": "superfast",
@@ -29,12 +29,14 @@ _COLOR_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "
 
 
 @contextmanager
-def open_encoder(path: Path, shape: tuple[int, ...], fps: Fraction, threads: int) -> Iterator["MovieEncoder"]:
+def open_encoder(
+    path: Path, shape: tuple[int, ...], fps: Fraction, threads: int, crf: int | None = None
+) -> Iterator["MovieEncoder"]:
     """Encode VP9, which can be transparent, if `path` is a WebM file, and H.264 if not."""
     webm = _is_webm(path)
     with _writing(path) as container:
         codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", _H264)
-        stream = container.add_stream(codec, fps, options | _COLOR_TAGS)
+        stream = container.add_stream(codec, fps, options | _COLOR_TAGS | ({} if crf is None else {"crf": str(crf)}))
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
         context.height, context.width = (side + side % 2 for side in shape[:2])
@@ -95,18 +97,24 @@ class MovieEncoder:
         self._layout = context.width, context.height, str(context.pix_fmt)
         self._count = 0
 
-    def accept(self, pixels: Pixels) -> Callable[[], object]:
+    def accept(self, pixels: Pixels | Planar) -> Callable[[], object]:
         frame = av.VideoFrame(*self._layout)
         frame.pts = self._count
         self._count += 1
-        planes: Sequence[Any] = frame.planes
-        y, u, v, *alpha = (np.ndarray((plane.height, plane.line_size), np.uint8, plane) for plane in planes)
-        height, width = pixels.shape[:2]
-        if height % 2 or width % 2:
-            pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-        if alpha:
-            alpha[0][:, : frame.width] = pixels[..., 3]
-        elif pixels.shape[2] == 4:
-            pixels = on_paper(pixels)
-        fill_planes(frozen(np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)), y, u, v)
+        if isinstance(pixels, np.ndarray):
+            _fill(frame, pixels)
+        else:
+            pixels.fill_planes(*map(rows_of, frame.planes))
         return lambda: self._container.mux(self._stream.encode(frame))
+
+
+def _fill(frame: av.VideoFrame, pixels: Pixels) -> None:
+    y, u, v, *alpha = map(rows_of, frame.planes)
+    height, width = pixels.shape[:2]
+    if height % 2 or width % 2:
+        pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+    if alpha:
+        alpha[0][:, : frame.width] = pixels[..., 3]
+    elif pixels.shape[2] == 4:
+        pixels = on_paper(pixels)
+    fill_planes(frozen(np.ascontiguousarray(pixels[..., :3]).reshape(frame.height, -1)), y, u, v)

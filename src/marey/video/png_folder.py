@@ -24,6 +24,8 @@ _FRAME_NAME = re.compile(r"frame_\d{6,}\.png")
 _SIGNATURE = b"tEXtSoftware\0marey video"
 _SIGNATURE_AT = 37  # past the magic number, the header chunk and this chunk's length
 _UP_FILTER = 2
+_KINDS = {1: (8, 0), 2: (16, 0), 3: (8, 2), 4: (8, 6)}
+"""The bit depth and colour type for each number of bytes in a pixel: grey, deep grey, RGB and RGBA."""
 
 
 def frame_name(number: int) -> str:
@@ -73,8 +75,8 @@ class FolderEncoder:
 
 
 def _png(filtered: Pixels, shape: tuple[int, ...]) -> bytes:
-    height, width, channels = shape
-    header = struct.pack(">IIBBxxx", width, height, 8, 2 if channels == 3 else 6)
+    height, width, size = shape
+    header = struct.pack(">IIBBxxx", width, height, *_KINDS[size])
     deflate = zlib.compressobj(1, strategy=zlib.Z_RLE)
     chunks = b"IHDR" + header, _SIGNATURE, b"IDAT" + deflate.compress(filtered.data) + deflate.flush(), b"IEND"
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)

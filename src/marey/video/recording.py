@@ -1,49 +1,47 @@
 """`record`: from a subject in motion to a video."""
 
-import reprlib
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from itertools import cycle
+from typing import Any, Unpack
 
 import numpy as np
 
-from marey import limits
-from marey.drawlist.snapshot import Snapshot
 from marey.files import StrPath
-from marey.keywords import spell_checked
-from marey.maths.arrays import Floats, Size, as_positive
-from marey.motion.clip import DEFAULT_FPS
+from marey.keywords import require_known, spell_checked
+from marey.maths.arrays import Size, as_size
+from marey.rendering.aiming import DEFAULT_SIZE, AimOptions
 from marey.rendering.frame import Frame
-from marey.rendering.playback import ClipChoice, Playback
-from marey.rendering.shot import Shot, ShotOptions
+from marey.rendering.playback import ClipChoice
 from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.node import Node, copy_in_place
-from marey.scene.scene import Scene
-from marey.video.camerawork import Camerawork
+from marey.scene.graph.hull import outermost
+from marey.scene.graph.node import Node
+from marey.video.footage import Footage, as_footage
+from marey.video.layout import Layout
+from marey.video.options import MarkOptions, Panel, RecordOptions, VideoOptions
+from marey.video.panels import Capture, FootagePanel, ShotPanel
+from marey.video.plots import DARK, LIGHT, Plots
 from marey.video.result import Video
+from marey.video.sensors import SensorFolders
 from marey.video.spool import Spool
-from marey.video.writer import VideoWriter, check_video_path, checked_fps
+from marey.video.take import GHOST_COLOR, Take
+from marey.video.timing import times_of_footage, times_of_motion
+from marey.video.writer import VideoWriter, check_video_path
 
 Progress = Callable[[int, int], object]
 
 _TURNTABLE_SECONDS = 6.0
-_SMOOTH_FPS = 19.9, 60.1
-"""A motion's own rate is the video's if it lies in this range. Files round their frame times, hence the margins."""
-
-
-class VideoOptions(ShotOptions, total=False):
-    """The keywords of `record` that can travel to another process."""
-
-    clip: ClipChoice
-    duration: float | None
-    fps: float | None
-    camera: Camera | Sequence[Camera] | None
-    follow: Node | str | bool | None
-    turntable: bool
-    size: Size | None
+_PALETTE = (
+    *(GHOST_COLOR, (0.16, 0.47, 0.88), (0.13, 0.62, 0.42), (0.56, 0.36, 0.84), (0.86, 0.24, 0.42)),
+    *((0.08, 0.62, 0.72), (0.76, 0.58, 0.08), (0.42, 0.48, 0.57)),
+)
+"""For the trails and curves of models that have no colour."""
+_OF_A_TAKE = {"subject", "clip", *MarkOptions.__annotations__}
+_OF_AN_AIM = {"camera", *AimOptions.__annotations__}
 
 
 @spell_checked
@@ -59,8 +57,12 @@ def record(
     follow: Node | str | bool = False,
     turntable: bool = False,
     size: Size | None = None,
+    depth: StrPath | None = None,
+    depth_unit: float = 0.001,
+    ids: StrPath | None = None,
+    masks: StrPath | None = None,
     progress: Progress | None = None,
-    **options: Unpack[ShotOptions],
+    **options: Unpack[RecordOptions],
 ) -> Video:
     """Write a subject's motion to an MP4, MOV, WebM or GIF file, or to a folder of PNGs.
 
@@ -71,15 +73,21 @@ def record(
         update: Called once for each frame, in order, with the time in seconds, after any clip has set the pose. With a
             `duration`, only a clip that is asked for plays.
         duration: Gives round(duration x fps) frames. Without it, the clip plays from 0 to its end, both included.
-        fps: The default is the clip's own rate if that is from 20 to 60, or else 30.
+        fps: The default is the footage's rate, or the clip's own if that is from 20 to 60, or else 30.
         camera: One, or one for each frame. The default frames the whole motion.
         follow: A node or its name, or True for the subject. The camera travels with it.
         turntable: The camera goes once round. If nothing else moves, that takes 6 seconds.
-        size: The default is a calibrated camera's own, or else 1280x720.
+        size: The default is the footage's, or a calibrated camera's own, or else 1280x720.
+        depth, ids, masks: Folders for a PNG of each frame: 16-bit depth in steps of `depth_unit` metres, 16-bit ids,
+            and 8-bit masks of all that is drawn.
         progress: Called after each frame with the number done and the number in all.
-        **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`.
+        **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`. Here the
+            `background` may also be a video's path or `Footage`. For the look of models, `color`, `opacity` and
+            `outline`. To add to them, `ghost`, `ghost_color`, `ghost_opacity`, `trail`, `trail_duration` and `forces`.
+            For the layout, `panels`, `columns`, `plot`, `caption` and `legend`. For the encoder, `crf`.
     """
     check_video_path(path)
+    folders = SensorFolders(path, {"depth": depth, "ids": ids, "masks": masks}, depth_unit)
     recording = Recording(
         subject,
         clip=clip,
@@ -90,13 +98,14 @@ def record(
         follow=follow,
         turntable=turntable,
         size=size,
+        sensors=folders.outputs,
         **options,
     )
-    return recording.write(path, progress=progress)
+    return recording.write(path, folders=folders, progress=progress)
 
 
 class Recording:
-    """The plan of a video, from the arguments of `record`: each frame's time, its camera, and the floor.
+    """The plan of a video, from the arguments of `record`: its layout, each frame's time and cameras, and the floor.
 
     The same arguments give the same plan, and its frames can be drawn in any order. So processes can share a video.
     The exception is an `update`, which may be a simulation: its frames come once, in order.
@@ -106,65 +115,76 @@ class Recording:
         self,
         subject: Node,
         *,
-        clip: ClipChoice = None,
         update: Callable[[float], object] | None = None,
-        duration: float | None = None,
-        fps: float | None = None,
-        camera: Camera | Sequence[Camera] | None = None,
-        follow: Node | str | bool | None = False,
-        turntable: bool = False,
-        size: Size | None = None,
-        **options: Unpack[ShotOptions],
+        sensors: Sequence[str] = (),
+        **options: Unpack[VideoOptions],
     ) -> None:
-        self._update = update
-        self._playback = Playback(subject, {} if update and duration is not None and clip is None else clip)
-        if duration is None and turntable and not self._playback.duration:
-            duration = _TURNTABLE_SECONDS
-        cameras = _one_for_each_frame(camera, size) if isinstance(camera, Iterable) else None
-        self.fps, self.times = _timeline(self._playback, duration, fps, len(cameras or ()))
-
-        options.setdefault("outputs", ("color",))
-        self._shot = shot = Shot(subject, cameras[0] if cameras else cast(Camera | None, camera), size, **options)
-        self._cameras, self._threads = cameras, options.get("threads")
-        self._camerawork: Camerawork | None = None
+        """`sensors` are outputs that the first drawn panel must have."""
+        self._update, self._threads, self._crf = update, options.get("threads"), options.get("crf")
+        size = None if (asked := options.get("size")) is None else as_size(asked)
+        self._panels = self._cast(subject, options, size, sensors)
+        self._shots = [panel for panel in self._panels if isinstance(panel, ShotPanel)]
+        if not self._shots:
+            raise ValueError("panels must hold a Panel for the subject, as well as any footage")
+        self._takes = {
+            take: [panel for panel in self._shots if panel.take is take] for take in (each.take for each in self._shots)
+        }
+        self._schedule(options.get("duration"), options.get("fps"))
+        self._plots = Plots(plot, list(self._takes)) if (plot := options.get("plot")) else None
+        self._layout = self._arrange(size, options.get("columns"))
+        self._theme = DARK if self._shots[0].is_dark else LIGHT
         self._spool: Spool | None = None
-
-        followed = subject if follow is True else subject.find(follow) if isinstance(follow, str) else follow or None
-        is_bare = not isinstance(subject, Scene) or shot.renderer.floor_height is not None
-        needs_camera = bool(followed or turntable) or not shot.aim.is_fixed
-        if needs_camera and cameras:
-            raise ValueError("each frame has its own camera, so leave out follow, turntable, the view and the angles")
-        if needs_camera and shot.aim.camera:  # it starts from where it stands now, wherever an update takes it
-            shot.aim = replace(shot.aim, camera=copy_in_place(shot.aim.camera))
-        if needs_camera or (is_bare and shot.renderer.floor is True):
-            survey = Survey.of(subject, self._rehearsal(keep_cameras=not needs_camera), followed)
-            shot.lay_floor(survey)
-            if needs_camera:
-                self._camerawork = Camerawork(shot, survey, self.fps, len(self) if turntable else None)
+        self._rehearse()
+        if self._plots and self._layout:
+            self._plots.lay_out(self._layout.plots.size, self.times, self._theme)
 
     def __len__(self) -> int:
         return len(self.times)
 
-    def frames(self, numbers: range | None = None) -> Generator[Frame, None, None]:
-        """Draw the frames of these numbers, or all of them."""
+    def frames(
+        self, numbers: range | None = None, show: Callable[[Any], object] | None = None
+    ) -> Generator[Frame, None, None]:
+        """Draw the frames of these numbers, or all. Each picture goes to `show`, and its first render is given."""
         if self._update and numbers is not None:
             raise ValueError("the frames of a recording that has an update cannot be drawn apart")
-        captured: Iterable[tuple[int, Snapshot, Any]] = self._spool or (
-            (number, self._shot.capture(), self._given_camera(number))
-            for number in self._posing(range(len(self)) if numbers is None else numbers)
-        )
-        for number, snapshot, camera in captured:
-            if work := self._camerawork:
-                yield self._shot.draw(snapshot, work.camera(number), work.angle(number))
-            else:
-                yield self._shot.draw(snapshot, camera)
+        numbers = range(len(self)) if numbers is None else numbers
+        page = self._layout.blank(self._theme.paper) if self._layout else None
+        with ExitStack() as stack:
+            for reel in filter(None, (panel.reel for panel in self._panels)):
+                stack.callback(reel.close)
+            captured = self._spool or stack.enter_context(closing(self._captures(numbers)))
+            for number, captures in zip(numbers, captured, strict=True):
+                drawn = {panel: panel.draw(number, each) for panel, each in zip(self._shots, captures, strict=True)}
+                pictures = [
+                    each.draw(number) if isinstance(each, FootagePanel) else drawn[each][1] for each in self._panels
+                ]
+                if self._layout and page is not None:
+                    self._layout.place(pictures, page)
+                    if self._plots:
+                        self._layout.plots.of(page)[:] = self._plots.draw(number)
+                if show:
+                    show(pictures[0] if page is None else page)
+                yield drawn[self._shots[0]][0]
 
-    def write(self, path: StrPath, numbers: range | None = None, *, progress: Progress | None = None) -> Video:
+    def writer(self, path: StrPath, threads: int | None = None) -> VideoWriter:
+        return VideoWriter(path, fps=self.fps, threads=threads or self._threads, crf=self._crf)
+
+    def write(
+        self,
+        path: StrPath,
+        numbers: range | None = None,
+        *,
+        folders: SensorFolders | None = None,
+        progress: Progress | None = None,
+    ) -> Video:
         """Encode the frames of these numbers, or all of them."""
         unchanged: Frame | None = None  # what every frame has shown, if they were all alike
-        with VideoWriter(path, fps=self.fps, threads=self._threads) as writer, closing(self.frames(numbers)) as frames:
-            for frame in frames:
-                writer.write(frame)
+        with ExitStack() as stack:
+            save = stack.enter_context(folders.writing(self._threads)) if folders else None
+            writer = stack.enter_context(self.writer(path))
+            for frame in stack.enter_context(closing(self.frames(numbers, writer.write))):
+                if save:
+                    save(frame)
                 alike = writer.frame_count == 1 or (unchanged and np.array_equal(frame.rgb, unchanged.rgb))
                 unchanged = frame if alike else None
                 if progress:
@@ -174,60 +194,120 @@ class Recording:
         assert writer.video is not None
         return writer.video
 
-    def _given_camera(self, number: int) -> Any:
-        return self._cameras[number] if self._cameras else self._shot.aim.camera
+    def _cast(
+        self, subject: Node, options: Mapping[str, Any], size: Size | None, sensors: Sequence[str]
+    ) -> list[ShotPanel | FootagePanel]:
+        """Panels share a take, unless they have their own motion or their own footage to keep time with."""
+        given = list(options.get("panels") or [{}])
+        own_options = [each for each in given if not as_footage(each)]
+        for own in own_options:
+            if not isinstance(own, Mapping):
+                raise TypeError(f"each of panels must be a Panel or Footage, not {own!r}")
+            require_known(own, Panel.__annotations__, "Panel")
+            if self._update and (clash := _OF_A_TAKE.intersection(own)):
+                raise ValueError(f"an update moves the subject of every panel, so none can have its own {min(clash)}")
+        has_ghost = any(each.get("ghost") is not None for each in (options, *own_options))
+        is_keyed = bool(options.get("plot")) and any(_OF_A_TAKE.intersection(own) for own in own_options)
+        palette, takes, panels = cycle(_PALETTE[has_ghost:]), dict[object, Take](), list[ShotPanel | FootagePanel]()
+        for number, own in enumerate(given):
+            if footage := as_footage(own):
+                panels.append(FootagePanel(footage, self._threads))
+                continue
+            replaced = _OF_AN_AIM if _OF_AN_AIM.intersection(own) else ()
+            merged: Any = {name: value for name, value in options.items() if name not in replaced} | own
+            clock: Footage | None = None if self._update else as_footage(merged.get("background"))
+            if (key := number if _OF_A_TAKE.intersection(own) else clock) not in takes:
+                clip, marks = (
+                    merged.get("clip"),
+                    {name: merged[name] for name in MarkOptions.__annotations__ if name in merged},
+                )
+                clip = {} if self._update and options.get("duration") is not None and clip is None else clip
+                takes[key] = Take(merged.get("subject", subject), clip, self._update, palette, **marks)
+            panels.append(ShotPanel(takes[key], merged, size, sensors, is_keyed))
+            sensors = ()
+        return panels
 
-    def _rehearsal(self, keep_cameras: bool) -> Generator[int, None, None]:
-        """Go through the motion without drawing. An update cannot be run twice, so what it made is kept."""
+    def _schedule(self, duration: float | None, fps: float | None) -> None:
+        clips = [clip for take in self._takes for clip in take.clips]
+        if reels := [panel.reel for panel in self._shots if panel.reel]:
+            self.fps, self.times = times_of_footage(clips, duration, fps, reels)
+        else:
+            if (
+                duration is None
+                and any(each.turns for each in self._shots)
+                and not any(each.duration for each in clips)
+            ):
+                duration = _TURNTABLE_SECONDS
+            self.fps, self.times = times_of_motion(clips, duration, fps, max(len(each.cameras) for each in self._shots))
+        for take, panels in self._takes.items():
+            # Over footage, the pose is that of the instant at which the frame was taken.
+            reel = next(filter(None, (panel.reel for panel in panels)), None)
+            take.schedule(reel.times[reel.numbers_at(self.times)] if reel else self.times)
+        for panel in self._panels:
+            if isinstance(panel, FootagePanel):
+                panel.times = self.times
+            else:
+                panel.schedule(self.fps)
+
+    def _arrange(self, size: Size | None, columns: int | None) -> Layout | None:
+        if len(self._panels) == 1 and not self._plots:
+            self._shots[0].size = self._shots[0].size_for(size) or DEFAULT_SIZE
+            return None
+        own_sizes = [panel.size_for(None) for panel in self._panels]
+        layout = Layout(own_sizes, size, columns, self._plots.columns if self._plots else 0)
+        for panel, box in zip(self._panels, layout.boxes, strict=True):
+            panel.size = box.size
+        return layout
+
+    def _rehearse(self) -> None:
+        """Go through each motion without drawing, if the cameras, the floor or the plots depend on it."""
+        surveys: dict[ShotPanel, Survey] = {}
+        for take, panels in self._takes.items():
+            followed: list[Node | None] = list(dict.fromkeys(panel.followed for panel in panels if panel.followed))
+            if self._update and len(followed) > 1:
+                raise ValueError("an update cannot be run twice, so the panels cannot follow different nodes")
+            for node in (followed or [None]) if self._plots or any(panel.needs_survey for panel in panels) else ():
+                survey = Survey.of(take.subject, self._rehearsal(take), node)
+                surveys |= {panel: replace(survey, path=None) for panel in panels if not panel.followed}
+                surveys |= {panel: survey for panel in panels if node and panel.followed is node}
+        for panel, survey in surveys.items():
+            if panel.needs_survey:
+                alike = [each for other, each in surveys.items() if other.take.subject.name == panel.take.subject.name]
+                panel.frame(_widened(survey, alike) if len(self._takes) > 1 else survey, self.fps)
+
+    def _rehearsal(self, take: Take) -> Generator[int, None, None]:
+        """An update cannot be run twice, so what it made is kept."""
         self._spool = Spool() if self._update else None
-        with closing(self._posing(range(len(self) if self._update or self._playback.duration else 1))) as numbers:
-            for number in numbers:
+        with take.staged():
+            for number in range(len(self) if take.moves else 1):
+                take.pose(number)
                 yield number
+                if self._plots:
+                    self._plots.note(take, number)
                 if self._spool:
-                    camera = copy_in_place(self._given_camera(number)) if keep_cameras else None
-                    self._spool.add((number, self._shot.capture(), camera))
+                    self._spool.add(tuple(panel.capture(number, for_later=True) for panel in self._shots))
 
-    def _posing(self, numbers: range) -> Generator[int, None, None]:
-        """Put the subject in each frame's pose in turn. Afterwards, undo what the clips did."""
-        with self._playback.keeping_poses():
+    def _captures(self, numbers: Iterable[int]) -> Generator[list[Capture], None, None]:
+        """Takes that share a subject have it in turn. Any other stays staged to the end."""
+        uses = Counter(take.subject for take in self._takes)
+        with ExitStack() as stack:
+            for take in self._takes:
+                if uses[take.subject] == 1:
+                    stack.enter_context(take.staged())
             for number in numbers:
-                time = self.times.item(number)
-                self._playback.pose(time)
-                if self._update:
-                    self._update(time)
-                yield number
+                captures: dict[ShotPanel, Capture] = {}
+                for take, panels in self._takes.items():
+                    with take.staged() if (is_shared := uses[take.subject] > 1) else nullcontext():
+                        take.pose(number)
+                        captures |= {panel: panel.capture(number, for_later=is_shared) for panel in panels}
+                yield [captures[panel] for panel in self._shots]
 
 
-def _one_for_each_frame(cameras: Iterable[Camera], size: Size | None) -> list[Camera]:
-    listed = list(cameras)
-    if not listed or not all(isinstance(camera, Camera) for camera in listed):
-        raise TypeError(f"camera must be a Camera, or one for each frame, not {reprlib.repr(cameras)}")
-    if size is None and len({camera.size for camera in listed}) > 1:
-        raise ValueError("the cameras are not all calibrated for one size of picture: give the video's size")
-    return listed
-
-
-def _timeline(playback: Playback, duration: float | None, fps: float | None, cameras: int) -> tuple[float, Floats]:
-    """The video's rate, and the time that each frame shows."""
-    if fps is None:
-        own = max((clip.fps or 0 for clip in playback.clips), default=0)
-        fps = own if _SMOOTH_FPS[0] <= own <= _SMOOTH_FPS[1] else DEFAULT_FPS
-    fps = checked_fps(fps)
-    if duration is not None:
-        count = round(as_positive(duration, "duration") * fps, 0)
-        limits.check("frames", count, limits.FRAMES)
-        if not count:
-            raise ValueError(f"a duration of {duration:g} s holds no frame at {fps:g} fps")
-        times = np.arange(count) / fps
-    elif cameras and not playback.duration:
-        times = np.arange(cameras) / fps
-    elif playback.clips:
-        times = max(playback.clips, key=lambda clip: clip.duration).frame_times(fps)
-    else:
-        raise ValueError("the subject has no clip to play: give a clip, a duration, or turntable=True")
-    if cameras and cameras != len(times):
-        raise ValueError(
-            f"there are {cameras} cameras for {len(times)} frames at {fps:g} fps: give one for each,"
-            f" or another fps, or duration={cameras / fps:.6g}"
-        )
-    return fps, times
+def _widened(survey: Survey, alike: Sequence[Survey]) -> Survey:
+    """With room for all the motions of one model, so that they are seen at one scale and over one floor."""
+    return replace(
+        survey,
+        points=outermost(*(each.points for each in alike)),
+        spans=np.concatenate([each.spans for each in alike]),
+        around=outermost(*(each.around for each in alike)),
+    )

@@ -47,12 +47,22 @@ def checked_fps(fps: float) -> float:
     return float(fps)
 
 
+def checked_crf(crf: int, path: StrPath) -> int:
+    if _module_for(path) != "movie":
+        raise ValueError(f"crf is for {', '.join(MOVIES)} files, not for {path}")
+    most = 63 if Path(path).suffix.lower() == ".webm" else 51
+    if crf not in range(most + 1):
+        raise ValueError(f"crf must be a whole number from 0 (best) to {most}, not {crf!r}")
+    return int(crf)
+
+
 class VideoWriter(Guarded):
     """Writes images to an MP4, MOV, WebM or GIF file or, given a path with no suffix, to a folder of PNGs.
 
     The output appears when the writer closes, whole. If its `with` block fails, what was there before stays.
     `threads` is for the encoder, and defaults to the cores that this process may use. With 1, `write` waits for
-    the encoder, so that drawing and encoding share one core.
+    the encoder, so that drawing and encoding share one core. `crf` trades a movie's size for its quality: lower is
+    better, and 6 less about doubles the file. The default is 21, or 24 for WebM.
     """
 
     frame_count: int
@@ -62,11 +72,12 @@ class VideoWriter(Guarded):
     _output: AbstractContextManager[Encoder] | None = None
 
     @spell_checked
-    def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None) -> None:
+    def __init__(self, path: StrPath, *, fps: float = 30, threads: int | None = None, crf: int | None = None) -> None:
         check_video_path(path)
         self._module = _module_for(path)
         self.path = absolute(path)
         self.fps = checked_fps(fps)
+        self._settings = {} if crf is None else {"crf": checked_crf(crf, path)}
         self.frame_count = 0
         self.video = None
         self._threads = threads or usable_cores()
@@ -80,7 +91,7 @@ class VideoWriter(Guarded):
         """
         if self._closed:
             raise ValueError(f"cannot write to {self.path}: its writer is closed")
-        pixels = _as_pixels(image)
+        pixels = self._pixels_of(image)
         limits.check("frames", self.frame_count + 1, limits.FRAMES)
         if self.frame_count and pixels.shape != self._shape:
             now, first = (f"{w}x{h} {'RGBA'[:channels]}" for h, w, channels in (pixels.shape, self._shape))
@@ -123,10 +134,14 @@ class VideoWriter(Guarded):
     def _repr_html_(self) -> str | None:
         return self.video._repr_html_() if self.video else None
 
+    def _pixels_of(self, image: Any) -> Any:
+        return image if self._module == "movie" and getattr(image, "is_planar", False) else _as_pixels(image)
+
     def _open(self, shape: tuple[int, ...]) -> None:
         limits.check("pixels on a side", max(shape[:2]), limits.IMAGE_SIDE)
         rate = Fraction(self.fps).limit_denominator(1001)  # 1001 is in the NTSC rates
-        output = import_module(f"marey.video.{self._module}").open_encoder(self.path, shape, rate, self._threads)
+        module = import_module(f"marey.video.{self._module}")
+        output = module.open_encoder(self.path, shape, rate, self._threads, **self._settings)
         self._encoder: Encoder = output.__enter__()
         self._pool = ThreadPoolExecutor(self._encoder.threads, thread_name_prefix="marey-video")
         self._shape, self._output = shape, output
@@ -152,6 +167,18 @@ class VideoWriter(Guarded):
                 self._pool.shutdown(cancel_futures=True)
             finally:
                 output.__exit__(type(error), error, error.__traceback__)
+
+
+class GreyWriter(VideoWriter):
+    """Writes arrays (H, W) of 8 or 16 bits to a folder of PNGs, as they are."""
+
+    def __init__(self, path: StrPath, *, threads: int | None = None) -> None:
+        if _module_for(path) != "png_folder":
+            raise ValueError(f"cannot write {path}: a video's depth, ids and masks each go to a folder, so name one")
+        super().__init__(path, threads=threads)
+
+    def _pixels_of(self, image: Any) -> Any:
+        return np.ascontiguousarray(image, image.dtype.newbyteorder(">")).view(np.uint8).reshape(*image.shape, -1)
 
 
 def _module_for(path: StrPath) -> str | None:
