@@ -98,10 +98,10 @@ def test_degrees_leave_sliding_joints_and_named_units_alone(save, arm):
     assert_allclose(played(arm, clip, [0]), [(1, math.pi, 2)])
 
 
-def test_degrees_that_are_not_declared_play_as_given_with_a_warning(save, arm):
-    with pytest.warns(LoadWarning, match="'elbow'.*degrees=True"):
+def test_degrees_that_are_not_declared_are_read_by_the_limits(save, arm):
+    with pytest.warns(LoadWarning, match="read as degrees"):
         clip = marey.load_motion(save("a.csv", "elbow\n90\n"), arm)
-    assert_allclose(played(arm, clip, [0]), [(0, 90, 0)])
+    assert_allclose(played(arm, clip, [0]), [(0, math.pi / 2, 0)])
 
 
 TURN = Rotation.from_euler("xyz", (0.1, 0.2, 0.3))
@@ -132,24 +132,21 @@ def test_the_base_moves(save, arm, text, options):
         ("sholder,elbw\n1,2\n", "line 1: .*did you mean 'shoulder'"),
         ("elbow,Elbow\n1,2\n", "name the same thing"),
         ("time\n0\n1\n", "no column names a joint"),
-        ("elbow,mount\n1,2\n", "'mount'"),
         ("elbow (mm)\n1\n", "not a unit of angle"),
         ("shoulder,elbow (°)\n1,2\n".encode("cp1252"), "line 1: .*not UTF-8"),
-        (TABLE.replace("7.75", ""), "line 3: column 'elbow' is empty"),
-        (TABLE.replace("7.75", "nan"), "line 3: column 'elbow' holds 'nan'"),
         (TABLE.replace("7.75", "1e308"), "line 3: column 'elbow' holds '1e308'"),
         (TABLE.replace("7.75", "7_5"), "line 3: column 'elbow' holds '7_5'"),
-        (TABLE.replace("\n0.5", "\n#N/A"), "line 3: column 'time' holds '#N/A'"),
+        (TABLE.replace("\n0.5", "\n#N/A"), "line 3: column 'time' has no value"),
         (TABLE.replace("7.75", "7,75"), "line 3: it has 5 cells.*decimal marks"),
         (TABLE[:-8], "line 4: column 'slide' is empty"),
-        (TABLE.replace("1.25", "0.5"), "line 4: 'time' must increase"),
+        (TABLE.replace("1.25", "0.1"), "line 4: the time must increase"),
         (TABLE.replace("slide", ""), "line 1: column 4 holds values but has no name"),
         (EUROPEAN.replace("7,75", "7.750"), "line 3: '7.750'.*decimal mark"),
-        ("time,elbow\n1700000000000,0\n1700000000020,1\n", "name its unit"),
+        ("time,elbow\n170000000000,0\n170000000020,1\n", "name its unit"),
         ("1,2\n3,4\n", "2 columns without names, but the model takes 3"),
         ("0,0,0,0,0,0,1,1,2,3\n", "order is not named"),
         ("elbow,x,y,z\n1,2,3,4\n", "line 1: 'x' could be the base's or a tool's"),
-        ("hand/x,slide,elbow\n1,2,3\n", "no joint named 'hand/x'"),
+        ("hand/x,hand/y\n1,2\n", "no column names a joint: it has hand/x"),
         ("shoulder,slide,elbw\n1,2,\n1,2,3\n", "did you mean 'elbow'"),
         ("#DIV/0!,2,3\n1,2,3\n", "line 1: column 1 holds '#DIV/0!'"),
         ("qx,qy,qz,elbow\n0,0,0,1\n", "lacks qw"),
@@ -161,13 +158,12 @@ def test_a_fault_is_reported_with_its_file_and_place(save, arm, text, message):
         marey.load_motion(save("bad.csv", text), arm)
 
 
-@pytest.mark.filterwarnings("ignore:.*full turn")
 @pytest.mark.parametrize(("delimiter", "mark", "margin"), [(",", ".", ""), (";", ",", ";;;"), (" ", ".", " ")])
 def test_long_tables_are_read_to_the_end_and_faults_found_anywhere(save, arm, delimiter, mark, margin):
-    rows = [f"time_s{delimiter}elbow", *(f"{row}{delimiter}{row}{mark}5" for row in range(3000))]
+    rows = [f"time_s{delimiter}elbow_rad", *(f"{row}{delimiter}{row}{mark}5" for row in range(3000))]
     text = each_row(lambda row: margin + row + margin, rows)
     assert_allclose(played(arm, marey.load_motion(save("a.txt", text), arm), [1700, 2999])[:, 1], [1700.5, 2999.5])
-    with pytest.raises(marey.LoadError, match="line 2502: column 'elbow' holds 'oops'"):
+    with pytest.raises(marey.LoadError, match="line 2502: column 'elbow_rad' holds 'oops'"):
         marey.load_motion(save("a.txt", text.replace(f"2500{mark}5", "oops")), arm)
 
 
@@ -184,7 +180,7 @@ def test_a_missing_file_and_another_kind_of_file_are_load_errors(tmp_path, save,
         ("time,elbow\n0:00:01,1\n2024-05-01 13:02:03,2\n", "line 3: column 'time' holds '2024.*not a time like"),
         ("time,elbow\n12:30,1\n12:31,2\n", "line 2: column 'time' holds '12:30'"),
         ("time,q1,q2\n0,1,2\n", "2 numbered columns"),
-        ("%time,field.name0,field.position0\n1,elbow,1\n2,slide,2\n", "line 3: 'field.name0' changes from 'elbow'"),
+        ("%time,field.name0,field.position0\n1,elbow,1\n2,slide,up\n", "line 3: it is not a stamp"),
     ],
 )
 def test_logs_that_could_mean_several_things_are_refused(save, arm, text, cause):
@@ -204,9 +200,9 @@ def test_too_few_numbered_columns_name_the_count_and_the_way_out(save, arm, labe
         marey.load_motion(save("a.csv", f"{header}\n" + "0,0\n" * 2), arm)
 
 
-def test_times_that_look_like_milliseconds_give_a_warning(save, arm):
+def test_times_that_look_like_milliseconds_are_read_so(save, arm):
     rows = "".join(f"{20 * row},0\n" for row in range(50))
-    with pytest.warns(marey.LoadWarning, match=r"a\.csv: 'time'.*980 s.*time_ms"):
-        marey.load_motion(save("a.csv", f"time,elbow\n{rows}"), arm)
+    with pytest.warns(marey.LoadWarning, match=r"a\.csv: 'time' is read as ms"):
+        assert marey.load_motion(save("a.csv", f"time,elbow\n{rows}"), arm).duration == 0.98
     with warnings.catch_warnings(action="error"):
         assert marey.load_motion(save("b.csv", f"time_s,elbow\n{rows}"), arm).duration == 980

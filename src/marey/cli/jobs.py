@@ -16,8 +16,9 @@ from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewp
 from marey.cli.staging import apply_looks, cast_of, load_models, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
-from marey.formats import motion_files, registry
+from marey.formats import registry
 from marey.formats.calibrations.camera_files import read_rig
+from marey.formats.logs import opening
 from marey.scene.graph.node import Node
 
 
@@ -49,7 +50,7 @@ class FlagSetup(Setup):
 def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, allow_incomplete: bool) -> list[Job]:
     """A job for each model in each motion or clip, named after whichever of the two there may be several of."""
     flags = _with_absolute_paths(flags if kind == "dataset" else replace(flags, dataset=None))
-    sources = _files_by_name(flags.motion.sources, motion_files.SUFFIXES, deep=True)
+    sources = _files_by_name(flags.motion.sources, opening.SUFFIXES, deep=True)
     motions = {name: replace(flags.motion, sources=(file,)) for name, file in sources.items()} or {
         quote(clip, safe=" ").replace(".", "%2E"): replace(flags.motion, clips=(clip,)) for clip in flags.motion.clips
     }

@@ -1,65 +1,179 @@
-"""`load_motion`: from a table or an array file of joint values to a clip."""
+"""`load_motion`: from a log of joint values to a clip. Also what else a log holds, on that clip's clock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, cast
+
+import numpy as np
 
 from marey.files import StrPath, expanded
-from marey.formats.errors import reading, warn, warning_at_the_end
-from marey.formats.logs import archives, tables
-from marey.formats.logs.archives import Archive
-from marey.formats.logs.columns import to_clip
-from marey.formats.logs.layouts import QUATERNION_ORDERS, Layouts
-from marey.formats.logs.timing import stored_fps
-from marey.maths.arrays import as_positive
-from marey.motion.clip import DEFAULT_FPS, Clip
-from marey.motion.joint import doubt_of_radians
+from marey.formats.errors import holding_warnings, reading, warning_at_the_end
+from marey.formats.logs.clips import named_columns, to_clip
+from marey.formats.logs.log import ImageStream, Log, VideoSpan, choose_episode
+from marey.formats.logs.opening import open_log, require_reader
+from marey.formats.logs.options import CLOCKS, JOINT_ORDERS, QUATERNION_ORDERS, LogOptions, Names, ScaleLike, as_scale
+from marey.formats.logs.vocabulary import Vocabulary
+from marey.maths.arrays import Floats, as_positive
+from marey.motion.clip import Clip
 from marey.motion.model import Model
-
-SUFFIXES = (*tables.SUFFIXES, *archives.SUFFIXES)
-"""The suffixes of the files that `load_motion` reads, in any letter case."""
+from marey.motion.names import listed
 
 
 def load_motion(
     path: StrPath,
     model: Model,
     *,
+    episode: int | str | None = None,
+    topic: str | Sequence[str] | None = None,
+    key: str | Sequence[str] | None = None,
+    joints: Names | None = None,
+    joint_order: str | None = None,
     fps: float | None = None,
     degrees: bool = False,
+    rescale: Mapping[str, ScaleLike] | None = None,
     quaternion_order: str | None = None,
-    key: str | None = None,
+    base: str | None = None,
+    clock: str | None = None,
     report: Callable[[str], object] | None = None,
 ) -> Clip:
     """Load joint values, and perhaps a moving base, as a clip for `model`. A bad file raises `LoadError`.
 
     Args:
-        path: A CSV, TSV, TXT, NPY, NPZ or JSON file. Columns are matched to joints by name. Values without names
-            must have one column for each of `model.joint_names`, after seven for the base if it moves.
+        path: A CSV, TSV, TXT, NPY, NPZ, JSON, pickle, Parquet or HDF5 file, a ROS bag or MCAP file, or the folder of
+            a ROS 2 bag or a LeRobot data set. Columns are matched to joints by name.
+        episode: The number or the name of one of several. The default is the first.
+        topic: A bag's JointState topic, or several. The default is /joint_states.
+        key: The array of joint values, if its name is not a usual one, or several to put side by side.
+        joints: A name for each column, with None to skip one. Or new names by old, which may hold a `*`.
+        joint_order: For columns without names: "file", "depth-first" (MuJoCo, PyBullet) or "breadth-first" (Isaac).
         fps: The rate of the rows, for a file that holds no times and no rate. The default is 30.
         degrees: Angles whose label names no unit are in degrees. Sliding joints stay in metres.
+        rescale: By a joint's name, a wildcard or "time": a unit such as "ms", a factor, a factor and an offset, or a
+            range such as "0:100" that stands for the joint's limits.
         quaternion_order: "xyzw" or "wxyz", for a base whose labels do not say.
-        key: The array of joint values in an NPZ or JSON file, if its name is not a usual one.
-        report: Called with a sentence that gives the joint order, if the file names no joints.
+        base: What moves the base: a bag's "tf", "tf:FRAME", "odom" or topic of poses; an array of poses; or "none".
+        clock: A bag's "header" stamps or its times of "receipt". The default is the stamps, if they are sound.
+        report: Called with a sentence that gives the joint order or the rate, if the file leaves it unsaid.
     """
     if not isinstance(model, Model):
         raise TypeError(f"load_motion needs the Model that is to move, not {type(model).__name__}")
-    if quaternion_order not in (None, *QUATERNION_ORDERS):
-        raise ValueError(f"quaternion_order must be 'xyzw' or 'wxyz', not {quaternion_order!r}")
-    fps = DEFAULT_FPS if fps is None else as_positive(fps, "fps")
-    file = expanded(path)
-    layouts = Layouts(model, quaternion_order)
-    with warning_at_the_end(path), reading(path):
-        if file.suffix.lower() in tables.SUFFIXES:
-            columns = layouts.from_table(file)
-        elif file.suffix.lower() in archives.SUFFIXES:
-            archive = Archive(file)
-            columns, fps = layouts.from_archive(archive, key), stored_fps(archive) or fps
-        else:
-            raise ValueError(
-                f"joint values come from {', '.join(SUFFIXES)} files, not {file.suffix or 'one without a suffix'}; "
-                "a file that holds its own skeleton, such as a BVH, is loaded as a model"
-            )
-        clip = to_clip(columns, layouts.vocabulary, fps=fps, degrees=degrees, name=file.stem)
-        if not degrees and (doubt := doubt_of_radians(model.joints, {each.target: each.keys for each in clip.tracks})):
-            warn(path, doubt)
-    if report and layouts.assumed_order:
-        report(f"{path} names no joints, so its columns are read as: {', '.join(layouts.assumed_order)}")
+    options = _checked(episode, topic, key, joints, joint_order, fps, degrees, rescale, quaternion_order, base, clock)
+    said: list[str] = []
+    with warning_at_the_end(path), opened(path) as log:
+        if (options.topics or options.clock) and not log.has_topics:
+            raise ValueError(f"topic= (--topic) and clock= (--clock) are for ROS messages, and this is {log.kind}")
+        episodes, vocabulary, file = log.episodes(), Vocabulary(model), expanded(path)
+        chosen = choose_episode(episodes, options)
+        name = str(chosen) if len(episodes) > 1 else file.stem
+        clip = to_clip(log.columns(chosen, vocabulary, options), vocabulary, options, name, said.append)
+    if report:
+        for sentence in said:
+            report(f"{path} {sentence}")
     return clip
+
+
+def list_episodes(path: StrPath) -> list[str]:
+    """The names of a log's episodes, each of which `load_motion` takes as `episode`. Empty if it has none."""
+    with opened(path) as log:
+        return log.episodes()
+
+
+def list_cameras(path: StrPath, episode: int | str | None = None) -> list[str]:
+    """The names of a log's camera streams."""
+    with holding_warnings(), opened(path) as log:
+        return log.cameras(choose_episode(log.episodes(), _checked(episode)))
+
+
+def camera_stream(path: StrPath, name: str | None, model: Model, **options: Any) -> ImageStream | VideoSpan:
+    """One of a log's cameras, on the clock of `load_motion(path, model, **options)`, which gives any notes.
+
+    `name` is one of `list_cameras`, or a part of only one, or None for the only one.
+    """
+    checked = _checked(**options)
+
+    def camera_of(log: Log) -> ImageStream | VideoSpan:
+        with holding_warnings():
+            episode = choose_episode(log.episodes(), checked)
+            cameras = log.cameras(episode)
+            found = [each for each in cameras if each == name] or [each for each in cameras if (name or "") in each]
+            if len(found) != 1:
+                wanted = "name one of its cameras" if name is None else f"{name!r} is not one of its cameras"
+                raise ValueError(f"{wanted}: {listed(cameras) or 'it has none'}")
+            return log.camera(found[0], episode, Vocabulary(model), checked)
+
+    def images(first: int) -> Iterator[np.ndarray]:
+        with opened(path) as log:
+            yield from cast("ImageStream", camera_of(log)).images(first)
+
+    with opened(path) as log:
+        stream = camera_of(log)
+    return stream._replace(images=images) if isinstance(stream, ImageStream) else stream
+
+
+def read_columns(path: StrPath, names: Sequence[str], model: Model, **options: Any) -> tuple[Floats, Floats]:
+    """Times on the clock of `load_motion(path, model, **options)`, and the values (times, columns) of other columns.
+
+    `names` are labels of columns, or keys of arrays. Rows with gaps are left out.
+    """
+    checked, vocabulary = _checked(**options), Vocabulary(model)
+    with holding_warnings(), opened(path) as log:
+        return named_columns(log, choose_episode(log.episodes(), checked), names, vocabulary, checked)
+
+
+@contextmanager
+def opened(path: StrPath) -> Iterator[Log]:
+    """A log of any kind. Whatever goes wrong in the block is a `LoadError` that names it."""
+    require_reader(file := expanded(path))
+    with reading(path), open_log(file) as log:
+        yield log
+
+
+def _checked(
+    episode: int | str | None = None,
+    topic: str | Sequence[str] | None = None,
+    key: str | Sequence[str] | None = None,
+    joints: Names | None = None,
+    joint_order: str | None = None,
+    fps: float | None = None,
+    degrees: bool = False,
+    rescale: Mapping[str, ScaleLike] | None = None,
+    quaternion_order: str | None = None,
+    base: str | None = None,
+    clock: str | None = None,
+) -> LogOptions:
+    for name, given, choices in (
+        ("quaternion_order", quaternion_order, QUATERNION_ORDERS),
+        ("joint_order", joint_order, JOINT_ORDERS),
+        ("clock", clock, CLOCKS),
+    ):
+        if given not in (None, *choices):
+            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
+    names = None if joints is None else list(joints.values() if isinstance(joints, Mapping) else joints)
+    for name, value, is_right, wanted in (
+        (
+            "joints",
+            joints,
+            not isinstance(joints, str) and all(isinstance(each, str | None) for each in names or ()),
+            "a list of names, or a dictionary of them",
+        ),
+        ("episode", episode, isinstance(episode, Integral | str | None), "a number or a name"),
+        ("rescale", rescale, isinstance(rescale, Mapping | None), "a dictionary by the names of columns"),
+        ("base", base, isinstance(base, str | None), "'tf', 'odom', 'none', a topic or a key"),
+    ):
+        if not is_right:
+            raise TypeError(f"{name} must be {wanted}, not {value!r}")
+    topics, keys = (() if each is None else (each,) if isinstance(each, str) else tuple(each) for each in (topic, key))
+    return LogOptions(
+        fps=None if fps is None else as_positive(fps, "fps"),
+        degrees=bool(degrees),
+        quaternion_order=quaternion_order,
+        episode=episode,
+        keys=keys,
+        topics=topics,
+        joints=joints if isinstance(joints, Mapping) else names,
+        joint_order=joint_order,
+        rescale={name: as_scale(scale) for name, scale in (rescale or {}).items()},
+        base=base,
+        clock=clock,
+    )

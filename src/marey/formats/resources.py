@@ -26,6 +26,12 @@ def read_bytes(path: Path, count: int = -1) -> bytes:
     return data
 
 
+def check_file(path: Path) -> None:
+    """`read_bytes`, for a file of any size that a library will read by its path."""
+    if not read_bytes(path, 64):
+        raise ValueError("it is empty")
+
+
 def local_name(uri: str) -> str:
     """The path in a `file://` URI or a plain reference, with forward slashes. A remote one raises `ValueError`."""
     name = uri.strip().replace("\\", "/")

@@ -21,5 +21,10 @@ def unknown(what: str, name: object, known: Iterable[str]) -> UnknownName:
         return UnknownName(f"{problem}; did you mean {spellings[nearest[0]]!r}?")
     if not spellings:
         return UnknownName(f"{problem}: the model has no {what}s")
-    listed = ", ".join(list(spellings.values())[:_LISTED])
-    return UnknownName(f"{problem}; the {what}s are {listed}{', ...' if len(spellings) > _LISTED else ''}")
+    return UnknownName(f"{problem}; the {what}s are {listed(spellings.values())}")
+
+
+def listed(names: Iterable[object], most: int = _LISTED) -> str:
+    """The first few of some names, for a message."""
+    shown = list(map(str, names))
+    return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)

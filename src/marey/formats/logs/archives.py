@@ -1,11 +1,12 @@
-"""Named arrays from NPY, NPZ and JSON files, read without pickle and only when they are asked for."""
+"""Named arrays, from NPY, NPZ, JSON and pickle files or from another reader, read only when they are asked for."""
 
 import io
 import json
 import math
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,39 +17,50 @@ from marey import limits
 from marey.formats.errors import reading
 from marey.formats.logs.labels import fold
 from marey.formats.numerals import USABLE, number, usable
+from marey.formats.pickles import unpickle
 from marey.formats.resources import read_bytes
 
 SUFFIXES = (".npy", ".npz", ".json")
-_Sources = dict[str, Callable[[], np.ndarray]]
+PICKLES = (".pkl", ".pickle", ".joblib")
+Sources = dict[str, Callable[[], np.ndarray]]
 
 
 class Archive:
-    """Arrays by key. Keys inside JSON objects are joined by "/", and a file that is one bare array has the key ""."""
+    """Arrays by key. Keys inside JSON objects are joined by "/", and a file that is one bare array has the key "".
 
-    def __init__(self, path: Path) -> None:
-        data = read_bytes(path)
-        if not data.strip():
-            raise ValueError("it is empty")
-        if path.suffix.lower() == ".json":
-            sources = _json_sources(data)
-        else:
-            sources = _npz_sources(data) if data.startswith(b"PK") else _npy_sources(data)
+    `shapes` are those that are known without reading the array.
+    """
+
+    def __init__(self, source: Path | Sources, shapes: Mapping[str, tuple[int, ...]] | None = None) -> None:
+        sources = _file_sources(source) if isinstance(source, Path) else source
+        self._shapes = shapes or {}
         self._sources = {key: cache(source) for key, source in sources.items()}
         self.keys = list(self._sources)
         self._by_name: dict[str, list[str]] = {}
-        for key in sorted(self.keys, key=lambda key: key.count("/")):
+        for key in self.keys:
             for name in {fold(key), fold(key.rpartition("/")[2])}:
                 self._by_name.setdefault(name, []).append(key)
 
-    def find(self, names: Iterable[str], *, holding: Callable[[np.ndarray], bool] | None = None) -> str | None:
-        """The outermost key that ends in one of `names`, tried in order.
+    def find(
+        self, names: Iterable[str], *, holding: Callable[[np.ndarray], bool] | None = None, near: str = ""
+    ) -> str | None:
+        """The outermost key that ends in one of `names`, tried in order, of those that are nearest to the key `near`.
 
         `holding` settles keys such as "joints", which may hold names or numbers: only the arrays that it passes count.
         """
+
+        def distance(key: str) -> tuple[int, int]:
+            shared = takewhile(lambda pair: pair[0] == pair[1], zip(key.split("/")[:-1], near.split("/"), strict=False))
+            return -len(list(shared)), key.count("/")
+
         for name in names:
             keys = [key for key in self._by_name.get(name, ()) if holding is None or holding(self.array(key))]
-            if len(keys) > 1 and keys[0].count("/") == keys[1].count("/"):
-                raise ValueError(f"both {keys[0]!r} and {keys[1]!r} could be its {name}; keep one in the file")
+            keys.sort(key=distance)
+            if len(keys) > 1 and distance(keys[0]) == distance(keys[1]):
+                raise ValueError(
+                    f"both {keys[0]!r} and {keys[1]!r} could be its {name}; keep one in the file, or choose a "
+                    "motion's joint values with key= (--key)"
+                )
             if keys:
                 return keys[0]
         return None
@@ -59,15 +71,34 @@ class Archive:
         with reading(describe(key)):
             return self._sources[key]()
 
-    def numbers(self, key: str) -> np.ndarray:
-        """An array that must hold finite numbers, in the type that the file has."""
+    def shape(self, key: str) -> tuple[int, ...]:
+        """Empty for a single value, and for an array that cannot be read."""
+        try:
+            return self._shapes[key] if key in self._shapes else self.array(key).shape
+        except ValueError:
+            return ()
+
+    def part(self, keys: Mapping[str, str], rows: np.ndarray | None = None) -> "Archive":
+        """Some of the arrays, each under a new key. `rows` is a mask for those that are as long as it is."""
+
+        def read(key: str) -> np.ndarray:
+            values = self._sources[key]()
+            return values[rows] if rows is not None and values.shape[:1] == rows.shape else values
+
+        shapes = {new: self._shapes[old] for old, new in keys.items() if old in self._shapes and rows is None}
+        return Archive({new: partial(read, old) for old, new in keys.items()}, shapes)
+
+    def numbers(self, key: str, *, gaps: bool = False) -> np.ndarray:
+        """An array that must hold finite numbers, or `gaps` as NaN, in the type that the file has."""
         values = self.array(key)
         with reading(describe(key)):
             if values.dtype.kind in "OU":  # JSON's nulls and quoted numbers
-                values = np.reshape([number(str(value)) for value in values.flat], values.shape)
+                values = np.reshape([_number(str(value)) for value in values.flat], values.shape)
+            elif values.dtype.kind in "Mm" and values.size:  # dates and durations
+                values = (values - values.flat[0]) / np.timedelta64(1, "s")
             if values.dtype.kind not in "fiu" or values.size == 0:
                 raise ValueError(f"it must hold numbers, not {values.dtype if values.size else 'nothing'}")
-            finite = usable(values)
+            finite = usable(values) | (gaps and np.isnan(values))
             if not finite.all():
                 index = list(map(int, np.unravel_index(finite.argmin(), values.shape)))
                 raise ValueError(f"the value at {index} is not {USABLE}")
@@ -102,46 +133,71 @@ def describe(key: str) -> str:
     return repr(key) if key else "the array"
 
 
-def _npy_sources(data: bytes) -> _Sources:
-    values = _read_npy(io.BytesIO(data), len(data))
-    if values.dtype.names:
-        return {name: partial(values.__getitem__, name) for name in values.dtype.names}
-    return {"": lambda: values}
+def sources_in(document: Any, key: str = "") -> Sources:
+    """The arrays in nested dictionaries and lists, such as JSON gives."""
+    sources: Sources = {}
+    _gather(document, key, sources)
+    return sources
 
 
-def _npz_sources(data: bytes) -> _Sources:
+def _number(word: str) -> float:
+    """NaN for a gap, and infinity, which no reader accepts, for any other word."""
+    value = number(word)
+    return math.inf if math.isnan(value) and word.casefold() not in ("none", "nan", "") else value
+
+
+def _file_sources(path: Path) -> Sources:
+    data = read_bytes(path)
+    if not data.strip():
+        raise ValueError("it is empty")
+    if path.suffix.lower() == ".json":
+        return _json_sources(data)
+    if data.startswith(b"PK"):
+        return _npz_sources(data)
+    return sources_in(unpickle(data) if path.suffix.lower() in PICKLES else _read_npy(io.BytesIO(data), len(data)))
+
+
+def _npz_sources(data: bytes) -> Sources:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except zipfile.BadZipFile as error:
         raise ValueError("it is cut short or damaged: its list of arrays cannot be read") from error
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    if not members and any(name.endswith("data.pkl") for name in archive.namelist()):
+        raise ValueError("it is PyTorch's own format; save plain arrays, as in numpy.savez(path, **arrays)")
     limits.check("bytes of arrays", sum(member.file_size for member in members), limits.FILE_BYTES)
 
-    def read(member: zipfile.ZipInfo) -> np.ndarray:
+    def read(member: zipfile.ZipInfo) -> Any:
         # NumPy writes no other methods, and Python expands those without bound. Deflate shrinks at most 1032 times.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("it is compressed in a way that NumPy does not write")
         with archive.open(member) as stream:
             return _read_npy(stream, min(member.file_size, 1032 * len(data)))
 
-    return {member.filename.removesuffix(".npy"): partial(read, member) for member in members}
+    def array(member: zipfile.ZipInfo) -> np.ndarray:
+        return _as_array(read(member))
+
+    if [member.filename for member in members] == ["arr_0.npy"]:  # which may be a whole dictionary
+        return sources_in(read(members[0]), "arr_0")
+    return {member.filename.removesuffix(".npy"): partial(array, member) for member in members}
 
 
-def _read_npy(stream: IO[bytes], size: int) -> np.ndarray:
-    """Read one array from at most `size` bytes. `numpy.load` would first allocate whatever the header claims."""
+def _read_npy(stream: IO[bytes], size: int) -> Any:
+    """Read one array, or the objects in one, from at most `size` bytes.
+
+    `numpy.load` would first allocate whatever the header claims.
+    """
     try:
         major, _ = npy.read_magic(stream)
     except ValueError as error:
-        raise ValueError("it is not a NumPy array; a pickle is never loaded, since it can run code") from error
+        raise ValueError("it is not a NumPy array") from error
     try:
         shape, column_major, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
     except (TypeError, IndexError) as error:  # NumPy gives a ValueError for most damage, but not for all.
         raise ValueError("the header of its array is damaged") from error
     if dtype.hasobject:
-        raise ValueError(
-            "it holds Python objects, which only pickle could load, and pickle can run code; "
-            "save plain arrays, as in numpy.savez(path, **arrays)"
-        )
+        objects = unpickle(stream.read(size))
+        return objects.tolist() if isinstance(objects, np.ndarray) else objects
     needed = math.prod(shape) * dtype.itemsize
     if needed <= 0 or min(shape, default=1) < 0:
         raise ValueError(f"it is empty: its shape is {shape}")
@@ -150,18 +206,19 @@ def _read_npy(stream: IO[bytes], size: int) -> np.ndarray:
     return np.frombuffer(data, dtype).reshape(shape, order="F" if column_major else "C")
 
 
-def _json_sources(data: bytes) -> _Sources:
+def _json_sources(data: bytes) -> Sources:
     try:
         document = json.loads(data)
     except json.JSONDecodeError as error:
         raise ValueError(f"line {error.lineno}, column {error.colno}: it is not valid JSON ({error.msg})") from error
-    sources: _Sources = {}
-    _gather(document, "", sources)
-    return sources
+    return sources_in(document)
 
 
-def _gather(value: Any, key: str, sources: _Sources) -> None:
-    """Find the arrays in a JSON value. A list of records gives one array for each of their keys."""
+def _gather(value: Any, key: str, sources: Sources) -> None:
+    """A list of records gives one array for each of their keys."""
+    limits.check("arrays", len(sources), limits.NODES)
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = {name: value[name] for name in value.dtype.names}
     if isinstance(value, dict) and value and list(value) == list(map(str, range(len(value)))) and key:
         value = list(value.values())  # a column, as pandas writes it
     if isinstance(value, list) and value and all(isinstance(record, dict) for record in value):
@@ -171,10 +228,10 @@ def _gather(value: Any, key: str, sources: _Sources) -> None:
         for name, item in value.items():
             _gather(item, f"{key}/{name}".lstrip("/"), sources)
     else:
-        sources[key] = partial(_json_array, value)
+        sources[key] = partial(_as_array, value)
 
 
-def _gather_field(records: list[dict[str, Any]], name: str, key: str, sources: _Sources) -> None:
+def _gather_field(records: list[dict[str, Any]], name: str, key: str, sources: Sources) -> None:
     def refuse() -> np.ndarray:
         raise ValueError(f"record {lacking} does not have it")
 
@@ -185,11 +242,11 @@ def _gather_field(records: list[dict[str, Any]], name: str, key: str, sources: _
         sources[key] = refuse
 
 
-def _json_array(value: Any) -> np.ndarray:
+def _as_array(value: Any) -> np.ndarray:
     try:
-        return np.array(value)
+        return np.asarray(value)
     except ValueError as error:
-        lengths = [len(row) if isinstance(row, list) else 1 for row in value]
+        lengths = [len(row) if isinstance(row, list | np.ndarray) else 1 for row in value]
         row = next((index for index, length in enumerate(lengths) if length != lengths[0]), None)
         cause = "its rows differ in shape" if row is None else f"row {row} has {lengths[row]} values, not {lengths[0]}"
         raise ValueError(cause) from error

@@ -13,10 +13,11 @@ UNITS = {
 
 TIME = (
     *("time", "t", "times", "timestamp", "timestamps", "stamp", "time_stamp", "time_from_start", "seconds"),
-    *("sim_time", "elapsed_time", "elapsed"),
+    *("sim_time", "elapsed_time", "elapsed", "time_stamps", "stamps"),
 )
 FRAME = ("frame", "frames", "frame_index", "frame_number")
 """Labels of a count that says when a row happens."""
+EPISODE = ("episode_index", "episode")
 
 _BRACKETED = re.compile(r"(.*)[(\[]([^()\[\]]+)[)\]]")
 

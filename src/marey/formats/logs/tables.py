@@ -20,6 +20,7 @@ _CONTENT = re.compile(r'[^\s,;|"\x1a]')
 _LONGEST_LINE = 1_000_000
 _TITLE_ROWS = 100
 _TELLING_LABELS = 200
+_GAPS = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 
 
 class Table:
@@ -90,25 +91,27 @@ class Table:
         """Refuse labelled columns that start with no number, before the time to parse a long table is spent."""
         first = dict(enumerate(split(self._lines[0], self._delimiter)))
         for index in indices if self.labels else ():
-            if not usable(number(first.get(self._named[index], ""))):
+            if not usable(number(cell := first.get(self._named[index], ""))) and cell.casefold() not in _GAPS:
                 self._refuse(0, index, self._named[index], USABLE)
 
     def place(self, row: int) -> str:
         return f"line {self._places[row]}"
 
-    def read(self, index: int) -> Floats:
-        """The values of one of `columns`. Only a column that is asked for has to hold numbers."""
+    def read(self, index: int, *, gaps: bool = False) -> Floats:
+        """The values of one of `columns`. Only a column that is asked for has to hold numbers, or `gaps`, as NaN."""
         column = self.columns[index]
-        finite = usable(self._values[:, column])
-        if not finite.all():
-            self._refuse(int(finite.argmin()), index, column, USABLE)
+        sound = usable(self._values[:, column])
+        if gaps and not sound.all():
+            sound |= self._gaps[:, column]
+        if not sound.all():
+            self._refuse(int(sound.argmin()), index, column, USABLE)
         return self._values[:, column]
 
-    def read_times(self, index: int) -> Floats:
+    def read_times(self, index: int, *, gaps: bool = False) -> Floats:
         """`read` for a labelled column that may hold clock times or ISO dates, which it gives in seconds."""
         column = self._named[index]
         if ":" not in self._cell(0, column):
-            return self.read(index)
+            return self.read(index, gaps=gaps)
         times = clock_times(self.words(index))
         if len(times) < len(self):
             self._refuse(len(times), index, column, "a time like 2024-05-01 13:02:03.5 or 0:02:03.5, in every row")
@@ -125,6 +128,15 @@ class Table:
         label, cell = repr(self.labels[index]) if self.labels else column + 1, self._cell(row, column)
         found = f"holds {cell!r:.40}, which is not {wanted}" if cell else "is empty"
         raise ValueError(f"{self.place(row)}: column {label} {found}")
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        """Which cells are empty or say that they have no value. Those that a short row lacks are not among them."""
+        gaps = np.zeros(self._values.shape, bool)
+        for row in np.flatnonzero(np.isnan(self._values).any(axis=1)).tolist():
+            cells = split(self._lines[row], self._delimiter)[: self._width]
+            gaps[row, : len(cells)] = [cell.casefold() in _GAPS for cell in cells]
+        return gaps
 
     @cached_property
     def _values(self) -> Floats:

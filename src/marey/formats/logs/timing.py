@@ -4,64 +4,94 @@ from collections.abc import Callable
 
 import numpy as np
 
-from marey.formats.errors import warn
+from marey.formats.errors import note
 from marey.formats.logs.archives import Archive
 from marey.formats.logs.labels import FRAME, TIME, UNITS, fold, split_unit, unit_size
+from marey.formats.logs.options import LogOptions, Scale
+from marey.formats.logs.producers import Producer
 from marey.maths.arrays import Floats
+from marey.motion.clip import DEFAULT_FPS
 
-_RATES = ("fps", "frame_rate", "framerate", "mocap_frame_rate", "mocap_framerate", "sample_rate", "frequency", "hz")
-_STEPS = ("dt", "frame_time", "frame_duration", "timestep", "time_step")
+_RATES = (
+    *("fps", "frame_rate", "framerate", "mocap_frame_rate", "mocap_framerate", "sample_rate", "frequency", "hz"),
+    *("rate", "rate_hz", "freq", "control_freq", "control_frequency", "control_hz", "control_rate"),
+)
+_STEPS = ("control_dt", "ctrl_dt", "step_dt", "dt", "frame_time", "frame_duration", "timestep", "time_step")
 _STAMPS = (*TIME, *(fold(f"{name}_{unit}") for name in TIME for unit in UNITS["time"]))
-_WHOLE, _PART = ("sec", "secs"), ("nanosec", "nsecs")
-# As seconds this is over 3,000 years, so a larger time is a date in a finer unit, and there is no telling which.
+WHOLE, PART = ("sec", "secs"), ("nanosec", "nsec", "nsecs")
+"""The two parts of a ROS stamp."""
+_TIMING_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "stamps", "clock", "millis", "micros"}
+_RATE_WORDS = {"rate", "freq", "frequency", "fps", "hz", "dt", "period", "timestep"}
+_DATES = 9e8, 4e9
+"""Seconds from 1970 to 1998 and to 2096."""
 _LATEST = 1e11
-# Seconds. A longer motion whose frames are a second or more apart is more likely to be timed in milliseconds.
-_LONG = 200
-_SAYS_SECONDS = (*_WHOLE, "seconds")
+"""As seconds this is over 3,000 years."""
+
+
+def elapsed(label: str, stamps: np.ndarray, scale: Scale | None = None) -> Floats:
+    """Seconds since the earliest of some stamps. Unless `scale` or `label` gives a unit, they must show it."""
+    times = (stamps - stamps.min()).astype(float)
+    if scale and not scale.unit:
+        return times * scale.factor
+    unit = scale.unit if scale else split_unit(label)[1]
+    if unit is None and fold(label) not in (*FRAME, *WHOLE, "seconds"):
+        unit = _evident_unit(label, float(np.abs(stamps).max()), np.unique(times))
+        if unit != "s":
+            note(None, f"{label!r} is read as {unit}, so the motion lasts {times.max() * UNITS['time'][unit]:.4g} s")
+    return times * unit_size(label, unit or "s", "time")
 
 
 def seconds(label: str, stamps: np.ndarray, place: Callable[[int], str]) -> Floats:
-    """Times from 0, given rising stamps in the unit that `label` names. `place` says where a row is."""
+    """`elapsed`, for stamps that must rise, in the unit that `label` names. `place` says where a row is."""
     rising = stamps[1:] > stamps[:-1]
     if not rising.all():
         row = int(rising.argmin()) + 1
         raise ValueError(f"{place(row)}: {label!r} must increase, but {stamps[row]} follows {stamps[row - 1]}")
-    unit = split_unit(label)[1]
-    if unit is None and (largest := max(-float(stamps[0]), float(stamps[-1]))) > _LATEST:
-        raise ValueError(
-            f"{label!r} reaches {largest:.3g}, too much for seconds; name its unit: time_ms, time_us or time_ns"
-        )
-    times = (stamps.astype(float) - float(stamps[0])) * unit_size(label, unit or "s", "time")
-    if (
-        unit is None
-        and fold(label) not in (*FRAME, *_SAYS_SECONDS)
-        and times[-1] > _LONG
-        and np.median(np.diff(times)) >= 1
-    ):
-        warn(
-            None,
-            f"{label!r} is read as seconds, so its {len(times):,} frames last {times[-1]:,.0f} s; "
-            "name its unit: time_ms if it is in milliseconds, or else time_s",
-        )
-    return times
+    return elapsed(label, stamps)
 
 
-def stored_times(archive: Archive, frames: int) -> Floats | None:
-    """The times that an archive holds for its frames, from 0."""
+def _evident_unit(label: str, largest: float, times: Floats) -> str:
+    step = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+    for unit in "ms", "us", "ns":
+        if _DATES[0] < largest * UNITS["time"][unit] < _DATES[1] and (unit != "ms" or step < 1e4):
+            return unit
+    # Waypoints may be some seconds apart, but only a recording has many rows, and none has so few in a second.
+    if largest < _LATEST and (step < 1 or (times[-1] <= 200 and step < 20 and (step < 4 or len(times) < 20))):
+        return "s"
+    if largest < _LATEST and 4 <= step <= 200 and len(times) >= 10:
+        return "ms"
+    raise ValueError(
+        f"{label!r} rises by {step:.4g} a row, which may or may not be seconds; name its unit, as time_s, time_ms, "
+        "time_us or time_ns, or for joint values with rescale={'time': 'ms'} (--rescale time=ms)"
+    )
+
+
+def stored_stamps(archive: Archive, frames: int, near: str = "") -> tuple[str, np.ndarray] | None:
+    """The stamps that an archive holds for its frames, with their label."""
 
     def per_frame(values: np.ndarray) -> bool:  # a single stamp only says when the file was made
         return values.size > 1 or frames == 1
 
-    whole, part = archive.find(_WHOLE, holding=per_frame), archive.find(_PART, holding=per_frame)
-    if whole and part:  # as ROS writes them
-        key, stamps = whole, archive.numbers(whole) - archive.numbers(whole).min() + 1e-9 * archive.numbers(part)
-    elif found := archive.find(_STAMPS, holding=per_frame):
+    whole, part = (archive.find(names, holding=per_frame, near=near) for names in (WHOLE, PART))
+    if whole and part:
+        key, stamps = whole, ros_seconds(archive.numbers(whole), archive.numbers(part))
+    elif found := archive.find(_STAMPS, holding=per_frame, near=near):
         key, stamps = found, archive.numbers(found).squeeze()
     else:
         return None
     if stamps.ndim > 1 or stamps.size != frames:
         raise ValueError(f"{key!r} has shape {stamps.shape}, but there are {frames} frames")
-    return seconds(key, stamps.ravel(), "frame {}".format)
+    return "time_s" if key == whole else key if fold(key) in _STAMPS else key.rpartition("/")[2], stamps.ravel()
+
+
+def ros_seconds(whole: np.ndarray, nanoseconds: np.ndarray) -> Floats:
+    return whole - np.fmin.reduce(whole, axis=None) + 1e-9 * nanoseconds
+
+
+def stored_times(archive: Archive, frames: int) -> Floats | None:
+    """The times that an archive holds for its frames, from 0."""
+    stored = stored_stamps(archive, frames)
+    return None if stored is None else seconds(*stored, "frame {}".format)
 
 
 def stored_fps(archive: Archive) -> float | None:
@@ -76,6 +106,21 @@ def stored_fps(archive: Archive) -> float | None:
     return float(values[0]) if rate else 1 / float(values[0])
 
 
+def rate_for(stored: float | None, producer: Producer, options: LogOptions) -> float:
+    """The rate of rows that have no times."""
+    return stored or options.fps or producer.usual_fps or DEFAULT_FPS
+
+
 def is_timing(key: str) -> bool:
-    """Whether an archive's key holds a rate, or a part of a time stamp."""
-    return fold(key.rpartition("/")[2]) in (*_RATES, *_STEPS, *_WHOLE, *_PART)
+    """Whether an archive's key holds a rate, a time stamp or a part of one."""
+    return fold(key.rpartition("/")[2]) in (*_RATES, *_STEPS, *_STAMPS, *WHOLE, *PART)
+
+
+def tells_time(label: str) -> bool:
+    """Whether an unusual label, such as "wall_clock", seems to be that of a time."""
+    return not _TIMING_WORDS.isdisjoint(fold(label).split("_"))
+
+
+def tells_rate(key: str) -> bool:
+    """Whether an unusual key, such as "sim_dt", seems to be that of a rate or a time step."""
+    return not _RATE_WORDS.isdisjoint(fold(key).split("_"))

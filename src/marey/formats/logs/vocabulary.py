@@ -1,0 +1,107 @@
+"""What a label means for one model: a joint, the time, or part of the base's pose."""
+
+import re
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from marey.formats.logs.labels import EPISODE, FRAME, TIME, fold, split_unit
+from marey.motion.model import Model
+
+BASE_KINDS = ("position", "quaternion", "angle")
+
+_BASE = re.compile(
+    r"(?:(?:base|root)_?(?:link_|joint_)?)?"
+    r"(?:(?:(?:p|t|pos|position|trans|translation)_?)?(?P<position>[xyz])"
+    r"|(?:q|quat|quaternion|rot|rotation|orientation)_?(?P<quaternion>[xyzw])"
+    r"|(?P<angle>roll|pitch|yaw))"
+)
+_OF_THE_BASE = re.compile(r"(base|root)_")
+_NOT_A_POSE = re.compile(
+    r"vel|acc|twist|action|cmd|command|target|goal|force|torque|contact|name|_(id|v[xyz]?|w[xyz])$"
+)
+_VALUE = re.compile(r"^(?:q|pos|position|angle)_|_(?:q|pos|position|angle)$")
+_DERIVATIVE = re.compile(r"^(?:dq|qd|vel|tau)_|_(?:dq|qd|vel|velocity|acc|acceleration|effort|torque|tau)$")
+_COUNTERS = ("index", "idx", "row", "step", "sample", "seq", "unnamed_0", "task_index", "frame_id", *EPISODE)
+_UNITREE = re.compile(r"k((?:[A-Z][a-z]+)+)")
+"""Its SDK's kLeftElbow is its URDF's left_elbow_joint."""
+
+
+class Role(NamedTuple):
+    """What a column holds. `kind` is "joint", "time", "frame", "unused" or one of `BASE_KINDS`."""
+
+    kind: str
+    name: str = ""
+    joint: str | None = None
+    """The ball or floating joint that a quaternion turns, in place of the base."""
+
+
+class Vocabulary:
+    """The labels that a motion for one model may have."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.freedoms = {each.name: each for joint in model.joints.values() for each in joint.freedoms}
+        self._roles = {name: Role("joint", name) for name in (*self.freedoms, *model.joints)}
+        for joint in model.joints.values():
+            if joint.kind in ("ball", "floating"):
+                self._roles |= {f"{joint.name}.q{part}": Role("quaternion", part, joint.name) for part in "wxyz"}
+        self._spellings: dict[str, list[str]] = {}
+        for name in self._roles:
+            self._spellings.setdefault(fold(name), []).append(name)
+
+    def knows(self, label: str) -> bool:
+        return self.meaning(label) is not None
+
+    def kind(self, label: str) -> str | None:
+        """That of its role, but "joint" for any part of a joint."""
+        role = (self.meaning(label) or (None,))[0]
+        return role and ("joint" if role.joint else role.kind)
+
+    def moves(self, label: str) -> bool:
+        """Whether a label names a joint that is not fixed."""
+        role = (self.meaning(label) or (None,))[0]
+        return role is not None and (role.joint is not None or (role.kind == "joint" and role.name in self.freedoms))
+
+    def meaning(self, label: str) -> tuple[Role, str | None] | None:
+        """A label's role and unit. The model's joints come first, so one may be called "time" or "x"."""
+        if label in self._roles:
+            return self._roles[label], None
+        name, unit = split_unit(label)
+        readings = [(fold(label), None), (name, unit), (_VALUE.sub("", name), unit)]
+        if words := _UNITREE.fullmatch(label.removesuffix(".q")):
+            readings.append((fold(re.sub("(?=[A-Z])", "_", words[1])) + "_joint", None))
+        for spelling, its_unit in readings:
+            if len(joints := self._spellings.get(spelling, [])) == 1 and spelling:
+                return self._roles[joints[0]], its_unit
+        if name in TIME or name in FRAME:
+            return Role("time" if name in TIME else "frame"), unit
+        if base := _BASE.fullmatch(name):
+            kind = str(base.lastgroup)
+            return Role(kind, base[kind]), unit
+        bare = fold(label.partition("(")[0].partition("[")[0])  # a derivative's unit is of no interest
+        if name in _COUNTERS or (_DERIVATIVE.search(bare) and _DERIVATIVE.sub("", bare) in self._spellings):
+            return Role("unused"), None
+        # A path such as "/joint_states/elbow" leads to a joint, but "hand/x" is not the base.
+        inner = self.meaning(label.partition("/")[2]) if 0 < label.count("/") < 8 else None
+        return None if inner is None or (inner[0].kind in BASE_KINDS and not inner[0].joint) else inner
+
+    def near_miss(self, label: str, joints: list[str]) -> str | None:
+        """The one of `joints` that an unknown label seems meant for: misspelt, or with a word more or less."""
+        parts = [part for part in label.split("/") if part]
+        name = _VALUE.sub("", split_unit("/".join(parts[-2:] if _VALUE.search(f"_{fold(label[-9:])}") else parts))[0])
+        if _DERIVATIVE.search(name):
+            return None
+        spellings = {fold(joint): joint for joint in joints}
+        for spelling, joint in spellings.items():
+            shorter, longer = sorted((name, spelling), key=len)
+            if sorted(name) == sorted(spelling) or (len(shorter) > 1 and f"_{shorter}_" in f"_{longer}_"):
+                return joint
+        endings = [name, name.rpartition("_")[2]] if len(parts) > 1 else [name]
+        close = [each for ending in endings for each in get_close_matches(ending, spellings, n=1, cutoff=0.75)]
+        return spellings[close[0]] if close else None
+
+
+def is_of_the_base(label: str) -> bool:
+    """Whether a label claims to say something of where the base is."""
+    name = fold(label)
+    return _OF_THE_BASE.match(name) is not None and not _NOT_A_POSE.search(name)
