@@ -1,12 +1,13 @@
 """From an MJCF file, an `MjSpec` or an `MjModel` to a model's contents."""
 
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from marey import extras, forks
 from marey.formats.contents import Contents
-from marey.formats.errors import note
+from marey.formats.errors import LoadError, note
 from marey.formats.mjcf.bodies import Bodies
 from marey.formats.mjcf.cameras import add_cameras
 from marey.formats.mjcf.deformables import Rods, add_flexes, add_skins, add_tendons
@@ -46,18 +47,20 @@ def _compiled(source: Any) -> Any:
         return source
     if not isinstance(source, Path | mujoco.MjSpec):
         raise TypeError(f"load takes MuJoCo's MjModel or MjSpec, not its {type(source).__name__}")
-    if isinstance(source, mujoco.MjSpec):
-        return source.copy().compile()
-    check_sources(source)
+    if isinstance(source, Path):
+        check_sources(source)
+        build = partial(mujoco.MjModel.from_xml_path, str(source.absolute()))
+    else:
+        build = source.copy().compile
     remarks: list[str] = []
     with forks.put_off(), _COMPILING:
         # Left to itself, MuJoCo prints its warnings and writes them to a file in the working folder.
         handler = mujoco.get_mju_user_warning()
         mujoco.set_mju_user_warning(remarks.append)
         try:
-            model = mujoco.MjModel.from_xml_path(str(source.absolute()))
+            model = build()
         except (ValueError, mujoco.FatalError, mujoco.UnexpectedError) as error:
-            raise ValueError("; ".join(filter(None, map(str.strip, str(error).splitlines())))) from None
+            raise LoadError("; ".join(filter(None, map(str.strip, str(error).splitlines())))) from None
         finally:
             mujoco.set_mju_user_warning(handler)
     for remark in remarks:
