@@ -11,7 +11,7 @@ import marey.mujoco
 
 marey.mujoco.install()
 
-environment = gymnasium.make("HalfCheetah-v5", render_mode="rgb_array", width=320, height=240)
+environment = gymnasium.make("HalfCheetah-v5", render_mode="rgb_array", camera_name="track", width=320, height=240)
 simulation, fps = environment.unwrapped, environment.metadata["render_fps"]
 environment.reset(seed=0)
 states = []
