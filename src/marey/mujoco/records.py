@@ -80,6 +80,8 @@ def _layouts() -> dict[str, _Layout]:
     import mujoco
 
     scene = mujoco.MjvScene(mujoco.MjModel.from_xml_string("<mujoco/>"), 2)
+    for geom in scene.geoms:
+        geom.label = ""  # MuJoCo leaves it as the memory was, which need not be text.
     return {name: _layout(*getattr(scene, name)[:2], record) for name, record in _RECORDS.items()}
 
 
