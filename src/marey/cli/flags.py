@@ -125,6 +125,25 @@ def named_number(text: str) -> tuple[str, float]:
     return name, number(value)
 
 
+def column_names(text: str) -> tuple[str | None, ...] | dict[str, str | None]:
+    """A,B,-,D or OLD=NEW,OTHER=-. A dash, or no name at all, skips a column."""
+
+    def name(word: str) -> str | None:
+        return None if word.strip() in ("", "-") else word.strip()
+
+    words = text.split(",")
+    return {old: name(new) for old, new in map(assignment, words)} if "=" in text else tuple(map(name, words))
+
+
+def rescaling(text: str) -> tuple[str, str]:
+    """NAME=HOW, once HOW is checked."""
+    from marey.formats.logs.options import as_scale
+
+    name, how = assignment(text)
+    as_scale(how)
+    return name, how
+
+
 def given(group: Any) -> list[str]:
     """The flags of a dataclass that do not have their default values."""
     changed = (member for member in fields(group) if getattr(group, member.name) != member.default)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,11 @@ from marey.cli.videos import video_options
 from marey.files import absolute
 from marey.formats import registry
 from marey.formats.calibrations.camera_files import read_rig
+from marey.formats.errors import LoadError
 from marey.formats.logs import opening
+from marey.formats.logs.log import choose_episode
+from marey.formats.logs.options import LogOptions
+from marey.formats.motion_files import list_episodes
 from marey.scene.graph.node import Node
 
 
@@ -51,8 +56,8 @@ def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, 
     """A job for each model in each motion or clip, named after whichever of the two there may be several of."""
     flags = _with_absolute_paths(flags if kind == "dataset" else replace(flags, dataset=None))
     sources = _files_by_name(flags.motion.sources, opening.SUFFIXES, deep=True)
-    motions = {name: replace(flags.motion, sources=(file,)) for name, file in sources.items()} or {
-        quote(clip, safe=" ").replace(".", "%2E"): replace(flags.motion, clips=(clip,)) for clip in flags.motion.clips
+    motions = dict(_each_episode(sources, flags.motion)) or {
+        _as_file_name(clip): replace(flags.motion, clips=(clip,)) for clip in flags.motion.clips
     }
     is_one_model = len(models) == 1 and not absolute(models[0]).is_dir()
     jobs: list[Job] = []
@@ -66,6 +71,26 @@ def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, 
             else:
                 jobs.append(VideoJob(setup, f"{path}.{kind}"))
     return jobs
+
+
+def _each_episode(logs: dict[str, str], motion: Motion) -> Iterator[tuple[str, Motion]]:
+    """A log of several episodes gives a folder, with an output for each of them, or for each that is asked for."""
+    for name, log in logs.items():
+        try:
+            episodes = list_episodes(log)
+        except LoadError:  # its job will fail, and say why
+            episodes = []
+        if len(episodes) < 2 and len(motion.episodes) < 2:
+            yield name, replace(motion, sources=(log,))
+            continue
+        for episode in motion.episodes or episodes:
+            with suppress(ValueError):
+                episode = choose_episode(episodes, LogOptions(episode=episode)) or episode
+            yield f"{name}/{_as_file_name(episode)}", replace(motion, sources=(log,), episodes=(episode,))
+
+
+def _as_file_name(name: str) -> str:
+    return quote(name, safe=" ").replace(".", "%2E")
 
 
 def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
@@ -85,14 +110,18 @@ def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
 
 
 def _files_by_name(given: tuple[str, ...], suffixes: Collection[str], deep: bool) -> dict[str, str]:
-    """These files, and those in these folders, by name. Where two names clash, folders and suffixes are added."""
+    """These files, and those in these folders, by name. Where two names clash, folders and suffixes are added.
+
+    Only motions are looked for `deep`, and there a bag's or a data set's folder counts as one file.
+    """
     names, folders = {}, []
     for path in map(absolute, given):
         path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-        found = list(_files_in(path, suffixes, deep)) if path.is_dir() else [path]
+        is_many = path.is_dir() and not (deep and opening.kind_of(path))
+        found = list(_files_in(path, suffixes, deep)) if is_many else [path]
         if not found:
             raise ValueError(f"{path} holds no {', '.join(suffixes)} file")
-        folders.append(path if path.is_dir() else path.parent)
+        folders.append(path if is_many else path.parent)
         names.update({file: file.relative_to(folders[-1]) for file in found})
     if len({str(name).casefold() for name in names.values()}) < len(names):
         root = os.path.commonpath(folders)
@@ -111,6 +140,8 @@ def _files_in(folder: Path, suffixes: Collection[str], deep: bool) -> Iterator[P
         if not path.is_dir():
             if path.suffix.lower() in suffixes:
                 yield path
+        elif deep and opening.kind_of(path):
+            yield path
         elif (
             deep and not DatasetJob("", path).manifest.exists() and not folder.resolve().is_relative_to(path.resolve())
         ):

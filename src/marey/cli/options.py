@@ -1,5 +1,6 @@
 """The flags that commands share. This module is plain data, so that `--help` loads no NumPy."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import click
@@ -32,10 +33,10 @@ class Loading:
 
 @dataclass(frozen=True)
 class Motion:
-    """What moves the models. `sources` and `clips` are given once for all of them, or once for each."""
+    """What moves the models. `sources`, `episodes` and `clips` are given once for all of them, or once for each."""
 
     sources: tuple[str, ...] = flag(
-        "--motion", multiple=True, metavar="FILE", help="Joint values, from a CSV, TSV, NPY, NPZ or JSON file."
+        "--motion", multiple=True, metavar="LOG", help="Joint values: a table, an array file, a bag or a data set."
     )
     clips: tuple[str, ...] = flag(
         "--clip", multiple=True, metavar="NAME", help="One of the model's clips, by name or number. Default: the first."
@@ -52,7 +53,37 @@ class Motion:
         type=flags.one_of("xyzw", "wxyz"),
         help="For a moving base whose columns do not say.",
     )
-    key: str | None = flag("--key", metavar="NAME", help="The array of joint values in an NPZ or JSON file.")
+    episodes: tuple[str, ...] = flag(
+        "--episode", multiple=True, metavar="N", help="By number or name. Default: the first, or in a batch, all."
+    )
+    topics: tuple[str, ...] = flag(
+        "--topic", multiple=True, metavar="NAME", help="A bag's JointState topic. Default: /joint_states."
+    )
+    keys: tuple[str, ...] = flag(
+        "--key", multiple=True, metavar="NAME", help="The array of joint values. Several are put side by side."
+    )
+    column_names: Sequence[str | None] | Mapping[str, str | None] | None = flag(
+        "--joints", type=flags.column_names, metavar="A,B,...", help="A joint for each column, or OLD=NEW. - skips one."
+    )
+    joint_order: str | None = flag(
+        "--joint-order",
+        type=flags.one_of("file", "depth-first", "breadth-first"),
+        metavar="ORDER",
+        help="Of columns without names: file, depth-first (MuJoCo) or breadth-first (Isaac).",
+    )
+    rescale: tuple[tuple[str, str], ...] = flag(
+        "--rescale",
+        multiple=True,
+        type=flags.rescaling,
+        metavar="NAME=HOW",
+        help="A column's unit, FACTOR[,OFFSET], or the LOW:HIGH of its joint's limits. Takes *.",
+    )
+    base: str | None = flag(
+        "--base", metavar="SOURCE", help="What moves the base: a bag's tf or odom, a topic, an array, or none."
+    )
+    clock: str | None = flag(
+        "--clock", type=flags.one_of("header", "receipt"), help="A bag's times. Default: header, if they are sound."
+    )
     start: float | None = flag(
         "--start", type=flags.number, metavar="SECONDS", help="Leave out the motion before this."
     )

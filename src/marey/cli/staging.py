@@ -77,11 +77,12 @@ def cast_of(
     if not motion.sources and (needless := [name for name in flags.given(motion) if name not in usable]):
         raise click.UsageError(f"{needless[0]} says how to read a motion's file, so it needs --motion")
     if len(models) == 1:
-        models = models + [models[0].copy() for _ in (motion.sources or motion.clips)[1:]]
+        models = models + [models[0].copy() for _ in max(motion.sources, motion.episodes, motion.clips, key=len)[1:]]
     files = _one_each(motion.sources, len(models), "--motion", None)
     names = _one_each(motion.clips, len(models), "--clip", None)
+    episodes = _one_each(motion.episodes, len(models), "--episode", None)
     clips = {}
-    for model, file, name in zip(models, files, names, strict=True):
+    for model, file, name, episode in zip(models, files, names, episodes, strict=True):
         if motion.joints:
             model.set_joints(dict(motion.joints), degrees=motion.degrees)
             if not motion.degrees and (doubt := doubt_of_radians(model.joints, dict(motion.joints))):
@@ -89,15 +90,7 @@ def cast_of(
         elif file is not None:
             from marey.formats.motion_files import load_motion
 
-            clips[model] = load_motion(
-                file,
-                model,
-                fps=motion.rate or fps,
-                degrees=motion.degrees,
-                quaternion_order=motion.quaternion_order,
-                key=motion.key,
-                report=report,
-            )
+            clips[model] = load_motion(file, model, episode=episode, report=report, **log_options(motion, fps))
         elif name is not None or model.clips:
             clips[model] = _own_clip(model, name)
     if motion.start is not None or motion.end is not None:
@@ -105,6 +98,22 @@ def cast_of(
     if len(models) == 1:
         return Cast(models[0], clips)
     return Cast(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
+
+
+def log_options(motion: Motion, fps: float | None) -> dict[str, Any]:
+    """The keywords of `load_motion` that the flags give to every log."""
+    return {
+        "topic": motion.topics,
+        "key": motion.keys,
+        "joints": motion.column_names,
+        "joint_order": motion.joint_order,
+        "fps": motion.rate or fps,
+        "degrees": motion.degrees,
+        "rescale": dict(motion.rescale),
+        "quaternion_order": motion.quaternion_order,
+        "base": motion.base,
+        "clock": motion.clock,
+    }
 
 
 def apply_looks(subject: Node, looks: Looks, clips: dict[Model, Clip] | None = None) -> dict[str, Any]:

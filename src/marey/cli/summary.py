@@ -1,9 +1,17 @@
-"""A model in words."""
+"""A model or a log in words."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from marey.cli.console import counted
+from marey.files import expanded
+from marey.formats.errors import holding_warnings
+from marey.formats.logs.log import choose_episode
+from marey.formats.logs.opening import SUFFIXES, kind_of
+from marey.formats.logs.options import LogOptions
+from marey.formats.motion_files import opened
+from marey.formats.registry import identify
 from marey.maths.arrays import brief
 from marey.motion.joint import Joint
 from marey.motion.model import Model
@@ -33,7 +41,47 @@ def summary(file: str, model: Model) -> str:
             f"{counted(model.triangle_count, 'triangle')}, {counted(len(nodes), 'node')}",
         ],
     }
+    return _joined(sections)
+
+
+def log_summary(file: str, episode: str | None) -> str | None:
+    """None if the file is not a log, but a model."""
+    if kind_of(expanded(file)) is None or _is_a_model(file):
+        return None
+    with holding_warnings(), opened(file) as log:
+        if log.holds_points():
+            return None
+        episodes = log.episodes()
+        chosen = choose_episode(episodes, LogOptions(episode=episode))
+        entries, cameras = log.entries(chosen), log.cameras(chosen)
+    rows = _table((each.name, each.kind, f"{each.rate:.4g} Hz" if each.rate else "") for each in entries)
+    return f"{file} is {log.kind}\n\n" + _joined(
+        {
+            f"Episodes ({len(episodes):,})": _wrapped(
+                episodes if len(episodes) < 25 else [*episodes[:8], "...", episodes[-1]]
+            ),
+            log.heading + (f" of {chosen}" if chosen else ""): [
+                line for row, each in zip(rows, entries, strict=True) for line in (row, *_wrapped(each.columns, "    "))
+            ],
+            "Cameras": cameras,
+        }
+    )
+
+
+def _is_a_model(file: str) -> bool:
+    """Whether its contents are of a format that only models have, as a glTF file that is called .json is."""
+    try:
+        return not {*identify(expanded(file)).suffixes} & {*SUFFIXES}
+    except (OSError, ValueError):
+        return False
+
+
+def _joined(sections: dict[str, list[str]]) -> str:
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def _wrapped(names: Sequence[str], indent: str = "") -> list[str]:
+    return [indent + line for line in textwrap.wrap(", ".join(names), 110, break_on_hyphens=False)]
 
 
 def _outline(model: Model) -> Node:

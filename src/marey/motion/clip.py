@@ -257,7 +257,9 @@ class Clips(list[Clip]):
         for clip in self:
             if clip.name == key:
                 return clip
-        if key.lower().endswith((".csv", ".tsv", ".txt", ".npy", ".npz", ".json")):
+        if key.lower().endswith(
+            (".csv", ".tsv", ".txt", ".npy", ".npz", ".json", ".pkl", ".hdf5", ".parquet", ".bag", ".mcap")
+        ):
             raise UnknownName(NOT_A_FILE.format(key))
         if self and not self.names:
             numbers = "its one clip has no name: use 0" if len(self) == 1 else f"use a number, 0 to {len(self) - 1}"

@@ -67,7 +67,7 @@ def named_columns(
     log: Log, episode: str | None, names: Sequence[str], vocabulary: Vocabulary, options: LogOptions
 ) -> Series:
     """Some columns, or all those of some arrays, as they are logged."""
-    columns = log.columns(episode, vocabulary, replace(options, keys=tuple(names), joints=None, base=STILL))
+    columns = log.columns(episode, vocabulary, replace(options, keys=tuple(names), joints=(), base=STILL))
     wanted = columns.values
     if columns.is_flat:
         labelled = {fold(column.label): column for column in columns.values}

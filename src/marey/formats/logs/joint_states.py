@@ -43,7 +43,7 @@ class Clock:
         self._times = self.of_joints(self._receipts, stamps)
 
     def of_joints(self, receipts: Ints, stamps: Ints) -> Floats:
-        return ((stamps if self._by_header else receipts) - self._origin) * 1e-9
+        return ((stamps if self._by_header else receipts) - self._origin).astype(float) / 1e9
 
     def of_others(self, receipts: Ints, stamps: Ints) -> Floats:
         """For another topic. If its stamps are from another clock, it is placed by the joints that arrived with it."""

@@ -13,7 +13,7 @@ from marey import inputs
 from marey.formats.errors import reading
 from marey.formats.logs.archives import Archive
 from marey.formats.logs.array_logs import ArrayLog, episode_names, episode_number
-from marey.formats.logs.log import Entry, ImageStream, VideoSpan
+from marey.formats.logs.log import ImageStream, VideoSpan
 from marey.formats.logs.options import LogOptions
 from marey.formats.logs.parquet import Parquet
 from marey.formats.logs.producers import LEROBOT, Producer
@@ -58,12 +58,6 @@ class LeRobot(ArrayLog):
             if key in sources and names and [len(names)] == feature.get("shape"):
                 sources[f"{key}/names"] = partial(np.array, names)
         return Archive(sources | ({"fps": partial(np.array, self._fps)} if self._fps else {}))
-
-    def entries(self, episode: str | None) -> list[Entry]:
-        return super().entries(episode) + [
-            Entry(camera, f"camera, {' x '.join(map(str, self._features.get(camera, {}).get('shape', ())))}", self._fps)
-            for camera in self.cameras(episode)
-        ]
 
     def cameras(self, episode: str | None) -> list[str]:
         videos = [key for key, feature in self._features.items() if feature.get("dtype") == "video"]

@@ -45,7 +45,8 @@ class Parquet(ArrayLog):
 
     def sources(self, episode: str | None) -> Sources:
         """Each column but the images, and each field of a column of records."""
-        paths = [(name,) for name in self._types if name not in self.cameras(episode) and not name.startswith("__")]
+        cameras = self.cameras(episode)
+        paths: list[tuple[str, ...]] = [(name,) for name in self._types if name not in cameras and name[:2] != "__"]
         sources: Sources = {}
         for path in paths:
             kind = self._types[path[0]]
