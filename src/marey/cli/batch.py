@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from marey.cli import flags
-from marey.cli.console import cause, counted, progress_bar, say
+from marey.cli.console import cause, counted, say
 from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
+from marey.progress import progress_bar
 
 
 @click.command(cls=flags.Command)

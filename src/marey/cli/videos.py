@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from marey.cli.cameras import camera_options
-from marey.cli.console import counted, progress_bar, say
+from marey.cli.console import counted, printable, say
 from marey.cli.options import Looks, VideoFlags, Viewpoint
 from marey.cli.staging import Cast, apply_looks
+from marey.progress import progress_bar
 from marey.video.recording import Recording
 
 
@@ -29,7 +30,7 @@ def video_options(cast: Cast, looks: Looks, viewpoint: Viewpoint, video: VideoFl
 
 
 def save_video(cast: Cast, output: str, looks: Looks, viewpoint: Viewpoint, video: VideoFlags) -> None:
-    with progress_bar(Path(output).name) as progress:
+    with progress_bar(printable(Path(output).name)) as progress:
         recording = Recording(cast.subject, **video_options(cast, looks, viewpoint, video))
         result = recording.write(output, progress=progress)
     width, height = result.size

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -35,10 +35,12 @@ from marey.scene.helpers import Floor
 from marey.scene.mesh import STYLES
 
 if TYPE_CHECKING:
+    from marey.backends.raytrace.backend import PhotoBackend
     from marey.rendering.stacks import Frames
 
 BACKENDS = ("software", "opengl", "auto")
 _MOST_THREADS = 1024
+_USUAL_PATHS, _MOST_PATHS = 64, 1 << 16
 
 
 def _as_picture_size(value: Any, name: str) -> Size:
@@ -54,10 +56,17 @@ def _as_outputs(outputs: Iterable[str], name: str) -> tuple[str, ...]:
     return tuple(one_of(*OUTPUTS)(each, "each output") for each in names)
 
 
+def _whole_number(least: int, most: int, also: str = "") -> Callable[[Any, str], int]:
+    def check(value: Any, name: str) -> int:
+        if not isinstance(value, int | np.integer) or not least <= value <= most:
+            raise ValueError(f"{name} must be {also}a whole number from {least} to {most}, not {value!r}")
+        return int(value)
+
+    return check
+
+
 def as_threads(threads: int | None) -> int | None:
-    if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= _MOST_THREADS):
-        raise ValueError(f"threads must be None or a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
-    return threads
+    return optional(_whole_number(1, _MOST_THREADS, "None or "))(threads, "threads")
 
 
 class RenderOptions(TypedDict, total=False):
@@ -72,6 +81,9 @@ class RenderOptions(TypedDict, total=False):
     background: Any
     floor: bool | Floor
     floor_height: float | None
+    quality: str
+    paths: int | None
+    seed: int
 
 
 class Renderer(Guarded):
@@ -82,6 +94,8 @@ class Renderer(Guarded):
     in a worker process. `background` replaces the subject's own. `floor=True` puts a helper floor under the
     lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. With a
     `floor_height` it lies there, under any subject that holds no floor. So does a `Floor`, where it stands.
+
+    `quality="photo"` traces up to `paths` paths of light for each pixel, 64 by default, with the noise of `seed`.
 
     All options but `backend` and `threads` can be assigned between frames. Threads that share one take turns.
     """
@@ -94,9 +108,13 @@ class Renderer(Guarded):
     samples: Setting[int] = Setting(lambda samples, name: int(one_of(*SAMPLE_PATTERNS)(samples, name)))
     background: Setting[Any] = Setting(lambda it, name: it if it is SUBJECTS_OWN else as_background(it, name))
     floor_height: Setting[float | None] = Setting(optional(finite))
+    quality = Setting(one_of("fast", "photo"))
+    paths: Setting[int | None] = Setting(optional(_whole_number(1, _MOST_PATHS)))
+    seed = Setting(_whole_number(0, 2**63 - 1))
 
     _builder: SnapshotBuilder | None
     _backend: Backend | None
+    _tracer: "PhotoBackend | None"
 
     @spell_checked
     def __init__(
@@ -112,11 +130,17 @@ class Renderer(Guarded):
         background: Any = SUBJECTS_OWN,
         floor: bool | Floor = True,
         floor_height: float | None = None,
+        quality: str = "fast",
+        paths: int | None = None,
+        seed: int = 0,
     ) -> None:
         self.size, self.outputs, self.shadows, self.style, self.floor = size, outputs, shadows, style, floor
         self.samples, self.background, self.floor_height = samples, background, floor_height
         if floor_height is not None and self.floor is not True:
             raise ValueError("floor_height is that of the default floor: leave it out, or leave out floor")
+        self.quality, self.paths, self.seed = quality, paths, seed
+        if paths is not None and quality != "photo":
+            raise ValueError('paths is the effort of a photo: give quality="photo" too, or leave it out')
         self._threads = as_threads(threads)
         self._asked_for = one_of(*BACKENDS)(backend, "backend")
         self._start_afresh()
@@ -158,7 +182,7 @@ class Renderer(Guarded):
         from marey.rendering.stacks import Batch, Frames
 
         with self._exclusive():
-            backend, snapshot = self._open(), self._capture(subject)
+            backend, snapshot = self._painter(), self._capture(subject)
             batch, stacks = Batch(subject, cameras, joint_values, self.size), dict[str, np.ndarray]()
             side_by_side = self.threads if backend.draws_stacks else None
             with closing(batch.parts(partial(self._capture, subject), self._tree_of(snapshot), side_by_side)) as parts:
@@ -187,7 +211,7 @@ class Renderer(Guarded):
 
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         take = self._take(snapshot, View.of(camera, self.size))
-        images = self._images(self._open(), take)
+        images = self._images(self._painter(), take)
         picker = Picker(snapshot, take.view, partial(_redraw, ref(self)))
         return Frame(images, take.view, self._nodes.get(snapshot.draw_list), picker)
 
@@ -232,6 +256,17 @@ class Renderer(Guarded):
                 write_over(images["color"][index], images["alpha"][index] if "alpha" in images else None, texts, pixels)
         return images
 
+    def _painter(self) -> Backend:
+        """The back end for the `quality` that is set."""
+        if self.quality == "fast":
+            return self._open()
+        if self._tracer is None:
+            from marey.backends.raytrace.backend import PhotoBackend
+
+            self._tracer = PhotoBackend(self.threads, self._open())
+        self._tracer.paths, self._tracer.seed = self.paths or _USUAL_PATHS, self.seed
+        return self._tracer
+
     def _open(self) -> Backend:
         if self._backend is None and self._asked_for != "software":
             from marey.backends.opengl import open_backend
@@ -250,17 +285,17 @@ class Renderer(Guarded):
             try:
                 yield
             except BaseException:
-                self._builder = self._backend = None
+                self._builder = self._backend = self._tracer = None
                 raise
 
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
-        self._builder = self._backend = None
+        self._builder = self._backend = self._tracer = None
         self._nodes: WeakKeyDictionary[DrawList, IdMap] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only its settings travel to another process."""
-        return vars(self) | dict.fromkeys(("_process", "_lock", "_builder", "_backend", "_nodes"))
+        return vars(self) | dict.fromkeys(("_process", "_lock", "_builder", "_backend", "_tracer", "_nodes"))
 
     def __repr__(self) -> str:
         return f"<Renderer {self.size[0]}x{self.size[1]} of {', '.join(self.outputs)}>"

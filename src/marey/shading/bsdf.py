@@ -222,7 +222,7 @@ def diffuse_lobe(bsdf: Bsdf) -> Vector:
 @inline
 def specular_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
     """D V F (Cook and Torrance 1982), for metal and plastic together."""
-    n_dot_l, n_dot_v, n_dot_h, v_dot_h = _cosines(bsdf.normal, to_eye, to_light)
+    n_dot_l, n_dot_v, n_dot_h, v_dot_h = half_cosines(bsdf.normal, to_eye, to_light)
     dv, grazing = d_ggx(n_dot_h, bsdf.alpha) * v_smith_ggx_exact(n_dot_l, n_dot_v, bsdf.alpha), schlick_weight(v_dot_h)
     return plus_scaled(scaled(bsdf.f0, dv * (1 - grazing)), bsdf.f90, dv * grazing)
 
@@ -230,7 +230,7 @@ def specular_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
 @inline
 def coat_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Floats:
     """The same for a colourless varnish with a refractive index of 1.5 (KHR_materials_clearcoat)."""
-    n_dot_l, n_dot_v, n_dot_h, v_dot_h = _cosines(bsdf.coat_normal, to_eye, to_light)
+    n_dot_l, n_dot_v, n_dot_h, v_dot_h = half_cosines(bsdf.coat_normal, to_eye, to_light)
     d, v = d_ggx(n_dot_h, bsdf.coat_alpha), v_smith_ggx_exact(n_dot_l, n_dot_v, bsdf.coat_alpha)
     return bsdf.coat * d * v * (DIELECTRIC_F0 + (1 - DIELECTRIC_F0) * schlick_weight(v_dot_h))
 
@@ -238,13 +238,18 @@ def coat_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Floats:
 @inline
 def sheen_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
     """D V, for fibres that stand up from cloth (KHR_materials_sheen)."""
-    n_dot_l, n_dot_v, n_dot_h, _ = _cosines(bsdf.normal, to_eye, to_light)
+    n_dot_l, n_dot_v, n_dot_h, _ = half_cosines(bsdf.normal, to_eye, to_light)
     return scaled(bsdf.sheen, d_charlie(n_dot_h, bsdf.sheen_alpha) * v_neubelt(n_dot_l, n_dot_v))
 
 
 @inline
 def glass_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
-    """Reflection and refraction (Walter et al. 2007, equations 20 and 21).
+    return glass_lobe_and_pdf(bsdf, to_eye, to_light)[0]
+
+
+@inline
+def glass_lobe_and_pdf(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> tuple[Vector, Floats]:
+    """Reflection and refraction (Walter et al. 2007, equations 20 and 21), and the density of `through_glass`.
 
     What passes a thin wall is the mirror image of what it reflects (KHR_materials_transmission).
     """
@@ -259,10 +264,13 @@ def glass_lobe(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
 
     spread = v_dot_h / bsdf.eta + l_dot_h
     refraction = where((v_dot_h > 0) & (l_dot_h < 0), -v_dot_h * l_dot_h / (spread * spread + 1e-12), 0)
-    d, g = d_ggx(dot(normal, half), alpha), g1_smith_ggx(n_dot_l, alpha) * g1_smith_ggx(n_dot_v, alpha)
-    value = bsdf.glass * d * g * where(bent, refraction, 0.25) / (n_dot_l * n_dot_v)
-    f = glass_reflectance(bsdf, v_dot_h)
-    return either(passes, scaled(bsdf.tint, value * (1 - f)), (value * f, value * f, value * f))
+    visible, f = (
+        d_ggx(dot(normal, half), alpha) * g1_smith_ggx(n_dot_v, alpha) / n_dot_v,
+        glass_reflectance(bsdf, v_dot_h),
+    )
+    density = visible * where(bent, refraction, 0.25) * where(passes, 1 - f, f)
+    value = bsdf.glass * density * g1_smith_ggx(n_dot_l, alpha) / n_dot_l
+    return either(passes, scaled(bsdf.tint, value), (value, value, value)), density
 
 
 @inline
@@ -273,7 +281,7 @@ def glass_reflectance(bsdf: Bsdf, v_dot_h: Floats) -> Floats:
 
 
 @inline
-def _cosines(normal: Vector, to_eye: Vector, to_light: Vector) -> Vector:
+def half_cosines(normal: Vector, to_eye: Vector, to_light: Vector) -> Vector:
     """n.l, n.v, n.h and v.h. A narrow lobe needs n.h to float32's last place, so h is divided by a true root."""
     half = plus(to_eye, to_light)
     length = sqrt(dot(half, half) + 1e-20)

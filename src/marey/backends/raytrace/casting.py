@@ -126,9 +126,9 @@ def _launch(worker: _Worker, number: int, ray: int) -> None:
     offset = plus_scaled(offset, direction, start)
     rounded, zero = _singles(offset), to_float(0)
     remainder = _singles(minus(offset, (to_double(rounded[0]), to_double(rounded[1]), to_double(rounded[2]))))
-    store_rows(tracer.rays, ray * RAY, RAY, (*rounded, *_singles(direction), *remainder, zero, zero, zero))
     is_ray = dot(rounded, _singles(direction)) * 0 == 0
-    store(tracer.distances, ray, where(is_ray, minimum(to_single(far - start) * (1 + 2.0**-22), 1e30), 0))
+    limit = where(is_ray, minimum(to_single(far - start) * (1 + 2.0**-22), 1e30), 0)
+    store_rows(tracer.rays, ray * RAY, RAY, (*rounded, *_singles(direction), limit, zero, *remainder, zero))
 
 
 @inline
@@ -156,7 +156,7 @@ def _report(worker: _Worker, number: int, ray: int) -> None:
         triangle = gather_rows(world.triangles, where(met, load(tracer.triangles, ray), 0) * TRIANGLE, TRIANGLE)
         placement = gather_rows(world.placements, instances * PLACEMENT, 16)
         given = gather_rows(tracer.rays, (iota() + ray) * RAY, RAY)
-        origin, direction = in_frame(placement, given[0:3], given[6:9], given[3:6])
+        origin, direction = in_frame(placement, given[0:3], given[8:11], given[3:6])
         hit = hit_on(triangle, placement, origin, direction)
         ids, faces = where(met, gather(cast.instance_ids, instances), 0), where(met, face_of(triangle), -1)
         normal, weights = either(met, hit.normal, normal), either(met, hit.weights, weights)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from marey.backends.raytrace.layout import FLAGS, NO_HIT, Tracer, Varyings
 from marey.backends.raytrace.meshes import TRIANGLE
-from marey.drawlist.draws import FLAT
+from marey.drawlist.draws import FLAT, VARYING_ALPHA
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, float_bits, maximum, to_float, where
 from marey.jit.memory import gather, gather_rows, load, load_many, read
@@ -88,6 +88,8 @@ def interpolated(varyings: Varyings, faces: Ints, place: int, weights: Vector) -
 def candidates(tracer: Tracer, instance: int, leaf: int) -> tuple[Floats, Floats]:
     """For a filter: the distance at which its ray meets each triangle of a leaf, and what the maps leave of alpha."""
     world, (distance, b, c) = tracer.world, load_many(tracer.spill, 0, 3)
+    if not read(world.flags, instance) & VARYING_ALPHA:
+        return distance, to_float(1)
     maps, varyings = (
         world.maps[read(world.map_numbers, instance)],
         world.varyings[read(world.geometry_numbers, instance)],

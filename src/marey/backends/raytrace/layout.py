@@ -7,14 +7,17 @@ from marey.jit.structs import Struct, aligned, array, integer, struct, structs
 from marey.shading.maps import MapSet
 
 PLACEMENT = 28
-"""The floats of an instance: `INVERSE`, `POSITION`, `REMAINDER`, its flags, and `MATRIX` with three spares."""
-INVERSE, POSITION, REMAINDER, FLAGS, MATRIX = 0, 9, 12, 15, 16
-"""The 3x3 matrices go row by row. The remainder is what float32 leaves out of the position."""
+"""The floats of an instance: `INVERSE`, `POSITION`, `REMAINDER`, its flags, `MATRIX`, `REACH` and two spares."""
+INVERSE, POSITION, REMAINDER, FLAGS, MATRIX, REACH = 0, 9, 12, 15, 16, 25
+"""The 3x3 matrices go row by row. The remainder is what float32 leaves out of the position. The reach is the
+greatest coordinate that the instance has, which sets the size of its rounding errors."""
 
 BATCH = 256
 """The most rays that are traced at once."""
 RAY = 12
-"""A ray's row: its origin, its direction, what float32 leaves out of the origin, and three spares."""
+"""A ray's row: its origin, its direction, `LIMIT`, a note, what float32 leaves out of the origin, and a second note."""
+LIMIT, NOTE, SECOND_NOTE = 6, 7, 11
+"""The limit is how far it may go, in lengths of its direction: 0 leaves it out. The notes are for a filter."""
 MISSED = -1
 NO_HIT = np.float32(3e38)
 """The distance of a triangle that a ray does not meet."""
@@ -39,22 +42,23 @@ class WorldData(Struct):
     placements = array(np.float32)
     roots, flags = array(np.int32), array(np.int32)
     """Each instance's first item, and its draw's flags."""
-    materials = array(np.float32)
     map_numbers, geometry_numbers = array(np.int32), array(np.int32)
     """Each instance's place in `maps`, or -1, and in `varyings`."""
     maps, varyings = structs(MapSet), structs(Varyings)
     filter = integer()
     """A stage that says which hits count on surfaces that have one of the flags `filtered`."""
     filtered = integer()
+    opacities = array(np.float32)
+    """For the filter: a row for each instance."""
 
 
 class Tracer(Struct):
-    """One thread's batch of rays. Fill `rays` and `distances`, and call `traversal.trace`."""
+    """One thread's batch of rays. Fill `rays`, and call `traversal.trace`."""
 
     world = struct(WorldData)
     rays = array(np.float32)
     distances = array(np.float32)
-    """How far each ray may go, in lengths of its direction, and afterwards how far it went. 0 leaves a ray out."""
+    """How far each ray went."""
     instances, triangles = array(np.int32), array(np.int32)
     """What each ray met: an instance or `MISSED`, and a row of the world's triangles."""
 
@@ -64,21 +68,26 @@ class Tracer(Struct):
     stack_keys, stack_items = array(np.int32), array(np.int32)
     queues, moves = array(np.int32), array(np.int32)
     spill = array(np.float32)
+    mode = integer()
+    tints = array(np.float32)
+    """For a filter: rows of four, with the share of red, green and blue that is left to each ray."""
 
     def __init__(self, world: WorldData) -> None:
-        super().__init__(world=world, rays=_zeros(BATCH * RAY), distances=_zeros(BATCH), spill=_zeros(WIDTH * WIDTH))
-        self.frames, self.queues = _zeros(2 * BATCH * WIDTH), _zeros(5 * BATCH, np.int32)
+        super().__init__(world=world, rays=zeros(BATCH * RAY), distances=zeros(BATCH), spill=zeros(WIDTH * WIDTH))
+        self.frames, self.queues = zeros(2 * BATCH * WIDTH), zeros(5 * BATCH, np.int32)
         for name in "instances", "triangles", "within", "items", "heights", "moves":
-            setattr(self, name, _zeros(BATCH, np.int32))
-        self.stack_keys = self.stack_items = _zeros(0, np.int32)
+            setattr(self, name, zeros(BATCH, np.int32))
+        self.stack_keys = self.stack_items = zeros(0, np.int32)
+        self.tints = zeros(4 * BATCH)
 
     def reserve(self, depth: int) -> None:
         """Make room for a way down through so many nodes."""
         if self.stack_items.size < (size := (depth + 1) * BATCH):
-            self.stack_keys, self.stack_items = _zeros(size * WIDTH, np.int32), _zeros(size, np.int32)
+            self.stack_keys, self.stack_items = zeros(size * WIDTH, np.int32), zeros(size, np.int32)
 
 
-def _zeros(size: int, dtype: type = np.float32) -> np.ndarray:
+def zeros(size: int, dtype: type = np.float32) -> np.ndarray:
+    """On cache lines of their own."""
     values = aligned(size, dtype)
     values.fill(0)
     return values

@@ -10,9 +10,9 @@ Of hits at the same distance the first instance and face win, so no result depen
 import numpy as np
 
 from marey.backends.raytrace.bvh import BOXES, INDEX, INSTANCE, KIND, LEAF, LOCAL, NODE, NOTHING, SLACK
-from marey.backends.raytrace.layout import BATCH, MISSED, NO_HIT, PLACEMENT, POSITION, RAY, REMAINDER, Tracer
-from marey.backends.raytrace.meshes import CORNERS
-from marey.drawlist.draws import DOUBLE_SIDED
+from marey.backends.raytrace.layout import BATCH, LIMIT, MISSED, NO_HIT, PLACEMENT, POSITION, RAY, REMAINDER, Tracer
+from marey.backends.raytrace.meshes import CORNERS, TRIANGLE
+from marey.drawlist.draws import COPLANAR, DOUBLE_SIDED
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -29,6 +29,7 @@ from marey.jit.lanes import (
     lowest_lane,
     maximum,
     minimum,
+    rarely,
     to_float,
     where,
 )
@@ -47,6 +48,8 @@ _NO_KEY = 2**31 - 1
 _LEAST_SLOPE = 1e-18
 _AXIS = 3 * WIDTH
 _AHEAD = 6
+_MARGIN = np.float32(1 + COPLANAR)
+"""A filter also sees the hits that lie in the plane of the nearest so far, and may bring them forward."""
 
 
 @Stage
@@ -55,11 +58,12 @@ def trace(tracer: Tracer, count: int, mode: int) -> None:
     for first in range(0, count, WIDTH):
         ray = gather_rows(tracer.rays, (iota() + first) * RAY, 8)
         store_rows(tracer.frames, 2 * first * WIDTH, 2 * WIDTH, _frame(ray[0:3], ray[3:6]))
+        store(tracer.distances, first, ray[LIMIT])
         store(tracer.instances, first, MISSED)
         store(tracer.triangles, first, 0)
         store(tracer.items, first, NODE)
         store(tracer.heights, first, 0)
-    lengths = 0
+    tracer.mode, lengths = mode, 0
     for ray in range(count):
         write(tracer.queues, NODE * BATCH + lengths, ray)
         lengths += read(tracer.distances, ray) > 0
@@ -87,6 +91,7 @@ def trace(tracer: Tracer, count: int, mode: int) -> None:
     for ray in range(count if mode & ANY_HIT == 0 else 0):
         triangle = read(tracer.world.members, read(tracer.triangles, ray))
         write(tracer.triangles, ray, triangle)
+        prefetch(tracer.world.triangles, triangle * TRIANGLE, TRIANGLE)
 
 
 @inline
@@ -188,7 +193,7 @@ def _test_triangles(tracer: Tracer, waiting: int, mode: int) -> None:
         area, flags, reach = a + b + c, read(world.flags, instance), read(tracer.distances, ray)
         distance = (a * az + b * bz + c * cz) * per_w / area
         one_sided = np.float32((mode & FRONTS_ONLY != 0) & (flags & DOUBLE_SIDED == 0))
-        inside &= (distance >= 0) & (distance <= reach) & (area * per_w * one_sided <= 0)
+        inside &= (distance >= 0) & (distance <= reach * _MARGIN) & (area * per_w * one_sided <= 0)
         distance = where(inside, distance, NO_HIT)
         if flags & world.filtered and any_lane(inside):
             store(tracer.spill, 0, (distance, where(inside, b / area, 0), where(inside, c / area, 0)))
@@ -198,7 +203,7 @@ def _test_triangles(tracer: Tracer, waiting: int, mode: int) -> None:
         nearest = lowest_lane(distance)
         slot = leaf * WIDTH + lowest_bit(lane_bits(distance == nearest))
         held_instance, held_slot, wins = read(tracer.instances, ray), read(tracer.triangles, ray), nearest < reach
-        if nearest == reach and held_instance != MISSED:
+        if rarely(nearest == reach) and held_instance != MISSED:
             wins = instance << 32 | read(world.members, slot) < held_instance << 32 | read(world.members, held_slot)
         write(tracer.distances, ray, minimum(nearest, reach))
         write(tracer.instances, ray, where(wins, instance, held_instance))
@@ -215,7 +220,7 @@ def _enter(tracer: Tracer, waiting: int) -> None:
         rays = where(iota() < waiting - first, load(tracer.queues, start), read(tracer.queues, start))
         placement = gather_rows(tracer.world.placements, (gather(tracer.items, rays) >> INDEX) * PLACEMENT, 16)
         given = gather_rows(tracer.rays, rays * RAY, RAY)
-        origin, direction = in_frame(placement, given[0:3], given[6:9], given[3:6])
+        origin, direction = in_frame(placement, given[0:3], given[8:11], given[3:6])
         store_rows(tracer.spill, 0, WIDTH, _frame(origin, direction))
         for index in range(first, minimum(first + WIDTH, waiting)):
             ray = read(tracer.queues, INSTANCE * BATCH + index)

@@ -6,7 +6,17 @@ import numpy as np
 
 from marey.backends.raytrace import bvh
 from marey.backends.raytrace.bvh import INDEX, INSTANCE, LEAF, LOCAL, NODE
-from marey.backends.raytrace.layout import FLAGS, INVERSE, MATRIX, PLACEMENT, POSITION, REMAINDER, Varyings, WorldData
+from marey.backends.raytrace.layout import (
+    FLAGS,
+    INVERSE,
+    MATRIX,
+    PLACEMENT,
+    POSITION,
+    REACH,
+    REMAINDER,
+    Varyings,
+    WorldData,
+)
 from marey.backends.raytrace.meshes import MeshStore
 from marey.drawlist.draws import DRAW, STROKE, DrawList, MaterialMaps
 from marey.drawlist.geometry import BufferGeometry
@@ -31,8 +41,8 @@ class World:
     def __init__(self, shown: int, mapped: int) -> None:
         """It holds the draws that have the flag `shown`, and the maps of those that have one of the flags `mapped`."""
         self.data = WorldData()
-        self.draws = np.empty(0, DRAW)
-        """That of each instance."""
+        self.rows, self.draws = np.empty(0, np.intp), np.empty(0, DRAW)
+        """Each instance's row of the draw list, and its draw."""
         self.origin, self.bounds, self.depth = np.zeros(3), np.zeros((2, 3)), 1
         self._shown, self._mapped, self._store = shown, mapped, MeshStore()
         self._draw_list: DrawList | None = None
@@ -49,20 +59,29 @@ class World:
             self._pose(matrices)
             self._matrices = matrices
 
+    def corners_of(self, instance: int) -> np.ndarray:
+        """(F, 3, 3): an instance's triangles, measured from `origin`, with their fronts counter-clockwise."""
+        assert self._draw_list
+        count = len(self._draw_list.geometries[self.draws["geometry"][instance]].connectivity.indices)
+        corners = self._store.triangles[self._triangles[instance] :][:count, :9].reshape(-1, 3, 3)
+        placement = self.data.placements[instance].astype(float)
+        linear = placement[MATRIX:REACH].reshape(3, 3)
+        return corners[:, :: -1 if np.linalg.det(linear) < 0 else 1] @ linear.T + placement[POSITION:REMAINDER]
+
     def _take_draws(self, draw_list: DrawList) -> None:
         data, store, chosen = self.data, self._store, draw_list.having(self._shown) & ~draw_list.having(STROKE)
-        self.draws = draws = draw_list.draws[chosen]
+        self.rows = chosen.nonzero()[0]
+        self.draws = draws = draw_list.draws[self.rows]
         numbers, which = np.unique(draws["geometry"], return_inverse=True)
         geometries = [draw_list.geometries[number] for number in numbers.tolist()]
         blocks = store.hold(geometries, len(draws) + 2)
         for name in "boxes", "children", "corners", "members", "triangles":
             setattr(data, name, getattr(store, name))
         rows = [(*block.start, len(block.plan.tree.members), block.plan.tree.depth) for block in blocks]
-        self._roots, self._leaves, self.first_triangles, leaves, depths = np.array(rows, int).reshape(-1, 5)[which].T
+        self._roots, self._leaves, self._triangles, leaves, depths = np.array(rows, int).reshape(-1, 5)[which].T
         self._is_small, self._mesh_depth = leaves == 1, int(depths.max(initial=0))
         self._origins = np.reshape([block.origin for block in blocks], (-1, 3, 1))[which]
         data.roots, data.flags = (self._roots << INDEX | LOCAL | NODE).astype(np.int32), draws["flags"].copy()
-        data.materials = draw_list.materials[chosen]
 
         is_mapped = (draws["maps"] >= 0) & (draws["flags"] & self._mapped != 0)
         used, map_numbers = np.unique(draws["maps"][is_mapped], return_inverse=True)
@@ -107,7 +126,8 @@ class World:
         placements[:count, INVERSE:POSITION] = inverse.reshape(-1, 9)
         placements[:count, POSITION:REMAINDER] = positions
         placements[:count, REMAINDER:FLAGS] = positions - positions.astype(np.float32)
-        placements[:count, MATRIX : MATRIX + 9] = linear.reshape(-1, 9)
+        placements[:count, MATRIX:REACH] = linear.reshape(-1, 9)
+        placements[:count, REACH] = np.maximum(reach, abs(positions).max(axis=1))
         placements.view(np.int32)[:count, FLAGS] = self.data.flags
         self._plant(lows[is_sound], highs[is_sound], items[is_sound])
 

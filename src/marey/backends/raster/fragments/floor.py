@@ -5,11 +5,11 @@ from marey.backends.raster.fragments.collection import add_fragment
 from marey.backends.raster.layout import COLOR_ONLY, TEXELS, Tile
 from marey.drawlist.draws import DARK
 from marey.drawlist.snapshot import CHEQUER_CONTRAST
-from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, maximum, minimum, rint, to_float, to_int, where
+from marey.jit.lanes import WIDTH, absolute, any_lane, to_float, to_int, where
 from marey.jit.memory import load, read, store, store_rows
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import planes_at, saturate, scaled
+from marey.shading.floor import stripes
 
 
 @Stage
@@ -37,16 +37,8 @@ def shade_floor(tile: Tile) -> None:
             across, down = (absolute(a) + absolute(c)) * w, (absolute(b) + absolute(d)) * w
             u_width = absolute(planes[0] - u * planes[6]) * across + absolute(planes[1] - u * planes[7]) * down
             v_width = absolute(planes[3] - v * planes[6]) * across + absolute(planes[4] - v * planes[7]) * down
-            shade = 1 + CHEQUER_CONTRAST * _stripes(u, u_width) * _stripes(v, v_width)
+            shade = 1 + CHEQUER_CONTRAST * stripes(u, u_width) * stripes(v, v_width)
             store(tile.texels, tile.fragment_count * scene.texel_stride, (*scaled(view.floor_color, shade), 1))
             add_fragment(tile, block, x, y, planes[9] * column + planes[10] * row + planes[11], weight, to_int(owner))
     call(tile.pass_.shade, tile, COLOR_ONLY)
     call(tile.pass_.accumulate, tile)
-
-
-@inline
-def _stripes(u: Floats, width: Floats) -> Floats:
-    """1 and -1 in alternate units of u, averaged over `width`, and fading to 0 where stripes would alias."""
-    from_middle = absolute(u - 0.5 - 2 * rint((u - 0.5) * 0.5))
-    limit = saturate(1.5 - 1.5 * width)
-    return minimum(maximum((1 - 2 * from_middle) / width, -limit), limit)

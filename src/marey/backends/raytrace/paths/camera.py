@@ -1,0 +1,70 @@
+"""The first ray of each path."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from marey.backends.raytrace.layout import RAY
+from marey.backends.raytrace.paths.layout import PATH, TILE_WIDTH, Photo, Worker
+from marey.backends.raytrace.paths.sequences import first_index
+from marey.drawlist.view import View
+from marey.jit.lanes import WIDTH, floor, iota, minimum, to_float, to_int, where
+from marey.jit.memory import gather_squares, load, store_rows
+from marey.jit.stages import Stage
+from marey.jit.vectors import dot, normalised, planes_at, plus, plus_scaled, times
+from marey.scene.cameras.intrinsics import Intrinsics
+
+_GOLDEN = (5**0.5 - 1) / 2
+_TILE_BITS = TILE_WIDTH.bit_length() - 1
+_NO_LENS = np.empty(0, np.float32)
+
+
+def aim(photo: Photo, view: View, origin: np.ndarray) -> None:
+    intrinsics = view.intrinsics
+    photo.width, photo.height = intrinsics.size
+    photo.eye, photo.forward, photo.orthographic = view.eye - origin, view.forward, intrinsics.orthographic
+    photo.near, photo.far, photo.pixel_size = view.near, min(view.far, 1e30), 1 / intrinsics.fy
+    if intrinsics.lens is None:
+        photo.rays, photo.lens = view.rays.ravel(), _NO_LENS
+    else:
+        photo.rays, photo.lens = view.camera_from_world[:3, :3].T.ravel(), _corner_directions(intrinsics)
+
+
+@lru_cache(4)
+def _corner_directions(intrinsics: Intrinsics) -> np.ndarray:
+    width, height = intrinsics.size
+    points = intrinsics.unproject(np.dstack(np.meshgrid(np.arange(width + 1), np.arange(height + 1))) - 0.5, 1.0)
+    return np.ascontiguousarray(np.moveaxis(points / np.linalg.norm(points, axis=2, keepdims=True), 2, 0), np.float32)
+
+
+@Stage
+def launch(worker: Worker, first: int, count: int) -> None:
+    """Start some of the wave's samples. Those of a pixel lie on a Fibonacci lattice, and a lone one at its centre."""
+    photo, zero, one = worker.photo, to_float(0), to_float(1)
+    for ray in range(0, count, WIDTH):
+        sample = first + ray
+        pixel, number, total = load(worker.pixels, sample), load(worker.numbers, sample), load(worker.totals, sample)
+        column, row = (pixel & TILE_WIDTH - 1) + worker.x, (pixel >> _TILE_BITS) + worker.y
+        across, down = (to_float(number) + 0.5) / to_float(total), to_float(number) * _GOLDEN + 0.5 / to_float(total)
+        down -= floor(down)
+        if photo.lens.size:
+            pitch = photo.width + 1
+            corner = minimum(row, photo.height - 1) * pitch + minimum(column, photo.width - 1)
+            x = y = z = zero
+            for axis in range(3):
+                a, b, c, d = gather_squares(photo.lens, corner + axis * pitch * (photo.height + 1), pitch)
+                x, y, z = y, z, (a + (b - a) * across) * (1 - down) + (c + (d - c) * across) * down
+            through = times(photo.rays, (x, y, z))
+        else:
+            through = planes_at(photo.rays, to_float(column) + (across - 0.5), to_float(row) + (down - 0.5))
+        if photo.orthographic:
+            origin, direction, cone = plus(photo.eye, through), photo.forward, to_float(photo.pixel_size)
+        else:
+            origin, direction, cone = photo.eye, normalised(through), zero
+        stretch = 1 / dot(direction, photo.forward)  # NaN where the lens has no ray.
+        origin = plus_scaled(origin, direction, photo.near * stretch)
+        limit = where(stretch > 0, minimum((photo.far - photo.near) * stretch, 1e30), 0)
+        store_rows(worker.tracer.rays, ray * RAY, RAY, (*origin, *direction, limit, zero, zero, zero, zero, zero))
+        slot, index = (iota() + sample) * WIDTH, first_index(column, row, number, total)
+        path = one, one, one, slot, index, to_int(0), zero, cone, -one, zero, zero, zero
+        store_rows(worker.paths, ray * PATH, PATH, path)

@@ -1,0 +1,54 @@
+"""From the film's layers to the pixels of a picture."""
+
+from marey.backends.raytrace.paths.denoising import place_of, planes
+from marey.backends.raytrace.paths.layout import ALBEDO, APRON, BOUNCED, COVERAGE, DIRECT, GLOSS, GLOSSY, SHARP, Worker
+from marey.jit.compiler import inline
+from marey.jit.lanes import WIDTH, Floats, Ints, to_float, to_int, where
+from marey.jit.memory import load, store_bytes
+from marey.jit.stages import Stage
+from marey.jit.triples import store_triples
+from marey.jit.vectors import Vector, plus, plus_scaled, product, saturate, scaled
+from marey.shading.srgb import decode, encode, packed, unpacked
+from marey.shading.tone_mapping import tone_mapped
+
+
+@Stage
+def resolve(worker: Worker, y: int) -> None:
+    """Lay the overlay on a row's light, and both on the background."""
+    photo, width = worker.photo, worker.photo.stride - 2 * APRON
+    for x in range(0, width, WIDTH):
+        at, pixel = place_of(photo, x, y), y * width + x
+        matte = product(plus(planes(photo, at, DIRECT), planes(photo, at, BOUNCED)), planes(photo, at, ALBEDO))
+        light = plus(
+            plus(planes(photo, at, SHARP), matte), product(planes(photo, at, GLOSSY), planes(photo, at, GLOSS))
+        )
+        cover = to_float(1) if photo.shows_environment else saturate(load(photo.film, at + COVERAGE * photo.stride))
+        light = scaled(light, where(cover > 0, photo.gain / cover, 0))
+        behind = load(photo.background, pixel)
+        front = load(photo.overlay, pixel) if photo.overlay.size else to_int(0)
+        for is_linear in range(1 + (photo.linear.size > 0)):
+            color, alpha = _layered(front, light if is_linear else tone_mapped(light, photo.neutral), cover, behind)
+            if is_linear:
+                store_triples(photo.linear, pixel, color[0], color[1], color[2])
+            else:
+                red, green, blue = encode(saturate(color[0])), encode(saturate(color[1])), encode(saturate(color[2]))
+                pixels = where((cover > 0) | (front >> 24 != 0), packed(red, green, blue, 255 * alpha), behind)
+                store_bytes(photo.color, 3 * pixel, pixels, 0, 3)
+                store_bytes(photo.alpha, pixel, pixels, 3, 1)
+
+
+@inline
+def _layered(front: Ints, color: Vector, cover: Floats, behind: Ints) -> tuple[Vector, Floats]:
+    """Straight colour and alpha, from a colour between two sRGB pixels."""
+    (top, top_alpha), (bottom, bottom_alpha) = _decoded(front), _decoded(behind)
+    middle_share = (1 - top_alpha) * cover
+    bottom_share = (1 - top_alpha - middle_share) * bottom_alpha
+    alpha = top_alpha + middle_share + bottom_share
+    color = plus_scaled(plus_scaled(scaled(top, top_alpha), color, middle_share), bottom, bottom_share)
+    return scaled(color, where(alpha > 0, 1 / alpha, 0)), alpha
+
+
+@inline
+def _decoded(pixel: Ints) -> tuple[Vector, Floats]:
+    red, green, blue, alpha = unpacked(pixel)
+    return (decode(red * (1 / 255)), decode(green * (1 / 255)), decode(blue * (1 / 255))), alpha * (1 / 255)
