@@ -81,7 +81,7 @@ def _layouts() -> dict[str, _Layout]:
 
     scene = mujoco.MjvScene(mujoco.MjModel.from_xml_string("<mujoco/>"), 2)
     for geom in scene.geoms:
-        geom.label = ""  # MuJoCo leaves it as the memory was, which need not be text.
+        geom.label = "M"  # MuJoCo leaves it as the memory was, and `_find` needs text that ends after one letter.
     return {name: _layout(*getattr(scene, name)[:2], record) for name, record in _RECORDS.items()}
 
 
