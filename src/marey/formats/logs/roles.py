@@ -31,7 +31,10 @@ def roles_of(labelled: list[Column], columns: Columns, vocabulary: Vocabulary, o
             if column.times is not None or columns.producer.may_be_percent:  # a joint's name, or the tool's pose
                 role = None
             elif after_joints:  # Logs put the base before the joints, and where the tool went after them.
-                raise ValueError(f"{label!r} could be the base's or a tool's: call it 'base_{label}', or leave it out")
+                raise ValueError(
+                    f"{label!r} could be the base's or a tool's: call it 'base_{label}', or else leave it out with "
+                    f"base={STILL!r} (--base {STILL})"
+                )
         if role is None:
             strangers.append(column)
         elif role.kind == "joint" and role.name not in vocabulary.freedoms:

@@ -1,7 +1,7 @@
 """What a label means for one model: a joint, the time, or part of the base's pose."""
 
 import re
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from marey.formats.logs.labels import EPISODE, FRAME, TIME, fold, split_unit
@@ -22,6 +22,8 @@ _NOT_A_POSE = re.compile(
 _VALUE = re.compile(r"^(?:q|pos|position|angle)_|_(?:q|pos|position|angle)$")
 _DERIVATIVE = re.compile(r"^(?:dq|qd|vel|tau)_|_(?:dq|qd|vel|velocity|acc|acceleration|effort|torque|tau)$")
 _COUNTERS = ("index", "idx", "row", "step", "sample", "seq", "unnamed_0", "task_index", "frame_id", *EPISODE)
+_SLIPS = 2
+"""The letters that a misspelling adds and drops in all."""
 _UNITREE = re.compile(r"k((?:[A-Z][a-z]+)+)")
 """Its SDK's kLeftElbow is its URDF's left_elbow_joint."""
 
@@ -87,18 +89,17 @@ class Vocabulary:
 
     def near_miss(self, label: str, joints: list[str]) -> str | None:
         """The one of `joints` that an unknown label seems meant for: misspelt, or with a word more or less."""
-        parts = [part for part in label.split("/") if part]
-        name = _VALUE.sub("", split_unit("/".join(parts[-2:] if _VALUE.search(f"_{fold(label[-9:])}") else parts))[0])
-        if _DERIVATIVE.search(name):
-            return None
-        spellings = {fold(joint): joint for joint in joints}
-        for spelling, joint in spellings.items():
-            shorter, longer = sorted((name, spelling), key=len)
-            if sorted(name) == sorted(spelling) or (len(shorter) > 1 and f"_{shorter}_" in f"_{longer}_"):
+        parts = [part for part in label.split("/") if part] or [""]
+        name = _VALUE.sub("", split_unit("_".join(parts[-2:] if _VALUE.search(f"_{parts[-1]}") else parts[-1:]))[0])
+        for joint in () if _DERIVATIVE.search(name) else joints:
+            shorter, longer = sorted((name, fold(joint)), key=len)
+            if sorted(shorter) == sorted(longer) or (len(shorter) > 1 and f"_{shorter}_" in f"_{longer}_"):
                 return joint
-        endings = [name, name.rpartition("_")[2]] if len(parts) > 1 else [name]
-        close = [each for ending in endings for each in get_close_matches(ending, spellings, n=1, cutoff=0.75)]
-        return spellings[close[0]] if close else None
+            if len(longer) - len(shorter) <= _SLIPS:
+                likeness = SequenceMatcher(None, shorter, longer).ratio()
+                if likeness >= 0.65 and round((1 - likeness) * len(shorter + longer)) <= _SLIPS:
+                    return joint
+        return None
 
 
 def is_of_the_base(label: str) -> bool:
