@@ -7,6 +7,7 @@ something that is used here, importing this module says so, before anything is c
 import pickle
 from collections.abc import Callable
 from pkgutil import resolve_name
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numba
@@ -18,8 +19,9 @@ _USED = {
     "callconv": "CPUCallConv.call_function CPUCallConv.get_function_type"
     " CPUCallConv.return_status_propagate CPUCallConv.return_user_exc",
     "cgutils": "alloca_once get_or_insert_function pack_array true_bit unpack_tuple",
-    "codegen": "JITCPUCodegen.magic_tuple JITCodeLibrary.get_pointer_to_function JITCodeLibrary.has_dynamic_globals",
-    "compiler": "CompileResult._rebuild CompileResult._reduce",
+    "codegen": "JITCPUCodegen.magic_tuple JITCodeLibrary.get_pointer_to_function JITCodeLibrary.has_dynamic_globals"
+    " JITCodeLibrary._finalize_final_module JITCodeLibrary._finalized JITCodeLibrary._optimize_final_module",
+    "compiler": "Compiler CompileResult._rebuild CompileResult._reduce",
     "compiler_lock": "global_compiler_lock",
     "cpu": "CPUContext.call_conv CPUTargetOptions._nrt CPUTargetOptions.forceinline"
     " CPUTargetOptions.no_cfunc_wrapper CPUTargetOptions.no_cpython_wrapper",
@@ -53,7 +55,7 @@ def _check() -> None:
 
 _check()
 
-from numba.core import caching, compiler, serialize  # noqa: E402
+from numba.core import caching, codegen, compiler, serialize  # noqa: E402
 from numba.core.cgutils import alloca_once, get_or_insert_function, pack_array, true_bit, unpack_tuple  # noqa: E402
 from numba.core.compiler_lock import global_compiler_lock as compiler_lock  # noqa: E402
 from numba.core.imputils import lower_setattr_generic  # noqa: E402
@@ -61,9 +63,33 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr  # noqa
 
 __all__ = ["alloca_once", "compiler_lock", "get_or_insert_function", "pack_array", "true_bit", "unpack_tuple"]
 
+
+class _Subroutine(codegen.JITCodeLibrary):
+    """Code that is only ever copied into its callers. Optimising it alone, and making machine code of it, is wasted."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _SubroutineCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Subroutine(target.codegen(), "subroutine"), *rest)
+
+
 BARE = {"_nrt": False, "no_cfunc_wrapper": True}
 """Options for code that counts no references, and that C never calls."""
-INLINED = {"forceinline": True, "no_cpython_wrapper": True}
+INLINED = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _SubroutineCompiler}
 """Options for a subroutine that only compiled code calls."""
 
 

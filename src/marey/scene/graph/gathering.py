@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from marey import forks
 from marey.maths.arrays import Floats
 from marey.scene.graph.store import Rows, Store, as_index, tick
 from marey.scene.graph.tree import TreeNode
@@ -138,7 +139,8 @@ class _Sweep:
 
 
 def _sweep(rows: np.ndarray, parents: np.ndarray, places: np.ndarray, local: Floats) -> Floats:
-    from marey.scene.graph.world_kernel import multiply_down
+    with forks.put_off():
+        from marey.scene.graph.world_kernel import multiply_down
 
     world = np.empty((len(rows), 4, 4))
     multiply_down(local, rows, parents, places, world)
