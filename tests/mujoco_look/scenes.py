@@ -85,7 +85,12 @@ def adding(*geoms):
             geom, kind = scene.geoms[scene.ngeom], getattr(mujoco.mjtGeom, f"mjGEOM_{name}")
             place = np.array([(index + 0.5) * 3 / len(geoms) - 1.5, 0, 0.5])
             mujoco.mjv_initGeom(geom, kind, np.array(size, float), place, turn, np.float32([0.9, 0.5, index / 4, 1]))
-            geom.segid, geom.objid = scene.ngeom, 100 + index
+            geom.segid, geom.objid, geom.objtype, geom.category = (
+                scene.ngeom,
+                100 + index,
+                0,
+                mujoco.mjtCatBit.mjCAT_DECOR,
+            )
             scene.ngeom += 1
 
     return add
@@ -104,7 +109,11 @@ _LOW = 'pos="0 -3 .8" xyaxes="1 0 0 0 .1 1"'
 _MIRROR = '<geom type="plane" size="2 1.5 .2" material="mirror"/>'
 _GLASS = "".join(
     f'<geom type="{kind}" size=".5 .4 .3" pos="{x} {y} .4" rgba="{rgba}"/>'
-    for kind, x, y, rgba in (("box", 0, 0, "1 0 0 .4"), ("sphere", 0.3, -0.5, "0 1 0 .3"), ("cylinder", -0.3, 0.4, "0 0 1 .7"))
+    for kind, x, y, rgba in (
+        ("box", 0, 0, "1 0 0 .4"),
+        ("sphere", 0.3, -0.5, "0 1 0 .3"),
+        ("cylinder", -0.3, 0.4, "0 0 1 .7"),
+    )
 )
 _ARM = """<site name="a" pos="-1 0 1" size=".1"/><body pos="0 0 .6" name="arm"><joint/><geom size=".2 .3" type="capsule"/>
           <site name="b" pos=".8 0 0" type="box" size=".1 .1 .2" rgba="0 1 0 .5"/></body>"""
@@ -125,7 +134,8 @@ CASES = {
     "no shadows": Case(SPOT + SUN + FLOOR + solids(), flags={"SHADOW": False}),
     "geoms that cast none": Case(SPOT + FLOOR + solids('castshadow="false"')),
     "ten lights": Case(
-        "".join(f'<light pos="{x / 4 - 1} 0 2" diffuse=".1 {x / 50} .1" castshadow="false"/>' for x in range(10)) + FLOOR
+        "".join(f'<light pos="{x / 4 - 1} 0 2" diffuse=".1 {x / 50} .1" castshadow="false"/>' for x in range(10))
+        + FLOOR
     ),
     "twins": Case(SUN + FLOOR + solids('rgba=".5 0 0 1"') + solids('rgba="0 .4 0 1"')),
     "coarse shapes": Case(SPOT + FLOOR + solids(), visual='<quality numslices="5" numstacks="4" numquads="1"/>'),
@@ -141,14 +151,21 @@ CASES = {
     ),
     "textures off": Case(_ENDLESS + solids('material="cube"'), options={"TEXTURE": False}),
     "half-endless plane": Case(SPOT + '<geom type="plane" size="0 1 .1" material="uniform"/>'),
-    "sky and haze": Case(SUN + _ENDLESS + solids(), SKY, '<rgba haze=".9 .2 .5 1"/><map haze=".5" zfar="6"/>', camera=_LOW),
+    "sky and haze": Case(
+        SUN + _ENDLESS + solids(), SKY, '<rgba haze=".9 .2 .5 1"/><map haze=".5" zfar="6"/>', camera=_LOW
+    ),
     "no haze": Case(_ENDLESS, SKY, '<map zfar="6"/>', camera=_LOW, flags={"HAZE": False}),
     "no sky": Case(_ENDLESS, SKY, camera=_LOW, flags={"SKYBOX": False}),
     "fog": Case(
-        SPOT + _MIRROR + solids() + _GLASS, SKY, '<rgba fog=".5 .6 .7 1"/><map fogstart="1" fogend="2.5"/>', flags={"FOG": True}
+        SPOT + _MIRROR + solids() + _GLASS,
+        SKY,
+        '<rgba fog=".5 .6 .7 1"/><map fogstart="1" fogend="2.5"/>',
+        flags={"FOG": True},
     ),
     "mirror": Case(SPOT + _MIRROR + solids('material="glossy"') + _GLASS),
-    "mirror on a box": Case(SUN + '<geom type="box" size="1.5 1 .1" pos="0 0 .1" material="mirror"/>' + _MIRROR + solids()),
+    "mirror on a box": Case(
+        SUN + '<geom type="box" size="1.5 1 .1" pos="0 0 .1" material="mirror"/>' + _MIRROR + solids()
+    ),
     "no reflection": Case(_MIRROR + solids(), flags={"REFLECTION": False}),
     "see-through": Case(SPOT + FLOOR + solids() + _GLASS),
     "both sides": Case(FLOOR + _GLASS, flags={"CULL_FACE": False}),
@@ -163,11 +180,15 @@ CASES = {
         camera='pos="0 -3 2" xyaxes="1 0 0 0 .5 1" resolution="120 90" sensorsize=".04 .03" focalpixel="90 120"'
         ' principalpixel="15 -10"',
     ),
-    "convex hulls": Case('<geom type="mesh" mesh="dented" pos="0 -1 1" euler="-90 0 0"/>', options={"CONVEXHULL": True}),
+    "convex hulls": Case(
+        '<geom type="mesh" mesh="dented" pos="0 -1 1" euler="-90 0 0"/>', options={"CONVEXHULL": True}
+    ),
     "sites and tendons": Case(
         SPOT + FLOOR + _ARM, more='<tendon><spatial width=".04"><site site="a"/><site site="b"/></spatial></tendon>'
     ),
-    "decor": Case(SPOT + FLOOR + _ARM, options=dict.fromkeys(["JOINT", "COM", "INERTIA", "LIGHT", "TRANSPARENT"], True)),
+    "decor": Case(
+        SPOT + FLOOR + _ARM, options=dict.fromkeys(["JOINT", "COM", "INERTIA", "LIGHT", "TRANSPARENT"], True)
+    ),
     "skin": Case(SPOT + FLOOR + _ARM, more=_SKIN),
     "flex": Case(SPOT + FLOOR + _CLOTH),
     "flex of two materials": Case(
@@ -177,7 +198,9 @@ CASES = {
     "arrows": Case(SPOT + FLOOR, edit=adding(*((name, (0.1, 0.1, 1.5)) for name in ("ARROW", "ARROW1", "ARROW2")))),
     "flat geoms": Case(
         SPOT + FLOOR,
-        edit=adding(("TRIANGLE", (0.6, 0.8, 0)), ("DISC", (0.4, 0, 0)), ("DISC", (0.4, 0.2, 0)), ("PLANE", (0.3, 0.4, 1))),
+        edit=adding(
+            ("TRIANGLE", (0.6, 0.8, 0)), ("DISC", (0.4, 0, 0)), ("DISC", (0.4, 0.2, 0)), ("PLANE", (0.3, 0.4, 1))
+        ),
     ),
     "lines": Case(SPOT + _MIRROR, edit=adding(("LINE", (3, 0, 1)), ("LINEBOX", (0.3, 0.2, 0.3)), ("LINE", (1, 0, 1)))),
     "wireframe": Case(

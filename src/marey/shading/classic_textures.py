@@ -29,7 +29,7 @@ from marey.jit.lanes import (
 from marey.jit.memory import gather, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.structs import Struct, array, integer, struct
-from marey.jit.vectors import Vector, either, plus, saturate
+from marey.jit.vectors import Vector, either, minus, plus, plus_scaled, saturate, scaled
 from marey.shading.textures import BITS, WHITE, Sampler, bilinear_weights, blend, blend_texels, codes_of, fetch
 
 
@@ -114,16 +114,20 @@ def filtered(sampler: Sampler, u: Floats, v: Floats, face: Floats, level: Floats
     color, alpha = (to_float(0), to_float(0), to_float(0)), to_float(0 if sampler.alphas.size else 1)
     number = int(lowest_lane(where(wanted, level, sampler.last_level)))
     while True:
-        width, height = read(sampler.sizes, 2 * number), read(sampler.sizes, 2 * number + 1)
-        x, y = u * width + 0.5, v * height + 0.5
-        offsets = _offset(sampler, number, face, floor(x), floor(y))
-        weights = bilinear_weights(x - floor(x), y - floor(y), maximum(1 - absolute(level - number), 0))
+        offsets, right, down = _footprint(sampler, number, u, v, face)
+        weights = bilinear_weights(right, down, maximum(1 - absolute(level - number), 0))
         color = plus(color, blend_texels(fetch(sampler, sampler.texels, number, offsets), weights, sampler.srgb))
         if sampler.alphas.size:
             alpha += blend(fetch(sampler, sampler.alphas, number, offsets), weights)
         if not any_lane(wanted & (level > number)):
             return color[0], color[1], color[2], alpha
         number += 1
+
+
+@inline
+def _footprint(sampler: Sampler, level: int, u: Floats, v: Floats, face: Floats) -> tuple[Ints, Floats, Floats]:
+    x, y = u * read(sampler.sizes, 2 * level) + 0.5, v * read(sampler.sizes, 2 * level + 1) + 0.5
+    return _offset(sampler, level, face, floor(x), floor(y)), x - floor(x), y - floor(y)
 
 
 @inline
@@ -147,13 +151,31 @@ def _fill_levels(source: _Source) -> None:
                     continue
                 for column in range(0, width, WIDTH):
                     u, v = saturate((to_float(iota() + column) + 0.5) / width), to_float((row + 0.5) / height)
-                    texel = filtered(sampler, u, v, to_float(face), to_float(level - 1), iota() >= 0)
-                    color = (sqrt(texel[0]), sqrt(texel[1]), sqrt(texel[2])) if sampler.srgb else texel[0:3]
-                    store(sampler.texels, at + column, packed_texel(color))
-                    if sampler.alphas.size:
-                        store(sampler.alphas, at + column, texel[3])
+                    _reduce(sampler, level - 1, _footprint(sampler, level - 1, u, v, to_float(face)), at + column)
         for face in range(source.faces):
             _fill_border(source, level, face, width, height)
+
+
+@inline
+def _reduce(sampler: Sampler, level: int, footprint: Vector, at: int) -> None:
+    """Write sixteen texels of the next level. Mesa blends bytes and rounds halves up, which lightens each level a little."""
+    offsets, right, down = footprint
+    texels, weights = fetch(sampler, sampler.texels, level, offsets), bilinear_weights(right, down, to_float(1))
+    if sampler.srgb:
+        red, green, blue = blend_texels(texels, weights, True)
+        color = sqrt(red), sqrt(green), sqrt(blue)
+    else:
+        upper = _mixed_bytes(unpacked_texel(texels[0]), unpacked_texel(texels[1]), right)
+        color = _mixed_bytes(upper, _mixed_bytes(unpacked_texel(texels[2]), unpacked_texel(texels[3]), right), down)
+    store(sampler.texels, at, packed_texel(color))
+    if sampler.alphas.size:
+        store(sampler.alphas, at, blend(fetch(sampler, sampler.alphas, level, offsets), weights))
+
+
+@inline
+def _mixed_bytes(a: Vector, b: Vector, share: Floats) -> Vector:
+    red, green, blue = scaled(plus_scaled(a, minus(b, a), share), 255.0)
+    return scaled((floor(red + 0.501), floor(green + 0.501), floor(blue + 0.501)), 1 / 255)
 
 
 @inline

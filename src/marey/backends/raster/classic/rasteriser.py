@@ -19,7 +19,6 @@ from marey.backends.raster.classic.layout import (
 )
 from marey.backends.raster.classic.wires import cover_wires
 from marey.backends.raster.coverage.sample_grid import regular_grid
-from marey.backends.raster.coverage.strokes import cover_strokes
 from marey.backends.raster.coverage.triangles import cover_triangles
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
@@ -169,7 +168,7 @@ class ClassicRasteriser:
             pass_.samples, pass_.offsets = samples, _OFFSETS[samples]
             pass_.cover_triangles = cover_wires if tally.wires else cover_triangles
             if tally.strokes:
-                pass_.cover_strokes = cover_strokes
+                pass_.cover_strokes = cover_wires
             if tally.blended:
                 pass_.draw_layers, look.blend = blending.draw_blended, blending.blend
         look.passes[MAIN_VIEW].shade_layer = painting.paint if has_color else 0

@@ -34,15 +34,18 @@ from marey.jit.vectors import Vector, minus, plus_scaled, saturate
 def cover_strokes(tile: Tile, number: int, packet: int, owner: int) -> int:
     """`cover_packet` for segments and points."""
     a, b, _ = project(tile, number, packet)
-    return cover_segments(tile, number, a, b, owner, 1)
+    return cover_segments(tile, number, a, b, owner, 1, False)
 
 
 @inline
-def cover_segments(tile: Tile, number: int, a: Vector, b: Vector, owner: int, step: int) -> int:
-    """Let segments in screen space claim samples for draw `number`, as `owner` plus `step` for each lane."""
+def cover_segments(tile: Tile, number: int, a: Vector, b: Vector, owner: int, step: int, as_lines: bool) -> int:
+    """Let segments in screen space claim samples for draw `number`, as `owner` plus `step` for each lane.
+
+    `as_lines` gives them OpenGL's shape: no caps, and with one sample a width that is measured along the minor axis.
+    """
     view, pass_ = tile.view_, tile.pass_
     draw = tile.scene.draws[number]
-    radius = draw.width / 2
+    radius, layered = draw.width / 2, draw.flags & pass_.layered != 0
     reach = radius * tile.pixel_size
     a, b, live = _trimmed(tile, from_origin(tile, a), from_origin(tile, b), reach)
 
@@ -73,7 +76,7 @@ def cover_segments(tile: Tile, number: int, a: Vector, b: Vector, owner: int, st
             while columns:
                 block = row * COLUMNS + lowest_bit(columns)
                 columns &= columns - 1
-                won |= _cover_block(tile, block, stroke, radius, owner + step * lane, draw.flags & pass_.layered != 0)
+                won |= _cover_block(tile, block, stroke, radius, owner + step * lane, layered, as_lines)
     return won
 
 
@@ -115,7 +118,9 @@ def _along(boxes: Vector, stroke: Vector, reach: float) -> int:
 
 
 @inline
-def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: int, layered: bool) -> int:
+def _cover_block(
+    tile: Tile, block: int, stroke: Vector, radius: float, owner: int, layered: bool, as_line: bool
+) -> int:
     view, pass_ = tile.view_, tile.pass_
     won = 0
     x, y = place_in(tile, block, 0.0, 0.0)
@@ -129,8 +134,13 @@ def _cover_block(tile: Tile, block: int, stroke: Vector, radius: float, owner: i
     for sample in range(pass_.samples):
         # Of two samples that are both exactly a radius away, the nudge keeps the top or left one.
         u, v = x + (read(pass_.offsets, 2 * sample) + 1e-3), y + (read(pass_.offsets, 2 * sample + 1) + 1e-3)
-        along = saturate((u * dx + v * dy) * per_length)
-        u, v, nearness = u - along * dx, v - along * dy, along * stroke[5] + stroke[4]
+        along = (u * dx + v * dy) * per_length
+        if as_line and pass_.samples == 1:
+            along = where(absolute(dx) >= absolute(dy), u / dx, v / dy)
+        within = saturate(along)
+        u, v, nearness = u - within * dx, v - within * dy, within * stroke[5] + stroke[4]
         inside = (u * u + v * v <= radius * radius) & (nearness <= near_limit(tile))
+        if as_line:
+            inside &= along == within
         won |= claim_block(tile, sample * PIXELS + block * WIDTH, inside, nearness, owner, layered)
     return won
