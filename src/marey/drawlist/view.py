@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,9 @@ class View:
     `intrinsics` may then be arrays (N,), unless there is a lens.
     """
 
+    _latest: ClassVar[tuple[object, "View | None"]] = None, None
+    """A camera that stands still gives the same view again, so that a back end can keep what it made of it."""
+
     def __init__(self, intrinsics: Intrinsics, camera_from_world: Floats, near: Any = 0.0, far: Any = math.inf) -> None:
         self.intrinsics = intrinsics
         self.camera_from_world = camera_from_world
@@ -30,7 +33,11 @@ class View:
     def of(cls, camera: Camera, size: Size) -> "View":
         if not isinstance(camera, Camera):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-        return cls(camera.intrinsics(size), camera.camera_from_world, camera.near or 0.0, camera.far or math.inf)
+        intrinsics, near, far = camera.intrinsics(size), camera.near or 0.0, camera.far or math.inf
+        state, (known, view) = (intrinsics, near, far, camera.world_matrix.tobytes()), View._latest
+        if view is None or state != known:
+            View._latest = state, (view := cls(intrinsics, camera.camera_from_world, near, far))
+        return view
 
     @classmethod
     def stack(cls, views: Sequence["View"], camera_from_world: Floats) -> "View":

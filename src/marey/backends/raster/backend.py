@@ -65,6 +65,7 @@ class SoftwareBackend:
         self._threads = threads
         self._recycler = Recycler()
         self._plan: tuple[object, ...] | None = None
+        self._aimed_at: View | None = None
         self._scheduled: list[tuple[ViewData, PassData]] = []
         self._backdrop: tuple[Background, Size] | None = None
         self._opaque, self._shadowed = True, False
@@ -106,7 +107,9 @@ class SoftwareBackend:
     def _run_pass(self, data: ViewData, view: View, shown: int, images: dict[str, Any], samples: int = 1) -> None:
         """Draw the draws that have the flag `shown` into `images`: at once, or for N views with the schedule."""
         pass_, pool, needs = self._pass, self._space.pool, self._space.needs
-        _aim(data, view)
+        if view is not self._aimed_at:
+            _aim(data, view)
+            self._aimed_at = view
         distorted, shadowed = view.intrinsics.lens is not None, shown == COLOR_PASS and self._shadowed
         if (plan := (shown, samples, frozenset(images), distorted, shadowed, needs)) != self._plan:
             self._choose_stages(*plan)
@@ -130,7 +133,7 @@ class SoftwareBackend:
         schedule.passes, schedule.pass_count, schedule.view_count = passes, len(passes), count
         schedule.cull, schedule.draw_tiles = cull, draw_tiles
         self._space.pool.run(draw_views, min(count, self._threads))
-        self._scheduled = schedule.views = []
+        self._scheduled, schedule.views, self._aimed_at = [], [], None
 
     def _choose_stages(
         self, shown: int, samples: int, outputs: frozenset[str], distorted: bool, shadowed: bool, needs: Needs
