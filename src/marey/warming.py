@@ -53,6 +53,7 @@ def _draw_scenes() -> None:
         body.material = Material(**maps)  # type: ignore[arg-type]
         for shadows in True, False:
             render(scene, size=_SIZE, shadows=shadows)
+            render(scene, size=_SIZE, shadows=shadows, environment="sunset")
     render(Scene(Mesh(plane()), SpotLight(position=(0, 0, 1))), size=_SIZE)
     for name, module in sys.modules.copy().items():
         for stage in vars(module).values() if name.startswith("marey.") else ():

@@ -272,10 +272,14 @@ class DatasetJob(Job):
         swap.apply(incoming | {name(self.manifest): manifest}, outgoing, [name(self.manifest)])
 
 
+PICTURE_OPTIONS = "background", "environment"
+"""Those that may name a file."""
+
+
 def _portable(options: Mapping[str, Any]) -> dict[str, Any]:
     """A job's options or a panel's, as they hold in another process."""
-    background = {"background": absolute_if_file(options["background"])} if "background" in options else {}
-    return dismounted({**options, **background})
+    pictures = {name: absolute_if_file(options[name]) for name in PICTURE_OPTIONS if name in options}
+    return dismounted({**options, **pictures})
 
 
 def absolute_if_file(background: Any) -> Any:

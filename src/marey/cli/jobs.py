@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 from warnings import warn
 
-from marey.batches.jobs import DatasetJob, Job, Setup, VideoJob, absolute_if_file
+from marey.batches.jobs import PICTURE_OPTIONS, DatasetJob, Job, Setup, VideoJob, absolute_if_file
 from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
 from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
@@ -103,7 +103,7 @@ def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
     return replace(
         flags,
         loading=replace(flags.loading, packages=packages),
-        looks=replace(flags.looks, background=absolute_if_file(flags.looks.background)),
+        looks=replace(flags.looks, **{name: absolute_if_file(getattr(flags.looks, name)) for name in PICTURE_OPTIONS}),
         viewpoint=replace(flags.viewpoint, calibration=calibration and str(absolute(calibration))),
         dataset=dataset,
     )

@@ -107,6 +107,16 @@ class Looks:
         metavar="WHAT",
         help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph.",
     )
+    environment: str | None = flag(
+        "--environment",
+        metavar="WHAT",
+        help="Light from all around: studio, overcast, sunset, a colour, or an HDR or EXR panorama.",
+    )
+    backdrop: bool = flag("--backdrop", is_flag=True, help="Show the environment as the background.")
+    exposure: float | None = flag("--exposure", type=flags.number, metavar="STOPS", help="1 doubles the light.")
+    tone_mapping: str | None = flag(
+        "--tone-mapping", type=flags.one_of("none", "neutral"), help="neutral keeps highlights from burning out."
+    )
     no_floor: bool = flag("--no-floor", is_flag=True, help="Leave out the floor.")
     floor_height: float | None = flag(
         "--floor-height", type=flags.number, metavar="METRES", help="The floor's Z. Default: where the model stands."
@@ -208,7 +218,7 @@ class Sensors:
     extras: tuple[str, ...] = flag(
         "--with",
         multiple=True,
-        type=flags.one_of("normals", "faces", "barycentrics"),
+        type=flags.one_of("linear", "normals", "faces", "barycentrics"),
         help="More for an NPZ, beside colour, depth and ids.",
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from marey.drawlist.draws import Draw
 from marey.drawlist.editing import DrawListEditor
 from marey.drawlist.ids import IdMap
-from marey.drawlist.lighting import lighting_of
+from marey.drawlist.lighting import Environment, lighting_of
 from marey.drawlist.snapshot import FloorPlane, Snapshot
 from marey.drawlist.styles import color_only, luminance, mesh_draws, stroke_draws
 from marey.maths.arrays import Floats
@@ -35,16 +35,19 @@ class SnapshotBuilder:
 
     nodes: IdMap
     """For the latest snapshot."""
-    _frozen_for: tuple[bytes, Background] | None
-    """The fixtures' matrices and the background when those were last frozen, or None after an edit."""
+    _frozen_for: tuple[bytes, Background, Environment | None] | None
+    """The fixtures' matrices, the background and the given environment at the last freezing, or None after an edit."""
 
     def __init__(self, subject: Node) -> None:
         self.subject = subject
         self._settings: tuple[str, bool] | None = None
 
-    def snapshot(self, style: str, background: Background = SUBJECTS_OWN) -> Snapshot:
-        subject = self.subject
-        if background is SUBJECTS_OWN:
+    def snapshot(
+        self, style: str, background: Background = SUBJECTS_OWN, environment: Environment | None = None
+    ) -> Snapshot:
+        """A `background` or an `environment` replaces the subject's own."""
+        subject, is_given = self.subject, background is not SUBJECTS_OWN
+        if not is_given:
             background = subject.background if isinstance(subject, Scene) else STUDIO
         settings = style, _is_light(background)
         if settings != self._settings or self._tree.is_uprooted():
@@ -55,14 +58,18 @@ class SnapshotBuilder:
 
         matrices = self._tree.world_matrices()
         poses = matrices.take(self._fixture_places, axis=0).tobytes()
-        if (poses, background) != self._frozen_for:
-            self._freeze_fixtures(matrices, background)
-            self._frozen_for = poses, background
+        if (poses, background, environment) != self._frozen_for:
+            self._freeze_fixtures(matrices, background, environment)
+            self._frozen_for = poses, background, environment
+        lighting = self._lighting
+        if lighting.environment and lighting.environment.backdrop:
+            if is_given:
+                lighting = lighting._replace(environment=lighting.environment._replace(backdrop=False))
+            else:
+                background = STUDIO  # Any that is opaque would do, since none of it shows.
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
         wants_floor = solid and self._floor is None and not (self._has_ground or isinstance(subject, Scene))
-        return Snapshot(
-            self._editor.draw_list, matrices, self._lighting, background, self._floor, self._texts, wants_floor
-        )
+        return Snapshot(self._editor.draw_list, matrices, lighting, background, self._floor, self._texts, wants_floor)
 
     def _start(self, style: str, light_background: bool) -> None:
         self._style, self._light_background = style, light_background
@@ -144,10 +151,12 @@ class SnapshotBuilder:
                 del self._users[thing]
                 self._dirty.ignore([thing])
 
-    def _freeze_fixtures(self, matrices: Floats, background: Background) -> None:
+    def _freeze_fixtures(self, matrices: Floats, background: Background, environment: Environment | None) -> None:
         fixtures = dict(sorted((place, node) for node, place in self._fixtures.items()))
         lights = {place: node for place, node in fixtures.items() if isinstance(node, Light)}
-        self._lighting = lighting_of(list(lights.values()), matrices[list(lights)], isinstance(self.subject, Scene))
+        self._lighting = lighting_of(
+            list(lights.values()), matrices[list(lights)], isinstance(self.subject, Scene), environment
+        )
         self._texts = tuple((node.frozen, place) for place, node in fixtures.items() if isinstance(node, Text))
         floors = {
             FloorPlane.of(node, matrices[place], background)

@@ -77,6 +77,7 @@ def pack_extensions(extensions: Extensions) -> bytes:
 
 NO_EXTENSIONS = pack_extensions(Extensions((0.04, 0.04, 0.04), 1, BLACK, 0, 0, 0, 0, 1.5, BLACK, 0))
 """The row that changes nothing."""
+MATTE = pack_extensions(Extensions(BLACK, 0, BLACK, 0, 0, 0, 0, 1.5, BLACK, 0))
 
 
 class MaterialMaps(NamedTuple):

@@ -57,6 +57,10 @@ class Environment(NamedTuple):
         left, _, right = np.linalg.svd(world_matrix[:3, :3])
         return Environment(light.source, light.radiance, tuple((left @ right).ravel().tolist()), light.backdrop)
 
+    @property
+    def panorama_from_world(self) -> np.ndarray:
+        return np.reshape(self.world_from_panorama, (3, 3)).T
+
 
 class Lighting(NamedTuple):
     sky: Color
@@ -81,9 +85,14 @@ STUDIO_LIGHTING = Lighting(
 """For a subject with no lights: a warm key from the front, a cool fill from the side, and the sky."""
 
 
-def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -> Lighting:
-    """From lights and their world matrices. Unless they are `complete`, as in a `Scene`, a missing sky is added."""
-    if not lights:
+def lighting_of(
+    lights: Sequence[Light], matrices: np.ndarray, complete: bool, environment: Environment | None = None
+) -> Lighting:
+    """From lights and their world matrices. Unless they are `complete`, as in a `Scene`, a missing sky is added.
+
+    An `environment` replaces any among them.
+    """
+    if not lights and environment is None:
         return STUDIO_LIGHTING
     ambient = [light for light in lights if isinstance(light, AmbientLight)]
     punctual = []
@@ -98,7 +107,7 @@ def lighting_of(lights: Sequence[Light], matrices: np.ndarray, complete: bool) -
             reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle, light.radius
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, tuple(place), *reach))
     sky, ground = _sum([light.radiance for light in ambient]), _sum([light.ground_radiance for light in ambient])
-    environment = _environment_of(lights, matrices)
+    environment = environment or _environment_of(lights, matrices)
     if not (ambient or environment or complete):
         sky, ground = STUDIO_LIGHTING.sky, STUDIO_LIGHTING.ground
     return Lighting(sky, ground, tuple(light for light in punctual if any(light.radiance)), environment)

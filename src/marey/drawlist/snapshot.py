@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from marey.drawlist.draws import SENSOR_PASS, DrawList
+from marey.drawlist.draws import SENSOR_PASS, TRANSMISSIVE, DrawList
 from marey.drawlist.lighting import Lighting
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
@@ -18,6 +18,7 @@ from marey.scene.helpers import Floor, FrozenText, floor_under
 
 OUTPUTS = {
     "color": (np.uint8, (3,)),
+    "linear": (np.float32, (3,)),
     "depth": (np.float32, ()),
     "ids": (np.int32, ()),
     "normals": (np.float32, (3,)),
@@ -25,6 +26,8 @@ OUTPUTS = {
     "barycentrics": (np.float32, (3,)),
 }
 """Each output's type, and its shape for one pixel. Where nothing is, faces are -1 and the other sensors are 0."""
+COLOR_OUTPUTS = "color", "linear"
+"""The others are the sensors. Linear is the light after a `Tone`'s gain and before its curve, over the background."""
 
 _SIXTEENTHS = {
     1: [(0, 0)],
@@ -126,10 +129,23 @@ class Snapshot:
     """Whether it wants a helper floor: it is not a `Scene`, has no floor, and has a background to stand before."""
     tone: Tone = AS_IT_IS
 
+    @property
+    def is_rich(self) -> bool:
+        """Whether it has an environment, or a material with extensions."""
+        return self.lighting.environment is not None or len(self.draw_list.extensions) > 0
+
     def boxes(self, flag: int = SENSOR_PASS) -> Floats:
         """(..., D, 4, 4): the matrices that take `CUBE` onto a world box around each draw that has `flag`."""
         chosen = self.draw_list.having(flag)
         return self.matrices.take(self.draw_list.draws["node"][chosen], -3) @ self.draw_list.boxes[chosen]
+
+    def extensions_in_world(self) -> np.ndarray:
+        """`DrawList.extensions`, with each thickness scaled as its node is in the first pose."""
+        extensions, glass = self.draw_list.extensions.copy(), self.draw_list.having(TRANSMISSIVE)
+        if glass.any():
+            matrices = self.matrices.reshape(-1, *self.matrices.shape[-3:])[0, self.draw_list.draws["node"][glass]]
+            extensions[glass, -1] *= np.cbrt(abs(np.linalg.det(matrices)))
+        return extensions
 
     def corners(self, flag: int = SENSOR_PASS) -> Floats:
         """(8 D, 3): world points whose hull holds all that is drawn, apart from helpers."""

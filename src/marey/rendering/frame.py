@@ -57,6 +57,11 @@ class Outputs(Guarded):
         return rgba
 
     @property
+    def linear(self) -> NDArray[np.float32]:
+        """(H, W, 3) float32 linear colour, after exposure and before tone mapping. 1 is white, and it may be more."""
+        return self._output("linear")
+
+    @property
     def depth(self) -> NDArray[np.float32]:
         """(H, W) float32 distance along the optical axis, or 0."""
         return self._output("depth")

@@ -16,7 +16,8 @@ from marey import forks, limits
 from marey.drawlist.builder import SUBJECTS_OWN, SnapshotBuilder
 from marey.drawlist.draws import COLOR_PASS, DrawList
 from marey.drawlist.ids import IdMap
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot
+from marey.drawlist.lighting import Environment
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot, Tone
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
@@ -28,11 +29,13 @@ from marey.rendering.picking import Picker
 from marey.scene.attributes import Guarded
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
-from marey.scene.edits import Setting, finite, flag, one_of, optional
+from marey.scene.edits import Setting, between, finite, flag, one_of, optional
 from marey.scene.graph.flattening import FlatTree
 from marey.scene.graph.node import Node, require_subject
 from marey.scene.helpers import Floor
+from marey.scene.lights import EnvironmentLight
 from marey.scene.mesh import STYLES
+from marey.scene.panorama import as_panorama
 
 if TYPE_CHECKING:
     from marey.backends.raytrace.backend import PhotoBackend
@@ -65,6 +68,10 @@ def _whole_number(least: int, most: int, also: str = "") -> Callable[[Any, str],
     return check
 
 
+def _as_environment(source: Any, name: str) -> EnvironmentLight:
+    return source if isinstance(source, EnvironmentLight) else EnvironmentLight(as_panorama(source, name))
+
+
 def as_threads(threads: int | None) -> int | None:
     return optional(_whole_number(1, _MOST_THREADS, "None or "))(threads, "threads")
 
@@ -81,6 +88,10 @@ class RenderOptions(TypedDict, total=False):
     background: Any
     floor: bool | Floor
     floor_height: float | None
+    environment: Any
+    backdrop: bool
+    exposure: float
+    tone_mapping: str
     quality: str
     paths: int | None
     seed: int
@@ -90,10 +101,13 @@ class Renderer(Guarded):
     """Draws pictures. It remembers its last subject, so drawing that again in a new pose is quickest.
 
     `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
-    color, depth, ids, normals, faces and barycentrics. `threads=None` takes the cores that this process may use, or 1
+    color, linear, depth, ids, normals, faces and barycentrics. `threads=None` takes the usable cores, or 1
     in a worker process. `background` replaces the subject's own. `floor=True` puts a helper floor under the
     lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. With a
     `floor_height` it lies there, under any subject that holds no floor. So does a `Floor`, where it stands.
+
+    `environment`, an `EnvironmentLight` or its source, replaces the subject's own and the default lights, and
+    `backdrop` shows it. `exposure` is in stops: 1 doubles the light. `tone_mapping` is "none" or "neutral".
 
     `quality="photo"` traces up to `paths` paths of light for each pixel, 64 by default, with the noise of `seed`.
 
@@ -108,6 +122,10 @@ class Renderer(Guarded):
     samples: Setting[int] = Setting(lambda samples, name: int(one_of(*SAMPLE_PATTERNS)(samples, name)))
     background: Setting[Any] = Setting(lambda it, name: it if it is SUBJECTS_OWN else as_background(it, name))
     floor_height: Setting[float | None] = Setting(optional(finite))
+    environment: Setting[Any] = Setting(optional(_as_environment))
+    backdrop: Setting[bool] = Setting(flag)
+    exposure: Setting[float] = Setting(between(-64, 64, "a number of stops from -64 to 64"))
+    tone_mapping = Setting(one_of("none", "neutral"))
     quality = Setting(one_of("fast", "photo"))
     paths: Setting[int | None] = Setting(optional(_whole_number(1, _MOST_PATHS)))
     seed = Setting(_whole_number(0, 2**63 - 1))
@@ -130,6 +148,10 @@ class Renderer(Guarded):
         background: Any = SUBJECTS_OWN,
         floor: bool | Floor = True,
         floor_height: float | None = None,
+        environment: Any = None,
+        backdrop: bool = False,
+        exposure: float = 0.0,
+        tone_mapping: str = "none",
         quality: str = "fast",
         paths: int | None = None,
         seed: int = 0,
@@ -138,6 +160,16 @@ class Renderer(Guarded):
         self.samples, self.background, self.floor_height = samples, background, floor_height
         if floor_height is not None and self.floor is not True:
             raise ValueError("floor_height is that of the default floor: leave it out, or leave out floor")
+        self.environment, self.backdrop, self.exposure, self.tone_mapping = (
+            environment,
+            backdrop,
+            exposure,
+            tone_mapping,
+        )
+        if backdrop and (environment is None or background is not SUBJECTS_OWN):
+            raise ValueError(
+                "backdrop shows the environment in place of a background: give an environment, and no background"
+            )
         self.quality, self.paths, self.seed = quality, paths, seed
         if paths is not None and quality != "photo":
             raise ValueError('paths is the effort of a photo: give quality="photo" too, or leave it out')
@@ -219,7 +251,10 @@ class Renderer(Guarded):
         require_subject(subject)
         if self._builder is None or self._builder.subject is not subject:
             self._builder = SnapshotBuilder(subject)
-        snapshot = self._builder.snapshot(self.style, self.background)
+        light, environment = self.environment, None
+        if light is not None:
+            environment = Environment.of(light, light.world_matrix)._replace(backdrop=self.backdrop or light.backdrop)
+        snapshot = self._builder.snapshot(self.style, self.background, environment)
         self._nodes[snapshot.draw_list] = self._builder.nodes
         return snapshot
 
@@ -241,6 +276,8 @@ class Renderer(Guarded):
     def _take(self, snapshot: Snapshot, view: View) -> FrameInput:
         if isinstance(self.floor, Floor) and snapshot.floor is None:
             snapshot = _standing_on(self.floor, snapshot)
+        if self.exposure or self.tone_mapping != "none":
+            snapshot = replace(snapshot, tone=Tone(2**self.exposure, self.tone_mapping == "neutral"))
         return FrameInput(with_default_lights(snapshot, view.camera_from_world), view)
 
     def _images(self, backend: Backend, take: FrameInput) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from marey.jit.lanes import Floats, Ints, absolute, floor, minimum, sqrt, to_int
 from marey.jit.memory import gather_rows
 from marey.jit.vectors import Vector, saturate
 from marey.shading.brdf import LEAST_ALPHA, LEAST_SHEEN_ALPHA
-from marey.shading.textures import bilinear_weights, blend
+from marey.shading.textures import blend_quads
 
 SIZE = 24
 _GLASS_STEPS, _MOST_CONTRAST = 7, 0.6
@@ -56,14 +56,8 @@ def glass_albedo(tables: np.ndarray, n_dot_v: Floats, roughness: Floats, eta: Fl
 def _look_up(tables: np.ndarray, table: Ints, n_dot_v: Floats, roughness: Floats) -> Vector:
     column, right = _between(sqrt(saturate(n_dot_v)) * (SIZE - 1), SIZE - 1)
     row, down = _between(saturate(roughness) * (SIZE - 1), SIZE - 1)
-    at, w = 4 * ((table * SIZE + row) * SIZE + column), bilinear_weights(right, down, 1)
-    upper, lower = gather_rows(tables, at, 8), gather_rows(tables, at + 4 * SIZE, 8)
-    return (
-        blend((upper[0], upper[4], lower[0], lower[4]), w),
-        blend((upper[1], upper[5], lower[1], lower[5]), w),
-        blend((upper[2], upper[6], lower[2], lower[6]), w),
-        blend((upper[3], upper[7], lower[3], lower[7]), w),
-    )
+    at = 4 * ((table * SIZE + row) * SIZE + column)
+    return blend_quads(gather_rows(tables, at, 8), gather_rows(tables, at + 4 * SIZE, 8), right, down)
 
 
 @inline

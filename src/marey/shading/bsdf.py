@@ -129,7 +129,7 @@ def opaque_bsdf(tables: np.ndarray, surface: Surface, extensions: Extensions, to
     gain = _metal_gain(color[0], lost, mean), _metal_gain(color[1], lost, mean), _metal_gain(color[2], lost, mean)
     f0 = plus_scaled(scaled(extensions.f0, gloss), product(color, gain), metallic)
     f90 = plus_scaled((gloss, gloss, gloss), gain, metallic)
-    diffuse = scaled(color, maximum(plastic - gloss * (_greatest(extensions.f0) * a + b), 0))
+    diffuse = scaled(color, maximum(plastic - gloss * (greatest(extensions.f0) * a + b), 0))
     base, black = (normal, diffuse, f0, f90, alpha_of(surface), plus_scaled(scaled(f0, a), f90, b)), (zero, zero, zero)
     return Bsdf(*base, zero, color, one, one, zero > 0, black, one, black, zero, normal, one, zero, one)
 
@@ -148,11 +148,11 @@ def bsdf_of(
         coat_albedo = coat * (DIELECTRIC_F0 * a + b)
 
     sheen, sheen_roughness, white_sheen = scaled(extensions.sheen, 1 - coat_albedo), extensions.sheen_roughness, zero
-    if any_lane(_greatest(sheen) > 0):
+    if any_lane(greatest(sheen) > 0):
         white_sheen = reflection_albedos(tables, n_dot_v, sheen_roughness)[3]
     sheen = scaled(sheen, 1 / maximum(white_sheen, 1))  # Its visibility term would make light at the horizon.
     sheen_albedo = scaled(sheen, white_sheen)
-    under = saturate(1 - coat_albedo - _greatest(sheen_albedo))
+    under = saturate(1 - coat_albedo - greatest(sheen_albedo))
 
     thin, ior, tint = extensions.thickness == 0, maximum(extensions.ior, LEAST_IOR), surface.base_color
     glass, eta = under * (1 - surface.metallic) * extensions.transmission, where(inside & ~thin, 1 / ior, ior)
@@ -199,7 +199,7 @@ def evaluate_layers(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
     coat = to_float(0)
     if any_lane(bsdf.coat > 0):
         coat = coat_lobe(bsdf, to_eye, to_light) * maximum(dot(bsdf.coat_normal, to_light), 0)
-    if not any_lane(_greatest(bsdf.sheen) > 0):
+    if not any_lane(greatest(bsdf.sheen) > 0):
         return coat, coat, coat
     return plus_scaled((coat, coat, coat), sheen_lobe(bsdf, to_eye, to_light), maximum(dot(bsdf.normal, to_light), 0))
 
@@ -297,5 +297,5 @@ def _metal_gain(color: Floats, lost: Floats, mean_albedo: Floats) -> Floats:
 
 
 @inline
-def _greatest(color: Vector) -> Floats:
+def greatest(color: Vector) -> Floats:
     return maximum(maximum(color[0], color[1]), color[2])

@@ -15,9 +15,9 @@ from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Ints, absolute, floor, minimum, to_float, to_int, where
 from marey.jit.memory import gather, gather_rows
 from marey.jit.structs import Struct, array, integer, repeated
-from marey.jit.vectors import Vector, normalised, plus_scaled, product, saturate, scaled, times
+from marey.jit.vectors import Vector, normalised, product, saturate, scaled, times
 from marey.scene.panorama import Panorama
-from marey.shading.textures import bilinear_weights
+from marey.shading.textures import blend_quads
 
 CELL_BITS = 8
 CELLS = 1 << CELL_BITS
@@ -46,10 +46,10 @@ class EnvironmentMap(Struct):
 
 def environment_map(environment: Environment, *, sampled: bool = False) -> EnvironmentMap:
     """Only one that is `sampled` serves `sample_environment` and `environment_pdf`."""
-    panorama, turn = environment.panorama, np.reshape(environment.world_from_panorama, (3, 3))
+    panorama = environment.panorama
     texels = radiance_map(panorama)
     data = EnvironmentMap(texels=texels, side=len(texels) - 2, even=panorama.is_even, radiance=environment.radiance)
-    data.map_from_world, data.world_from_map = turn.T.ravel(), turn.ravel()
+    data.map_from_world, data.world_from_map = environment.panorama_from_world.ravel(), environment.world_from_panorama
     if sampled:
         data.lots, data.densities = _lotteries.get(panorama) or _lotteries.setdefault(panorama, _lottery(texels))
     return data
@@ -59,7 +59,8 @@ def environment_map(environment: Environment, *, sampled: bool = False) -> Envir
 def radiance_from(environment: EnvironmentMap, direction: Vector) -> Vector:
     """The light that is seen by looking along a direction in the world, of any length."""
     u, v = square_from(times(environment.map_from_world, direction))
-    return product(bilinear(environment.texels, to_int(0), to_float(environment.side), u, v), environment.radiance)
+    texel = bilinear(environment.texels, 4 * (environment.side + 2), to_float(0), to_float(environment.side), u, v)
+    return product(texel[0:3], environment.radiance)
 
 
 @inline
@@ -91,13 +92,12 @@ def square_from(direction: Vector) -> tuple[Floats, Floats]:
 
 
 @inline
-def bilinear(texels: np.ndarray, start: Ints, side: Floats, u: Floats, v: Floats) -> Vector:
-    """Red, green and blue, from the `framed` map at the offset `start`."""
-    x, y, stride = u * side + 0.5, v * side + 0.5, 4 * to_int(side + 2)
+def bilinear(texels: np.ndarray, stride: int, top: Floats, side: Floats, u: Floats, v: Floats) -> Vector:
+    """The four channels of the `framed` map that starts at the row `top`."""
+    x, y = u * side + 0.5, v * side + 0.5
     column, row = floor(x), floor(y)
-    at, (a, b, c, d) = start + to_int(row) * stride + 4 * to_int(column), bilinear_weights(x - column, y - row, 1)
-    upper, lower = gather_rows(texels, at, 8), gather_rows(texels, at + stride, 8)
-    return plus_scaled(plus_scaled(plus_scaled(scaled(upper[0:3], a), upper[4:7], b), lower[0:3], c), lower[4:7], d)
+    at = to_int(top + row) * stride + 4 * to_int(column)
+    return blend_quads(gather_rows(texels, at, 8), gather_rows(texels, at + stride, 8), x - column, y - row)
 
 
 @inline

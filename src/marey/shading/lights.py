@@ -5,11 +5,14 @@ import math
 import numpy as np
 
 from marey.drawlist.lighting import Lighting, PunctualLight
+from marey.drawlist.prefiltering import prefiltered
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, absolute, rsqrt, to_float
-from marey.jit.structs import Struct, integer, repeated, single, structs
+from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
 from marey.jit.vectors import Vector, dot, minus, plus_scaled, product, saturate, scaled
 from marey.shading.brdf import f0_of, f_schlick
+from marey.shading.environment import EnvironmentMap, environment_map
+from marey.shading.prefiltered import PrefilteredMap, prefiltered_map
 from marey.shading.shadow_maps import ShadowMap
 from marey.shading.surface import Surface
 
@@ -34,18 +37,34 @@ class LightData(Struct):
 
 
 class Lights(Struct):
-    """A `Lighting`, for kernels: one for each view. A light's radiance and direction may differ between them."""
+    """A `Lighting` that has been through `with_key_light`, for kernels.
+
+    There is one for each view. A light's radiance and direction may differ between them.
+    """
 
     punctual = structs(LightData)
     count = integer()
     ambient_mean, ambient_excess = repeated(3), repeated(3)
     """The mean radiance of sky and ground, and half of what the sky has more."""
+    surrounded = integer()
+    """Whether it has an environment."""
+    environment, backdrop = struct(PrefilteredMap), struct(EnvironmentMap)
+    key = integer()
+    """The number of the light that casts the shadows of the environment's key, or -1."""
+    albedos, extensions = array(np.float32), array(np.float32)
+    """What materials need, if they have extensions or an environment: `albedo_tables`, and a row for each draw."""
 
     def __init__(self, lighting: Lighting, shape: tuple[int, ...] = ()) -> None:
         sky, ground = np.array(lighting.sky), np.array(lighting.ground)
         super().__init__(shape, ambient_mean=(sky + ground) / 2, ambient_excess=(sky - ground) / 2)
         self.punctual, self.count = [_light_data(light, shape) for light in lighting.lights], len(lighting.lights)
-        self.lighting = lighting
+        self.lighting, self.key = lighting, -1
+        if environment := lighting.environment:
+            self.surrounded, self.environment = True, prefiltered_map(environment)
+            if prefiltered(environment.panorama).key:
+                self.key = self.count - 1
+            if environment.backdrop:
+                self.backdrop = environment_map(environment)
 
     def measure_from(self, origin: np.ndarray) -> None:
         """Choose the world point from which positions are measured."""

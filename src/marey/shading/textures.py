@@ -181,6 +181,18 @@ def blend(values: Vector, weights: Vector) -> Floats:
 
 
 @inline
+def blend_quads(upper: Vector, lower: Vector, right: Floats, down: Floats) -> Vector:
+    """Between 2x2 texels of four floats, which come as two rows of eight."""
+    weights = bilinear_weights(right, down, 1)
+    return (
+        blend((upper[0], upper[4], lower[0], lower[4]), weights),
+        blend((upper[1], upper[5], lower[1], lower[5]), weights),
+        blend((upper[2], upper[6], lower[2], lower[6]), weights),
+        blend((upper[3], upper[7], lower[3], lower[7]), weights),
+    )
+
+
+@inline
 def _between(u: Floats, length: float, wrap: int, nearest: bool) -> tuple[Ints, Floats]:
     """The texel before a point, counting the border as 0, and how far the point lies toward the next."""
     if wrap == _REPEAT:

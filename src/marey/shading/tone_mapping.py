@@ -6,7 +6,14 @@ from marey.jit.vectors import Vector, plus_scaled, saturate
 
 F90, START, DESATURATION = 0.04, 0.76, 0.15
 """Khronos's F90, Ks and Kd."""
-_BLINDING = 1e18
+BLINDING = 1e18
+
+
+@inline
+def exposed(color: Vector, gain: float) -> Vector:
+    """Light times a gain. It is finite, so that a weight of 0 removes it, and NaN becomes 0."""
+    red, green, blue = maximum(color[0] * gain, 0), maximum(color[1] * gain, 0), maximum(color[2] * gain, 0)
+    return minimum(red, BLINDING), minimum(green, BLINDING), minimum(blue, BLINDING)
 
 
 @inline
@@ -18,7 +25,7 @@ def tone_mapped(color: Vector, neutral: int) -> Vector:
 @inline
 def pbr_neutral(color: Vector) -> Vector:
     """Khronos PBR Neutral (2024). It takes off a non-metal's even gloss, keeps hues, and rolls highlights to white."""
-    red, green, blue = minimum(color[0], _BLINDING), minimum(color[1], _BLINDING), minimum(color[2], _BLINDING)
+    red, green, blue = exposed(color, 1)
     least = minimum(minimum(red, green), blue)
     offset = where(least < 2 * F90, least - least * least * (0.25 / F90), F90)
     peak = maximum(maximum(maximum(red, green), blue) - offset, START)

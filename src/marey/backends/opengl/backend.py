@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from marey.backends.opengl import geometry, textures
+from marey.backends.opengl import environments, geometry, textures
 from marey.backends.opengl.color_pass import ColorPass
 from marey.backends.opengl.device import Device, DriverError
 from marey.backends.opengl.distortion import Distortion
@@ -13,7 +13,8 @@ from marey.backends.opengl.draw_calls import DrawCalls
 from marey.backends.opengl.sensor_pass import draw_sensors
 from marey.backends.opengl.targets import Targets
 from marey.backends.opengl.tessellation import Tessellation
-from marey.drawlist.snapshot import Snapshot
+from marey.drawlist.prefiltering import with_key_light
+from marey.drawlist.snapshot import COLOR_OUTPUTS, Snapshot
 from marey.drawlist.view import View
 
 _distortion = lru_cache(4)(Distortion)
@@ -45,13 +46,14 @@ class OpenGLBackend:
         _distortion.cache_clear()
         geometry.forget()
         textures.forget()
+        environments.forget()
 
     def _draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], samples: int, shadows: bool
     ) -> dict[str, np.ndarray]:
         if self._calls is None or self._calls.draw_list is not snapshot.draw_list:
             self._calls = DrawCalls(self._device, snapshot.draw_list, self._calls)
-        calls, sensors = self._calls, {name: None for name in outputs if name != "color"}
+        calls, sensors = self._calls, {name: None for name in outputs if name not in COLOR_OUTPUTS}
         calls.place(snapshot.matrices, view.eye)
         if tessellation := Tessellation.of(snapshot.draw_list, snapshot.matrices, view.eye, calls.suspects):
             calls = DrawCalls(self._device, tessellation.draw_list, calls)
@@ -60,7 +62,9 @@ class OpenGLBackend:
 
         distortion = None if view.intrinsics.lens is None else _distortion(self._device.gl, view.intrinsics)
         color_pass = self._color_pass(view.intrinsics.size)
-        images = color_pass.draw(calls, snapshot, view, distortion, samples, shadows) if "color" in outputs else {}
+        images = {}
+        for name in filter(COLOR_OUTPUTS.__contains__, outputs):
+            images |= color_pass.draw(name, calls, with_key_light(snapshot), view, distortion, samples, shadows)
         if sensors:
             names = tuple(sensors | dict.fromkeys(("ids", "faces") if restored else ()))
             sensed = draw_sensors(self._device, color_pass.targets, calls, view, distortion, names)

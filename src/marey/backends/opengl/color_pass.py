@@ -16,7 +16,7 @@ from marey.backends.opengl.programs import UNITS, Uniforms, draw_fullscreen, fea
 from marey.backends.opengl.targets import Target, Targets, texture_of
 from marey.drawlist.backgrounds import background_pixels
 from marey.drawlist.draws import COLOR_PASS, HOLD_OUT, STROKE, TRANSPARENT
-from marey.drawlist.snapshot import SAMPLE_PATTERNS, FloorPlane, Snapshot
+from marey.drawlist.snapshot import AS_IT_IS, SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Size
 from marey.scene.background import Background
@@ -40,9 +40,12 @@ class ColorPass:
     def __init__(self, device: Device, targets: Targets) -> None:
         self._device, self.targets = device, targets
         self._backdrop: _Backdrop | None = None
+        self._light = ("light",)
+        """The format in which light is gathered."""
 
     def draw(
         self,
+        output: str,
         calls: DrawCalls,
         snapshot: Snapshot,
         view: View,
@@ -50,15 +53,21 @@ class ColorPass:
         samples: int,
         shadows: bool,
     ) -> dict[str, np.ndarray]:
-        gl, size = self._device.gl, view.intrinsics.size
+        """The `output` "color" or "linear"."""
+        gl, size, tone, linear = self._device.gl, view.intrinsics.size, snapshot.tone, output == "linear"
+        self._light = ("linear" if linear else "light",)
         if self._backdrop is None or self._backdrop.key != (snapshot.background, size):
             self._backdrop = _Backdrop(gl, snapshot.background, size)
         backdrop, lit = self._backdrop, lights.set_up(self._device, self.targets, calls, snapshot, view, shadows)
-        floor = _floor(snapshot.floor, view)
+        lit |= Settings(
+            features(EXPOSED=linear or tone != AS_IT_IS, NEUTRAL=tone.neutral, LINEAR=linear), uniforms(gain=tone.gain)
+        )
+        floor, environment = _floor(snapshot.floor, view), snapshot.lighting.environment
+        surrounded = bool(environment and environment.backdrop)
         seen = lit | passes.seen_from(view, view.eye, calls.extent)
 
-        direct = samples == 1 and distortion is None and not calls.flags & (TRANSPARENT | HOLD_OUT)
-        picture = self.targets.get("picture", size, ("color",), depth=direct)
+        direct = samples == 1 and distortion is None and not linear and not calls.flags & (TRANSPARENT | HOLD_OUT)
+        picture = self.targets.get("picture", size, (output,), depth=direct)
         if direct:
             picture.start(backdrop.color or (0, 0, 0, 0))
             passes.draw(self._device, calls, COLOR_PASS, seen | _DIRECT)
@@ -72,24 +81,25 @@ class ColorPass:
             light.images[0].use(UNITS["light"])
             picture.resume()
             gl.enable_only(gl.NOTHING)
-        if not direct or floor or backdrop.color is None:
+        if not direct or floor or surrounded or backdrop.color is None:
             backdrop.texture.use(UNITS["background"])
-            defined = features(DIRECT=direct, FLOOR=bool(floor), DISTORTED=bool(floor and distortion))
-            draw_fullscreen(
-                self._device, "resolve.frag", defined | (seen.features if floor else set()), seen.uniforms | floor
-            )
-        return picture.read_color(not backdrop.opaque)
+            defined, values = features(DIRECT=direct, LINEAR=linear), seen.uniforms | floor
+            if floor or surrounded:
+                defined |= seen.features | features(FLOOR=bool(floor), BACKDROP=surrounded, DISTORTED=bool(distortion))
+                values |= uniforms(ray_from_pixel=view.rays, pixel_from_ray=view.intrinsics.matrix)
+            draw_fullscreen(self._device, "resolve.frag", defined, values)
+        return picture.read_sensors() if linear else picture.read_color(not backdrop.opaque)
 
     def _gather(self, calls: DrawCalls, view: View, lit: Settings, samples: int) -> Target:
         """Multisampling serves where the rasteriser alone decides what covers a sample. Else each takes a pass."""
         gl, size = self._device.gl, view.intrinsics.size
         if samples == 1:
             return self._layers(calls, size, lit | passes.seen_from(view, view.eye, calls.extent))
-        total = self.targets.get("total", size, ("light",), depth=False)
+        total = self.targets.get("total", size, self._light, depth=False)
         seen = lit | passes.seen_from(view, view.eye, calls.extent)
         rasterised = self._device.has_clip_control and "DEEP" not in seen.features
         if samples <= gl.max_samples and rasterised and not calls.flags & (TRANSPARENT | STROKE):
-            sampled = self.targets.get("sampled", size, ("light",), depth=True, samples=samples)
+            sampled = self.targets.get("sampled", size, self._light, depth=True, samples=samples)
             sampled.start()
             passes.draw(self._device, calls, COLOR_PASS, seen)
             gl.copy_framebuffer(total.framebuffer, sampled.framebuffer)
@@ -103,7 +113,7 @@ class ColorPass:
     def _gather_distorted(
         self, calls: DrawCalls, view: View, lit: Settings, samples: int, distortion: Distortion
     ) -> Target:
-        gl, total = self._device.gl, self.targets.get("total", view.intrinsics.size, ("light",), depth=False)
+        gl, total = self._device.gl, self.targets.get("total", view.intrinsics.size, self._light, depth=False)
         distortion.rays.use(UNITS["rays"])
         total.start()
         for facet in distortion.facets(ray_tested=samples == 1):
@@ -117,7 +127,7 @@ class ColorPass:
 
     def _layers(self, calls: DrawCalls, size: Size, settings: Settings) -> Target:
         """The light at one sample of each pixel. What is see-through is peeled front to back (Everitt 2001)."""
-        solid = self.targets.get("solid", size, ("light",), depth=True)
+        solid = self.targets.get("solid", size, self._light, depth=True)
         solid.start()
         passes.draw(self._device, calls, COLOR_PASS, settings, transparent=False)
         if not calls.flags & TRANSPARENT:
@@ -164,6 +174,4 @@ def _floor(floor: FloorPlane | None, view: View) -> Uniforms:
         floor_normal=floor.normal / np.linalg.norm(floor.normal),
         floor_color=floor.color,
         floor_radius=floor.radius,
-        ray_from_pixel=view.rays,
-        pixel_from_ray=view.intrinsics.matrix,
     )

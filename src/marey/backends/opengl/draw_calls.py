@@ -16,7 +16,7 @@ from marey.backends.opengl.geometry import Bundle, origin_of
 from marey.backends.opengl.programs import MAPS, TABLE_WIDTH, UNITS, Features, Uniforms, features, uniforms
 from marey.backends.opengl.targets import texture_of
 from marey.backends.opengl.tessellation import HUGE
-from marey.drawlist.draws import FLAT, HOLD_OUT, STROKE, TRANSPARENT, VARYING_ALPHA, DrawList, MaterialMaps
+from marey.drawlist.draws import EXTENDED, FLAT, HOLD_OUT, STROKE, TRANSPARENT, VARYING_ALPHA, DrawList, MaterialMaps
 from marey.drawlist.geometry import BufferGeometry
 from marey.maths.arrays import Floats
 from marey.scene.texture import Texture
@@ -107,6 +107,7 @@ class DrawCalls:
         self.flags = int(np.bitwise_or.reduce(flags))
         self._materials, self._matrices = texture_of(device.gl, table), texture_of(device.gl, table)
         self._table = np.zeros_like(table)
+        self._extensions = texture_of(device.gl, table) if self.flags & EXTENDED else None
 
     def place(self, matrices: Floats, eye: Floats, clearance: float = math.inf) -> None:
         """Upload each draw's matrix. Measuring from the eye in float64 leaves float32 only what is near to round."""
@@ -133,6 +134,12 @@ class DrawCalls:
         self._matrices.write(self._table)
         self._matrices.use(UNITS["matrices"])
         self._materials.use(UNITS["materials"])
+
+    def extend(self, extensions: np.ndarray) -> None:
+        """Upload each draw's extensions, in the scene's order."""
+        if self._extensions:
+            self._extensions.write(np.resize(extensions, self._table.shape))
+            self._extensions.use(UNITS["extension_rows"])
 
 
 def _flags(draw_list: DrawList, primitives: np.ndarray) -> np.ndarray:
@@ -171,6 +178,7 @@ def _variants(flags: int, maps: MaterialMaps | None, first_row: int, bundled: bo
         "LIT": _LIT,
         "EMISSIVE": _EMISSIVE,
         "METAL": _METAL,
+        "EXTENDED": EXTENDED,
         "TANGENTS": _TANGENTS,
         "HOLD_OUT": HOLD_OUT,
         "LAYERED": TRANSPARENT,

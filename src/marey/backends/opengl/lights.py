@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from marey.backends.opengl import passes
+from marey.backends.opengl import environments, passes
 from marey.backends.opengl.device import Device
 from marey.backends.opengl.draw_calls import DrawCalls
 from marey.backends.opengl.passes import Settings
@@ -39,7 +39,11 @@ def set_up(
         values |= uniforms(shadow_cells=cells, shadow_frames=[_frame(each, view.eye) for each in casting])
         values |= uniforms(shadow_starts=np.cumsum([0, *map(len, views)]))
     local = any(light.position is not None for light in lighting.lights)
-    return Settings(features(LIGHTS=len(lights), SHADOWS=len(casting), LOCAL_LIGHTS=local), values)
+    settings = Settings(features(LIGHTS=len(lights), SHADOWS=len(casting), LOCAL_LIGHTS=local), values)
+    if snapshot.is_rich:
+        environments.albedos(device).use(UNITS["albedos"])
+        calls.extend(snapshot.extensions_in_world())
+    return settings | environments.bind(device, lighting.environment) if lighting.environment else settings
 
 
 def _cast(

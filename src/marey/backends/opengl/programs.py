@@ -11,14 +11,31 @@ from numpy.typing import ArrayLike
 from marey.backends.opengl.device import Device
 from marey.drawlist import shadows
 from marey.drawlist.draws import COPLANAR, DARK
+from marey.drawlist.prefiltering import SIDES
 from marey.drawlist.snapshot import CHEQUER_CONTRAST
-from marey.shading import brdf, lights
+from marey.shading import brdf, lights, prefiltered, preview, tone_mapping
 
 Features = frozenset[str]
 """Preprocessor definitions, each a name or a name and a value."""
 Uniforms = dict[str, bytes]
 
-MAPS = ("color_map", "metallic_roughness_map", "normal_map", "emissive_map", "occlusion_map")
+MAPS = tuple(
+    f"{name}_map"
+    for name in (
+        "color",
+        "metallic_roughness",
+        "normal",
+        "emissive",
+        "occlusion",
+        "specular",
+        "specular_color",
+        "sheen",
+        "sheen_roughness",
+        "clearcoat",
+        "clearcoat_roughness",
+        "transmission",
+    )
+)
 _SAMPLERS = (
     *MAPS,
     "matrices",
@@ -31,6 +48,10 @@ _SAMPLERS = (
     "previous_ends",
     "rays",
     "ray_offsets",
+    "extension_rows",
+    "albedos",
+    "prefiltered",
+    "backdrop",
 )
 UNITS = {name: unit for unit, name in enumerate(_SAMPLERS)}
 """The texture unit of each sampler, which is the same in all programs."""
@@ -51,6 +72,11 @@ _CONSTANTS = {
     "LEAST_ALPHA": brdf.LEAST_ALPHA,
     "HORIZON_SHARPNESS": lights.HORIZON_SHARPNESS,
     "POLISH_GAIN": lights.POLISH_GAIN,
+    "LEAST_SHEEN_ALPHA": brdf.LEAST_SHEEN_ALPHA,
+    "FROST": preview.FROST,
+    "KEY_FADE": prefiltered.KEY_FADE,
+    "LAST_LEVEL": len(SIDES) - 1,
+    **{name: getattr(tone_mapping, name) for name in ("F90", "START", "DESATURATION", "BLINDING")},
 }
 
 

@@ -20,13 +20,14 @@ _FORMATS = {
     "color": (4, "f1"),
     "light": (4, "nu2"),
     "layers": (4, "f4"),
+    "linear": (4, "f4"),
     "depth": (1, "f4"),
     "ids": (1, "i4"),
     "faces": (1, "i4"),
     "normals": (4, "f4"),
     "barycentrics": (4, "f4"),
 }
-"""Light is linear and premultiplied, in 16 bits, or in 32 where many layers add up."""
+"""Light is linear and premultiplied, in 16 bits, or in 32 where many layers add up or it may be brighter than white."""
 _ZEROS, _NO_FACE = bytes(16), struct.pack("4i", -1, 0, 0, 0)
 
 

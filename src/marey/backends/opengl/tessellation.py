@@ -12,6 +12,7 @@ import numpy as np
 
 from marey.drawlist.draws import STROKE, DrawList
 from marey.drawlist.geometry import BufferGeometry, Connectivity
+from marey.drawlist.tables import Table
 from marey.maths.arrays import Floats
 
 HUGE = 128
@@ -47,7 +48,7 @@ class Tessellation:
         draws["node"][numbers] = len(matrices) + np.arange(len(pieces))
         draws["geometry"][numbers] = len(draw_list.geometries) + np.arange(len(pieces))
         geometries = *draw_list.geometries, *(each.geometry for each in pieces.values())
-        self.draw_list = DrawList.of(draws, draw_list.materials, geometries, draw_list.maps)
+        self.draw_list = replace(draw_list, draws=draws, geometries=Table(geometries))
         self.matrices = np.concatenate([matrices, [each.matrix for each in pieces.values()]])
         self.clearance = min(each.clearance for each in pieces.values())
         self._by_id = {int(draws["id"][number]): each for number, each in pieces.items()}

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 import moderngl
 
 from marey.backends.opengl.device import Device
-from marey.backends.opengl.programs import MAPS
 from marey.backends.opengl.targets import TEXTURE_2D
 from marey.scene.texture import Bitmap, Texture
+from marey.shading.maps import COLOR_MAP, SRGB_MAPS
 
 _RGBA, _RGBA8, _SRGB8_ALPHA8, _UNSIGNED_BYTE = 0x1908, 0x8058, 0x8C43, 0x1401
 _WRAP_AXES = 0x2802, 0x2803
@@ -24,8 +24,8 @@ _uploads: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], moderngl.Texture]] =
 def bind(device: Device, texture: Texture, kind: int, uses_alpha: bool) -> None:
     """Make `texture` the map `MAPS[kind]`, of a material that may use the alpha of its colour."""
     key = (
-        MAPS[kind] in ("color_map", "emissive_map"),
-        MAPS[kind] == "color_map" and uses_alpha and texture.image.has_alpha,
+        kind in SRGB_MAPS,
+        kind == COLOR_MAP and uses_alpha and texture.image.has_alpha,
     )
     known = _uploads.setdefault(texture.image, {})
     if key not in known:

@@ -41,7 +41,7 @@ from marey.drawlist.draws import (
     VARYING_ALPHA,
 )
 from marey.drawlist.recycling import Recycler
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, FloorPlane, Snapshot
+from marey.drawlist.snapshot import AS_IT_IS, COLOR_OUTPUTS, OUTPUTS, SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
 from marey.jit.structs import Slices, StructList
@@ -68,7 +68,7 @@ class SoftwareBackend:
         self._aimed_at: View | None = None
         self._scheduled: list[tuple[ViewData, PassData]] = []
         self._backdrop: tuple[Background, Size] | None = None
-        self._opaque, self._shadowed = True, False
+        self._opaque, self._features = True, Features(False, False, 0)
 
     @np.errstate(over="ignore")  # What float32 cannot hold becomes infinite, and the kernels allow for that.
     def draw(
@@ -77,24 +77,27 @@ class SoftwareBackend:
         (width, height), shape = view.intrinsics.size, view.shape
         self._space.fit(snapshot.draw_list, samples)
         kinds = {name: OUTPUTS[name] for name in outputs}
-        if "color" in kinds:
+        if painted := "color" in kinds or "linear" in kinds:
             self._set_background(snapshot.background, (width, height))
-            kinds |= {} if self._opaque else {"alpha": (np.uint8, ())}
+            kinds |= {"alpha": (np.uint8, ())} if "color" in kinds and not self._opaque else {}
         images = {
             name: self._recycler.empty(name, (*shape, height, width, *channels), dtype)
             for name, (dtype, channels) in kinds.items()
         }
         targets = {name: Slices.of(image, image.ndim - len(shape)) for name, image in images.items()}
-        sensed = {name: targets[name] for name in outputs if name != "color"}
+        sensed = {name: targets[name] for name in outputs if name not in COLOR_OUTPUTS}
         data = self._space.views(*shape) if shape else self._space.view
         data.matrices = Slices.of(snapshot.matrices, 3)
 
-        if "color" in images:
+        if painted:
             maps = self._model.light(data, snapshot, view, shadows)
             for light_view, depth in maps:
                 self._run_pass(data, light_view, SHADOW_PASS, {"depth": depth})
-            self._shadowed = bool(maps)
+            self._choose_features(data, snapshot, view, bool(maps))
             self._place_floor(data, snapshot.floor, view)
+        if "linear" in images:
+            self._run_pass(data, view, COLOR_PASS, {"linear": targets.pop("linear")}, samples)
+        if "color" in images:
             if samples == 1 and self._space.needs.sensed_as_painted:
                 sensed = {}
             self._run_pass(data, view, COLOR_PASS, {name: targets[name] for name in targets.keys() - sensed}, samples)
@@ -110,8 +113,8 @@ class SoftwareBackend:
         if view is not self._aimed_at:
             _aim(data, view)
             self._aimed_at = view
-        distorted, shadowed = view.intrinsics.lens is not None, shown == COLOR_PASS and self._shadowed
-        if (plan := (shown, samples, frozenset(images), distorted, shadowed, needs)) != self._plan:
+        distorted, features = view.intrinsics.lens is not None, self._features if shown == COLOR_PASS else None
+        if (plan := (shown, samples, frozenset(images), distorted, features, needs)) != self._plan:
             self._choose_stages(*plan)
             self._plan = plan
         for name, image in images.items():
@@ -135,8 +138,20 @@ class SoftwareBackend:
         self._space.pool.run(draw_views, min(count, self._threads))
         self._scheduled, schedule.views, self._aimed_at = [], [], None
 
+    def _choose_features(self, data: ViewData, snapshot: Snapshot, view: View, shadowed: bool) -> None:
+        environment, toned = snapshot.lighting.environment, snapshot.tone != AS_IT_IS
+        distorted, backdrop = view.intrinsics.lens is not None, bool(environment and environment.backdrop)
+        data.gain, data.neutral = snapshot.tone
+        self._features = Features(shadowed, distorted, self._space.needs.mapped, snapshot.is_rich, backdrop, toned)
+
     def _choose_stages(
-        self, shown: int, samples: int, outputs: frozenset[str], distorted: bool, shadowed: bool, needs: Needs
+        self,
+        shown: int,
+        samples: int,
+        outputs: frozenset[str],
+        distorted: bool,
+        features: Features | None,
+        needs: Needs,
     ) -> None:
         pass_, painted = self._pass, shown == COLOR_PASS
         pass_.shown, pass_.samples, pass_.offsets = shown, samples, _OFFSETS[samples]
@@ -158,8 +173,8 @@ class SoftwareBackend:
         pass_.shade_layer = _if(painted, shade_layer)
         pass_.write_depth_and_ids = _if("depth" in outputs or "ids" in outputs, sensors.write_depth_and_ids)
         pass_.write_surfaces = _if(outputs & _SURFACE_OUTPUTS, sensors.write_surfaces)
-        if painted:
-            for name, stage in self._model.stages(Features(shadowed, distorted, needs.mapped))._asdict().items():
+        if features:
+            for name, stage in self._model.stages(features._replace(linear="linear" in outputs))._asdict().items():
                 setattr(pass_, name, stage or 0)
         else:
             pass_.set_up_attributes, pass_.resolve = _if(layered or "normals" in outputs, set_up_attributes), 0

@@ -13,7 +13,7 @@ import numpy as np
 from marey.drawlist.draws import DRAW
 from marey.jit.lanes import WIDTH
 from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
-from marey.shading.maps import OCCLUSION_MAP, MapSet
+from marey.shading.maps import MapSet
 
 BLOCK = 4
 COLUMNS, ROWS = 16, 8
@@ -57,8 +57,6 @@ TANGENT = 12
 BEHIND = -(2**31)
 """This bit of `DRAW_NUMBER` marks a face that is seen from behind."""
 
-UV_SLOPES = OCCLUSION_MAP + 1
-"""It follows the texels of the maps."""
 NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
 TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
@@ -123,8 +121,8 @@ class SceneData(Struct):
     has_emission = integer()
     mapped = integer()
     """`NO_MAPS`, `COLOR_ONLY` or `ALL_MAPS`."""
-    texel_stride = integer()
-    """The length of one fragment's texels: `TEXELS` for colour alone, or for all of `COLOR_MAP` to `UV_SLOPES`."""
+    map_kinds, texel_stride = integer(), integer()
+    """A fragment has `TEXELS` for so many kinds of map. With `ALL_MAPS`, the slopes of its normal map's UVs follow."""
 
 
 class ViewData(Struct):
@@ -157,6 +155,8 @@ class ViewData(Struct):
     """A radius of 0 means that no floor is in view."""
     background = array(np.int32)
     background_stride, background_mask = integer(), integer()
+    gain, neutral = single(), integer()
+    """Its `Tone`."""
 
     # What culling leaves: the matrices of each draw, and the packets in view with their boxes, slice by slice.
     placements = array(np.float32)
@@ -167,7 +167,7 @@ class ViewData(Struct):
     """Added to a row of tiles, a number that no earlier culling has used."""
 
     # Outputs. Those that are not wanted are empty.
-    color, alpha = array(np.uint8), array(np.uint8)
+    color, alpha, linear = array(np.uint8), array(np.uint8), array(np.float32)
     depth, ids, faces = array(np.float32), array(np.int32), array(np.int32)
     normals, barycentrics = array(np.float32), array(np.float32)
 
@@ -195,7 +195,7 @@ class PassData(Struct):
     set_up_attributes, collect_fragments = integer(), integer()
     sample_textures, modulate = integer(), integer()
     shade_layer, shade, accumulate, shade_floor = integer(), integer(), integer(), integer()
-    shade_coarsely, shade_maps_coarsely = integer(), integer()
+    shade_coarsely, shade_maps_coarsely, shade_backdrop = integer(), integer(), integer()
     resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
 

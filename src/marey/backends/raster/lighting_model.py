@@ -27,6 +27,12 @@ class Features(NamedTuple):
     distorted: bool
     mapped: int
     """As `SceneData.mapped`."""
+    rich: bool = False
+    """Whether there is an environment, or a material with extensions."""
+    backdrop: bool = False
+    toned: bool = False
+    linear: bool = False
+    """Whether the pass writes the output of that name, in place of colour."""
 
 
 class ShadingStages(NamedTuple):
@@ -43,6 +49,8 @@ class ShadingStages(NamedTuple):
     shade_coarsely: Stage | None = None
     """May write whole blocks of `Tile.pixels` before any fragment is collected, and take them off `Tile.pending`."""
     shade_maps_coarsely: Stage | None = None
+    shade_backdrop: Stage | None = None
+    """Adds a last layer to `Tile.light`, behind the helper floor."""
 
 
 class LightingModel(Protocol):

@@ -23,7 +23,6 @@ from marey.backends.raster.layout import (
     TAIL,
     TANGENT,
     TEXELS,
-    UV_SLOPES,
     Pack,
     PassData,
     SceneData,
@@ -47,11 +46,11 @@ from marey.jit.lanes import WIDTH
 from marey.jit.structs import Slices, StructList, aligned
 from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
-from marey.shading.maps import MapSet, map_set
+from marey.shading.maps import MAP_KINDS, MapSet, map_set
 
 _FLOOR_MATERIAL = np.frombuffer(pack_material(WHITE, glossy=False), np.float32)
-_MOST_FETCHES = (WIDTH * 5 + 2) * 16
-"""A full batch, and a fragment whose every lane has five textures of its own and needs all their levels."""
+_MOST_FETCHES = (WIDTH * MAP_KINDS + 2) * 16
+"""A full batch, and a fragment whose every lane has every kind of texture and needs all their levels."""
 
 
 class Needs(NamedTuple):
@@ -118,7 +117,8 @@ class Workspace:
         tails_end, has_tangents = HEAD + TAIL * maps.pairs, maps.level == ALL_MAPS and self._packs.has_tangents
         scene.mapped, scene.tangent_at = maps.level, tails_end * has_tangents
         scene.attribute_stride = tails_end + TANGENT * has_tangents + self._own_attributes
-        scene.texel_stride = TEXELS * (UV_SLOPES + 1 if maps.level == ALL_MAPS else 1)
+        scene.map_kinds = maps.kinds if maps.level == ALL_MAPS else 1
+        scene.texel_stride = TEXELS * (scene.map_kinds + (maps.level == ALL_MAPS))
 
         scene.starts = np.concatenate([[0], sizes.cumsum()])
         packets = int(scene.starts[-1])
@@ -195,6 +195,7 @@ class _MapKinds(NamedTuple):
 
     level: int
     """`NO_MAPS`, `COLOR_ONLY` or `ALL_MAPS`."""
+    kinds: int
     pairs: int
     textured: int
     modulated: int
@@ -204,7 +205,7 @@ class _Maps:
     """The same for the maps."""
 
     def __init__(self) -> None:
-        self.kinds = _MapKinds(NO_MAPS, 0, False, False)
+        self.kinds = _MapKinds(NO_MAPS, 0, 0, False, False)
         self._maps: Table[MaterialMaps] = Table()
         self._sets: list[MapSet] = []
         self._addresses, self._kinds = np.empty(0, np.int64), np.empty((0, len(self.kinds)), np.int64)
@@ -225,6 +226,7 @@ class _Maps:
 def _kinds_of(maps: MaterialMaps) -> _MapKinds:
     return _MapKinds(
         level=ALL_MAPS if any(maps.textures[1:]) else COLOR_ONLY,
+        kinds=len(maps.textures),
         pairs=maps.uv_sets + 2 * maps.vertex_colors,
         textured=any(maps.textures),
         modulated=maps.vertex_colors or maps.opacity is not None,

@@ -11,6 +11,19 @@ struct Surface {
     float occlusion;
 };
 
+struct Extensions {
+    vec3 f0;
+    float specular;
+    vec3 sheen;
+    float sheen_roughness, clearcoat, clearcoat_roughness, transmission;
+    vec3 absorption;
+    float thickness;
+};
+
+Extensions plain_extensions(float specular) {
+    return Extensions(vec3(DIELECTRIC_F0), specular, vec3(0.0), 0.0, 0.0, 0.0, 0.0, vec3(0.0), 0.0);
+}
+
 float alpha_of(Surface surface) {
     return max(surface.roughness * surface.roughness, LEAST_ALPHA);
 }

@@ -1,6 +1,7 @@
 // A fragment's colour: as premultiplied linear light, or in sRGB if it goes straight into the picture.
 
 #include "fragment"
+#include "tone_mapping"
 
 out vec4 pixel;
 
@@ -29,7 +30,45 @@ vec3 mapped_normal(Fragment fragment) {
 }
 #endif
 
-vec3 shaded(Fragment fragment, vec3 color) {
+#ifdef EXTENDED
+uniform sampler2D extension_rows, specular_map, specular_color_map, sheen_map, sheen_roughness_map;
+uniform sampler2D clearcoat_map, clearcoat_roughness_map, transmission_map;
+
+Extensions extensions_at(Fragment fragment) {
+    mat4 row;
+    int draw = int(vertex.order * 16777216.0) - 1;
+    for (int n = 0; n < 4; n++) row[n] = texelFetch(extension_rows, ivec2(draw % TABLE_WIDTH * 4 + n, draw / TABLE_WIDTH), 0);
+    Extensions e = Extensions(row[0].rgb, row[0].w, row[1].rgb, row[1].w, row[2].x, row[2].y, row[2].z, row[3].rgb, row[3].w);
+#ifdef SPECULAR_MAP
+    e.specular *= sample_map(specular_map, SPECULAR_MAP, fragment).r;
+#endif
+#ifdef SPECULAR_COLOR_MAP
+    e.f0 *= sample_map(specular_color_map, SPECULAR_COLOR_MAP, fragment).rgb;
+#endif
+#ifdef SHEEN_MAP
+    e.sheen *= sample_map(sheen_map, SHEEN_MAP, fragment).rgb;
+#endif
+#ifdef SHEEN_ROUGHNESS_MAP
+    e.sheen_roughness *= sample_map(sheen_roughness_map, SHEEN_ROUGHNESS_MAP, fragment).r;
+#endif
+#ifdef CLEARCOAT_MAP
+    e.clearcoat *= sample_map(clearcoat_map, CLEARCOAT_MAP, fragment).r;
+#endif
+#ifdef CLEARCOAT_ROUGHNESS_MAP
+    e.clearcoat_roughness *= sample_map(clearcoat_roughness_map, CLEARCOAT_ROUGHNESS_MAP, fragment).g;
+#endif
+#ifdef TRANSMISSION_MAP
+    e.transmission *= sample_map(transmission_map, TRANSMISSION_MAP, fragment).r;
+#endif
+    return e;
+}
+#else
+Extensions extensions_at(Fragment fragment) {
+    return plain_extensions(1.0);
+}
+#endif
+
+vec4 shaded(Fragment fragment, vec3 color) {
     vec3 normal = fragment.normal, emission = vec3(0.0);
     float metallic = 0.0, roughness = vertex.parameters.y, occlusion = 1.0;
 #ifdef ORTHOGRAPHIC
@@ -58,16 +97,17 @@ vec3 shaded(Fragment fragment, vec3 color) {
     occlusion = mix(1.0, sample_map(occlusion_map, OCCLUSION_MAP, fragment).r, occlusion_strength);
 #endif
     Surface surface = Surface(fragment.position, normal, color, metallic, roughness, occlusion);
-    return reflected(surface, fragment.normal, to_eye, true) + emission;
+    return reflected(surface, extensions_at(fragment), fragment.normal, to_eye, true, emission);
 }
 #endif
 
-vec3 radiance_of(Fragment fragment) {
-    vec3 color = vertex.color.rgb * fragment.modulation.rgb;
+// Its alpha is under 1 only for glass.
+vec4 radiance_of(Fragment fragment) {
+    vec4 color = vec4(vertex.color.rgb * fragment.modulation.rgb, 1.0);
 #ifdef LIT
-    color = shaded(fragment, color);
+    color = shaded(fragment, color.rgb);
 #endif
-    return clamp(color, 0.0, 1.0);
+    return vec4(tone_mapped(color.rgb), color.a);
 }
 
 #ifdef LAYERED
@@ -91,7 +131,8 @@ void main() {
 #ifndef MAPS
         if (!shows) discard;
 #endif
-        pixel = vec4(radiance_of(fragment), 1.0) * alpha;
+        vec4 color = radiance_of(fragment);
+        pixel = vec4(color.rgb, 1.0) * (color.a * alpha);
         gl_FragDepth = vertex.order;  // Where strokes of one draw meet, only the first passes.
     }
     if (!shows) discard;
@@ -102,9 +143,9 @@ void main() {
 #if defined(HOLD_OUT)
     pixel = vec4(0.0);
 #elif defined(DIRECT)
-    pixel = vec4(srgb_from_linear(radiance_of(fragment)), 1.0);
+    pixel = vec4(srgb_from_linear(radiance_of(fragment).rgb), 1.0);
 #else
-    pixel = vec4(radiance_of(fragment), 1.0);
+    pixel = vec4(radiance_of(fragment).rgb, 1.0);
 #endif
     if (!fragment.counts) discard;
 }

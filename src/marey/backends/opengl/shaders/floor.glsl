@@ -1,13 +1,8 @@
 // The helper floor: a last layer behind everything, found for each pixel with no geometry.
 
-#include "lights"
-#include "lens"
-
 uniform mat4x3 floor_from_pixel;  // u / w, v / w, 1 / w, and 1 / depth or -depth
-uniform mat3 ray_from_pixel, pixel_from_ray;
 uniform vec3 floor_normal, floor_color;
 uniform float floor_radius;
-uniform vec4 axis;
 
 // 1 and -1 in alternate units, averaged over `width`, and fading to 0 where stripes would alias.
 vec2 stripes(vec2 uv, vec2 width) {
@@ -15,13 +10,8 @@ vec2 stripes(vec2 uv, vec2 width) {
     return clamp((1.0 - 2.0 * from_middle) / width, -limit, limit);
 }
 
-// Premultiplied.
-vec4 floor_light() {
-    vec2 place = gl_FragCoord.xy - 0.5;
-    mat2 steps = mat2(1.0);
-#ifdef DISTORTED
-    if (!through_lens(pixel_from_ray, place, steps)) return vec4(0.0);
-#endif
+// Premultiplied. `place` and `steps` are as `through_lens` gives them.
+vec4 floor_light(vec2 place, mat2 steps) {
     vec4 scaled = vec3(place, 1.0) * floor_from_pixel;
     vec2 uv = scaled.xy / scaled.z;
     float fade = 1.0 - dot(uv, uv) / (floor_radius * floor_radius);
@@ -38,6 +28,7 @@ vec4 floor_light() {
     vec3 position = ray / scaled.w;
 #endif
     vec3 color = floor_color * (1.0 + CHEQUER_CONTRAST * chequer.x * chequer.y);
-    color = reflected(Surface(position, floor_normal, color, 0.0, 1.0, 1.0), floor_normal, floor_normal, false);
-    return vec4(clamp(color, 0.0, 1.0), 1.0) * fade * fade * fade;
+    Surface surface = Surface(position, floor_normal, color, 0.0, 1.0, 1.0);
+    color = reflected(surface, plain_extensions(0.0), floor_normal, floor_normal, false, vec3(0.0)).rgb;
+    return vec4(tone_mapped(color), 1.0) * fade * fade * fade;
 }

@@ -1,6 +1,13 @@
 // Punctual lights, and the ambient light of a sky and a ground. It repeats marey.shading.lights.
 
 #include "brdf"
+#if defined(EXTENDED) || defined(ENVIRONMENT)
+#define RICH
+#include "bsdf"
+#endif
+#ifdef ENVIRONMENT
+#include "environment"
+#endif
 #if SHADOWS > 0
 #include "shadow_maps"
 #endif
@@ -38,21 +45,59 @@ vec3 ambient_specular(Surface surface, vec3 to_eye) {
     return fresnel * (ambient_mean + ambient_excess * rise) * ((1.0 + polish * (rise + POLISH_GAIN)) * surface.occlusion);
 }
 
-// The radiance that a surface reflects toward the eye. `unmapped` is its normal before any normal map.
-vec3 reflected(Surface surface, vec3 unmapped, vec3 to_eye, bool glossy) {
-    vec3 radiance = ambient_diffuse(surface);
-    if (glossy) radiance += ambient_specular(surface, to_eye);
+// The radiance that leaves a surface toward the eye, and its alpha. `unmapped` is its normal before any normal map.
+vec4 reflected(Surface surface, Extensions extensions, vec3 unmapped, vec3 to_eye, bool glossy, vec3 emission) {
+    vec3 radiance = emission;
+    float gain = 1.0, hidden = 0.0;
+#ifdef EXTENDED
+    float clear = remove_glass(surface, extensions);
+#endif
+#ifdef RICH
+    Bsdf bsdf = bsdf_of(surface, extensions, unmapped, to_eye);
+#endif
+    Surface body = surface, gloss = surface;
+#ifdef EXTENDED
+    gain = split(body, gloss, extensions, bsdf);
+    Surface cloth = Surface(surface.position, surface.normal, bsdf.sheen_albedo, 0.0, 0.0, surface.occlusion);
+    Surface coat = Surface(surface.position, unmapped, vec3(0.0), 0.0, extensions.clearcoat_roughness, surface.occlusion);
+    radiance += ambient_diffuse(cloth) + extensions.clearcoat * ambient_specular(coat, to_eye);
+#endif
+
+    radiance += ambient_diffuse(body);
+    if (glossy) radiance += gain * ambient_specular(gloss, to_eye);
 #if LIGHTS > 0
     for (int number = 0; number < LIGHTS; number++) {
         vec4 arriving = incident(lights[number], surface.position);
-        float share = max(dot(surface.normal, arriving.xyz), 0.0) * arriving.w;
+        float n_dot_l = max(dot(surface.normal, arriving.xyz), 0.0), seen = 1.0;
 #if SHADOWS > 0
-        if (share > 0.0) share *= visibility(number, surface.position, unmapped);
+        if (n_dot_l * arriving.w > 0.0) seen = visibility(number, surface.position, unmapped);
 #endif
-        vec3 brdf = diffuse_brdf(surface);
-        if (glossy) brdf += specular_brdf(surface, to_eye, arriving.xyz);
-        radiance += brdf * lights[number][0].rgb * share;
+#ifdef KEYED
+        if (number == LIGHTS - 1) {
+            hidden = (1.0 - seen) * min(KEY_FADE * n_dot_l, 1.0);
+            break;
+        }
+#endif
+        vec3 brdf = diffuse_brdf(body), irradiance = lights[number][0].rgb * (arriving.w * seen);
+        if (glossy) brdf += gain * specular_brdf(gloss, to_eye, arriving.xyz);
+        radiance += brdf * irradiance * n_dot_l;
+#ifdef EXTENDED
+        radiance += evaluate_layers(bsdf, extensions, surface.normal, unmapped, to_eye, arriving.xyz) * irradiance;
+#endif
     }
 #endif
-    return radiance;
+
+#ifdef ENVIRONMENT
+    vec3 around = (bsdf.diffuse + bsdf.sheen_albedo) * level_light(LAST_LEVEL, square_from(surface.normal), hidden);
+    if (glossy) around += bsdf.specular_albedo * mirrored_light(surface.normal, to_eye, surface.roughness, hidden);
+#ifdef EXTENDED
+    around += bsdf.coat_albedo * mirrored_light(unmapped, to_eye, extensions.clearcoat_roughness, hidden);
+#endif
+    radiance += around * surface.occlusion;
+#endif
+#ifdef EXTENDED
+    return seen_through(bsdf, extensions, clear, radiance);
+#else
+    return vec4(radiance, 1.0);
+#endif
 }

@@ -14,7 +14,7 @@ void pass_through(int corner) {
     vertex.color = vertices[corner].color;
     vertex.parameters = vertices[corner].parameters;
     vertex.extras = vertices[corner].extras;
-#ifdef LAYERED
+#if defined(LAYERED) || defined(EXTENDED)
     vertex.order = vertices[corner].order;
 #endif
 #ifndef STROKE

@@ -9,7 +9,7 @@ uniform mat2x3 uv_transforms[MAPS];
 
 in vec3 position, normal;
 in vec4 tangent, vertex_color;
-in vec2 uv0, uv1, uv2, uv3, uv4;
+in vec2 uv0, uv1, uv2, uv3, uv4, uv5, uv6, uv7, uv8, uv9, uv10, uv11;
 in int slot;
 
 out Varyings {
@@ -29,7 +29,7 @@ void main() {
     vertex.color = texelFetch(materials, at, 0);
     vertex.parameters = texelFetch(materials, at + ivec2(1, 0), 0);
     vertex.extras = texelFetch(materials, at + ivec2(2, 0), 0);
-#ifdef LAYERED
+#if defined(LAYERED) || defined(EXTENDED)
     vertex.order = texelFetch(materials, at + ivec2(3, 0), 0).x;
 #endif
     gl_Position = vec4(vertex.position, 1.0) * clip_from_offset;
@@ -59,7 +59,7 @@ void main() {
     vertex.vertex_color = vertex_color;
 #endif
 #ifdef MAPS
-    vec2 uvs[5] = vec2[](uv0, uv1, uv2, uv3, uv4);
+    vec2 uvs[12] = vec2[](uv0, uv1, uv2, uv3, uv4, uv5, uv6, uv7, uv8, uv9, uv10, uv11);
     for (int map = 0; map < MAPS; map++) vertex.uvs[map] = vec3(uvs[map], 1.0) * uv_transforms[map];
 #endif
 }

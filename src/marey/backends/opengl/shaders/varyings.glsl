@@ -4,7 +4,7 @@ vec3 position;
 flat vec4 color;
 flat vec4 parameters;  // metallic, roughness, a stroke's width, id
 flat vec4 extras;  // emission, and the number of its first primitive in its bundle
-#ifdef LAYERED
+#if defined(LAYERED) || defined(EXTENDED)
 flat float order;  // grows with the draw's place in the scene, from 0 to 1
 #endif
 #ifndef STROKE

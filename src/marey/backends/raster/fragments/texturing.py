@@ -5,13 +5,13 @@ overlap several turns of it, which a single loop of all three is not.
 """
 
 from marey.backends.raster.coverage.samples import steps_in
-from marey.backends.raster.layout import FETCH, FRAGMENT, HEAD, TAIL, TEXELS, UV_SLOPES, Tile
+from marey.backends.raster.layout import FETCH, FRAGMENT, HEAD, TAIL, TEXELS, Tile
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Ints, Mask, any_lane, float_bits, from_bits, highest_lane, to_float, where
+from marey.jit.lanes import WIDTH, Ints, Mask, any_lane, float_bits, from_bits, highest_lane, minimum, to_float, where
 from marey.jit.memory import gather_rows, load, load_many, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, plus, saturate
-from marey.shading.maps import COLOR_MAP, NORMAL_MAP, OCCLUSION_MAP
+from marey.shading.maps import COLOR_MAP, NORMAL_MAP
 from marey.shading.textures import (
     LEVEL_REACH,
     Sampler,
@@ -34,7 +34,7 @@ def sample_textures(tile: Tile) -> None:
     """Fill each fragment's texels, with 1 where there is no texture. Only colour has an alpha: the others hold there
     their sampler's strength, or 0."""
     scene, number, level = tile.scene, 0, 0
-    kinds = OCCLUSION_MAP + 1 if scene.texel_stride > TEXELS else 1
+    kinds = scene.map_kinds
     tile.fetch_count = 0
     for fragment in range(tile.fragment_count):
         place, first_pair, attributes, waiting = _place_of(tile, fragment)
@@ -48,7 +48,7 @@ def sample_textures(tile: Tile) -> None:
                 number = highest_lane(waiting)
             mine = waiting == number
             waiting = where(mine, -1, waiting)
-            for kind in range(kinds):
+            for kind in range(minimum(kinds, scene.maps[number].kinds)):
                 sampler = scene.maps[number].samplers[kind]
                 if not sampler.levels.size:
                     continue
@@ -56,7 +56,7 @@ def sample_textures(tile: Tile) -> None:
                 uv, at = transformed(sampler, _varying(planes, place)), fragment * scene.texel_stride + kind * TEXELS
                 _put(tile, at, mine, (0, 0, 0, 0 if sampler.alphas.size else sampler.strength))
                 if kind == NORMAL_MAP:
-                    _put(tile, at + (UV_SLOPES - NORMAL_MAP) * TEXELS, mine, uv[2:6])
+                    _put(tile, at + (kinds - NORMAL_MAP) * TEXELS, mine, uv[2:6])
                 level = _plan(tile, sampler, (number, kind, at), _through_lens(tile, fragment, uv), mine, level)
 
         if tile.fetch_count >= _BATCH or fragment == tile.fragment_count - 1:

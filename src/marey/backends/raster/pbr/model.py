@@ -2,15 +2,21 @@
 
 from itertools import islice
 
+import numpy as np
+
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
 from marey.backends.raster.layout import ALL_MAPS, ViewData
 from marey.backends.raster.lighting_model import Features, ShadingStages, ShadowPass, shadow_passes
-from marey.backends.raster.output.resolve import accumulate, resolve
+from marey.backends.raster.output.resolve import accumulate, accumulate_toned, resolve, resolve_linear
+from marey.backends.raster.pbr.backdrop import shade_backdrop
 from marey.backends.raster.pbr.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.pbr.shade import shader
+from marey.drawlist.draws import MATTE, NO_EXTENSIONS
+from marey.drawlist.prefiltering import with_key_light
 from marey.drawlist.shadows import shadow_views
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
+from marey.shading.albedo import albedo_tables
 from marey.shading.lights import Lights
 from marey.shading.shadow_maps import shadow_map
 
@@ -19,10 +25,12 @@ class PbrModel:
     own_attributes = 0
 
     def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[ShadowPass]:
-        lights = vars(data).get("lighting")
+        snapshot, lights = with_key_light(snapshot), vars(data).get("lighting")
         if view.shape or lights is None or lights.lighting != snapshot.lighting:
             lights = data.lighting = Lights(snapshot.lighting, view.shape)
         lights.measure_from(view.eye)
+        if snapshot.is_rich:
+            lights.albedos, lights.extensions = albedo_tables(), _extensions_of(snapshot)
 
         light_views = shadow_views(snapshot, view) if shadows else [[]] * lights.count
         passes = shadow_passes(data, [each for some in light_views for each in some])
@@ -33,12 +41,19 @@ class PbrModel:
         return passes
 
     def stages(self, features: Features) -> ShadingStages:
-        coarse = not (features.shadowed or features.distorted)
+        coarse = not any(features._replace(mapped=0))
         return ShadingStages(
             set_up_attributes,
-            shader(features.shadowed, features.mapped == ALL_MAPS),
-            accumulate,
-            resolve,
+            shader(features.shadowed, features.mapped == ALL_MAPS, features.rich),
+            accumulate_toned if features.toned or features.linear else accumulate,
+            resolve_linear if features.linear else resolve,
             shade_coarsely if coarse else None,
             shade_maps_coarsely if coarse and features.mapped else None,
+            shade_backdrop if features.backdrop else None,
         )
+
+
+def _extensions_of(snapshot: Snapshot) -> np.ndarray:
+    """A row for each draw, and one more for the helper floor."""
+    rows = snapshot.extensions_in_world().tobytes() or NO_EXTENSIONS * len(snapshot.draw_list.draws)
+    return np.frombuffer(rows + MATTE, np.float32)

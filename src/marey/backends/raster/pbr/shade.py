@@ -12,20 +12,22 @@ from marey.backends.raster.layout import (
     SLOPES,
     TANGENT,
     TEXELS,
-    UV_SLOPES,
     Tile,
     ViewData,
 )
-from marey.drawlist.draws import MATERIAL_SIZE
+from marey.drawlist.draws import EXTENSION_SIZE, MATERIAL_SIZE
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, any_lane, float_bits, maximum, to_float
+from marey.jit.lanes import Floats, Ints, any_lane, float_bits, maximum, to_float
 from marey.jit.memory import gather_rows, load_many, store
 from marey.jit.stages import Stage
 from marey.jit.structs import dereference
-from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, scaled
+from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, saturate, scaled
 from marey.shading.brdf import diffuse_brdf, specular_brdf
+from marey.shading.bsdf import Extensions, bsdf_of, evaluate_layers, extensions_of, with_maps
 from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
-from marey.shading.maps import EMISSIVE_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, OCCLUSION_MAP
+from marey.shading.maps import EMISSIVE_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, OCCLUSION_MAP, SPECULAR_MAP
+from marey.shading.prefiltered import KEY_FADE, environment_light
+from marey.shading.preview import ambient_layers, seen_through, split, without_glass
 from marey.shading.shadow_maps import visibility
 from marey.shading.surface import Surface, cotangent_frame, mapped_normal, tangent_frame
 
@@ -36,15 +38,16 @@ _EMISSIVE = 8
 
 
 @cache
-def shader(shadowed: bool, detailed: bool) -> Stage:
-    """A stage that holds the code for shadows, and for maps other than colour, only if a scene has them."""
+def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
+    """A stage that holds the code for shadows, maps other than colour and `Features.rich` only if a scene has them."""
 
     def shade(tile: Tile, mapped: int) -> None:
         scene, lights = tile.scene, lights_at(tile.view_.lighting)
         for fragment in range(tile.fragment_count):
             x, y, nearness, weight, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
             attributes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride, HEAD)
-            material = (float_bits(attributes[DRAW_NUMBER]) & ~BEHIND) * MATERIAL_SIZE
+            draw = float_bits(attributes[DRAW_NUMBER]) & ~BEHIND
+            material = draw * MATERIAL_SIZE
             red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(scene.materials, material, 8)
             color = red, green, blue
             if mapped:
@@ -64,25 +67,53 @@ def shader(shadowed: bool, detailed: bool) -> Stage:
                 surface = _with_maps(tile, fragment, surface, attributes)
 
             # Only the helper floor is lit and not glossy, and it never shares a fragment.
-            is_glossy, radiance = any_lane(glossy > 0), plus(surface.emission, ambient_diffuse(lights, surface))
+            is_glossy, radiance, body, gloss, gain = (
+                any_lane(glossy > 0),
+                surface.emission,
+                surface,
+                surface,
+                to_float(1),
+            )
+            if rich:
+                extensions = _extensions_at(tile, fragment, draw, mapped)
+                surface, extensions, clear = without_glass(surface, extensions)
+                bsdf = bsdf_of(lights.albedos, surface, extensions, normal, to_eye, clear < 0)
+                (body, gloss, gain), hidden = split(surface, extensions, bsdf), to_float(0)
+                radiance = plus(radiance, ambient_layers(lights, surface, extensions, bsdf, to_eye))
+
+            radiance = plus(radiance, ambient_diffuse(lights, body))
             if is_glossy:
-                radiance = plus(radiance, ambient_specular(lights, surface, to_eye))
+                radiance = plus_scaled(radiance, ambient_specular(lights, gloss, to_eye), gain)
             for number in range(lights.count):
                 light = lights.punctual[number]
                 to_light, attenuation = incident(light, position)
-                share = maximum(dot(surface.normal, to_light), 0) * attenuation
+                n_dot_l, seen = maximum(dot(surface.normal, to_light), 0), to_float(1)
+                share = n_dot_l * attenuation
                 if not any_lane(share > 0):
                     continue
                 if shadowed and light.shadow_count:
                     wanted = (share > 0) & (weight > 0)
-                    share *= visibility(light.shadows, light.shadow_count, position, normal, wanted)
-                brdf = diffuse_brdf(surface)
+                    seen = visibility(light.shadows, light.shadow_count, position, normal, wanted)
+                if rich:
+                    if number == lights.key:
+                        hidden = (1 - seen) * saturate(KEY_FADE * n_dot_l)
+                        continue
+                    layers = product(evaluate_layers(bsdf, to_eye, to_light), light.irradiance)
+                    radiance = plus_scaled(radiance, layers, attenuation * seen)
+                brdf = diffuse_brdf(body)
                 if is_glossy:
-                    brdf = plus(brdf, specular_brdf(surface, to_eye, to_light))
-                radiance = plus_scaled(radiance, product(brdf, light.irradiance), share)
+                    brdf = plus_scaled(brdf, specular_brdf(gloss, to_eye, to_light), gain)
+                radiance = plus_scaled(radiance, product(brdf, light.irradiance), share * seen)
+
+            if rich:
+                if lights.surrounded:
+                    around = environment_light(lights.environment, bsdf, to_eye, hidden)
+                    radiance = plus_scaled(radiance, around, surface.occlusion)
+                radiance, opacity = seen_through(bsdf, clear, radiance)
+                alpha *= opacity
             store(tile.radiance, fragment * TEXELS, (*either(lit > 0, radiance, color), alpha))
 
-    shade.__name__ = shade.__qualname__ = f"shade_{shadowed:d}{detailed:d}"
+    shade.__name__ = shade.__qualname__ = f"shade_{shadowed:d}{detailed:d}{rich:d}"
     return Stage(shade)
 
 
@@ -105,13 +136,23 @@ def surface_steps(view: ViewData, position: Vector, slopes: Vector) -> tuple[Vec
 
 
 @inline
+def _extensions_at(tile: Tile, fragment: int, draw: Ints, mapped: int) -> Extensions:
+    rows = lights_at(tile.view_.lighting).extensions
+    extensions = extensions_of(gather_rows(rows, draw * EXTENSION_SIZE, EXTENSION_SIZE))
+    if mapped == ALL_MAPS and tile.scene.map_kinds > SPECULAR_MAP:
+        t = load_many(tile.texels, fragment * tile.scene.texel_stride + SPECULAR_MAP * TEXELS, 28)
+        return with_maps(extensions, (t[0:3], t[4:7], t[8:11], t[12:15], t[16:19], t[20:23], t[24:27]))
+    return extensions
+
+
+@inline
 def _with_maps(tile: Tile, fragment: int, surface: Surface, attributes: Vector) -> Surface:
     """The surface as the maps other than colour leave it."""
     scene, at = tile.scene, fragment * tile.scene.texel_stride
     position, normal, color, metallic, roughness, _, emission = surface
     red, green, blue, scale = load_many(tile.texels, at + NORMAL_MAP * TEXELS, 4)
     right, down = surface_steps(tile.view_, position, attributes[SLOPES:HEAD])
-    duv, behind = load_many(tile.texels, at + UV_SLOPES * TEXELS, 4), float_bits(attributes[DRAW_NUMBER]) < 0
+    duv, behind = load_many(tile.texels, at + scene.map_kinds * TEXELS, 4), float_bits(attributes[DRAW_NUMBER]) < 0
     along_u, along_v = cotangent_frame(normal, right, down, duv, behind)
     if scene.tangent_at:
         x, y, _, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
