@@ -24,6 +24,9 @@ from marey.scene.lights import SpotLight
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 from marey.scene.scene import Scene
+from marey.video import yuv
+from marey.video.footage import Footage
+from marey.video.recording import record
 from marey.video.writer import VideoWriter
 
 _SIZE = (16, 16)
@@ -78,6 +81,20 @@ def _write_videos() -> None:
         for name in "a.mp4", "a.gif":
             with VideoWriter(Path(folder, name)) as writer:
                 writer.write(np.zeros(_SIZE))
+        np.save(depth := Path(folder, "depth.npy"), np.zeros(_SIZE))
+        pair = Scene(ball := Mesh(sphere()), Mesh(plane()))
+        for background in Footage(Path(folder, "a.mp4"), depth=depth), "white":
+            record(
+                pair,
+                Path(folder, "b.mp4"),
+                duration=1 / 30,
+                size=_SIZE,
+                background=background,
+                opacity={ball: 0.5},
+                outline=True,
+            )
+    row = np.zeros((1, 2), np.uint8)
+    yuv.recode(row, row, row, np.eye(4, dtype=np.float32), 0, row, row, row)
 
 
 def _decompress() -> None:

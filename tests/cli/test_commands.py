@@ -230,7 +230,7 @@ def test_a_name_cannot_command_the_terminal():
         ("arm.urdf -o a.png --size 9000x9", 2, "8192"),
         ("arm.urdf -o a.mp4 --fps nan", 2, "not a number"),
         ("arm.urdf -o a.png --turntable", 2, "--turntable is for a video"),
-        ("arm.urdf -o a.mp4 --depth d.png", 2, "--depth is for a picture"),
+        ("arm.urdf -o a.mp4 --depth d.png", 2, "d.png is for a picture"),
         ("arm.urdf -o a.png --poses 4", 2, "--motion"),
         ("arm.urdf -o a.png --depth a.png", 2, "already an output"),
         ("arm.urdf -o a.png --view top --eye 1,1,1", 2, "only one"),

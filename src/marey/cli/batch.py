@@ -6,7 +6,7 @@ import click
 
 from marey.cli import flags
 from marey.cli.console import cause, counted, say
-from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
+from marey.cli.options import Composition, Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
 from marey.progress import progress_bar
 
 
@@ -24,7 +24,15 @@ from marey.progress import progress_bar
 @click.option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask distributed scheduler instead.")
 @click.option("--force", is_flag=True, help="Make even what is up to date. Your own files are still never replaced.")
 @click.option("--allow-incomplete", is_flag=True, help="Make a data set even if a texture or another part is missing.")
-@flags.takes(loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=VideoFlags, dataset=Dataset)
+@flags.takes(
+    loading=Loading,
+    motion=Motion,
+    looks=Looks,
+    viewpoint=Viewpoint,
+    video=VideoFlags,
+    composition=Composition,
+    dataset=Dataset,
+)
 def batch(
     files: tuple[str, ...],
     output: str,
@@ -38,6 +46,7 @@ def batch(
     looks: Looks,
     viewpoint: Viewpoint,
     video: VideoFlags,
+    composition: Composition,
     dataset: Dataset,
 ) -> None:
     """Make a video or a data set of each model in each motion.
@@ -51,7 +60,8 @@ def batch(
     """
     if workers and scheduler is not None:
         raise click.UsageError("--workers is for this machine, and a scheduler has its own: give only one of them")
-    if unused := [name for name in flags.given(video if kind == "dataset" else dataset) if name != "--fps"]:
+    unused = [*flags.given(video), *flags.given(composition)] if kind == "dataset" else flags.given(dataset)
+    if unused := [name for name in unused if name != "--fps"]:
         raise click.UsageError(f"{unused[0]} is for {'a video' if kind == 'dataset' else '--format dataset'}")
     if dataset.cameras and (others := [*flags.given(viewpoint), *["--views"] * bool(dataset.views)]):
         raise click.UsageError(f"--cameras and {others[0]} both set the cameras: give only one of them")
@@ -62,7 +72,11 @@ def batch(
     from marey.cli.jobs import FlagSetup, jobs_for
 
     jobs = jobs_for(
-        files, output, kind, FlagSetup("", loading, motion, looks, viewpoint, video, dataset), allow_incomplete
+        files,
+        output,
+        kind,
+        FlagSetup("", loading, motion, looks, viewpoint, video, composition, dataset),
+        allow_incomplete,
     )
     with progress_bar(counted(len(jobs), "job")) as progress:
         report = run(jobs, workers=workers, client=scheduler, force=force, progress=progress, on_error=_report)

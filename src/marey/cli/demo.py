@@ -3,7 +3,7 @@
 import click
 
 from marey.cli import flags
-from marey.cli.options import Looks, VideoFlags, Viewpoint
+from marey.cli.options import Composition, Looks, Motion, Sensors, VideoFlags, Viewpoint
 
 
 @click.command(cls=flags.Command)
@@ -13,11 +13,12 @@ from marey.cli.options import Looks, VideoFlags, Viewpoint
 def demo(output: str, fps: float, looks: Looks) -> None:
     """Record the built-in figure walking and waving."""
     from marey.cli.staging import Cast
-    from marey.cli.videos import save_video
+    from marey.cli.videos import save_video, video_options
     from marey.motion.box_robot import figure
     from marey.video.writer import check_video_path
 
     check_video_path(output)
     robot = figure()
     show = robot.clips["walk"].then(robot.clips["wave"], fade=0.4, travel=True)
-    save_video(Cast(robot, {robot: show}), output, looks, Viewpoint(), VideoFlags(fps=fps, follow=robot.name))
+    cast, video = Cast(robot, {robot: show}, [robot]), VideoFlags(fps=fps, follow=robot.name)
+    save_video(cast, output, video_options(cast, Motion(), looks, Viewpoint(), video, Composition()), Sensors())

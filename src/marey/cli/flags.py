@@ -94,6 +94,14 @@ def axis(text: str) -> str:
     return as_up_axis(text, "it")
 
 
+def color(text: str) -> str:
+    from marey.scene.color import as_opaque
+
+    if text != "own":
+        as_opaque(text, "it")
+    return text
+
+
 def background(text: str) -> str:
     """The same text, once its colours are checked. A photograph is read later."""
     from marey.scene.background import as_background, names_a_file

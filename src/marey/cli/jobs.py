@@ -13,7 +13,7 @@ from warnings import warn
 from marey.batches.jobs import PICTURE_OPTIONS, DatasetJob, Job, Setup, VideoJob, absolute_if_file
 from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
-from marey.cli.options import Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
+from marey.cli.options import Composition, Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
 from marey.cli.staging import apply_looks, cast_of, load_models, share_out
 from marey.cli.videos import video_options
 from marey.files import absolute
@@ -37,13 +37,15 @@ class FlagSetup(Setup):
     looks: Looks
     viewpoint: Viewpoint
     video: VideoFlags
+    composition: Composition
     dataset: Dataset | None
 
     def stage(self) -> tuple[Node, dict[str, Any]]:
         models = load_models((self.model,), self.loading, load_once)
         cast = cast_of(models, self.motion, self.viewpoint, self.video.fps, warn)
         if self.dataset is None:
-            return cast.subject, video_options(cast, self.looks, self.viewpoint, self.video)
+            video = video_options(cast, self.motion, self.looks, self.viewpoint, self.video, self.composition, warn)
+            return cast.subject, video
         options: dict[str, Any] = {"clip": cast.clips, "fps": self.video.fps, "size": self.looks.size}
         placed = [camera for file in self.dataset.cameras for camera in read_rig(file, size=self.looks.size)]
         options["cameras"] = placed or self.dataset.views or 1
@@ -105,8 +107,24 @@ def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
         loading=replace(flags.loading, packages=packages),
         looks=replace(flags.looks, **{name: absolute_if_file(getattr(flags.looks, name)) for name in PICTURE_OPTIONS}),
         viewpoint=replace(flags.viewpoint, calibration=calibration and str(absolute(calibration))),
+        composition=_with_absolute_files(flags.composition),
         dataset=dataset,
     )
+
+
+def _with_absolute_files(composition: Composition) -> Composition:
+    """Most of these flags take either a path or a name."""
+
+    def portable(text: Any) -> Any:
+        return str(absolute(text)) if text and absolute(text).exists() else text
+
+    single: dict[str, Any] = {
+        name: portable(getattr(composition, name)) for name in ("ghost", "measured", "camera_path")
+    }
+    several: dict[str, Any] = {name: tuple(map(portable, getattr(composition, name))) for name in ("also", "beside")}
+    arrows = [(node, *text.rpartition(":")) for node, text in composition.arrows]
+    several["arrows"] = tuple((node, portable(file) + colon + columns) for node, file, colon, columns in arrows)
+    return replace(composition, **single, **several)
 
 
 def _files_by_name(given: tuple[str, ...], suffixes: Collection[str], deep: bool) -> dict[str, str]:

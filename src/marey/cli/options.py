@@ -8,6 +8,8 @@ import click
 from marey.cli import flags
 from marey.cli.flags import flag
 
+VIEWS = ("front", "back", "left", "right", "top", "bottom", "iso")
+
 
 @dataclass(frozen=True)
 class Loading:
@@ -105,7 +107,7 @@ class Looks:
         "--background",
         type=flags.background,
         metavar="WHAT",
-        help="A colour, TOP:BOTTOM for a gradient, transparent, or a photograph.",
+        help="A colour, TOP:BOTTOM for a gradient, transparent, a photograph, or footage such as clip.mp4.",
     )
     environment: str | None = flag(
         "--environment",
@@ -130,7 +132,7 @@ class Looks:
         "--caption",
         multiple=True,
         metavar="TEXT",
-        help="Text for the top left corner, or once for each of several models.",
+        help="Text for the top left corner, or once for each of several models or panels.",
     )
     backend: str | None = flag(
         "--backend",
@@ -146,7 +148,7 @@ class Viewpoint:
 
     view: str | None = flag(
         "--view",
-        type=flags.one_of("front", "back", "left", "right", "top", "bottom", "iso"),
+        type=flags.one_of(*VIEWS),
         metavar="NAME",
         help="front, back, left, right, top, bottom or iso.",
     )
@@ -190,6 +192,80 @@ class VideoFlags:
     loop: bool = flag("--loop", is_flag=True, help="Repeat a motion that ends before the video does.")
     turntable: bool = flag("--turntable", is_flag=True, help="Go once round the model. The default if nothing moves.")
     follow: str | None = flag("--follow", metavar="NODE", help="Travel with a node, or with a model by its name.")
+    crf: int | None = flag(
+        "--crf",
+        type=click.IntRange(0, 63),
+        metavar="N",
+        help="Lower is sharper and larger. Default: 21, or 24 for WebM.",
+    )
+
+
+@dataclass(frozen=True)
+class Composition:
+    """What a video adds to its models, and how it is laid out. A picture with any of these is a frame of that video."""
+
+    colors: tuple[str, ...] = flag(
+        "--color",
+        multiple=True,
+        type=flags.color,
+        metavar="COLOR",
+        help="Paint all models, or each. own leaves one as it is.",
+    )
+    opacities: tuple[float, ...] = flag(
+        "--opacity", multiple=True, type=click.FloatRange(0, 1), metavar="SHARE", help="Of all models, or of each."
+    )
+    outline: bool = flag("--outline", is_flag=True, help="Draw round the models. Over footage, draw only that.")
+    ghost: str | None = flag("--ghost", metavar="MOTION", help="A file or a clip, which a see-through copy plays.")
+    ghost_key: str | None = flag("--ghost-key", metavar="NAME", help="The ghost's --key, such as action.")
+    ghost_color: str | None = flag("--ghost-color", type=flags.color, metavar="COLOR", help="Default: orange.")
+    ghost_opacity: float | None = flag(
+        "--ghost-opacity", type=click.FloatRange(0, 1), metavar="SHARE", help="Default: 0.42."
+    )
+    trails: tuple[str, ...] = flag("--trail", multiple=True, metavar="NODE", help="Draw a node's path.")
+    trail_duration: float | None = flag(
+        "--trail-duration", type=flags.positive, metavar="SECONDS", help="How much of it. Default: 1,000 frames."
+    )
+    arrows: tuple[tuple[str, str], ...] = flag(
+        "--arrow",
+        multiple=True,
+        type=flags.assignment,
+        metavar="NODE=X,Y,Z",
+        help="Show a force at a node, from columns or an array of the log, or of FILE:X,Y,Z.",
+    )
+    arrow_scale: float | None = flag(
+        "--arrow-scale",
+        type=flags.positive,
+        metavar="METRES",
+        help="For each unit of force. Default: to suit the model.",
+    )
+    local: bool = flag("--arrow-local", is_flag=True, help="Forces are in their nodes' axes, not the world's.")
+    stream: str | None = flag("--stream", metavar="CAMERA", help="Draw over this camera of the --motion log.")
+    offset: float | None = flag(
+        "--footage-offset", type=flags.number, metavar="SECONDS", help="When in the footage the motion starts."
+    )
+    measured: str | None = flag(
+        "--footage-depth",
+        metavar="PATH",
+        help="Measured depth, which hides the render: PNGs, NPY, a video or a stream.",
+    )
+    measured_unit: float | None = flag(
+        "--footage-depth-unit", type=flags.positive, metavar="METRES", help="Default: 0.001, or 1 for floats."
+    )
+    depth_margin: float | None = flag(
+        "--footage-depth-margin", type=flags.number, metavar="METRES", help="How much nearer it must be. Default: 0.03."
+    )
+    camera_path: str | None = flag("--camera-path", metavar="FILE", help="A calibration with a camera for each frame.")
+    arrange: str | None = flag(
+        "--arrange", type=flags.one_of("row", "grid", "together"), help="How several models stand. Default: row."
+    )
+    also: tuple[str, ...] = flag(
+        "--also", multiple=True, metavar="CAMERA", help="One more panel, from a view, a node or a calibration."
+    )
+    beside: tuple[str, ...] = flag(
+        "--beside", multiple=True, metavar="FOOTAGE", help="One more panel, with a video or a camera of the log."
+    )
+    columns: int | None = flag("--columns", type=click.IntRange(1), metavar="N", help="Panels in a row.")
+    plots: tuple[str, ...] = flag("--plot", multiple=True, metavar="JOINT", help="Plot a joint's value. Takes * and ?.")
 
 
 @dataclass(frozen=True)
@@ -200,7 +276,6 @@ class Picture:
     poses: int | None = flag(
         "--poses", type=click.IntRange(1, 1000), metavar="N", help="Show the whole motion, as N fading poses."
     )
-    trails: tuple[str, ...] = flag("--trail", multiple=True, metavar="NODE", help="With --poses, draw a node's path.")
     spread: bool | None = flag(
         "--spread/--no-spread", default=None, help="Move the poses apart. Default: if in place, with no --trail."
     )
@@ -208,13 +283,18 @@ class Picture:
 
 @dataclass(frozen=True)
 class Sensors:
-    """What is saved of a picture besides its colour."""
+    """What is saved besides its colour."""
 
-    depth: str | None = flag("--depth", metavar="FILE.png", help="Save depth as a 16-bit PNG.")
+    depth: str | None = flag(
+        "--depth", metavar="PATH", help="Save depth as a 16-bit PNG, or a video's as a folder of them."
+    )
     depth_unit: float | None = flag(
         "--depth-unit", type=flags.positive, metavar="METRES", help="One step of that PNG. Default: 0.001."
     )
-    ids: str | None = flag("--ids", metavar="FILE.png", help="Save each pixel's id as a 16-bit PNG.")
+    ids: str | None = flag("--ids", metavar="PATH", help="Save each pixel's id in the same way.")
+    masks: str | None = flag(
+        "--masks", metavar="FOLDER", help="For a video, save a black and white mask of each frame."
+    )
     extras: tuple[str, ...] = flag(
         "--with",
         multiple=True,

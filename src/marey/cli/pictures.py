@@ -12,14 +12,14 @@ import numpy as np
 from marey.cli import flags
 from marey.cli.cameras import camera_options
 from marey.cli.console import say
-from marey.cli.options import Looks, Picture, Sensors, Viewpoint
+from marey.cli.options import Composition, Looks, Motion, Picture, Sensors, VideoFlags, Viewpoint
 from marey.cli.staging import Cast, apply_looks
 from marey.files import replacing
 from marey.rendering.frame import Frame
 from marey.rendering.playback import Playback
 from marey.rendering.shot import render
 from marey.rendering.survey import CONTACT, Survey
-from marey.scene.background import names_a_file
+from marey.scene.background import names_a_file, names_a_video
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
 
@@ -27,14 +27,9 @@ _SAMPLED_POSES = 60
 
 
 def save_picture(
-    cast: Cast, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, picture: Picture, sensors: Sensors
+    frame: Frame, cast: Cast, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, sensors: Sensors
 ) -> None:
     has_arrays = any(output.lower().endswith((".npz", ".ply")) for output in outputs)
-    if sensors.extras and not has_arrays:
-        raise click.UsageError("--with needs an output that can hold it, such as -o out.npz")
-    if sensors.depth_unit and not sensors.depth:
-        raise click.UsageError("--depth-unit needs --depth")
-    frame = _draw(cast, looks, viewpoint, picture, ("color", "depth", "ids", *dict.fromkeys(sensors.extras)))
     savers: dict[str, Callable[[Path], object]] = dict.fromkeys(outputs, frame.save)
     if sensors.depth:
         savers[sensors.depth] = partial(frame.save_depth, unit=sensors.depth_unit or 0.001)
@@ -49,13 +44,30 @@ def save_picture(
     say(f"Wrote {', '.join(savers)}")
 
 
-def _draw(cast: Cast, looks: Looks, viewpoint: Viewpoint, picture: Picture, outputs: tuple[str, ...]) -> Frame:
+def draw_picture(
+    cast: Cast,
+    motion: Motion,
+    looks: Looks,
+    viewpoint: Viewpoint,
+    composition: Composition,
+    picture: Picture,
+    sensors: Sensors,
+) -> Frame:
     if picture.poses is None and (needless := [name for name in flags.given(picture) if name != "--time"]):
         raise click.UsageError(f"{needless[0]} needs --poses")
     if picture.poses is not None and picture.time is not None:
         raise click.UsageError("--time shows one moment, and --poses shows them all: give only one of them")
     if not cast.clips and (needless := flags.given(picture)):
         raise click.UsageError(f"{needless[0]} needs a motion, and the model has none of its own: give --motion")
+    outputs = ("color", "depth", "ids", *dict.fromkeys(sensors.extras))
+    composed = flags.given(composition) + ["footage"] * names_a_video(looks.background)
+    if picture.poses is not None and (needless := [name for name in composed if name != "--trail"]):
+        raise click.UsageError(f"--poses cannot be used with {needless[0]}")
+    if composed and picture.poses is None:
+        from marey.cli.videos import frame_of_video, video_options
+
+        video = video_options(cast, motion, looks, viewpoint, VideoFlags(), composition)
+        return frame_of_video(cast, video, picture.time or 0.0, outputs)
     for model, clip in cast.clips.items():
         model.pose(clip, picture.time or 0.0)
     options: dict[str, Any] = camera_options(viewpoint, cast.subject, looks.size)
@@ -63,7 +75,7 @@ def _draw(cast: Cast, looks: Looks, viewpoint: Viewpoint, picture: Picture, outp
     if picture.poses is not None:
         from marey.rendering.chronophotograph import chronophotograph
 
-        options |= {"trail": picture.trails, "spread": picture.spread, "size": looks.size}
+        options |= {"trail": composition.trails, "spread": picture.spread, "size": looks.size}
         return chronophotograph(cast.subject, cast.clips, picture.poses, **options)
     if picture.time is not None and looks.floor_height is None and _has_floor(looks):
         options["floor_height"] = _floor_height_of_motion(cast)

@@ -1,10 +1,12 @@
 """`marey render`."""
 
+from pathlib import PurePath
+
 import click
 
 from marey import inputs
 from marey.cli import flags
-from marey.cli.options import Loading, Looks, Motion, Picture, Sensors, VideoFlags, Viewpoint
+from marey.cli.options import Composition, Loading, Looks, Motion, Picture, Sensors, VideoFlags, Viewpoint
 from marey.files import expanded
 
 
@@ -20,7 +22,14 @@ from marey.files import expanded
     "for PNG frames. A picture may go to several.",
 )
 @flags.takes(
-    loading=Loading, motion=Motion, looks=Looks, viewpoint=Viewpoint, video=VideoFlags, picture=Picture, sensors=Sensors
+    loading=Loading,
+    motion=Motion,
+    looks=Looks,
+    viewpoint=Viewpoint,
+    video=VideoFlags,
+    composition=Composition,
+    picture=Picture,
+    sensors=Sensors,
 )
 def render(
     files: tuple[str, ...],
@@ -30,6 +39,7 @@ def render(
     looks: Looks,
     viewpoint: Viewpoint,
     video: VideoFlags,
+    composition: Composition,
     picture: Picture,
     sensors: Sensors,
 ) -> None:
@@ -41,30 +51,42 @@ def render(
     \b
       marey render panda.urdf -o panda.png
       marey render panda.urdf --motion reach.csv -o panda.mp4
+      marey render panda.urdf --motion measured.csv --ghost planned.csv --plot 'panda_joint*' -o ghost.mp4
+      marey render panda.urdf --motion reach.csv --calibration lab.yaml --background lab.mp4 -o overlay.mp4
       marey render walk.bvh --poses 8 -o walk.png
     """
-    written = [*outputs, *filter(None, (sensors.depth, sensors.ids))]
+    written = [*outputs, *filter(None, (sensors.depth, sensors.ids, sensors.masks))]
     if not written:
         raise click.UsageError("say where the result goes, such as -o out.png or -o out.mp4")
     _check_apart(written)
     is_video = _is_video(outputs)
-    unused = [*flags.given(picture), *flags.given(sensors)] if is_video else flags.given(video)
+    if is_video:
+        unused = [*flags.given(picture), *["--with"] * bool(sensors.extras)]
+    else:
+        unused = [*flags.given(video), *["--masks"] * bool(sensors.masks)]
     if unused := [name for name in unused if name != "--fps"]:  # which is also the rate of a table's rows
         kinds = ("a picture", "a video") if is_video else ("a video", "a picture")
         raise click.UsageError(f"{unused[0]} is for {kinds[0]}, but {written[0]} is {kinds[1]}")
+    if sensors.extras and not any(output.lower().endswith((".npz", ".ply")) for output in outputs):
+        raise click.UsageError("--with needs an output that can hold it, such as -o out.npz")
+    if is_video and (files_named := [name for name in written[1:] if PurePath(name).suffix.lower() == ".png"]):
+        raise click.UsageError(f"{files_named[0]} is for a picture: a video's depth, ids and masks go to folders")
+    if sensors.depth_unit and not sensors.depth:
+        raise click.UsageError("--depth-unit needs --depth")
 
     from marey.cli.staging import cast_of, load_models
 
     with inputs.recording():  # so that no output can replace an input
-        cast = cast_of(load_models(files, loading), motion, viewpoint, video.fps)
+        cast = cast_of(load_models(files, loading), motion, viewpoint, video.fps, arrange=composition.arrange)
         if is_video:
-            from marey.cli.videos import save_video
+            from marey.cli.videos import save_video, video_options
 
-            save_video(cast, outputs[0], looks, viewpoint, video)
+            save_video(cast, outputs[0], video_options(cast, motion, looks, viewpoint, video, composition), sensors)
         else:
-            from marey.cli.pictures import save_picture
+            from marey.cli.pictures import draw_picture, save_picture
 
-            save_picture(cast, outputs, looks, viewpoint, picture, sensors)
+            frame = draw_picture(cast, motion, looks, viewpoint, composition, picture, sensors)
+            save_picture(frame, cast, outputs, looks, viewpoint, sensors)
 
 
 def _is_video(outputs: tuple[str, ...]) -> bool:

@@ -33,10 +33,11 @@ class Cast:
 
     subject: Node
     clips: dict[Model, Clip]
+    models: list[Model]
 
 
 def load_models(files: tuple[str, ...], loading: Loading, load: Callable[..., Model] = load) -> list[Model]:
-    ups, scales = _one_each(loading.up, len(files), "--up", None), _one_each(loading.scale, len(files), "--scale", 1.0)
+    ups, scales = one_each(loading.up, len(files), "--up", None), one_each(loading.scale, len(files), "--scale", 1.0)
     return [
         load(
             file,
@@ -68,9 +69,14 @@ def share_out(loading: Loading, files: Collection[str]) -> list[Loading]:
 
 
 def cast_of(
-    models: list[Model], motion: Motion, viewpoint: Viewpoint, fps: float | None, report: Callable[[str], object] = say
+    models: list[Model],
+    motion: Motion,
+    viewpoint: Viewpoint,
+    fps: float | None,
+    report: Callable[[str], object] = say,
+    arrange: str | None = None,
 ) -> Cast:
-    """Give each model its motion. One model with several motions plays them side by side."""
+    """Give each model its motion. One model with several motions plays them side by side, or else in one place."""
     if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
         raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
     usable = ("--clip", "--start", "--end", *(("--joint", "--degrees") if motion.joints else ()))
@@ -78,9 +84,9 @@ def cast_of(
         raise click.UsageError(f"{needless[0]} says how to read a motion's file, so it needs --motion")
     if len(models) == 1:
         models = models + [models[0].copy() for _ in max(motion.sources, motion.episodes, motion.clips, key=len)[1:]]
-    files = _one_each(motion.sources, len(models), "--motion", None)
-    names = _one_each(motion.clips, len(models), "--clip", None)
-    episodes = _one_each(motion.episodes, len(models), "--episode", None)
+    files = one_each(motion.sources, len(models), "--motion", None)
+    names = one_each(motion.clips, len(models), "--clip", None)
+    episodes = one_each(motion.episodes, len(models), "--episode", None)
     clips = {}
     for model, file, name, episode in zip(models, files, names, episodes, strict=True):
         if motion.joints:
@@ -96,8 +102,13 @@ def cast_of(
     if motion.start is not None or motion.end is not None:
         clips = _trimmed(clips, motion.start or 0.0, motion.end)
     if len(models) == 1:
-        return Cast(models[0], clips)
-    return Cast(side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips)
+        return Cast(models[0], clips, models)
+    if arrange not in (None, "row"):
+        (group := Node()).add(*models)
+        return Cast(group, clips, models)
+    return Cast(
+        side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips, models
+    )
 
 
 def log_options(motion: Motion, fps: float | None) -> dict[str, Any]:
@@ -161,7 +172,7 @@ def _own_clip(model: Model, name: str | None) -> Clip:
     return model.clips[int(name)]
 
 
-def _one_each(values: tuple[Value, ...], count: int, flag: str, default: Any) -> list[Any]:
+def one_each(values: tuple[Value, ...], count: int, flag: str, default: Any) -> list[Any]:
     if len(values) not in (0, 1, count):
         raise click.UsageError(f"give {flag} once, or once for each model: not {len(values)} times for {count}")
     return list(values) if len(values) == count else [values[0] if values else default] * count

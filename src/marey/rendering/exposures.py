@@ -13,13 +13,15 @@ import numpy as np
 
 from marey import forks
 from marey.drawlist.snapshot import Snapshot
-from marey.maths.arrays import Pixels
 from marey.rendering.frame import Frame
 from marey.rendering.shot import Shot
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import AnyNode, Node, copy_in_place
 from marey.scene.helpers import Floor, Text
 from marey.scene.lights import Light
+
+_SET_BACK = 6e-4
+"""As a share of the distance from the camera: about a millimetre for a robot arm, which covers its meshes' facets."""
 
 
 class Exposures(NamedTuple):
@@ -43,36 +45,62 @@ class Exposures(NamedTuple):
         return cls(snapshot, by_place[snapshot.draw_list.draws["node"]].tolist())
 
     def draw(self, shot: Shot, camera: Camera, turn: float = 0.0) -> Frame:
-        """Sum the exposures. The sensors see all that is in the first, however faint."""
-        frame = shot.draw(self.snapshot, camera, turn)
-        levels = sorted({*self.opacities, 1.0})
-        if len(levels) == 1 or "color" not in shot.renderer.outputs:
-            return frame
+        """Sum the exposures. The sensors see every ghost, however faint."""
+        levels, outputs = sorted({*self.opacities, 1.0}), shot.renderer.outputs
+        if len(levels) == 1 or "color" not in outputs:
+            return shot.draw(self.snapshot, camera, turn)
         with forks.put_off():
             from marey.rendering.mixing import mix
 
-        pictures: list[tuple[Pixels, Pixels | None] | None] = [(frame.rgb, frame.alpha)]
-        whole = self.snapshot
-        has_floor = whole.floor or isinstance(shot.renderer.floor, Floor) or shot.renderer.floor_height is not None
-        has_backdrop = whole.background or whole.texts or has_floor
-        outputs, shot.renderer.outputs = shot.renderer.outputs, ("color",)
-        try:
-            for level in levels[1:]:
-                part = self._at_least(level)
-                if len(part.draw_list.draws) or has_backdrop:
-                    later = shot.draw(part, camera, turn)
-                    pictures.append((later.rgb, later.alpha))
-                else:
-                    pictures.append(None)
-        finally:
-            shot.renderer.outputs = outputs
-        return frame.with_color(*mix(pictures, np.diff(levels, prepend=0)))
+        def exposed(snapshot: Snapshot, *wanted: str) -> Frame:
+            shot.renderer.outputs = wanted
+            try:
+                return shot.draw(snapshot, camera, turn)
+            finally:
+                shot.renderer.outputs = outputs
 
-    def _at_least(self, opacity: float) -> Snapshot:
-        whole, kept = self.snapshot.draw_list, np.greater_equal(self.opacities, opacity)
-        return replace(
-            self.snapshot, draw_list=replace(whole, draws=whole.draws[kept], materials=whole.materials[kept])
-        )
+        whole, weights = self._set_back(camera), np.diff(levels, prepend=0)
+        parts = [
+            (_only(whole, np.greater_equal(self.opacities, level)), weight)
+            for level, weight in zip(levels, weights, strict=True)
+            if weight
+        ]
+        if len(parts) > 1 and _is_clear(parts[-1][0], shot):
+            del parts[-1]
+        frames = [exposed(part, "color") for part, _ in parts]
+        sensors = [name for name in outputs if name != "color"]
+        first = exposed(self.snapshot, *sensors) if sensors else frames[0]
+        return first.with_color(*mix(frames, [weight for _, weight in parts]))
+
+    def _set_back(self, camera: Camera) -> Snapshot:
+        """Move the ghosts a little way down the camera's rays, which leaves their outlines where they were.
+
+        Otherwise a ghost and a solid model would fight for each pixel wherever their surfaces coincide.
+        """
+        snapshot, eye = self.snapshot, camera.world_position
+        rows = snapshot.draw_list.draws["node"][np.less(self.opacities, 1)]
+        if len(rows) == len(self.opacities):
+            return snapshot
+        matrices = snapshot.matrices.copy()
+        if camera.is_orthographic:
+            matrices[rows, :3, 3] += camera.forward * _SET_BACK * abs(matrices[rows, :3, 3] - eye).max()
+        else:
+            matrices[rows, :3] *= 1 + _SET_BACK
+            matrices[rows, :3, 3] -= _SET_BACK * eye
+        return replace(snapshot, matrices=matrices)
+
+
+def _only(snapshot: Snapshot, kept: np.ndarray) -> Snapshot:
+    if kept.all():
+        return snapshot
+    whole = snapshot.draw_list
+    return replace(snapshot, draw_list=replace(whole, draws=whole.draws[kept], materials=whole.materials[kept]))
+
+
+def _is_clear(snapshot: Snapshot, shot: Shot) -> bool:
+    """Whether its picture would be transparent all over."""
+    has_floor = snapshot.floor or isinstance(shot.renderer.floor, Floor) or shot.renderer.floor_height is not None
+    return not (len(snapshot.draw_list.draws) or snapshot.background or snapshot.texts or has_floor)
 
 
 def copy_without(top: AnyNode, hidden: Collection[Node]) -> AnyNode:

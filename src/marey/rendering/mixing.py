@@ -7,15 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from marey.jit.compiler import kernel
 from marey.maths.arrays import Pixels
+from marey.rendering.frame import Frame
 
 Weights = NDArray[np.float32]
 
 
-def mix(pictures: Sequence[tuple[Pixels, Pixels | None] | None], weights: ArrayLike) -> tuple[Pixels, Pixels | None]:
-    """The colours and straight alpha of a sum whose weights add up to 1. None is a picture that is all clear."""
-    shares = np.array(weights, np.float32)[[picture is not None for picture in pictures]]
-    colors, alphas = zip(*filter(None, pictures), strict=True)
-    if alphas[0] is None:
+def mix(frames: Sequence[Frame], weights: ArrayLike) -> tuple[Pixels, Pixels | None]:
+    """The colours and straight alpha of a weighted sum. What the weights lack of 1 is transparent."""
+    shares, colors = np.array(weights, np.float32), [frame.rgb for frame in frames]
+    alphas = [frame.alpha for frame in frames if frame.alpha is not None]
+    if not alphas:
         return _summed(colors, shares), None
     if len(colors) == 1:
         return colors[0], _summed(alphas, shares)

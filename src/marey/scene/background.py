@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,16 @@ Background = Gradient | Bitmap | None
 STUDIO = Gradient((0.84, 0.88, 0.94), (0.62, 0.70, 0.80))
 """The default background."""
 
+_VIDEOS = (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".ogv")
+
 
 def names_a_file(text: str) -> bool:
     """Whether a background is a photograph's path, and not a colour."""
     return ("." in text or os.sep in text) and not ("(" in text and text.endswith(")"))
+
+
+def names_a_video(background: object) -> bool:
+    return isinstance(background, str | os.PathLike) and PurePath(background).suffix.lower() in _VIDEOS
 
 
 def as_background(value: Any, name: str = "background") -> Background:
@@ -40,6 +47,8 @@ def as_background(value: Any, name: str = "background") -> Background:
     """
     if value is None or isinstance(value, Gradient | Bitmap):
         return value
+    if names_a_video(value):
+        raise ValueError(f"{name} is the video {value}, which only record, VideoJob and `marey render` can draw over")
     if isinstance(value, str):
         if value.strip().lower() == "transparent":
             return None

@@ -85,7 +85,9 @@ def _paint(ink: NDArray[np.float32], sharpness: float, color: NDArray[np.float32
     """Lay an sRGB `color` (0 to 255) over a picture with straight alpha, where there is over 1 of `ink`."""
     for y in range(ink.shape[0]):
         for x in range(ink.shape[1]):
-            if ink[y, x] and (cover := min(0.5 + sharpness * (ink[y, x] - 1), 1.0)) > 0:
+            cover = 0.5 + sharpness * (ink[y, x] - 1)
+            if cover > 0:
+                cover = cover if cover < 1 else 1.0
                 under = (1 - cover) * alpha[y, x] / 255
                 for channel in range(3):
                     rgb[y, x, channel] = int(

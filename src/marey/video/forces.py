@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.maths.arrays import Floats, as_finite, as_floats, as_positive, as_vector
-from marey.motion.track import as_times
 from marey.scene.color import ColorLike, as_opaque
 from marey.scene.graph.node import Node
 
@@ -43,9 +42,9 @@ class Force:
         shape = as_floats(self.vectors, "vectors").shape
         if shape[1:] != (3,) or not shape[0]:
             raise ValueError(f"vectors must have shape (N, 3), not {shape}")
-        times = None if self.times is None else as_times(self.times)
-        if times is not None and len(times) != shape[0]:
-            raise ValueError(f"there are {len(times)} times for {shape[0]} vectors")
+        times = None if self.times is None else as_finite(self.times, "times", shape[:1])
+        if times is not None and (np.diff(times) < 0).any():
+            raise ValueError("the times of a force must not go back")
         vars(self).update(vectors=np.asfortranarray(as_finite(self.vectors, "vectors", shape)), times=times)
 
     @property

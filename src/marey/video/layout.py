@@ -14,7 +14,7 @@ _WIDEST, _TALLEST = 1920, 1080
 """A layout whose size is not given is shrunk to fit in this."""
 _FREE_SIZE = (960, 720)
 """That of a panel among others, if no footage or calibration gives one."""
-_PLOTS_WIDTH = 0.62
+_PLOTS_WIDTH = 0.6
 """As a share of the height."""
 
 
@@ -45,7 +45,7 @@ class Layout:
         rows = math.ceil(count / columns)
         if size is None:
             wide, high = columns * cell[0] + plots * _PLOTS_WIDTH * rows * cell[1], rows * cell[1]
-            scale = min(1, _WIDEST / wide, _TALLEST / high) if count > 1 else 1
+            scale = min(1, (_WIDEST - 10 * columns) / wide, (_TALLEST - 8 * rows) / high) if count > 1 else 1
             gap = _gap(high * scale)
             width, height = (
                 _even(side * scale) * n + gap * (n - 1) for side, n in zip(cell, (columns, rows), strict=True)
@@ -71,7 +71,8 @@ class Layout:
 
     def place(self, pictures: Sequence[Any], page: Pixels) -> None:
         for box, picture in zip(self.boxes, pictures, strict=True):
-            box.of(page)[:] = picture.rgb if getattr(picture, "alpha", None) is None else on_paper(picture.rgba)
+            is_clear = getattr(picture, "alpha", None) is not None
+            box.of(page)[:] = on_paper(picture.rgba) if is_clear else getattr(picture, "rgb", picture)
 
 
 def _columns_for(count: int) -> int:

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from marey import forks
 from marey.drawlist.builder import SUBJECTS_OWN
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.styles import luminance
-from marey.maths.arrays import Floats, Size
+from marey.maths.arrays import Floats, Pixels, Size
+from marey.motion.model import models_in
 from marey.rendering.exposures import Exposures
 from marey.rendering.frame import Frame
 from marey.rendering.shot import Shot, ShotOptions
@@ -18,7 +21,7 @@ from marey.rendering.text import write_over
 from marey.scene.background import STUDIO, Gradient
 from marey.scene.cameras.camera import Camera
 from marey.scene.color import INK, WHITE, Color, as_opaque
-from marey.scene.graph.node import copy_in_place
+from marey.scene.graph.node import Node, copy_in_place
 from marey.scene.helpers import Caption, FrozenText
 from marey.scene.scene import Scene
 from marey.video.camerawork import Camerawork
@@ -44,14 +47,19 @@ class FootagePanel:
     times: Floats
     size: Size
 
-    def __init__(self, footage: Footage, threads: int | None) -> None:
-        self.reel = _open(footage, threads)
+    def __init__(self, footage: Footage, subject: Node, threads: int | None) -> None:
+        self.reel = _open(footage, subject, threads)
 
     def size_for(self, wanted: Size | None) -> Size:
         return self.reel.size_for(wanted)
 
-    def draw(self, number: int) -> Any:
-        return self.reel.plate(self.times.item(number), self.size)
+    def draw(self, number: int) -> Pixels:
+        plate = self.reel.plate(self.times.item(number), self.size)
+        if not self.reel.footage.caption:
+            return plate.rgb
+        rgb = np.array(plate.rgb)
+        write_over(rgb, None, [Caption(self.reel.footage.caption).frozen], (0, 0))
+        return rgb
 
 
 class ShotPanel:
@@ -62,7 +70,7 @@ class ShotPanel:
         self.take, subject = take, take.subject
         drawing: Any = {name: value for name, value in options.items() if name in ShotOptions.__annotations__}
         footage, outline = as_footage(options.get("background")), options.get("outline", False)
-        self.reel = _open(footage, options.get("threads")) if footage else None
+        self.reel = _open(footage, subject, options.get("threads")) if footage else None
         self._outline = (
             None if outline is False else as_opaque(_OUTLINE_COLOR if outline is True else outline, "outline")
         )
@@ -168,10 +176,10 @@ class ShotPanel:
             write_over(frame.rgb, frame.alpha, items, camera.project(snapshot.matrices[rows, :3, 3], self.size))
 
 
-def _open(footage: Footage, threads: int | None) -> "Reel":
+def _open(footage: Footage, subject: Node, threads: int | None) -> "Reel":
     with forks.put_off():
         from marey.video.reel import Reel
-    return Reel(footage, threads)
+    return Reel(footage, next(iter(models_in(subject)), None), threads)
 
 
 def _captions(take: Take, caption: str | None, legend: Sequence[str], is_keyed: bool) -> list[tuple[FrozenText, int]]:

@@ -83,7 +83,7 @@ class Plots:
     def lay_out(self, size: Size, times: Floats, theme: Theme) -> None:
         rows = math.ceil(len(self._names) / self.columns)
         width, height = size[0] // self.columns, size[1]
-        self._em = em = max(9, round(min(height / 44, width / 24, height / rows / 5.6)))
+        self._em = em = max(9, round(min(height / 44, width / 24, height / rows / 7)))
         self._theme, self._font = theme, font_for(em, "0")
         self._dot = Image.fromarray((255 * rounded_box(side := em * 3 // 5 | 1, side, side)).astype(np.uint8))
         pitch = min((height - 2.9 * em) / rows, 0.75 * width)

@@ -20,7 +20,7 @@ from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hull import outermost
 from marey.scene.graph.node import Node
-from marey.video.footage import Footage, as_footage
+from marey.video.footage import as_footage
 from marey.video.layout import Layout
 from marey.video.options import MarkOptions, Panel, RecordOptions, VideoOptions
 from marey.video.panels import Capture, FootagePanel, ShotPanel
@@ -41,6 +41,7 @@ _PALETTE = (
 )
 """For the trails and curves of models that have no colour."""
 _OF_A_TAKE = {"subject", "clip", *MarkOptions.__annotations__}
+"""Panels that have none of these of their own are views of one take."""
 _OF_AN_AIM = {"camera", *AimOptions.__annotations__}
 
 
@@ -211,12 +212,12 @@ class Recording:
         palette, takes, panels = cycle(_PALETTE[has_ghost:]), dict[object, Take](), list[ShotPanel | FootagePanel]()
         for number, own in enumerate(given):
             if footage := as_footage(own):
-                panels.append(FootagePanel(footage, self._threads))
+                panels.append(FootagePanel(footage, subject, self._threads))
                 continue
             replaced = _OF_AN_AIM if _OF_AN_AIM.intersection(own) else ()
             merged: Any = {name: value for name, value in options.items() if name not in replaced} | own
-            clock: Footage | None = None if self._update else as_footage(merged.get("background"))
-            if (key := number if _OF_A_TAKE.intersection(own) else clock) not in takes:
+            clock = None if self._update else as_footage(merged.get("background"))
+            if (key := number if _OF_A_TAKE.intersection(own) else repr(clock)) not in takes:
                 clip, marks = (
                     merged.get("clip"),
                     {name: merged[name] for name in MarkOptions.__annotations__ if name in merged},
@@ -239,10 +240,11 @@ class Recording:
             ):
                 duration = _TURNTABLE_SECONDS
             self.fps, self.times = times_of_motion(clips, duration, fps, max(len(each.cameras) for each in self._shots))
+        largest = max(take.largest_force for take in self._takes)
         for take, panels in self._takes.items():
             # Over footage, the pose is that of the instant at which the frame was taken.
             reel = next(filter(None, (panel.reel for panel in panels)), None)
-            take.schedule(reel.times[reel.numbers_at(self.times)] if reel else self.times)
+            take.schedule(reel.times[reel.numbers_at(self.times)] if reel else self.times, largest)
         for panel in self._panels:
             if isinstance(panel, FootagePanel):
                 panel.times = self.times

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,11 @@ from marey import inputs
 from marey.formats.errors import reading
 from marey.jit.threads import usable_cores
 from marey.maths.arrays import Floats, Size
+from marey.motion.model import Model
 from marey.rendering.frame import Frame
+from marey.scene.background import names_a_video
 from marey.video.decoding import MovieFile
-from marey.video.footage import SUFFIXES, Footage
+from marey.video.footage import Footage
 from marey.video.plates import Developer, Plate, as_frame
 
 _LONGEST_SKIP = 120
@@ -38,20 +40,21 @@ class Reel:
     """Its rate if that `is_even`, or else one at which few frames are lost. None for a single frame."""
     is_even = True
 
-    def __init__(self, footage: Footage, threads: int | None) -> None:
+    def __init__(self, footage: Footage, model: Model | None, threads: int | None) -> None:
+        """`model` tells which of a log's topics are the motion."""
         self.footage, threads = footage, threads or usable_cores()
-        colors = _open(Path(footage.path), footage.stream, footage.episode, threads)
+        colors = _open(footage, footage.stream, model, threads)
         self.times = colors.times - footage.offset
         self._colors = _Playhead(colors)
-        self._depths = None if footage.depth is None else _Playhead(_open_depth(footage, colors.times, threads))
+        self._depths = None if footage.depth is None else _Playhead(_open_depth(footage, colors.times, model, threads))
         with closing(self._colors):
             first = self._colors.at(colors.times[0])
         with reading(footage.path):
             self._developer = Developer(first, getattr(colors, "pixel_aspect", 1.0))
-        if (count := len(self.times)) > 1:
-            span = np.ptp(self.times)
+        if span := np.ptp(self.times):
+            count = len(self.times)
             self.is_even = bool(np.ptp(self.times * (count - 1) / span - np.arange(count)) < 0.9)
-            rate = (count - 1) / span if self.is_even else 1 / np.quantile(np.diff(self.times), 0.25)
+            rate = (count - 1) / span if self.is_even else 1 / np.quantile(np.diff(np.unique(self.times)), 0.25)
             self.fps = _usual_rate(float(rate), count if self.is_even else 1)
 
     def size_for(self, wanted: Size | None, calibrated: Size | None = None) -> Size:
@@ -118,10 +121,21 @@ def _usual_rate(rate: float, count: int) -> float:
     return float(usual) if abs(usual / rate - 1) * count < 0.1 else rate
 
 
-def _open(path: Path, stream: str | None, episode: int | str | None, threads: int) -> Stream:
-    if stream is not None or episode is not None:
-        raise ValueError(f"{path} is a video, which has no streams or episodes to choose among")
-    return MovieFile(path, threads)
+def _open(footage: Footage, stream: str | None, model: Model | None, threads: int) -> Stream:
+    path = Path(footage.path)
+    if names_a_video(path):
+        if stream is not None or footage.episode is not None:
+            raise ValueError(f"{path} is a video, which has no streams or episodes to choose among")
+        return MovieFile(path, threads)
+    from marey.formats.logs.log import VideoSpan
+    from marey.formats.motion_files import camera_stream
+
+    found = camera_stream(
+        path, stream, model or Model(), **{"episode": footage.episode, **(footage.motion_options or {})}
+    )
+    return (
+        MovieFile(found.file, threads, found.start, found.end) if isinstance(found, VideoSpan) else cast(Stream, found)
+    )
 
 
 class _Stills:
@@ -136,10 +150,10 @@ class _Stills:
         yield from map(self._read, range(first, len(self.times)))
 
 
-def _open_depth(footage: Footage, times: Floats, threads: int) -> Stream:
+def _open_depth(footage: Footage, times: Floats, model: Model | None, threads: int) -> Stream:
     if not isinstance(path := footage.depth, Path):
-        return _open(Path(footage.path), str(path), footage.episode, threads)
-    if path.suffix.lower() in SUFFIXES:
+        return _open(footage, str(path), model, threads)
+    if names_a_video(path):
         return MovieFile(path, threads)
     with reading(path):
         if path.suffix.lower() == ".npy":

@@ -76,6 +76,8 @@ class Take:
         traced = [node for each in ([trail] if isinstance(trail, Node | str) else trail) for node in self._find(each)]
         by_model: dict[Node, Color] = {each.model: each.color for each in self.series}
         self._trails = {node: Trail(color=_inherited(by_model, node) or ACCENT, width=3) for node in traced}
+        ghostly: dict[Node, float] = {each.model: self.opacities[each.model] for each in self.series if each.is_ghost}
+        self.opacities |= {trail: _inherited(ghostly, node) or 1.0 for node, trail in self._trails.items()}
         seconds = options.get("trail_duration")
         self._trail_duration = None if seconds is None else as_positive(seconds, "trail_duration")
 
@@ -95,11 +97,15 @@ class Take:
     def moves(self) -> bool:
         return bool(self._update or any(clip.duration for clip in self.clips))
 
-    def schedule(self, times: Floats) -> None:
+    @property
+    def largest_force(self) -> float:
+        """Of those that have no scale."""
+        return max((force.largest for force, *_ in self._arrows if not force.scale), default=0.0)
+
+    def schedule(self, times: Floats, largest_force: float) -> None:
         self.times = times
         self._paths = np.full((len(times), len(self._trails), 3), np.nan)
-        largest = max((force.largest for force, *_ in self._arrows if not force.scale), default=0.0)
-        self._arrow_scale = _LONGEST_ARROW * self._size / (largest or 1.0)
+        self._arrow_scale = _LONGEST_ARROW * self._size / (largest_force or 1.0)
         self._vectors = [force.over(self._playback.duration or times[-1]) for force, *_ in self._arrows]
 
     @contextmanager
