@@ -119,6 +119,12 @@ class Looks:
     tone_mapping: str | None = flag(
         "--tone-mapping", type=flags.one_of("none", "neutral"), help="neutral keeps highlights from burning out."
     )
+    floor: str | None = flag(
+        "--floor",
+        type=flags.one_of("chequered", "plain", "shadow"),
+        metavar="STYLE",
+        help="chequered, plain, or shadow for only the shadows on it.",
+    )
     no_floor: bool = flag("--no-floor", is_flag=True, help="Leave out the floor.")
     floor_height: float | None = flag(
         "--floor-height", type=flags.number, metavar="METRES", help="The floor's Z. Default: where the model stands."

@@ -91,7 +91,7 @@ def _floor_height_of_motion(cast: Cast) -> float | None:
 
 def _has_floor(looks: Looks) -> bool:
     text = looks.background or ""
-    return not (looks.no_floor or names_a_file(text) or text.strip().lower() == "transparent")
+    return bool(looks.floor) or not (looks.no_floor or names_a_file(text) or text.strip().lower() == "transparent")
 
 
 def _share_of_floor(frame: Frame, subject: Node) -> float:

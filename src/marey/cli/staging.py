@@ -140,12 +140,13 @@ def apply_looks(subject: Node, looks: Looks, clips: dict[Model, Clip] | None = N
         subject.label(looks.captions, clips or {})
     else:
         subject.add(*map(helpers.Caption, looks.captions))
-    if looks.no_floor and looks.floor_height is not None:
-        raise click.UsageError("--no-floor leaves no floor for --floor-height: give only one of them")
+    if looks.no_floor and (looks.floor or looks.floor_height is not None):
+        needless = "--floor" if looks.floor else "--floor-height"
+        raise click.UsageError(f"--no-floor leaves no floor for {needless}: give only one of them")
     options = {
         name: value for name in RenderOptions.__annotations__ if (value := getattr(looks, name, None)) is not None
     }
-    options |= {"floor": not looks.no_floor, "shadows": not looks.no_shadows}
+    options |= {"floor": looks.floor or not looks.no_floor, "shadows": not looks.no_shadows}
     if looks.background is not None:
         options["background"] = as_background(flags.split_gradient(looks.background), "--background")
     return options

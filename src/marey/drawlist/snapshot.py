@@ -50,13 +50,15 @@ class FloorPlane(NamedTuple):
     radius: Any
     """In squares. The floor's alpha is (1 - (distance / radius)^2)^3."""
     color: Color
-    """Linear. The squares are lighter and darker than this by `CHEQUER_CONTRAST`."""
+    """Linear. The squares are lighter and darker than this by `contrast`."""
+    style: str = "chequered"
+    """A "shadow" floor is black, and its alpha is also multiplied by the share of its light that is lost."""
 
     @staticmethod
     def of(floor: Floor, world_matrix: Floats, background: Background) -> "FloorPlane":
         matrix = world_matrix * (floor.tile, floor.tile, 1, 1)
         color = _default_color(background) if floor.color is None else linear_rgb(floor.color)
-        return FloorPlane(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), color)
+        return FloorPlane(tuple(matrix.ravel().tolist()), max(floor.radius / floor.tile, 1e-15), color, floor.style)
 
     @staticmethod
     def under(bounds: Floats, background: Background, height: float | None) -> "FloorPlane":
@@ -69,6 +71,10 @@ class FloorPlane(NamedTuple):
         if height is not None:
             matrix[..., 11] = height
         return FloorPlane(matrix, radius / tile, _default_color(background))
+
+    @property
+    def contrast(self) -> float:
+        return CHEQUER_CONTRAST * (self.style == "chequered")
 
     def squares_from_pixels(self, view: View) -> Floats | None:
         """(..., 4, 3): u / w, v / w, 1 / w and nearness at a pinhole pixel (x, y, 1).

@@ -99,7 +99,7 @@ def _only(snapshot: Snapshot, kept: np.ndarray) -> Snapshot:
 
 def _is_clear(snapshot: Snapshot, shot: Shot) -> bool:
     """Whether its picture would be transparent all over."""
-    has_floor = snapshot.floor or isinstance(shot.renderer.floor, Floor) or shot.renderer.floor_height is not None
+    has_floor = snapshot.floor or isinstance(shot.renderer.floor, Floor | str) or shot.renderer.floor_height is not None
     return not (len(snapshot.draw_list.draws) or snapshot.background or snapshot.texts or has_floor)
 
 

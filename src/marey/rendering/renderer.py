@@ -32,7 +32,7 @@ from marey.scene.cameras.camera import Camera
 from marey.scene.edits import Setting, between, finite, flag, one_of, optional
 from marey.scene.graph.flattening import FlatTree
 from marey.scene.graph.node import Node, require_subject
-from marey.scene.helpers import Floor
+from marey.scene.helpers import FLOOR_STYLES, Floor
 from marey.scene.lights import EnvironmentLight
 from marey.scene.mesh import STYLES
 from marey.scene.panorama import as_panorama
@@ -72,6 +72,12 @@ def _as_environment(source: Any, name: str) -> EnvironmentLight:
     return source if isinstance(source, EnvironmentLight) else EnvironmentLight(as_panorama(source, name))
 
 
+def _as_floor(floor: Any, name: str) -> Any:
+    if isinstance(floor, str):
+        return one_of(*FLOOR_STYLES)(floor, name)
+    return floor if isinstance(floor, Floor) else flag(floor, name)
+
+
 def as_threads(threads: int | None) -> int | None:
     return optional(_whole_number(1, _MOST_THREADS, "None or "))(threads, "threads")
 
@@ -86,7 +92,7 @@ class RenderOptions(TypedDict, total=False):
     backend: str
     threads: int | None
     background: Any
-    floor: bool | Floor
+    floor: bool | str | Floor
     floor_height: float | None
     environment: Any
     backdrop: bool
@@ -104,7 +110,8 @@ class Renderer(Guarded):
     color, linear, depth, ids, normals, faces and barycentrics. `threads=None` takes the usable cores, or 1
     in a worker process. `background` replaces the subject's own. `floor=True` puts a helper floor under the
     lowest point of a subject that is not a `Scene`, unless the background is transparent or a photograph. With a
-    `floor_height` it lies there, under any subject that holds no floor. So does a `Floor`, where it stands.
+    `floor_height`, or with "chequered", "plain" or "shadow" for its style, any subject that holds no floor gets it.
+    A `Floor` is drawn where it stands.
 
     `environment`, an `EnvironmentLight` or its source, replaces the subject's own and the default lights, and
     `backdrop` shows it. `exposure` is in stops: 1 doubles the light. `tone_mapping` is "none" or "neutral".
@@ -118,7 +125,7 @@ class Renderer(Guarded):
     outputs = Setting(_as_outputs)
     shadows: Setting[bool] = Setting(flag)
     style = Setting(one_of(*STYLES))
-    floor: Setting[bool | Floor] = Setting(lambda floor, name: floor if isinstance(floor, Floor) else flag(floor, name))
+    floor: Setting[bool | str | Floor] = Setting(_as_floor)
     samples: Setting[int] = Setting(lambda samples, name: int(one_of(*SAMPLE_PATTERNS)(samples, name)))
     background: Setting[Any] = Setting(lambda it, name: it if it is SUBJECTS_OWN else as_background(it, name))
     floor_height: Setting[float | None] = Setting(optional(finite))
@@ -146,7 +153,7 @@ class Renderer(Guarded):
         backend: str = "software",
         threads: int | None = None,
         background: Any = SUBJECTS_OWN,
-        floor: bool | Floor = True,
+        floor: bool | str | Floor = True,
         floor_height: float | None = None,
         environment: Any = None,
         backdrop: bool = False,
@@ -158,7 +165,7 @@ class Renderer(Guarded):
     ) -> None:
         self.size, self.outputs, self.shadows, self.style, self.floor = size, outputs, shadows, style, floor
         self.samples, self.background, self.floor_height = samples, background, floor_height
-        if floor_height is not None and self.floor is not True:
+        if floor_height is not None and not self._has_default_floor:
             raise ValueError("floor_height is that of the default floor: leave it out, or leave out floor")
         self.environment, self.backdrop, self.exposure, self.tone_mapping = (
             environment,
@@ -188,6 +195,10 @@ class Renderer(Guarded):
     def backend(self) -> str:
         """Either "software" or "opengl": what "auto" chose, if that was asked for."""
         return self._asked_for if self._asked_for != "auto" else self._open().name
+
+    @property
+    def _has_default_floor(self) -> bool:
+        return self.floor is True or isinstance(self.floor, str)
 
     def render(self, subject: Node, camera: Camera | None = None) -> Frame:
         """Draw a node and all below it. With no camera it is framed, and with no lights it is lit."""
@@ -238,7 +249,7 @@ class Renderer(Guarded):
         """
         with self._exclusive():
             if default_floor and self._wants_floor(snapshot):
-                snapshot = _standing_on(default_floor, snapshot, self.floor_height)
+                snapshot = _suiting_backdrop(_standing_on(default_floor, snapshot, self.floor_height))
             return self._draw(snapshot, camera)
 
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
@@ -266,16 +277,19 @@ class Renderer(Guarded):
         if not (self._wants_floor(snapshot) and self._nodes[snapshot.draw_list]):
             return snapshot
         bounds = bounds_for_floor(subject, snapshot, self._tree_of(snapshot))
-        return replace(
-            snapshot, floor=FloorPlane.under(bounds, snapshot.background, self.floor_height), wants_floor=False
-        )
+        floor = FloorPlane.under(bounds, snapshot.background, self.floor_height)
+        return _suiting_backdrop(replace(snapshot, floor=floor, wants_floor=False))
 
     def _wants_floor(self, snapshot: Snapshot) -> bool:
-        return self.floor is True and (snapshot.wants_floor if self.floor_height is None else snapshot.floor is None)
+        if self.floor is True and self.floor_height is None:
+            return snapshot.wants_floor
+        return self._has_default_floor and snapshot.floor is None
 
     def _take(self, snapshot: Snapshot, view: View) -> FrameInput:
         if isinstance(self.floor, Floor) and snapshot.floor is None:
             snapshot = _standing_on(self.floor, snapshot)
+        elif isinstance(self.floor, str) and snapshot.floor:
+            snapshot = replace(snapshot, floor=snapshot.floor._replace(style=self.floor))
         if self.exposure or self.tone_mapping != "none":
             snapshot = replace(snapshot, tone=Tone(2**self.exposure, self.tone_mapping == "neutral"))
         return FrameInput(with_default_lights(snapshot, view.camera_from_world), view)
@@ -356,6 +370,13 @@ def _standing_on(floor: Floor, snapshot: Snapshot, height: float | None = None) 
     if height is not None:
         matrix[2, 3] = height
     return replace(snapshot, floor=FloorPlane.of(floor, matrix, snapshot.background), wants_floor=False)
+
+
+def _suiting_backdrop(snapshot: Snapshot) -> Snapshot:
+    """Surroundings that show have a ground of their own, so the default floor adds only shadows to it."""
+    if snapshot.floor and snapshot.lighting.environment and snapshot.lighting.environment.backdrop:
+        return replace(snapshot, floor=snapshot.floor._replace(style="shadow"))
+    return snapshot
 
 
 def _corners_or_origin(snapshot: Snapshot) -> np.ndarray:

@@ -25,21 +25,24 @@ from marey.scene.strokes import Lines
 ACCENT = (0.93, 0.42, 0.13)
 AXIS_COLORS = ((0.89, 0.2, 0.2), (0.25, 0.7, 0.2), (0.2, 0.4, 0.92))
 CORNERS = ("top-left", "top", "top-right", "bottom-left", "bottom", "bottom-right")
+FLOOR_STYLES = ("chequered", "plain", "shadow")
 
 _TRAIL_POINTS = 1000
 _point_count = between(2, limits.VERTICES, "2 points or more")
 
 
 class Floor(Node):
-    """A chequered floor in this node's XY plane, with squares of side `tile`, that fades away at `radius`.
+    """A floor in this node's XY plane, that takes shadows, hides nothing and fades away at `radius`.
 
-    It takes shadows and hides nothing. With no `color`, it is a shade apart from the background.
+    `style` is "chequered", with squares of side `tile`; "plain"; or "shadow", which shows only the shadows that fall
+    on it, over any background. With no `color`, it is a shade apart from the background.
     """
 
     _helper = True
     tile = Setting(positive)
     radius = Setting(positive)
     color = Setting(optional(as_opaque))
+    style = Setting(one_of(*FLOOR_STYLES))
     _refused: ClassVar[Mapping[str, str]] = {
         "size": "assign radius or tile",
         "height": "assign position",
@@ -51,16 +54,18 @@ class Floor(Node):
         tile: float = 0.5,
         radius: float = 6.0,
         color: ColorLike | None = None,
+        *,
+        style: str = "chequered",
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__(**placement)
-        self.tile, self.radius, self.color = tile, radius, color
+        self.tile, self.radius, self.color, self.style = tile, radius, color, style
 
     @classmethod
-    def under(cls, bounds: ArrayLike) -> "Floor":
+    def under(cls, bounds: ArrayLike, *, style: str = "chequered") -> "Floor":
         """A floor that touches the bottom of a (2, 3) box, with round-sized squares that line up with the origin."""
         tile, radius, position = floor_under(as_finite(bounds, "bounds", (2, 3)))
-        return cls(float(tile), float(radius), position=position)
+        return cls(float(tile), float(radius), style=style, position=position)
 
 
 class Grid(Lines):

@@ -97,8 +97,9 @@ class ShotPanel:
             raise ValueError("each frame has its own camera, so leave out follow, turntable, the view and the angles")
         if self._is_framed and shot.aim.camera:  # it starts from where it stands now, wherever an update takes it
             shot.aim = replace(shot.aim, camera=copy_in_place(shot.aim.camera))
-        is_bare = not (isinstance(subject, Scene) or footage) or shot.renderer.floor_height is not None
-        self.needs_survey = self._is_framed or (is_bare and shot.renderer.floor is True)
+        floor, is_bare = shot.renderer.floor, not (isinstance(subject, Scene) or footage)
+        is_bare |= shot.renderer.floor_height is not None
+        self.needs_survey = self._is_framed or (is_bare and floor is True) or isinstance(floor, str)
 
     @property
     def size(self) -> Size:

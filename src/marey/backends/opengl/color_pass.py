@@ -87,6 +87,8 @@ class ColorPass:
             if floor or surrounded:
                 defined |= seen.features | features(FLOOR=bool(floor), BACKDROP=surrounded, DISTORTED=bool(distortion))
                 values |= uniforms(ray_from_pixel=view.rays, pixel_from_ray=view.intrinsics.matrix)
+            if snapshot.floor and snapshot.floor.style == "shadow":
+                defined |= features(SHADOW_FLOOR=True, TRUE_ALPHA=not (backdrop.opaque or linear))
             draw_fullscreen(self._device, "resolve.frag", defined, values)
         return picture.read_sensors() if linear else picture.read_color(not backdrop.opaque)
 
@@ -174,4 +176,5 @@ def _floor(floor: FloorPlane | None, view: View) -> Uniforms:
         floor_normal=floor.normal / np.linalg.norm(floor.normal),
         floor_color=floor.color,
         floor_radius=floor.radius,
+        floor_contrast=floor.contrast,
     )

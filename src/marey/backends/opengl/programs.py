@@ -12,7 +12,6 @@ from marey.backends.opengl.device import Device
 from marey.drawlist import shadows
 from marey.drawlist.draws import COPLANAR, DARK
 from marey.drawlist.prefiltering import SIDES
-from marey.drawlist.snapshot import CHEQUER_CONTRAST
 from marey.shading import brdf, lights, prefiltered, preview, tone_mapping
 
 Features = frozenset[str]
@@ -61,7 +60,6 @@ TABLE_WIDTH = 256
 
 _CONSTANTS = {
     "TABLE_WIDTH": TABLE_WIDTH,
-    "CHEQUER_CONTRAST": CHEQUER_CONTRAST,
     "NORMAL_OFFSET": shadows.NORMAL_OFFSET,
     "DEPTH_OFFSET": shadows.DEPTH_OFFSET,
     "STEEPEST": shadows.STEEPEST,

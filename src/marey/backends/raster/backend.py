@@ -17,7 +17,7 @@ from marey.backends.raster.coverage.strokes import cover_strokes
 from marey.backends.raster.coverage.triangles import cover_triangles
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
 from marey.backends.raster.fragments.collection import collect_fragments
-from marey.backends.raster.fragments.floor import shade_floor
+from marey.backends.raster.fragments.floor import catch_shadows, shade_floor
 from marey.backends.raster.fragments.layer import shade_layer
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
 from marey.backends.raster.geometry.culling import cull
@@ -197,7 +197,8 @@ class SoftwareBackend:
             return
         data.floor_planes, data.floor_normal = planes.reshape(*view.shape, 12), floor.normal
         data.floor_color, data.floor_radius = floor.color, floor.radius * data.floor_planes.any(axis=-1)
-        self._pass.shade_floor = shade_floor.address
+        data.floor_contrast, self._pass.shade_floor = floor.contrast, shade_floor.address
+        self._pass.catch_shadows = _if(floor.style == "shadow", catch_shadows)
 
 
 def _aim(data: ViewData, view: View) -> None:

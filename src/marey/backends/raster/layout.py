@@ -153,6 +153,7 @@ class ViewData(Struct):
     """`FloorPlane.squares_from_pixels`."""
     floor_normal, floor_color, floor_radius = repeated(3), repeated(3), single()
     """A radius of 0 means that no floor is in view."""
+    floor_contrast = single()
     background = array(np.int32)
     background_stride, background_mask = integer(), integer()
     gain, neutral = single(), integer()
@@ -195,6 +196,7 @@ class PassData(Struct):
     set_up_attributes, collect_fragments = integer(), integer()
     sample_textures, modulate = integer(), integer()
     shade_layer, shade, accumulate, shade_floor = integer(), integer(), integer(), integer()
+    catch_shadows = integer()
     shade_coarsely, shade_maps_coarsely, shade_backdrop = integer(), integer(), integer()
     resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
@@ -284,6 +286,8 @@ class Tile(Struct):
     light = array(np.float32)
     """`TEXELS` of premultiplied linear colour for each block."""
     pixels = array(np.int32)
+    spare = array(np.float32)
+    """Two lanes for each block, which a stage may use while it runs."""
     spill = array(np.float32)
     spill_ints = array(np.int32)
     """Lanes put down so that a scalar loop can read them."""

@@ -254,6 +254,7 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule)
     tile = Tile(scene=scene, view_=view, pass_=pass_, schedule=schedule, band=-1)
     tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
     tile.reserve(
+        spare=2 * PIXELS,
         pending=BLOCKS,
         sole_owners=BLOCKS,
         candidates=5 * BLOCKS,

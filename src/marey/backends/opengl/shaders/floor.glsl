@@ -2,7 +2,7 @@
 
 uniform mat4x3 floor_from_pixel;  // u / w, v / w, 1 / w, and 1 / depth or -depth
 uniform vec3 floor_normal, floor_color;
-uniform float floor_radius;
+uniform float floor_radius, floor_contrast;
 
 // 1 and -1 in alternate units, averaged over `width`, and fading to 0 where stripes would alias.
 vec2 stripes(vec2 uv, vec2 width) {
@@ -27,8 +27,19 @@ vec4 floor_light(vec2 place, mat2 steps) {
 #else
     vec3 position = ray / scaled.w;
 #endif
-    vec3 color = floor_color * (1.0 + CHEQUER_CONTRAST * chequer.x * chequer.y);
+    vec3 color = floor_color * (1.0 + floor_contrast * chequer.x * chequer.y);
     Surface surface = Surface(position, floor_normal, color, 0.0, 1.0, 1.0);
     color = reflected(surface, plain_extensions(0.0), floor_normal, floor_normal, false, vec3(0.0)).rgb;
+#ifdef SHADOW_FLOOR
+    in_the_open = true;
+    vec3 open = reflected(surface, plain_extensions(0.0), floor_normal, floor_normal, false, vec3(0.0)).rgb;
+    if (!any(lessThan(color, open))) return vec4(0.0);
+    float kept = dot(color, vec3(1.0)) / dot(open, vec3(1.0));
+#ifdef TRUE_ALPHA
+    kept = srgb_from_linear(vec3(kept)).r;  // Whatever shows this picture will blend sRGB values, not light.
+#endif
+    return vec4(0.0, 0.0, 0.0, 1.0 - kept) * fade * fade * fade;
+#else
     return vec4(tone_mapped(color), 1.0) * fade * fade * fade;
+#endif
 }

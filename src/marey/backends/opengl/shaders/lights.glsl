@@ -12,6 +12,8 @@
 #include "shadow_maps"
 #endif
 
+bool in_the_open = false;  // Set it, and nothing casts a shadow.
+
 uniform vec3 ambient_mean, ambient_excess;
 #if LIGHTS > 0
 // Irradiance and 1 / range^2 (negative if directional); the way toward it and the cone's scale; its place and the offset.
@@ -70,7 +72,7 @@ vec4 reflected(Surface surface, Extensions extensions, vec3 unmapped, vec3 to_ey
         vec4 arriving = incident(lights[number], surface.position);
         float n_dot_l = max(dot(surface.normal, arriving.xyz), 0.0), seen = 1.0;
 #if SHADOWS > 0
-        if (n_dot_l * arriving.w > 0.0) seen = visibility(number, surface.position, unmapped);
+        if (n_dot_l * arriving.w > 0.0 && !in_the_open) seen = visibility(number, surface.position, unmapped);
 #endif
 #ifdef KEYED
         if (number == LIGHTS - 1) {
