@@ -12,8 +12,10 @@ INVERSE, POSITION, REMAINDER, FLAGS, MATRIX, REACH = 0, 9, 12, 15, 16, 25
 """The 3x3 matrices go row by row. The remainder is what float32 leaves out of the position. The reach is the
 greatest coordinate that the instance has, which sets the size of its rounding errors."""
 
-BATCH = 256
+BATCH = 512
 """The most rays that are traced at once."""
+QUEUE = BATCH + WIDTH
+"""The room for each kind of step."""
 RAY = 12
 """A ray's row: its origin, its direction, `LIMIT`, a note, what float32 leaves out of the origin, and a second note."""
 LIMIT, NOTE, SECOND_NOTE = 6, 7, 11
@@ -64,9 +66,10 @@ class Tracer(Struct):
 
     frames = array(np.float32)
     """Each ray as the tests want it: in the world's frame, and in that of the instance that it is `within`."""
-    within, items, heights = array(np.int32), array(np.int32), array(np.int32)
+    within = array(np.int32)
     stack_keys, stack_items = array(np.int32), array(np.int32)
-    queues, moves = array(np.int32), array(np.int32)
+    """A node on a ray's stack has a spot: its height times `BATCH`, plus the ray. A key stands for a child to visit."""
+    queued_spots, queued_items, moves = array(np.int32), array(np.int32), array(np.int32)
     spill = array(np.float32)
     mode = integer()
     tints = array(np.float32)
@@ -74,8 +77,9 @@ class Tracer(Struct):
 
     def __init__(self, world: WorldData) -> None:
         super().__init__(world=world, rays=zeros(BATCH * RAY), distances=zeros(BATCH), spill=zeros(WIDTH * WIDTH))
-        self.frames, self.queues = zeros(2 * BATCH * WIDTH), zeros(5 * BATCH, np.int32)
-        for name in "instances", "triangles", "within", "items", "heights", "moves":
+        self.frames = zeros(2 * BATCH * WIDTH)
+        self.queued_spots, self.queued_items = zeros(5 * QUEUE, np.int32), zeros(5 * QUEUE, np.int32)
+        for name in "instances", "triangles", "within", "moves":
             setattr(self, name, zeros(BATCH, np.int32))
         self.stack_keys = self.stack_items = zeros(0, np.int32)
         self.tints = zeros(4 * BATCH)

@@ -8,6 +8,7 @@ sharp. It blurs only differences that noise can explain, so it fades away as pat
 from marey.backends.raytrace.paths.layout import (
     ALBEDO,
     APRON,
+    BOUNCED,
     COUNT,
     COVERAGE,
     DIRECT,
@@ -35,7 +36,12 @@ _NOISY = 0.12
 """A pixel has all its paths if one path's deviation, in the square root of light, is this much."""
 _EDGE = 0.03
 """Neighbours that differ by this much, in the same measure, may have an edge between them."""
-_NORMALS, _PLANES, _TOLERANCE = 2.0, 0.25, 8.0
+_NORMALS, _PLANES = 2.0, 0.01
+"""How much a tap loses for the squares of its change of normal, and of its slope out of the pixel's plane."""
+_TOLERANCE = 12.0
+"""The variances by which a tap's light may differ. Bounced light is smoother by nature, and is allowed twice this."""
+_CENTRE, _CAUTION = 1.4, 3.0
+"""The weight of the middle of three taps, and of the spread between pixels where that stands in for their own."""
 
 
 @Stage
@@ -143,7 +149,7 @@ def demodulate(worker: Worker, y: int) -> None:
 def smooth(worker: Worker, y: int) -> None:
     """One pass over one row of a layer. A step of 0 only pools the variances of neighbours."""
     photo, film, stride, source = worker.photo, worker.photo.film, worker.photo.stride, worker.photo.source
-    step = maximum(photo.step, 1)
+    step, tolerance = maximum(photo.step, 1), _TOLERANCE * (1 + (photo.layer == BOUNCED))
     for x in range(0, photo.width, WIDTH):
         at, zero = place_of(photo, x, y), to_float(0)
         cover, per_pixel, roughness = planes(photo, at, COVERAGE)
@@ -161,11 +167,14 @@ def smooth(worker: Worker, y: int) -> None:
                     rise = dot(normal, minus(planes(photo, there, GUIDE_POINT), point)) * per_step
                     gap = keenness * dot(turn, turn) + _PLANES * rise * rise
                     if photo.step:
-                        gap += dot(change, change) / (_TOLERANCE * (variance + other_variance) + 1e-12)
+                        gap += dot(change, change) / (tolerance * (variance + other_variance) + 1e-12)
                     weight = 1 / (1 + gap)
                     weight *= weight
-                    weight = weight * weight * ((1 + (row == y)) * (1 + (column == x)))
-                    weight = where(load(film, there + COVERAGE * stride) > 0, maximum(weight, 0), 0)
+                    weight = weight * weight * (_CENTRE if row == y else 1.0) * (_CENTRE if column == x else 1.0)
+                    seen = load(film, there + COVERAGE * stride)
+                    if photo.step == 1:  # Pixels that had more paths count for more.
+                        weight *= sqrt(seen * load(film, there + COUNT * stride))
+                    weight = where(seen > 0, maximum(weight, 0), 0)
                     total, weights = plus_scaled(total, change, weight), weights + weight
                     variances += other_variance * (weight * weight if photo.step else weight)
                     scatter += dot(change, change) * weight
@@ -176,6 +185,6 @@ def smooth(worker: Worker, y: int) -> None:
                 # A few paths say little of their own spread, so the spread between pixels stands in.
                 count, total = load(film, at + COUNT * stride), scaled(total, share)
                 between = maximum(scatter * share - dot(total, total), 0)
-                variance = variances * share + where(count > 0, between / (count * count), 0)
+                variance = variances * share + where(count > 0, _CAUTION * between / (count * count), 0)
         _put(photo, at, photo.target, light)
         store(film, at + (photo.target + 3) * stride, variance)

@@ -4,6 +4,7 @@ from marey.backends.raytrace.layout import BATCH, RAY
 from marey.backends.raytrace.paths.layout import (
     ALBEDO,
     APRON,
+    BACKLOG,
     BOUNCED,
     CLEARANCE,
     COUNT,
@@ -18,7 +19,6 @@ from marey.backends.raytrace.paths.layout import (
     PATH,
     PLANES,
     POINT,
-    QUEUE,
     SPARE,
     THROUGHPUT,
     TILE_HEIGHT,
@@ -145,7 +145,7 @@ def _take(worker: Worker) -> int:
 def _swap(worker: Worker, count: int) -> None:
     """Put the camera's rays aside, past the end of the queue, or bring them back."""
     for at in range(0, count * RAY, WIDTH):
-        ray, path, aside = load(worker.tracer.rays, at), load(worker.paths, at), (QUEUE - BATCH) * RAY + at
+        ray, path, aside = load(worker.tracer.rays, at), load(worker.paths, at), (BACKLOG - BATCH) * RAY + at
         store(worker.tracer.rays, at, load(worker.queued_rays, aside))
         store(worker.paths, at, load(worker.queued_paths, aside))
         store(worker.queued_rays, aside, ray)

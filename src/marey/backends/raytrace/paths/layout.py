@@ -13,8 +13,8 @@ from marey.shading.lights import Lights
 from marey.shading.maps import MAP_KINDS, OCCLUSION_MAP
 
 TILE_WIDTH, TILE_HEIGHT = 64, 16
-WAVE = 2048
-QUEUE = 5 * BATCH
+WAVE = 4096
+BACKLOG = 5 * BATCH
 """Paths that wait for their next bounce. A batch is taken as soon as there is one, and may leave two."""
 
 SHARP, DIRECT, BOUNCED, GLOSSY = 0, 4, 8, 12
@@ -148,6 +148,6 @@ class Worker(Struct):
         super().__init__(photo=photo, tracer=Tracer(photo.world), shadows=Tracer(photo.world))
         self.paths, self.met = zeros(BATCH * PATH + WIDTH), zeros(BATCH + WIDTH, np.int32)
         self.hits, self.spill = zeros(BATCH // WIDTH * HITS), zeros(2 * WIDTH * WIDTH)
-        self.queued_rays, self.queued_paths = zeros(QUEUE * RAY), zeros(QUEUE * PATH)
+        self.queued_rays, self.queued_paths = zeros(BACKLOG * RAY), zeros(BACKLOG * PATH)
         self.pixels, self.numbers, self.totals = (zeros(WAVE + WIDTH, np.int32) for _ in range(3))
         self.light, self.sums = zeros(WAVE * WIDTH), zeros(TILE_WIDTH * TILE_HEIGHT * 3 * WIDTH)
