@@ -6,6 +6,7 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import logs
 import numpy as np
 from scenes import HD, Sources, ellipsoid
 from timing import Entrant, Row, Step, same_numbers, versus
@@ -161,3 +162,4 @@ def motion(sources: Sources) -> Iterator[Row]:
         yield versus(case, *entrants, target=target, agree=agree)
     bodies = Entrant("marey", partial(body, deforms=True)), Entrant("standing still", partial(body, deforms=False))
     yield versus("Draw a deforming body of 7,000 vertices", *bodies, target=1 / 1.3)
+    yield from logs.bags(sources)

@@ -35,7 +35,7 @@ _NAMES = {
     "formats.calibrations.camera_files": "load_camera",
     "formats.errors": "LoadError LoadWarning",
     "formats.loading": "load",
-    "formats.motion_files": "load_motion",
+    "formats.motion_files": "list_episodes load_motion",
     "rendering.renderer": "Renderer",
     "rendering.shot": "render",
     "rendering.frame": "Frame",

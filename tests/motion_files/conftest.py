@@ -15,5 +15,10 @@ def save(tmp_path):
 
 
 @pytest.fixture
+def leg():
+    return samples.robot("hip", "knee")
+
+
+@pytest.fixture
 def arm():
     return samples.arm()

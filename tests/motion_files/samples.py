@@ -45,6 +45,20 @@ def arm():
     return marey.Model(links[0], joints=joints)
 
 
+def robot(*joints):
+    """Each joint is a name, or a name, its parent's name and more keywords. Links are 0.3 apart, and named for them."""
+    links, made = {None: marey.Node("base")}, []
+    rows = [
+        (each, joints[at - 1] if at else None, {}) if isinstance(each, str) else each for at, each in enumerate(joints)
+    ]
+    for index, (name, _, _) in enumerate(rows):
+        links[name] = marey.Node(f"{name}_link", position=(0.1 * index, 0, 0.3))
+    for name, parent, options in rows:
+        links[parent].add(links[name])
+        made.append(marey.Joint(name, links[name], **{"axis": (0, 1, 0), "lower": -2, "upper": 2} | options))
+    return marey.Model(links[None], joints=made)
+
+
 def played(model, clip, times):
     """The model's joint values at each time."""
     rows = []

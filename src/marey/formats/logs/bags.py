@@ -67,7 +67,7 @@ class Bag(Log):
             count, kind = sum(each.msgcount for each in connections), connections[0].msgtype
             names = [name for stream in self._streams([topic]) for name in stream.names] if kind == JOINT_STATE else []
             what = f"{kind.replace('/msg/', '/')}, {count:,} message{'s' * (count > 1)}"
-            rate = count / seconds if count > 1 and seconds > 1e-6 else None
+            rate = (count - 1) / seconds if count > 1 and seconds > 1e-6 else None
             entries.append(Entry(topic, what, rate, tuple(dict.fromkeys(names))))
         return entries
 

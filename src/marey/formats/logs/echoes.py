@@ -18,7 +18,7 @@ from marey.formats.numerals import number
 
 _ROS1_HEADER = re.compile(r"^.*?([,;\t])[ \"]*field.name0\b.*field.position0\b.*$", re.IGNORECASE | re.MULTILINE)
 _ROS2_ROW = re.compile(
-    r'^"?\d+"?([,;\t]) *"?\d{1,9}"?\1(?: *"?[A-Za-z_/][^,;\t\n]*| *(?:"")?)\1 *"?(?!nan\b)[A-Za-z_].*\d', re.MULTILINE
+    r'^"?\d+"?([,;\t]) *"?\d{1,9}"?\1(?! *"?[-+.\d])[^,;\t\n]*\1 *"?(?!nan\b)[^\W\d].*\d', re.MULTILINE
 )
 _ROS2_NAMES = 3
 """The names follow the stamp's two parts and the frame."""
@@ -47,7 +47,8 @@ class EchoLog(Log):
                     names, row = self._message(cells)
                 except (InvalidOperation, IndexError, ValueError) as error:
                     raise ValueError(f"line {place}: it is not a stamp, joints' names and their positions") from error
-                rows.setdefault(names, []).append(row)
+                if names:
+                    rows.setdefault(names, []).append(row)
         if not rows:
             raise ValueError("it has no rows of numbers")
         self._streams = [
@@ -83,7 +84,11 @@ class EchoLog(Log):
         if header and end == start:  # joints that are named by numbers
             end = header.index("field_position0")
         positions = [cells[index] for index in range(end, 2 * end - start)]
-        if not all(map(_is_value, positions)) or max(abs(receipt), abs(stamp)) >= 2**62:
+        # Velocities and efforts may follow. An empty cell is a whole list that is empty.
+        is_whole = (
+            all(positions) and all(map(_is_value, positions)) and not sum(map(bool, cells[end:])) % max(end - start, 1)
+        )
+        if not is_whole or max(abs(receipt), abs(stamp)) >= 2**62:
             raise ValueError
         return tuple(cells[start:end]), (receipt, stamp, list(map(number, positions)))
 

@@ -95,9 +95,9 @@ class Layout:
         columns = Columns([each for key in keys for each in self._array(key)], producer=self._producer)
         columns.values += self._gripper(len(columns.values))
         others = self._base(near, columns)
-        if not keys:
+        if not keys and self._is_flat():
             columns.values, columns.is_flat = self._array_for_each_column(), True
-        if not self._frames:
+        if not self._frames or not (keys or columns.is_flat):
             raise ValueError(
                 f"no array has a usual name for joint values, so choose one with key= (--key); {archive.contents()}"
             )
@@ -130,6 +130,13 @@ class Layout:
             return []
         usual = usual_values(archive, self._producer) if model.joint_names else None
         return [] if usual is None else [usual]
+
+    def _is_flat(self) -> bool:
+        """Whether the joints' values can only be in arrays of their own, and not in one of an unusual name."""
+        keys = self._archive.keys
+        if self._options.keys or not self._vocabulary.model.joint_names or "joint" in map(self._vocabulary.kind, keys):
+            return True
+        return all(key in self._frames or len(self._archive.shape(key)) < 2 for key in keys)
 
     def _key(self, given: str) -> str | None:
         """The key that is `given`, perhaps with the groups above it left out, or with its episode's put in."""
@@ -280,7 +287,9 @@ class Layout:
         """A motion must not play at the default rate while the file seems to hold another."""
         for key in self._archive.keys:
             name, size = key.rpartition("/")[2], math.prod(self._archive.shape(key))
-            if key not in self._frames and (size == frames > 1 if tells_time(name) else tells_rate(name) and size == 1):
+            if key not in self._frames and (
+                size == frames > 1 if tells_time(name) else tells_rate(name) and size in (1, frames)
+            ):
                 raise ValueError(
                     f"{key!r} may say when its frames are, but it is not a key that is known, such as time, fps or dt; "
                     "give the rate with fps= (--motion-fps)"

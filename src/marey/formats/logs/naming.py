@@ -44,7 +44,8 @@ class Naming:
         bare = self._bare(chosen)
         if not bare:
             return self._with_quaternion(self._labels)
-        layouts = orders.bare_layouts(self._model, len(bare), self._options.joint_order)
+        may_be_own = self._columns.producer.joint_order != "breadth-first" and self._columns.bodies is None
+        layouts = orders.bare_layouts(self._model, len(bare), self._options.joint_order, may_be_own=may_be_own)
         if self._model.column_layout and "file" in layouts:
             layouts["file"] = self._in_stated_order(layouts["file"], bare)
         if not layouts:
@@ -57,8 +58,7 @@ class Naming:
         readings = {order: self._placed(bare, labels) for order, labels in layouts.items()}
         order, reason = self._likeliest(readings)
         labelled = self._with_quaternion(readings[order])
-        names = [column.label for column in self._kept(self._placed(bare, layouts[order], only=True))]
-        names = [str(name) for name in dict.fromkeys("the base" if name in orders.BASE else name for name in names)]
+        names = dict.fromkeys("the base" if name in orders.BASE else name for name in layouts[order] if name)
         self.said = f"names no joints, so its columns are read{reason} as: {', '.join(names)}"
         return labelled
 
@@ -133,9 +133,9 @@ class Naming:
         theirs = f": {listed(self._labels[index] for index in indices)}" if any(self._labels) else ""
         raise ValueError(f"joints= (--joints) names {len(names)} columns, but it has {len(indices)}{theirs}")
 
-    def _placed(self, indices: list[int], labels: _Labels, *, only: bool = False) -> _Labels:
+    def _placed(self, indices: list[int], labels: _Labels) -> _Labels:
         placed = dict(zip(indices, labels, strict=True))
-        return [placed.get(index, None if only else label) for index, label in enumerate(self._labels)]
+        return [placed.get(index, label) for index, label in enumerate(self._labels)]
 
     def _kept(self, labels: _Labels) -> list[Column]:
         return [
@@ -168,7 +168,8 @@ class Naming:
             if not (is_refuted := max(fits.values()) < 0.5):
                 readings = {order: readings[order] for order, fit in fits.items() if fit == max(fits.values())}
                 if len(set(map(tuple, readings.values()))) == 1:
-                    return (order := next(iter(readings))), f" in {order} order, which fits its bodies' positions,"
+                    order = "depth-first" if "depth-first" in readings else next(iter(readings))
+                    return order, f" in {order} order, which fits its bodies' positions,"
         if producer.joint_order in readings:
             return producer.joint_order, f" in {producer.joint_order} order, as {producer.name} writes them,"
         past = {order: orders.count_past_limits(self._model, self._joints(each)) for order, each in readings.items()}

@@ -20,9 +20,14 @@ _SLACK = 0.3
 """Radians or metres by which a real joint may pass its limits."""
 
 
-def bare_layouts(model: Model, width: int, order: str | None) -> dict[str, list[str | None]]:
-    """For `order`, or else for each that there is, the labels of `width` columns without names. Empty if none fit."""
-    if order is None and (own := _own_layout(model, width)):
+def bare_layouts(
+    model: Model, width: int, order: str | None, *, may_be_own: bool = True
+) -> dict[str, list[str | None]]:
+    """For `order`, or else for each that there is, the labels of `width` columns without names. Empty if none fit.
+
+    A layout that the model states is the only one, unless another simulator may have written the columns.
+    """
+    if order is None and may_be_own and (own := _own_layout(model, width)):
         return {"file": own}
     orders = _joint_orders(model)
     root = floating_root(model)

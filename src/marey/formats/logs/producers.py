@@ -59,4 +59,4 @@ def producer_of(keys: list[str]) -> Producer:
 
 
 def matching(pattern: str, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if pattern and fnmatchcase(f"/{key}", f"*/{pattern}")]
+    return [key for key in keys if pattern and fnmatchcase(f"/{key.casefold()}", f"*/{pattern}")]

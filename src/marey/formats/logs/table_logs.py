@@ -66,15 +66,11 @@ class TableLog(Log):
         columns = Columns(values, is_flat=True, table=table, place=lambda row: table.place(rows[row]))
         # A ROS stamp's two parts are the time, unless the exporter has added one of its own.
         whole, part = (
-            [
-                index
-                for index, label in enumerate(labels)
-                if re.fullmatch(f"(.*stamp_)?({'|'.join(names)})", fold(label))
-            ]
+            [index for index, label in enumerate(labels) if re.fullmatch(f"(.*_)?({'|'.join(names)})", fold(label))]
             for names in (WHOLE, PART)
         )
         if whole and part:
-            if all(vocabulary.kind(label) != "time" for label in labels):
+            if all(vocabulary.kind(label) != "time" for at, label in enumerate(labels) if at not in whole + part):
                 columns.others = [Column("time_s", lambda: ros_seconds(read(whole[0]), read(part[0])))]
             for index in whole + part:
                 values[index] = values[index]._replace(label="index")
@@ -115,10 +111,13 @@ def _with_arrays_in_cells(text: str) -> Archive:
     """A table whose first line is its header, as pandas writes one with a column of arrays or lists."""
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.reader(text.splitlines(keepends=True), delimiter=delimiter)
-    header, *rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+    header = next(reader)
+    rows = [
+        (reader.line_num - 1, row) for row in reader if any(cell.strip() for cell in row[1:]) or "[" in "".join(row)
+    ]
     for line, row in rows:
-        if len(row) != len(header[1]):
-            raise ValueError(f"line {line} from the header: it has {len(row)} cells, not {len(header[1])}")
+        if len(row) != len(header):
+            raise ValueError(f"line {line} below the header: it has {len(row)} cells, not {len(header)}")
 
     def read(index: int) -> np.ndarray:
         cells = [row[index].strip() for _, row in rows]
@@ -129,7 +128,7 @@ def _with_arrays_in_cells(text: str) -> Archive:
         width = max(map(len, arrays))
         for (line, _), array in zip(rows, arrays, strict=True):
             if array and len(array) != width:
-                raise ValueError(f"line {line} from the header: it has {len(array)} values, not {width}")
+                raise ValueError(f"line {line} below the header: it has {len(array)} values, not {width}")
         return np.array([array or ["nan"] * width for array in arrays])
 
-    return Archive({label.strip(): partial(read, index) for index, label in enumerate(header[1]) if label.strip()})
+    return Archive({label.strip(): partial(read, index) for index, label in enumerate(header) if label.strip()})

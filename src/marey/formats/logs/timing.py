@@ -18,7 +18,10 @@ _RATES = (
 )
 _STEPS = ("control_dt", "ctrl_dt", "step_dt", "dt", "frame_time", "frame_duration", "timestep", "time_step")
 _STAMPS = (*TIME, *(fold(f"{name}_{unit}") for name in TIME for unit in UNITS["time"]))
-WHOLE, PART = ("sec", "secs"), ("nanosec", "nsec", "nsecs")
+WHOLE, PART = (
+    tuple(before + name for before in ("", "stamp_", "header_stamp_", "time_") for name in names)
+    for names in (("sec", "secs"), ("nanosec", "nsec", "nsecs"))
+)
 """The two parts of a ROS stamp."""
 _TIMING_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "stamps", "clock", "millis", "micros"}
 _RATE_WORDS = {"rate", "freq", "frequency", "fps", "hz", "dt", "period", "timestep"}
@@ -72,10 +75,15 @@ def stored_stamps(archive: Archive, frames: int, near: str = "") -> tuple[str, n
     def per_frame(values: np.ndarray) -> bool:  # a single stamp only says when the file was made
         return values.size > 1 or frames == 1
 
+    def fitting(values: np.ndarray) -> bool:
+        return values.size == frames
+
+    # Stamps of another length are a fault only if they are in the values' own group. A camera has its own.
+    beside = archive.part({key: key for key in archive.keys if key.rpartition("/")[0] == near.rpartition("/")[0]})
     whole, part = (archive.find(names, holding=per_frame, near=near) for names in (WHOLE, PART))
     if whole and part:
         key, stamps = whole, ros_seconds(archive.numbers(whole), archive.numbers(part))
-    elif found := archive.find(_STAMPS, holding=per_frame, near=near):
+    elif found := archive.find(_STAMPS, holding=fitting, near=near) or beside.find(_STAMPS, holding=per_frame):
         key, stamps = found, archive.numbers(found).squeeze()
     else:
         return None
@@ -96,12 +104,16 @@ def stored_times(archive: Archive, frames: int) -> Floats | None:
 
 def stored_fps(archive: Archive) -> float | None:
     """The rate that an archive states, as a rate or as the time between frames."""
-    rate = archive.find(_RATES)
-    key = rate or archive.find(_STEPS)
+
+    def constant(values: np.ndarray) -> bool:
+        return values.dtype.kind != "O" and len(np.unique(values)) == 1
+
+    rate = archive.find(_RATES, holding=constant)
+    key = rate or archive.find(_STEPS, holding=constant)
     if key is None:
         return None
     values = np.unique(archive.numbers(key))
-    if len(values) > 1 or not 1e-9 < values[0] < 1e9:
+    if not 1e-9 < values[0] < 1e9:
         raise ValueError(f"{key!r} must be one positive number")
     return float(values[0]) if rate else 1 / float(values[0])
 

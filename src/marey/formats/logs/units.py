@@ -121,7 +121,8 @@ def _are_degrees(
             f"its values may be degrees or LeRobot's -100 to 100; {advice} "
             "--rescale '*=-100:100' --rescale gripper=0:100"
         )
-    if times is None and not fit_as_degrees:  # ROS defines the units, so it is likelier that the limits are wrong
+    # ROS defines the units, so it is likelier that the limits are wrong, as they often are for wheels.
+    if times is None and (not fit_as_degrees or all(freedoms[name].upper - freedoms[name].lower > 6 for name in wrong)):
         if wrong:
             note(None, f"{listed(map(repr, wrong))} went far past the model's limits")
         return False
