@@ -13,7 +13,7 @@ PIXELS = np.uint8([[[255, 0, 0, 255], [0, 255, 0, 128]]])
 
 
 def material_of(file, **fields):
-    file.part(material=file.add("materials", **fields))
+    file.part(material=file.add("materials", **fields), TEXCOORD_0=np.zeros((3, 2)), TEXCOORD_1=np.zeros((3, 2)))
     return file.load().find("part").material
 
 
@@ -127,7 +127,7 @@ def test_exporters_ways_to_say_nothing(file):
 def test_images_that_are_not_drawn_are_not_read(file):
     texture = file.add("textures", source=file.add("images", uri="data:image/ktx2;base64,AAAA"))
     file.add("materials", **colored(texture))
-    coat = {"KHR_materials_clearcoat": {"clearcoatTexture": {"index": texture}}}
+    coat = {"KHR_materials_clearcoat": {"clearcoatNormalTexture": {"index": texture}}}
     assert material_of(file, extensions=coat).frozen.textures == (None,) * 5
 
 
@@ -168,12 +168,71 @@ def test_specular_glossiness_maps_are_converted_texel_by_texel(file):
     assert (material.metallic, material.roughness, material.color) == (1, 1, (1, 1, 1))
 
 
-@pytest.mark.filterwarnings("ignore:.*KHR_materials")
-def test_glass_is_see_through(file):
-    extensions = {"KHR_materials_transmission": {"transmissionFactor": 1}}
-    finish = material_of(file, pbrMetallicRoughness={"metallicFactor": 0}, extensions=extensions).frozen
-    assert finish.alpha_mode == "blend"
-    assert 0 < finish.opacity < 0.5
+def extended(file, **extensions):
+    extensions = {f"KHR_materials_{name}": fields for name, fields in extensions.items()}
+    file.json["extensionsRequired"] = file.json["extensionsUsed"] = list(extensions)
+    return material_of(file, extensions=extensions)
+
+
+def test_required_material_extensions_are_read(file):
+    found = extended(
+        file,
+        specular={"specularFactor": 0.5, "specularColorFactor": [1, 0.5, 0.25]},
+        ior={"ior": 2},
+        sheen={"sheenColorFactor": [1, 0, 0.2], "sheenRoughnessFactor": 0.3},
+        clearcoat={"clearcoatFactor": 0.7, "clearcoatRoughnessFactor": 0.1},
+        transmission={"transmissionFactor": 0.9},
+        volume={"thicknessFactor": 3, "attenuationDistance": 2, "attenuationColor": [1, np.exp(-1), np.exp(-4)]},
+    ).frozen.extensions
+    assert_allclose(
+        np.hstack(found), [1 / 9, 1 / 18, 1 / 36, 0.5, 1, 0, 0.2, 0.3, 0.7, 0.1, 0.9, 2, 0, 0.5, 2, 3], atol=1e-9
+    )
+
+
+def test_glass_with_no_volume_is_a_thin_wall(file):
+    assert extended(file, transmission={"transmissionFactor": 1}).thickness == 0
+
+
+def test_extensions_that_hold_their_defaults_change_nothing(file):
+    assert (
+        extended(file, specular={}, ior={}, sheen={}, clearcoat={}, transmission={}, volume={}).frozen.extensions
+        is None
+    )
+
+
+@pytest.mark.parametrize(
+    ("ior", "color", "f0"),
+    [(1.5, [10, 2, 1], [0.4, 0.08, 0.04]), (1.5, [99, 1, 0], [1, 0.04, 0]), (0, [1, 0.5, 0], [1, 0.5, 0])],
+)
+def test_reflectance_past_the_usual_range(file, ior, color, f0):
+    assert_allclose(
+        extended(file, ior={"ior": ior}, specular={"specularColorFactor": color}).frozen.extensions.f0, f0, 0.005
+    )
+
+
+def test_the_textures_of_extensions_are_read_or_named(file):
+    keys = {
+        "specular": ["specular", "specularColor"],
+        "sheen": ["sheenColor", "sheenRoughness"],
+        "clearcoat": ["clearcoat", "clearcoatRoughness", "clearcoatNormal"],
+        "transmission": ["transmission"],
+    }
+    levels = iter(range(8))
+    fields = {
+        name: {f"{key}Texture": {"index": file.texture([[[next(levels)] * 3]])} for key in some}
+        for name, some in keys.items()
+    }
+    with pytest.warns(UserWarning, match="does not draw the clearcoatNormalTexture"):
+        textures = extended(file, **fields).frozen.textures
+    assert [texture.image.pixels[0, 0, 0] for texture in textures[5:]] == [0, 1, 2, 3, 4, 5, 7]
+
+
+def test_a_texture_with_no_coordinates_is_named_and_averaged(file):
+    texture = file.texture([[[255, 0, 0], [255, 102, 255]]])
+    file.part(material=file.add("materials", pbrMetallicRoughness={"metallicRoughnessTexture": {"index": texture}}))
+    with pytest.warns(UserWarning, match="no texture coordinates for its metallic_roughness_texture"):
+        material = next(node for node in file.load().walk() if isinstance(node, marey.Mesh)).material
+    assert (material.metallic, material.roughness, material.metallic_roughness_texture) == (0.5, 0.2, None)
 
 
 def test_an_unknown_required_extension_is_named(file):
@@ -183,9 +242,9 @@ def test_an_unknown_required_extension_is_named(file):
 
 
 def test_a_skipped_extension_gives_one_warning(file):
-    file.json["extensionsUsed"] = ["KHR_materials_sheen", "KHR_materials_unlit"]
+    file.json["extensionsUsed"] = ["KHR_materials_iridescence", "KHR_materials_unlit"]
     for _ in range(2):
-        file.part(material=file.add("materials", extensions={"KHR_materials_sheen": {}}))
-    with pytest.warns(UserWarning, match="support: KHR_materials_sheen$") as caught:
+        file.part(material=file.add("materials", extensions={"KHR_materials_iridescence": {}}))
+    with pytest.warns(UserWarning, match="support: KHR_materials_iridescence$") as caught:
         assert file.load().triangle_count == 2
     assert len(caught) == 1

@@ -178,8 +178,8 @@ def test_extensions_that_cannot_matter_pass_in_silence(file):
 
 
 def test_a_material_extension_is_named_even_if_it_is_not_declared(file):
-    file.part(material=file.add("materials", extensions={"KHR_materials_clearcoat": {"clearcoatFactor": 1}}))
-    with pytest.warns(LoadNote, match="KHR_materials_clearcoat"):
+    file.part(material=file.add("materials", extensions={"KHR_materials_anisotropy": {"anisotropyStrength": 1}}))
+    with pytest.warns(LoadNote, match="KHR_materials_anisotropy"):
         file.load()
 
 

@@ -159,7 +159,13 @@ def test_a_bump_map_holds_normals_or_heights(material, write):
     assert np.sign([normals[50, 40], normals[40, 50], normals[50, 50]]).tolist() == [[-1, 0], [0, 1], [0, 0]]
 
 
-@pytest.mark.parametrize("statement", ["map_Ks a.png", "disp a.png", "Pc 1"])
+def test_clearcoat_and_sheen_are_read(material):
+    layers = material("Pc 0.8\nPcr 0.03\nPs 0.25").frozen.extensions
+    assert (layers.clearcoat, layers.clearcoat_roughness, *layers.sheen) == pytest.approx((0.8, 0.03, 0.25, 0.25, 0.25))
+    assert material("Pc 0\nPcr 0.03\nPs 0").frozen.extensions is None
+
+
+@pytest.mark.parametrize("statement", ["map_Ks a.png", "disp a.png", "aniso 1"])
 def test_what_is_not_drawn_is_named(material, statement):
     with pytest.warns(LoadNote, match=statement.split()[0]):
         material(statement)

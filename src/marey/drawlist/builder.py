@@ -129,6 +129,7 @@ class SnapshotBuilder:
                 self._deforming[node] = shape
             else:
                 self._deforming.pop(node, None)
+            _require_uvs(node, shape, style)
             draws = mesh_draws(shape, node.material.frozen, style, self._light_background)
         else:
             draws = stroke_draws(node.frozen)
@@ -170,6 +171,16 @@ class SnapshotBuilder:
             )
         self._floor = next(iter(floors), None)
         self._has_ground = any(isinstance(node, Ground) for node in fixtures.values())
+
+
+def _require_uvs(mesh: Mesh, shape: Shape, style: str) -> None:
+    material, count = mesh.material.frozen, len(shape.topology.uv_sets)
+    if any(material.textures) and len(mesh.geometry.faces) and style not in ("wireframe", "hidden-line"):
+        for name in material.unmapped(count):
+            lacks = f"UV set {getattr(mesh.material, name).uv_set}" if count else "texture coordinates"
+            raise ValueError(
+                f"{mesh!r} has a {name}, but its geometry has no {lacks}: give it some, or set {name} = None"
+            )
 
 
 def _is_light(background: Background) -> bool:

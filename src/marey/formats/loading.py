@@ -8,6 +8,7 @@ from marey import limits
 from marey.files import StrPath, expanded
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warning_at_the_end
+from marey.formats.meshes.materials import average_unmapped_textures
 from marey.formats.options import LoadOptions
 from marey.formats.registry import identify
 from marey.motion.model import Model
@@ -62,6 +63,7 @@ def load(
 def _model(contents: Contents, options: LoadOptions, name: str | None) -> Model:
     nodes = contents.upright(options.up, options.scale)
     model = Model(*nodes, name=name, joints=contents.joints, clips=contents.clips, constraints=contents.constraints)
+    average_unmapped_textures(model)
     model.column_layout = contents.column_layout
     if front := contents.front(options.up):
         model.front = front

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -33,6 +34,22 @@ from marey.scene.edits import (
 )
 from marey.scene.texture import ImageLike, Texture, as_texture
 
+TEXTURES = (
+    "texture",
+    "metallic_roughness_texture",
+    "normal_texture",
+    "emissive_texture",
+    "occlusion_texture",
+    "specular_texture",
+    "specular_color_texture",
+    "sheen_texture",
+    "sheen_roughness_texture",
+    "clearcoat_texture",
+    "clearcoat_roughness_texture",
+    "transmission_texture",
+)
+"""A material's attributes that hold textures. The first five are those of the metallic-roughness model."""
+_textures_of = attrgetter(*TEXTURES)
 MOST_IOR = 1000.0
 _PLAIN = 1.0, WHITE, BLACK, 0.0, 0.0, 1.5
 """The specular, specular colour, sheen, clearcoat, transmission and ior of the metallic-roughness model."""
@@ -78,10 +95,13 @@ class FrozenMaterial(NamedTuple):
     normal_scale: float
     occlusion_strength: float
     textures: tuple[Texture | None, ...]
-    """Colour, metallic-roughness, normal, emissive and occlusion. If an extension has a texture, then also specular,
-    specular colour, sheen, sheen roughness, clearcoat, clearcoat roughness and transmission."""
+    """In the order of `TEXTURES`. There are only five unless an extension has one."""
     extensions: Extensions | None
     """None if they would change nothing."""
+
+    def unmapped(self, uv_sets: int) -> list[str]:
+        """The names of the textures that a geometry with so many sets of texture coordinates cannot show."""
+        return [name for name, each in zip(TEXTURES, self.textures, strict=False) if each and each.uv_set >= uv_sets]
 
 
 class Material(Guarded):
@@ -259,24 +279,9 @@ class Material(Guarded):
         """A frozen snapshot, which is the same object until the next edit."""
         opacity = self.opacity * alpha_of(self.color)
         see_through = opacity < 1 or (self.texture is not None and self.texture.image.has_alpha)
-        more_textures = (
-            self.specular_texture,
-            self.specular_color_texture,
-            self.sheen_texture,
-            self.sheen_roughness_texture,
-            self.clearcoat_texture,
-            self.clearcoat_roughness_texture,
-            self.transmission_texture,
-        )
-        textured = any(more_textures)
-        plain = (
-            self.specular,
-            self.specular_color[:3],
-            self.sheen[:3],
-            self.clearcoat,
-            self.transmission,
-            self.ior,
-        ) == _PLAIN
+        textures = _textures_of(self)
+        textured = any(textures[5:])
+        layers = self.specular, self.specular_color[:3], self.sheen[:3], self.clearcoat, self.transmission, self.ior
         return FrozenMaterial(
             linear_rgb(self.color),
             opacity,
@@ -289,15 +294,8 @@ class Material(Guarded):
             self.alpha_cutoff,
             self.normal_scale,
             self.occlusion_strength,
-            (
-                self.texture,
-                self.metallic_roughness_texture,
-                self.normal_texture,
-                self.emissive_texture,
-                self.occlusion_texture,
-                *(more_textures if textured else ()),
-            ),
-            None if self.unlit or (plain and not textured) else self._extensions(),
+            textures if textured else textures[:5],
+            None if self.unlit or (layers == _PLAIN and not textured) else self._extensions(),
         )
 
     def _extensions(self) -> Extensions:

@@ -12,10 +12,10 @@ from marey.scene.color import Color
 
 def studio(directions: np.ndarray) -> np.ndarray:
     """A grey room with a pale floor: a warm key softbox, a cool fill, a panel overhead and two strips for the rim."""
-    room = _by_height(directions, (-1, -0.25, -0.03, 0.03, 0.45, 1), (0.30, 0.27, 0.17, 0.07, 0.16, 0.24))
+    room = _by_height(directions, (-1, -0.45, -0.05, 0.08, 0.45, 1), (0.30, 0.34, 0.24, 0.07, 0.13, 0.24))
     return (
-        room * np.float32((0.97, 1, 1.04))
-        + _softbox(directions, (-5, 48), (17, 15), (7.2, 6.9, 6.4))
+        room * np.float32((0.96, 1, 1.07))
+        + _softbox(directions, (-5, 48), (17, 15), (7.6, 7.4, 7.1))
         + _softbox(directions, (-112, 16), (22, 20), (1.25, 1.35, 1.5))
         + _softbox(directions, (170, 72), (30, 10), (1.3, 1.3, 1.3))
         + _softbox(directions, (88, 18), (5, 28), (4.2, 4.3, 4.6))
@@ -24,10 +24,10 @@ def studio(directions: np.ndarray) -> np.ndarray:
 
 
 def overcast(directions: np.ndarray) -> np.ndarray:
-    """The CIE's overcast sky (ISO 15469), three times as bright overhead as at the horizon, with a veiled sun."""
-    sky = _by_height(directions, (0, 1), (0.3, 0.9)) * np.float32((0.95, 1, 1.08))
-    sky += _glow(directions, (-10, 52), 22, (0.95, 0.88, 0.74))
-    ground = _by_height(directions, (-1, -0.1, 0), (0.17, 0.15, 0.11)) * np.float32((1.03, 1, 0.92))
+    """A white sky that is brightest overhead, with a veiled sun, over misty ground."""
+    sky = _by_height(directions, (0, 1), (0.5, 0.8)) * np.float32((0.93, 1, 1.11))
+    sky += _glow(directions, (-10, 52), 18, (1.7, 1.6, 1.4))
+    ground = _by_height(directions, (-1, -0.45, -0.12, 0), (0.16, 0.2, 0.3, 0.42)) * np.float32((0.96, 1, 1.05))
     return _at_horizon(directions, sky, ground)
 
 
@@ -39,7 +39,8 @@ def sunset(directions: np.ndarray) -> np.ndarray:
     haze = _by_height(directions, (0, 0.15, 0.5, 1), (1, 0.7, 0.15, 0))
     sky += haze * _glow(directions, sun, 48, (0.9, 0.32, 0.02)) + _glow(directions, sun, 9, (1.4, 0.7, 0.2))
     sky += _glow(directions, sun, 1.2, (1250, 740, 330))
-    ground = _by_height(directions, (-1, -0.1, 0), ((0.11, 0.09, 0.09), (0.13, 0.10, 0.10), (0.20, 0.14, 0.14)))
+    ground = _by_height(directions, (-1, -0.3, 0), ((0.12, 0.10, 0.11), (0.22, 0.17, 0.19), (0.50, 0.32, 0.29)))
+    ground += _by_height(directions, (-0.3, 0), (0, 0.6)) * _glow(directions, sun, 48, (0.9, 0.32, 0.02))
     return _at_horizon(directions, sky, ground)
 
 

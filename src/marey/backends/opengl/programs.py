@@ -12,29 +12,14 @@ from marey.backends.opengl.device import Device
 from marey.drawlist import shadows
 from marey.drawlist.draws import COPLANAR, DARK
 from marey.drawlist.prefiltering import SIDES
+from marey.scene.material import TEXTURES
 from marey.shading import brdf, lights, prefiltered, preview, tone_mapping
 
 Features = frozenset[str]
 """Preprocessor definitions, each a name or a name and a value."""
 Uniforms = dict[str, bytes]
 
-MAPS = tuple(
-    f"{name}_map"
-    for name in (
-        "color",
-        "metallic_roughness",
-        "normal",
-        "emissive",
-        "occlusion",
-        "specular",
-        "specular_color",
-        "sheen",
-        "sheen_roughness",
-        "clearcoat",
-        "clearcoat_roughness",
-        "transmission",
-    )
-)
+MAPS = ("color_map", *(name.replace("texture", "map") for name in TEXTURES[1:]))
 _SAMPLERS = (
     *MAPS,
     "matrices",

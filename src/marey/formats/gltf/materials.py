@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from marey.formats.errors import reading
-from marey.formats.gltf import specular_glossiness
+from marey.formats.gltf import material_extensions, specular_glossiness
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.formats.gltf.textures import Textures
@@ -18,8 +18,6 @@ _TEXTURE_KEYS = [
     f"{kind}Texture"
     for kind in ("baseColor", "metallicRoughness", "diffuse", "specularGlossiness", "emissive", "normal", "occlusion")
 ]
-_GLASS_OPACITY = 0.25
-"""Stands in for full transmission. It leaves enough of the surface to show its tint and highlights."""
 
 
 class Materials:
@@ -72,7 +70,7 @@ class Materials:
         # A material whose picture is missing must not glow all over.
         if "emissiveTexture" in material and settings["emissive_texture"] is None:
             settings["emissive_strength"] = 0.0
-        return settings | _glass(extensions.child("KHR_materials_transmission"), settings)
+        return settings | material_extensions.settings(self._document, material, self._textures)
 
     def _metallic_roughness(self, pbr: Element) -> dict[str, Any]:
         *color, opacity = np.clip(pbr.numbers("baseColorFactor", (1.0, 1.0, 1.0, 1.0)), 0, 1)
@@ -93,17 +91,8 @@ def _references(document: Document) -> Iterator[Element]:
     for material in dict.fromkeys(used):
         for holder in (material, _glossy(material) or material.child("pbrMetallicRoughness")):
             yield from (holder.child(key) for key in _TEXTURE_KEYS if key in holder)
+        yield from material_extensions.references(material)
 
 
 def _glossy(material: Element) -> Element | None:
     return material.extension("KHR_materials_pbrSpecularGlossiness")
-
-
-def _glass(transmission: Element, settings: dict[str, Any]) -> dict[str, Any]:
-    """marey does not refract, but glass that is clear all over should not hide what is behind it."""
-    clear = transmission.fraction("transmissionFactor", 0.0)
-    if settings["metallic_roughness_texture"] is None:
-        clear *= 1 - settings["metallic"]
-    if not clear or "transmissionTexture" in transmission:
-        return {}
-    return {"alpha_mode": "blend", "opacity": settings["opacity"] * (1 - clear * (1 - _GLASS_OPACITY))}

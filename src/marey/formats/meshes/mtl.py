@@ -23,8 +23,8 @@ _UNNAMED = {"", "None", "(null)"}
 """What Blender calls the material of faces that have none."""
 _OPTION = re.compile(r"-(?:(o|s|t|mm)((?: +[-+]?[\d.]+(?:e[-+]?\d+)?(?= )){1,3})|([a-z]+) +(\S+)) +")
 _LATE_OPTION = re.compile(r" -bm +(\S+)$")
-_UNDRAWN_MAPS = ("map_Ks", "map_Ns", "map_Ps", "disp", "map_disp", "decal", "refl", "map_refl")
-_UNDRAWN_AMOUNTS = ("Pc", "Ps", "aniso")
+_UNDRAWN_MAPS = ("map_Ks", "map_Ns", "map_Pc", "map_Pcr", "disp", "map_disp", "decal", "refl", "map_refl")
+_UNDRAWN_AMOUNTS = ("aniso",)
 _Statements = dict[str, tuple[int, str]]
 """One material's statements, by keyword: the line's number and the rest of the line."""
 
@@ -96,7 +96,7 @@ class _Description:
             unlit=model == 0 and texture is not None,  # without a picture it would be a bare silhouette
             double_sided=True,
             name=name,
-            **self._metallic_roughness() | self._relief(),
+            **self._metallic_roughness() | self._layers() | self._relief(),
         )
 
     def _opacity(self, library: Iterable["_Description"]) -> float:
@@ -132,6 +132,13 @@ class _Description:
             elif keyword in self._statements:
                 settings[setting] = np.clip(self._number(keyword, 0), 0, 1)
         return settings | {"metallic_roughness_texture": texture_maps.metallic_roughness(**maps)}
+
+    def _layers(self) -> dict[str, Any]:
+        """Blender writes these for every material, with 0 for a layer that it does not have."""
+        amounts = {"sheen": "ps", "clearcoat": "pc", "clearcoat_roughness": "pcr"}
+        settings: dict[str, Any] = {name: np.clip(self._number(key, 0), 0, 1) for name, key in amounts.items()}
+        sheen = self._texture("map_ps")
+        return settings if sheen is None else settings | {"sheen": WHITE, "sheen_texture": sheen}
 
     def _relief(self) -> dict[str, Any]:
         keyword = self._first("norm", "map_kn", "map_bump", "bump")
