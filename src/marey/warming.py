@@ -3,6 +3,8 @@
 import os
 import sys
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,12 +40,20 @@ def warmup() -> Path | None:
     Returns the folder that holds the kernels, or None if they could not be kept and serve only this process and its
     forks. Run as root without `MAREY_CACHE_DIR`, it keeps them for all users of this Python installation.
     """
+    _import_mujoco_stages()
     _draw_scenes()
     _cast_rays()
     _sketch()
     _write_videos()
     _decompress()
     return _kept()
+
+
+def _import_mujoco_stages() -> None:
+    """They are compiled with all other stages, where MuJoCo is installed. None of these imports it."""
+    if find_spec("mujoco"):
+        for name in "backends.raster.classic.rasteriser", "mujoco.listing", "mujoco.edits":
+            import_module(f"marey.{name}")
 
 
 def _draw_scenes() -> None:

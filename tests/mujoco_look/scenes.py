@@ -20,7 +20,8 @@ _ASSETS = """
 <mesh name="wedge" vertex="-.3 -.3 -.2  .3 -.3 -.2  0 .4 -.2  0 0 .4"/>
 <mesh name="mapped" vertex="-.3 -.3 -.2  .3 -.3 -.2  0 .4 -.2  0 0 .4" face="0 2 1  0 1 3  1 2 3  2 0 3"
       texcoord="0 0  1 0  1 1  .3 .8"/>
-<mesh name="dented" vertex="-.3 -.3 0  .3 -.3 0  0 .4 0  0 0 .5  0 0 .3" face="0 2 4  2 1 4  1 0 4  0 1 3  1 2 3  2 0 3"/>
+<mesh name="dented" vertex="-.3 -.3 0  .3 -.3 0  0 .4 0  0 0 .5  0 0 .3"
+      face="0 2 4  2 1 4  1 0 4  0 1 3  1 2 3  2 0 3"/>
 <hfield name="hills" nrow="3" ncol="4" size=".4 .3 .3 .1" elevation="0 1 .2 .5  .7 .1 1 0  .3 .9 0 .6"/>
 """
 SKY = '<texture type="skybox" builtin="gradient" width="32" height="192" rgb1=".3 .5 .9" rgb2=".9 .6 .2" mark="cross"/>'

@@ -10,6 +10,7 @@ import numpy as np
 
 from marey.backends.raster.classic.layout import (
     BACKDROP,
+    BY_BLOCKS,
     BY_POSITION,
     CUBE,
     GRID,
@@ -25,6 +26,7 @@ from marey.backends.raster.classic.layout import (
     WIRE,
     Look,
 )
+from marey.backends.raster.classic.lightmaps import set_grid
 from marey.backends.raster.classic.views import Frustum, aim_camera, aim_light, aim_mirror, axes_of, unit
 from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, DRAW, SHADOW_PASS, STROKE, TRANSPARENT
 from marey.jit.compiler import inline
@@ -56,6 +58,7 @@ _PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX = 0, 2, 3, 5, 6
 _SPOT, _DIRECTIONAL = 0, 1
 _DECOR, _OBJECT_GEOM = 4, 5
 
+_NEIGHBOURS = 128
 _OPAQUE = 0.995
 _FROM_BEHIND = 0.3
 """What is left of a plane's alpha when it is seen from behind."""
@@ -225,7 +228,7 @@ def list_draws(listing: Listing) -> None:
     if has_sky:
         radius = read(listing.sky, 0)
         _put(listing.placing, (radius, 0.0, 0.0, 0.0, 0.0, radius, 0.0, -radius, 0.0, *_vector(look.eye)))
-        number = call(listing.add_draw, listing, SKY_SHAPE, COLOR_PASS)
+        number = call(listing.add_draw, listing, SKY_SHAPE, COLOR_PASS | BY_BLOCKS)
         if number >= 0:
             surface = look.surfaces[number]
             surface.flags, surface.texture = UNLIT | BACKDROP | CUBE | BY_POSITION, listing.textures + listing.skybox
@@ -286,6 +289,8 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
     flags = COLOR_PASS | part.draw_flags | (0 if listing.cull_face else DOUBLE_SIDED)
     if read(listing.keys, index) <= _PLANES_LAST:
         flags |= TRANSPARENT
+    elif geom.type == _PLANE and not (listing.wireframe or listing.segments):
+        flags |= BY_BLOCKS
     if look.reflectance and index != listing.mirror:
         flags |= MIRROR_PASS
     number = call(listing.add_draw, listing, shape + plain * listing.segments, flags)
@@ -297,9 +302,11 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
         if not listing.segments:
             _paint(listing, index, part, surface, number)
             surface.alpha *= _FROM_BEHIND if from_behind else 1
+            if look.shadow_count and not flags & TRANSPARENT:
+                _find_twin(listing, number)
             _map_texture(listing, geom, part, surface, x, y)
             for axis in range(2):
-                surface.grid[axis].cells, surface.grid[axis].edge = cells[axis][1:3]
+                set_grid(surface.grid[axis], cells[axis][1], cells[axis][2])
 
     casts = geom.castshadow and geom.category != _DECOR and not flags & STROKE and not listing.wireframe
     if casts and look.shadow_count:
@@ -307,7 +314,26 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
         one_sided = part.is_closed and _is_past_lights(
             look, _vector(geom.pos), 2 * (geom.size[0] + geom.size[1]) + geom.size[2]
         )
-        call(listing.add_draw, listing, shape + plain, SHADOW_PASS | (0 if one_sided else DOUBLE_SIDED))
+        flags = SHADOW_PASS | (0 if one_sided else DOUBLE_SIDED) | (BY_BLOCKS if geom.type == _PLANE else 0)
+        call(listing.add_draw, listing, shape + plain, flags)
+
+
+@inline
+def _find_twin(listing: Listing, number: int) -> None:
+    """Models often show a body's visual and colliding geoms together, and those lie near each other in the list."""
+    draws, matrices = listing.draws, listing.look.views[MAIN_VIEW].matrices
+    for other in range(number - 1, max(number - _NEIGHBOURS, -1), -1):
+        if (
+            draws[other].geometry == draws[number].geometry
+            and draws[other].flags & (COLOR_PASS | TRANSPARENT) == COLOR_PASS
+        ):
+            last = 11
+            while last >= 0 and read(matrices, 16 * other + last) == read(matrices, 16 * number + last):
+                last -= 1
+            if last < 0:
+                listing.look.surfaces[other].twin = number
+                write(listing.tally, BLENDED, 1)
+                return
 
 
 @inline
@@ -397,7 +423,7 @@ def add_draw(listing: Listing, shape: int, flags: int) -> int:
     draw, surface = listing.draws[number], look.surfaces[number]
     draw.node, draw.geometry, draw.flags, draw.width = number, shape, flags * (packets > 0), 0
     write(listing.starts, number + 1, read(listing.starts, number) + packets)
-    surface.flags, surface.texture, surface.alpha = 0, -1, 1
+    surface.flags, surface.texture, surface.twin, surface.alpha = 0, -1, -1, 1
     for axis in range(3):
         surface.color[axis], surface.scale[axis], surface.shift[axis] = 1, 1, 0
     for column in range(4):

@@ -11,14 +11,11 @@ from marey.jit.lanes import (
     WIDTH,
     Floats,
     Ints,
-    Mask,
     absolute,
-    any_lane,
     float_bits,
     floor,
     iota,
     lane,
-    lowest_lane,
     maximum,
     minimum,
     sqrt,
@@ -29,8 +26,8 @@ from marey.jit.lanes import (
 from marey.jit.memory import gather, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.structs import Struct, array, integer, struct
-from marey.jit.vectors import Vector, either, minus, plus, plus_scaled, saturate, scaled
-from marey.shading.textures import BITS, WHITE, Sampler, bilinear_weights, blend, blend_texels, codes_of, fetch
+from marey.jit.vectors import Vector, either, minus, plus_scaled, product, saturate, scaled
+from marey.shading.textures import BITS, UNITS, WHITE, Sampler, bilinear_weights, blend, blend_texels, codes_of, fetch
 
 
 class _Source(Struct):
@@ -71,7 +68,7 @@ def _sampler(pixels: np.ndarray, faces: int, srgb: bool) -> Sampler:
 
 @inline
 def flat_coordinates(sampler: Sampler, point: Vector, right: Vector, down: Vector) -> Vector:
-    """The u, v, face and level for `filtered`, from a point (u, v, _) and its changes for a step right and down."""
+    """The u, v, face and mip level, from a point (u, v, _) and its changes for a step right and down."""
     width, height = read(sampler.sizes, 0), read(sampler.sizes, 1)
     u1, v1, u2, v2 = right[0] * width, right[1] * height, down[0] * width, down[1] * height
     level = _level(maximum(u1 * u1 + v1 * v1, u2 * u2 + v2 * v2))
@@ -108,24 +105,8 @@ def _level(square: Floats) -> Floats:
 
 
 @inline
-def filtered(sampler: Sampler, u: Floats, v: Floats, face: Floats, level: Floats, wanted: Mask) -> Vector:
-    """Red, green, blue and alpha at a place from 0 to 1 on a face, in the lanes that are `wanted`."""
-    level = minimum(maximum(level, 0), sampler.last_level)
-    color, alpha = (to_float(0), to_float(0), to_float(0)), to_float(0 if sampler.alphas.size else 1)
-    number = int(lowest_lane(where(wanted, level, sampler.last_level)))
-    while True:
-        offsets, right, down = _footprint(sampler, number, u, v, face)
-        weights = bilinear_weights(right, down, maximum(1 - absolute(level - number), 0))
-        color = plus(color, blend_texels(fetch(sampler, sampler.texels, number, offsets), weights, sampler.srgb))
-        if sampler.alphas.size:
-            alpha += blend(fetch(sampler, sampler.alphas, number, offsets), weights)
-        if not any_lane(wanted & (level > number)):
-            return color[0], color[1], color[2], alpha
-        number += 1
-
-
-@inline
-def _footprint(sampler: Sampler, level: int, u: Floats, v: Floats, face: Floats) -> tuple[Ints, Floats, Floats]:
+def footprint(sampler: Sampler, level: int, u: Floats, v: Floats, face: Floats) -> tuple[Ints, Floats, Floats]:
+    """As `textures.footprint`, for a place from 0 to 1 on a face."""
     x, y = u * read(sampler.sizes, 2 * level) + 0.5, v * read(sampler.sizes, 2 * level + 1) + 0.5
     return _offset(sampler, level, face, floor(x), floor(y)), x - floor(x), y - floor(y)
 
@@ -151,14 +132,14 @@ def _fill_levels(source: _Source) -> None:
                     continue
                 for column in range(0, width, WIDTH):
                     u, v = saturate((to_float(iota() + column) + 0.5) / width), to_float((row + 0.5) / height)
-                    _reduce(sampler, level - 1, _footprint(sampler, level - 1, u, v, to_float(face)), at + column)
+                    _reduce(sampler, level - 1, footprint(sampler, level - 1, u, v, to_float(face)), at + column)
         for face in range(source.faces):
             _fill_border(source, level, face, width, height)
 
 
 @inline
 def _reduce(sampler: Sampler, level: int, footprint: Vector, at: int) -> None:
-    """Write sixteen texels of the next level. Mesa blends bytes and rounds halves up, which lightens each level a little."""
+    """Write sixteen texels of the next level. Mesa blends bytes and rounds halves up, so levels grow lighter."""
     offsets, right, down = footprint
     texels, weights = fetch(sampler, sampler.texels, level, offsets), bilinear_weights(right, down, to_float(1))
     if sampler.srgb:
@@ -187,10 +168,21 @@ def packed_texel(color: Vector) -> Ints:
 
 @inline
 def unpacked_texel(bits: Ints) -> Vector:
-    """A channel's bits stay where they are, and are scaled instead."""
+    return product(_channels(bits), UNITS)
+
+
+@inline
+def blend_corners(corners: Vector, second: Floats, third: Floats) -> Vector:
+    """Three packed colours, by the weights of the last two."""
+    total = plus_scaled(scaled(_channels(corners[0]), 1 - second - third), _channels(corners[1]), second)
+    return product(plus_scaled(total, _channels(corners[2]), third), UNITS)
+
+
+@inline
+def _channels(bits: Ints) -> Vector:
+    """A channel's bits stay where they are, to be scaled instead."""
     mask = 2**BITS - 1
-    red, green, blue = to_float(bits & mask), to_float(bits & mask << BITS), to_float(bits & mask << 2 * BITS)
-    return red * (1 / WHITE), green * (1 / (WHITE << BITS)), blue * (1 / (WHITE << 2 * BITS))
+    return to_float(bits & mask), to_float(bits & mask << BITS), to_float(bits & mask << 2 * BITS)
 
 
 @inline

@@ -44,8 +44,8 @@ _IDENTITY = (1, 0, 0, 0, 1, 0)
 BITS = 10
 WHITE = 4 * 255
 """In ten bits. The bytes of a texture that holds no colour stay exact."""
-_UNITS = tuple(1 / (WHITE << channel * BITS) for channel in range(3))
-_SQUARED_UNITS = tuple(unit * unit for unit in _UNITS)
+UNITS = tuple(1 / (WHITE << channel * BITS) for channel in range(3))
+_SQUARED_UNITS = tuple(unit * unit for unit in UNITS)
 
 _pyramids: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], dict[str, np.ndarray]]] = WeakKeyDictionary()
 
@@ -160,7 +160,7 @@ def blend_texels(texels: Vector, weights: Vector, srgb: int) -> Vector:
     if srgb:
         sums = blend(_squared(r), weights), blend(_squared(g), weights), blend(_squared(b), weights)
         return product(sums, _SQUARED_UNITS)
-    return product((blend(r, weights), blend(g, weights), blend(b, weights)), _UNITS)
+    return product((blend(r, weights), blend(g, weights), blend(b, weights)), UNITS)
 
 
 @inline

@@ -3,28 +3,31 @@
 MuJoCo blends its see-through geoms from the first to the last, and then again from the last to the first. The second
 round is the first one seen from the other side, so each fragment is shaded once: it is painted over the undercoat, and
 also laid beneath what the second round has so far.
+
+An opaque draw that its twin hides is blended too: it passes the depth test when each later term is added.
 """
 
-from marey.backends.raster.classic.fragments import colors_of
-from marey.backends.raster.classic.layout import ADDITIVE, HAZE, ONCE, TWICE, canvas_at, look_at
+from marey.backends.raster.classic.layout import ADDITIVE, BATCH, HAZE, ONCE, TWICE, UNDERCOAT, canvas_at, look_at
 from marey.backends.raster.classic.painting import at_most_white, collect
 from marey.backends.raster.coverage.samples import cover_packet
 from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, TEXELS, Tile
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, any_lane, to_float, where
-from marey.jit.memory import load, load_many, read, store, write
+from marey.jit.lanes import WIDTH, any_lane, maximum, to_float, to_int, where
+from marey.jit.memory import gather, load, load_many, read, store, write
 from marey.jit.stages import Stage, call
-from marey.jit.vectors import plus_scaled, scaled
+from marey.jit.vectors import plus_scaled, saturate, scaled
 
 
 @Stage
 def draw_blended(tile: Tile) -> None:
-    """Finish a tile whose opaque packets are covered and whose see-through ones wait in `deferred`."""
+    """Blend the packets in `deferred` over the undercoat, and add the result to `Tile.light`."""
     look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
-    call(look.paint, tile)
+    canvas.mode, canvas.hidden = ADDITIVE, 1
+    while canvas.terms > 1 and _pass_to_twins(tile):
+        _shade_twins(tile)
     for at in range(0, tile.pass_.samples * PIXELS, WIDTH):
         store(tile.owners, at, NOBODY)
-    canvas.terms = 1
+    canvas.terms, canvas.hidden = 1, 0
     for slot in range(tile.deferred_count):
         at = read(tile.deferred, slot)
         number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
@@ -47,6 +50,35 @@ def draw_blended(tile: Tile) -> None:
 
 
 @inline
+def _pass_to_twins(tile: Tile) -> bool:
+    """Give each winner's slot to its twin, or to -1. False if none has one."""
+    surfaces, found = look_at(tile.view_.lighting).surfaces, False
+    for at in range(0, 2 * tile.winner_count, 2):
+        if read(tile.winners, at) >= 0:
+            write(tile.winners, at, surfaces[read(tile.winners, at)].twin)
+            found |= read(tile.winners, at) >= 0
+    return found
+
+
+@inline
+def _shade_twins(tile: Tile) -> None:
+    for block in range(BLOCKS):
+        sole = read(canvas_at(tile.own).sole_owners, block)
+        for at in range(block * WIDTH, tile.pass_.samples * PIXELS, PIXELS):
+            owner = load(tile.owners, at) if sole == NOBODY else to_int(sole)
+            store(tile.owners, at, where(gather(tile.winners, maximum(owner, 0) >> 4 << 1) < 0, NOBODY, owner))
+        _collect(tile, block)
+    call(look_at(tile.view_.lighting).shade_batch, tile)
+
+
+@inline
+def _collect(tile: Tile, block: int) -> None:
+    if canvas_at(tile.own).count > BATCH - 4:
+        call(look_at(tile.view_.lighting).shade_batch, tile)
+    collect(tile, block)
+
+
+@inline
 def _grant_claims(tile: Tile, hides: bool) -> None:
     """A block gathers owners until one would cover another, so that small triangles share their fragments."""
     for claim in range(tile.claim_count):
@@ -61,7 +93,7 @@ def _grant_claims(tile: Tile, hides: bool) -> None:
 
 @inline
 def _take(tile: Tile, block: int) -> None:
-    collect(tile, block)
+    _collect(tile, block)
     for sample in range(tile.pass_.samples):
         store(tile.owners, sample * PIXELS + block * WIDTH, NOBODY)
 
@@ -79,7 +111,8 @@ def blend(tile: Tile) -> None:
     canvas = canvas_at(tile.own)
     for fragment in range(canvas.count):
         block, samples = read(canvas.blocks, fragment), load(canvas.fragments, (2 * fragment + 1) * WIDTH)
-        alpha, _, red, green, blue = load_many(canvas.colors, colors_of(canvas, fragment), 5)
+        red, green, blue, alpha = load_many(canvas.colors, fragment * TEXELS, 4)
+        alpha = to_float(1) if canvas.mode == UNDERCOAT else saturate(alpha)
         color, weight = at_most_white((red, green, blue)), to_float(0)
         for sample in range(4):
             at, share = (4 * block + sample) * TEXELS, where(samples & (1 << sample) != 0, alpha, 0)

@@ -1,181 +1,123 @@
 """The fragment shader: vertex colours, times a texel, in fog. All is evaluated at pixel centres, as OpenGL does."""
 
-from typing import Any
-
 from marey.backends.raster.classic.layout import (
     ALPHAS,
-    COORDINATES,
-    CUBE,
-    GRID,
+    IN_MIRROR,
     LIGHTMAP,
     LIGHTMAP_ROW,
     MIRRORS,
+    ON_GRID,
     SURFACE_NUMBER,
+    SURFACES,
     TERMS,
+    TEXTURED,
     UNDERCOAT,
-    Canvas,
     canvas_at,
+    centres_of,
     look_at,
 )
-from marey.backends.raster.classic.lightmaps import cell_at
-from marey.backends.raster.layout import BLOCK, COLUMNS, TEXELS, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.backends.raster.layout import TEXELS, TILE_HEIGHT, TILE_WIDTH, Tile
 from marey.jit.compiler import inline
-from marey.jit.lanes import (
-    WIDTH,
-    Floats,
-    Ints,
-    all_lanes,
-    any_lane,
-    float_bits,
-    from_bits,
-    highest_lane,
-    iota,
-    maximum,
-    to_float,
-    to_int,
-    where,
-)
-from marey.jit.memory import gather_rows, gather_squares, load, load_many, read, repeat_row, store
+from marey.jit.lanes import WIDTH, Ints, all_lanes, any_lane, float_bits, from_bits, lane, maximum, to_int, where
+from marey.jit.memory import gather_rows, gather_squares, load, load_many, read, repeat_row, store, write
 from marey.jit.stages import Stage, call
-from marey.jit.vectors import Vector, either, minus, planes_at, plus, plus_scaled, product, saturate, scaled
-from marey.shading.classic_textures import cube_coordinates, filtered, flat_coordinates, unpacked_texel
-from marey.shading.phong import lanes_of
+from marey.jit.vectors import either, minus, planes_at, plus_scaled, product, saturate, scaled
+from marey.shading.classic_textures import blend_corners, unpacked_texel
 
 _SOLID = 0.99
 """A texel with less alpha takes no light from the terms after the first."""
 
 
-@inline
-def centres_of(block: int) -> tuple[Floats, Floats]:
-    """The pixels of a block, from the tile's origin."""
-    return to_float((iota() & 3) + BLOCK * (block & (COLUMNS - 1))), to_float((iota() >> 2) + BLOCK * (block >> 4))
-
-
-@inline
-def colors_of(canvas: Canvas, fragment: int) -> int:
-    """Where a fragment's alpha and depth are in `Canvas.colors`. Its terms follow."""
-    return fragment * (2 + 3 * canvas.terms) * WIDTH
-
-
 @Stage
-def apply_textures(tile: Tile) -> None:
-    """Fill in each fragment's `texels` and `cells`."""
-    look, canvas, number = look_at(tile.view_.lighting), canvas_at(tile.own), 0
+def place_fragments(tile: Tile) -> None:
+    """Fill in each fragment's `places` and `traits`, and its alpha if it is to be blended."""
+    canvas = canvas_at(tile.own)
+    orthographic, blended = tile.view_.orthographic, canvas.mode > UNDERCOAT
     for fragment in range(canvas.count):
-        rows, samples = load_many(canvas.fragments, 2 * WIDTH * fragment, 2)
-        waiting = float_bits(gather_rows(tile.attributes, rows + (SURFACE_NUMBER - 1), 4)[1])
-        color, alpha = (to_float(1), to_float(1), to_float(1)), to_float(1)
-        cell, across, up = to_int(-1), to_float(0), to_float(0)
-        if any_lane(waiting >= 0):
-            x, y = centres_of(read(canvas.blocks, fragment))
-            divisor = gather_rows(tile.attributes, rows, 4)[0:3]
-            if tile.view_.orthographic:
-                divisor = to_float(0), to_float(0), to_float(1)
-            planes = gather_rows(tile.attributes, rows + COORDINATES, 12)[0:9]
-            w = 1 / (divisor[0] * x + divisor[2] + divisor[1] * y)
-            point = scaled(planes_at(planes, x, y), w)
-            right = scaled(plus_scaled((planes[0], planes[3], planes[6]), point, -divisor[0]), w)
-            down = scaled(plus_scaled((planes[1], planes[4], planes[7]), point, -divisor[1]), w)
-            while any_lane(waiting >= 0):
-                if not any_lane(waiting == number):  # Checking a guess lets the processor run ahead.
-                    number = highest_lane(waiting)
-                surface, mine = look.surfaces[number], waiting == number
-                waiting = where(mine, -1, waiting)
-                if surface.flags & GRID:
-                    found = cell_at(look, surface, canvas.mirrored, point[0], point[1])
-                    cell, across, up = either(mine, found, (cell, across, up))
-                if surface.texture >= 0:
-                    texel = _texel(look.samplers[surface.texture], surface, point, right, down, mine & (samples > 0))
-                    color, alpha = either(mine, texel[0:3], color), where(mine, texel[3], alpha)
-        store(canvas.texels, fragment * TEXELS, (*color, alpha))
-        store(canvas.cells, 3 * WIDTH * fragment, (from_bits(cell), across, up))
-
-
-@inline
-def _texel(sampler: Any, surface: Any, point: Vector, right: Vector, down: Vector, wanted: Any) -> Vector:
-    scale = lanes_of(surface.scale)
-    point, right, down = (
-        plus(product(point, scale), lanes_of(surface.shift)),
-        product(right, scale),
-        product(down, scale),
-    )
-    if surface.flags & CUBE:
-        u, v, face, level = cube_coordinates(sampler, point, right, down)
-    else:
-        u, v, face, level = flat_coordinates(sampler, point, right, down)
-    return filtered(sampler, u, v, face, level, wanted)
-
-
-@Stage
-def interpolate(tile: Tile) -> None:
-    """Fill in each fragment's `colors`."""
-    view, look, canvas = tile.view_, look_at(tile.view_.lighting), canvas_at(tile.own)
-    for fragment in range(canvas.count):
-        rows, block, at = (
-            load(canvas.fragments, 2 * WIDTH * fragment),
-            read(canvas.blocks, fragment),
-            colors_of(canvas, fragment),
-        )
-        head, (x, y) = gather_rows(tile.attributes, rows, 12), centres_of(block)
+        head = gather_rows(tile.attributes, load(canvas.fragments, 2 * WIDTH * fragment), 12)
+        x, y = centres_of(read(canvas.blocks, fragment))
         whole, b, c = planes_at(head[0:9], x, y)
         depth = -whole
-        if not view.orthographic:
+        if not orthographic:
             depth = 1 / whole
             b, c = b * depth, c * depth
-        texel, alpha = load_many(canvas.texels, fragment * TEXELS, 4), to_float(1)
-        if canvas.mode > UNDERCOAT:
+        surface, mirrors = float_bits(head[SURFACE_NUMBER]), float_bits(head[MIRRORS])
+        store(canvas.places, 4 * WIDTH * fragment, (depth, b, c, from_bits(surface << 1 | mirrors)))
+        write(canvas.traits, fragment, SURFACES * any_lane(surface >= 0) | IN_MIRROR * any_lane(mirrors != 0))
+        if blended:
             first, second, third = unpacked_texel(float_bits(head[ALPHAS]))
-            alpha = saturate((first + (second - first) * b + (third - first) * c) * texel[3])
-        store(canvas.colors, at, (alpha, depth))
-
-        # On a grid, the triangle is one half of a cell.
-        bits, across, up = load_many(canvas.cells, 3 * WIDTH * fragment, 3)
-        cell, upper = float_bits(bits), across + up > 1
-        on_grid = cell >= 0
-        b, c = where(on_grid, where(upper, 1 - across, across), b), where(on_grid, where(upper, 1 - up, up), c)
-        for term in range(canvas.terms):
-            corners = rows, rows, rows
-            if not all_lanes(on_grid):
-                own = gather_rows(tile.attributes, rows + (TERMS + 4 * term), 4)
-                corners = float_bits(own[0]), float_bits(own[1]), float_bits(own[2])
-            if any_lane(on_grid):
-                square = gather_squares(look.lightmaps, maximum(cell, 0) + term * LIGHTMAP, LIGHTMAP_ROW)
-                corners = either(on_grid, either(upper, (square[3], square[2], square[1]), square[0:3]), corners)
-            color = _clamped(product(_blended(corners, b, c), texel[0:3]))
-            if look.fog.size:
-                red, green, blue, end, rate = repeat_row(look.fog, 0, 5)
-                fog = scaled((red, green, blue), 0.0 if term else 1.0)
-                color = plus_scaled(fog, minus(color, fog), saturate((end - depth) * rate))
-            if term:
-                color = scaled(color, where(texel[3] >= _SOLID, 1.0, 0.0))
-            elif any_lane(float_bits(head[MIRRORS]) != 0):
-                color = either(float_bits(head[MIRRORS]) != 0, plus(color, _reflection(tile, block)), color)
-            store(canvas.colors, at + (2 + 3 * term) * WIDTH, color)
+            store(canvas.colors, fragment * TEXELS + 3 * WIDTH, first + (second - first) * b + (third - first) * c)
 
 
-@inline
-def _blended(corners: tuple[Ints, ...], b: Floats, c: Floats) -> Vector:
-    return plus_scaled(
-        plus_scaled(scaled(unpacked_texel(corners[0]), 1 - b - c), unpacked_texel(corners[1]), b),
-        unpacked_texel(corners[2]),
-        c,
-    )
+@Stage
+def shade_term(tile: Tile, term: int) -> int:
+    """Write the first term in `colors`. A later one goes in `added`, for the fragments in `lit`: gives their number."""
+    look, canvas, count = look_at(tile.view_.lighting), canvas_at(tile.own), 0
+    out = canvas.added if term else canvas.colors
+    for fragment in range(canvas.count):
+        a, b, c = _corners(tile, fragment, term)
+        store(canvas.corners, 3 * WIDTH * count, (a, b, c))
+        write(canvas.lit, count, fragment)
+        count += term == 0 or any_lane(a | b | c != 0)
+
+    blended = canvas.mode > UNDERCOAT
+    for index in range(count):
+        fragment = read(canvas.lit, index)
+        depth, b, c = load_many(canvas.places, 4 * WIDTH * fragment, 3)
+        color = blend_corners(load_many(canvas.corners, 3 * WIDTH * index, 3), b, c)
+        if read(canvas.traits, fragment) & TEXTURED:
+            texel, at = load_many(canvas.texels, fragment * TEXELS, 4), fragment * TEXELS + 3 * WIDTH
+            color = product(color, texel[0:3])
+            if blended:
+                store(out, at, load(out, at) * texel[3])
+            elif term and any_lane(texel[3] < _SOLID):
+                color = either(texel[3] < _SOLID, (0.0, 0.0, 0.0), color)
+        color = saturate(color[0]), saturate(color[1]), saturate(color[2])
+        if look.fog.size:
+            red, green, blue, end, rate = repeat_row(look.fog, 0, 5)
+            fog = scaled((red, green, blue), 0.0 if term else 1.0)
+            color = plus_scaled(fog, minus(color, fog), saturate((end - depth) * rate))
+        store(out, index * TEXELS, color)
+    return count
 
 
 @inline
-def _clamped(color: Vector) -> Vector:
-    return saturate(color[0]), saturate(color[1]), saturate(color[2])
+def _corners(tile: Tile, fragment: int, term: int) -> tuple[Ints, ...]:
+    """A term's packed colours at the corners of each lane's triangle."""
+    canvas, lightmaps = canvas_at(tile.own), look_at(tile.view_.lighting).lightmaps
+    cells = load(canvas.cells, fragment * WIDTH) if read(canvas.traits, fragment) & ON_GRID else to_int(-1)
+    corners = cells, cells, cells
+    if any_lane(cells < 0):
+        own = gather_rows(tile.attributes, load(canvas.fragments, 2 * WIDTH * fragment) + (TERMS + 4 * term), 4)
+        corners = float_bits(own[0]), float_bits(own[1]), float_bits(own[2])
+    if any_lane(cells >= 0):
+        offsets = maximum(cells >> 1, 0) + term * LIGHTMAP
+        if all_lanes(offsets == lane(offsets, 0)):
+            square = repeat_row(lightmaps, lane(offsets, 0), 2) + repeat_row(
+                lightmaps, lane(offsets, 0) + LIGHTMAP_ROW, 2
+            )
+        else:
+            square = gather_squares(lightmaps, offsets, LIGHTMAP_ROW)
+        corners = either(cells >= 0, either(cells & 1 != 0, (square[3], square[2], square[1]), square[0:3]), corners)
+    return corners
 
 
-@inline
-def _reflection(tile: Tile, block: int) -> Vector:
-    """A block of the picture in the mirror, which is drawn for the tiles in which the mirror shows."""
+@Stage
+def add_reflection(tile: Tile) -> None:
+    """Add the picture in the mirror, which is drawn only for the tiles in which the mirror shows."""
     canvas = canvas_at(tile.own)
     mirror = canvas.mirror
-    if not canvas.reflected:
-        index = tile.y // TILE_HEIGHT * tile.view_.grid.columns + tile.x // TILE_WIDTH
-        call(look_at(tile.view_.lighting).draw_tiles, mirror, index)
-        canvas.reflected = 1
-    if mirror.winner_count or mirror.deferred_count:
-        return load_many(mirror.light, block * TEXELS, 3)
-    return to_float(0), to_float(0), to_float(0)
+    for fragment in range(canvas.count):
+        if not read(canvas.traits, fragment) & IN_MIRROR:
+            continue
+        if not canvas.reflected:
+            index = tile.y // TILE_HEIGHT * tile.view_.grid.columns + tile.x // TILE_WIDTH
+            call(look_at(tile.view_.lighting).draw_tiles, mirror, index)
+            canvas.reflected = 1
+        if not (mirror.winner_count or mirror.deferred_count):
+            return
+        share = where(float_bits(load(canvas.places, (4 * fragment + 3) * WIDTH)) & 1 != 0, 1.0, 0.0)
+        light = load_many(mirror.light, read(canvas.blocks, fragment) * TEXELS, 3)
+        store(
+            canvas.colors, fragment * TEXELS, plus_scaled(load_many(canvas.colors, fragment * TEXELS, 3), light, share)
+        )

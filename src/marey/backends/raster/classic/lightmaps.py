@@ -37,8 +37,14 @@ def fill_lightmap(tile: Tile, index: int, mirrored: int) -> None:
 
 
 @inline
+def set_grid(axis: Any, cells: float, edge: float) -> None:
+    axis.cells, axis.edge = cells, edge
+    axis.inner_rate, axis.outer_rate = cells / (2 * edge) if cells else 1, 1 / maximum(1 - edge, 1e-9)
+
+
+@inline
 def grid_line(axis: Any, number: Floats) -> Floats:
-    return minimum(maximum((number - 1) * (2 * axis.edge / axis.cells if axis.cells else 1.0) - axis.edge, -1), 1)
+    return minimum(maximum((number - 1) * (1 / axis.inner_rate) - axis.edge, -1), 1)
 
 
 @inline
@@ -53,7 +59,7 @@ def cell_at(look: Look, surface: Any, mirrored: int, x: Floats, y: Floats) -> tu
 def _along(axis: Any, x: Floats) -> tuple[Floats, Floats]:
     x = minimum(maximum(x, -1), 1)
     inner = minimum(maximum(x, -axis.edge), axis.edge)
-    place = (inner + axis.edge) * (axis.cells / (2 * axis.edge + 1e-9)) + (x - inner) * (1 / (1 - axis.edge + 1e-9)) + 1
+    place = (inner + axis.edge) * axis.inner_rate + ((x - inner) * axis.outer_rate + 1)
     cell = minimum(maximum(floor(place), 0), axis.cells + 1)
     return cell, place - cell
 

@@ -3,7 +3,7 @@
 With one sample to a pixel, that sample stands for all four.
 """
 
-from marey.backends.raster.classic.fragments import colors_of
+from marey.backends.raster.classic.backdrops import write_nearness
 from marey.backends.raster.classic.layout import (
     BATCH,
     MIRROR_VIEW,
@@ -20,11 +20,13 @@ from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS,
 from marey.backends.raster.output.resolve import deliver_pixels
 from marey.backends.raster.output.sensors import deliver
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, all_lanes, any_lane, highest_lane, lane, maximum, minimum, to_float, where
+from marey.jit.lanes import WIDTH, Ints, all_lanes, any_lane, highest_lane, lane, maximum, minimum, to_float, where
 from marey.jit.memory import load, load_many, read, store, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, plus_scaled, scaled
 from marey.shading.srgb import packed
+
+_ALL_SAMPLES = 15 + 4 * 16
 
 
 @Stage
@@ -43,29 +45,47 @@ def prepare(tile: Tile, job: int) -> None:
 
 @Stage
 def paint(tile: Tile) -> None:
-    """Shade what is opaque: into `Tile.light`, or into the undercoat if something is to be blended over it."""
+    """Finish a tile whose backdrops and see-through packets wait in `deferred`, and leave its colours in `Tile.light`."""
     look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
     if canvas.mirrored and not (tile.winner_count or tile.deferred_count):
         return
-    canvas.mode, canvas.reflected = UNDERCOAT if tile.deferred_count else OPAQUE, 0
+    call(look.cover_backdrops, tile)
+    blended, (width, height) = tile.deferred_count, extent(tile)
+    for slot in range(0 if canvas.mirrored else tile.winner_count):
+        blended |= look.surfaces[read(tile.winners, 2 * slot)].twin >= 0
+    canvas.mode, canvas.reflected = UNDERCOAT if blended else OPAQUE, 0
     canvas.terms = 1 if canvas.mirrored else 1 + look.shadow_count
-    width, height = extent(tile)
-    for top in range(0, height, BLOCK):
-        for block in range(top // BLOCK * COLUMNS, top // BLOCK * COLUMNS + (width + BLOCK - 1) // BLOCK):
+    depths = tile.pass_.samples if blended else look.depth.size > 0 and not canvas.mirrored
+    for first in range(0, (height + BLOCK - 1) // BLOCK * COLUMNS, COLUMNS):
+        for block in range(first, first + (width + BLOCK - 1) // BLOCK):
             store(tile.light, block * TEXELS, (0, 0, 0))
-            if tile.deferred_count:
+            if blended:
                 for sample in range(4):
                     store(canvas.undercoat, (4 * block + sample) * TEXELS, (0, 0, 0, 1))
-            collect(tile, block)
+            if canvas.count > BATCH - 4:
+                call(look.shade_batch, tile)
+            if read(canvas.sole_owners, block) == NOBODY:
+                collect(tile, block)
+                continue
+            _add_fragment(canvas, block, read(canvas.sole_owners, block), _ALL_SAMPLES)
+            if depths:
+                write_nearness(tile, block, depths)
     call(look.shade_batch, tile)
+    if blended:
+        call(look.draw_blended, tile)
+
+
+@inline
+def _add_fragment(canvas: Canvas, block: int, owners: Ints, samples: Ints) -> None:
+    store(canvas.fragments, 2 * WIDTH * canvas.count, (owners, samples))
+    write(canvas.blocks, canvas.count, block)
+    canvas.count += 1
 
 
 @inline
 def collect(tile: Tile, block: int) -> None:
-    """Add a block's fragments to the batch: in each round, every pixel's latest owner that is left."""
+    """Add up to four fragments to the batch: in each round, every pixel's latest owner that is left."""
     canvas, at, step = canvas_at(tile.own), block * WIDTH, PIXELS if tile.pass_.samples > 1 else 0
-    if canvas.count > BATCH - 4:
-        call(look_at(tile.view_.lighting).shade_batch, tile)
     a, b = load(tile.owners, at), load(tile.owners, at + step)
     c, d = load(tile.owners, at + 2 * step), load(tile.owners, at + 3 * step)
     owner = maximum(maximum(a, b), maximum(c, d))
@@ -73,9 +93,7 @@ def collect(tile: Tile, block: int) -> None:
         samples = (
             where(a == owner, 17, 0) + where(b == owner, 18, 0) + where(c == owner, 20, 0) + where(d == owner, 24, 0)
         )
-        store(canvas.fragments, 2 * WIDTH * canvas.count, (owner, where(owner == NOBODY, 0, samples)))
-        write(canvas.blocks, canvas.count, block)
-        canvas.count += 1
+        _add_fragment(canvas, block, owner, where(owner == NOBODY, 0, samples))
         a, b = where(a == owner, NOBODY, a), where(b == owner, NOBODY, b)
         c, d = where(c == owner, NOBODY, c), where(d == owner, NOBODY, d)
         owner = maximum(maximum(a, b), maximum(c, d))
@@ -87,14 +105,20 @@ def shade_batch(tile: Tile) -> None:
     look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
     _find_needed(canvas)
     call(look.light_vertices, tile)
+    call(look.place_fragments, tile)
     call(look.apply_textures, tile)
-    call(look.interpolate, tile)
-    for light in range(canvas.terms - 1):
-        call(look.cast_shadows, tile, light)
+    call(look.shade_term, tile, 0)
+    if canvas.hidden:
+        for fragment in range(canvas.count):
+            store(canvas.colors, fragment * TEXELS, (0, 0, 0))
+    elif look.reflectance and not canvas.mirrored:
+        call(look.add_reflection, tile)
+    for term in range(1, canvas.terms):
+        call(look.cast_shadows, tile, term - 1, call(look.shade_term, tile, term))
     if canvas.mode == OPAQUE:
         for fragment in range(canvas.count):
             at, samples = read(canvas.blocks, fragment) * TEXELS, load(canvas.fragments, (2 * fragment + 1) * WIDTH)
-            color = at_most_white(load_many(canvas.colors, colors_of(canvas, fragment) + 2 * WIDTH, 3))
+            color = at_most_white(load_many(canvas.colors, fragment * TEXELS, 3))
             store(tile.light, at, plus_scaled(load_many(tile.light, at, 3), color, to_float(samples >> 4) * 0.25))
     else:
         call(look.blend, tile)
@@ -117,15 +141,18 @@ def _find_needed(canvas: Canvas) -> None:
         slots, places = owner >> 4, owner
         slot = lane(slots, 0)
         while slot >= 0:
-            if not read(canvas.places, slot):
+            if not read(canvas.needed_places, slot):
                 write(canvas.needed, canvas.needed_count, slot)
                 canvas.needed_count += 1
-                write(canvas.places, slot, canvas.needed_count)
-            places, slots = where(slots == slot, read(canvas.places, slot) - 1, places), where(slots == slot, -1, slots)
+                write(canvas.needed_places, slot, canvas.needed_count)
+            places, slots = (
+                where(slots == slot, read(canvas.needed_places, slot) - 1, places),
+                where(slots == slot, -1, slots),
+            )
             slot = highest_lane(slots) if any_lane(slots >= 0) else -1
         store(canvas.fragments, at, ((places << 4) + (owner & 15)) * stride)
     for place in range(canvas.needed_count):
-        write(canvas.places, read(canvas.needed, place), 0)
+        write(canvas.needed_places, read(canvas.needed, place), 0)
 
 
 @Stage

@@ -4,10 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marey.backends.raster.classic import blending, fragments, lightmaps, painting, shadows, vertices
+from marey.backends.raster.classic import (
+    backdrops,
+    blending,
+    fragments,
+    lightmaps,
+    painting,
+    shadows,
+    texturing,
+    vertices,
+)
 from marey.backends.raster.classic.layout import (
     BATCH,
+    BY_BLOCKS,
     LIGHTMAP,
+    LOOKUPS,
     MAIN_VIEW,
     MIRROR_PASS,
     MIRROR_VIEW,
@@ -46,7 +57,7 @@ from marey.maths.arrays import Size
 
 _OFFSETS = {samples: (SAMPLE_PATTERNS[samples] * (1, -1)).astype(np.float32) for samples in (1, 4)}
 """OpenGL's y runs up."""
-_MOST_BANDS = 1 << 16
+_MOST_BANDS, _MOST_LEVELS = 1 << 16, 32
 _RUNS_PER_THREAD = 24
 
 
@@ -57,7 +68,7 @@ class Tally(NamedTuple):
     grids: int
     shadows: int
     blended: int
-    """Whether any draw is `TRANSPARENT`."""
+    """Whether any draw is `TRANSPARENT` or has a twin."""
     strokes: int
     wires: int
 
@@ -68,20 +79,27 @@ class ClassicRasteriser:
     def __init__(self, threads: int) -> None:
         self.scene, self.look = SceneData(), Look()
         look, count = self.look, SHADOW_VIEWS + MOST_LIGHTS
-        look.reserve(eye=3, lens=4, lights=2 * MOST_LIGHTS, light_from_camera=12 * MOST_LIGHTS)
+        look.reserve(eye=3, lens=4, lights=2 * MOST_LIGHTS, light_from_pixels=16 * MOST_LIGHTS)
         look.views = [ViewData(lighting=look.address, screen_from_world=np.zeros(12), serial=0) for _ in range(count)]
         look.views[MIRROR_VIEW].reserve(clip=3)
-        stages = {"cover_triangles": cover_triangles, "set_up_precisely": set_up_precisely, "layered": TRANSPARENT}
+        stages = {
+            "cover_triangles": cover_triangles,
+            "set_up_precisely": set_up_precisely,
+            "draw_layers": painting.paint,
+        }
         shadow = PassData(shown=SHADOW_PASS, samples=1, offsets=_OFFSETS[1])
         look.passes = [
-            PassData(shown=COLOR_PASS, resolve=painting.resolve, **stages),
-            PassData(shown=MIRROR_PASS, run_length=1, shade_layer=painting.paint, **stages),
+            PassData(shown=COLOR_PASS, resolve=painting.resolve, layered=TRANSPARENT | BY_BLOCKS, **stages),
+            PassData(
+                shown=MIRROR_PASS, run_length=1, shade_layer=painting.paint, layered=TRANSPARENT | BY_BLOCKS, **stages
+            ),
             *[shadow] * MOST_LIGHTS,
         ]
         look.cull, look.draw_tiles, look.cover_filled = cull, draw_tiles, cover_triangles
-        look.paint, look.shade_batch = painting.paint, painting.shade_batch
+        look.cover_backdrops, look.shade_batch = backdrops.cover_backdrops, painting.shade_batch
         look.light_vertices, look.fill_lightmap = vertices.light_vertices, lightmaps.fill_lightmap
-        look.apply_textures, look.interpolate = fragments.apply_textures, fragments.interpolate
+        look.place_fragments, look.apply_textures = fragments.place_fragments, texturing.apply_textures
+        look.shade_term, look.add_reflection = fragments.shade_term, fragments.add_reflection
 
         mirrors = [self._tile(MIRROR_VIEW, Canvas(mirrored=1)) for _ in range(threads)]
         tiles = [self._tile(MAIN_VIEW, Canvas(mirror=mirror)) for mirror in mirrors]
@@ -92,10 +110,13 @@ class ClassicRasteriser:
         self.reserve(64)
 
     def _tile(self, view: int, canvas: Canvas) -> Tile:
-        terms = 1 + MOST_LIGHTS
-        canvas.reserve(blocks=BATCH, fragments=2 * WIDTH * BATCH, needed=WIDTH * BATCH, texels=TEXELS * BATCH)
-        canvas.reserve(cells=3 * WIDTH * BATCH, colors=(2 + 3 * terms) * WIDTH * BATCH, undercoat=4 * BLOCKS * TEXELS)
-        canvas.reserve(points=3 * WIDTH * BATCH, point_boxes=4 * (BATCH + WIDTH))
+        lanes, lookups = WIDTH * BATCH, LOOKUPS + WIDTH
+        canvas.reserve(sole_owners=BLOCKS, block_planes=3 * BLOCKS, block_bounds=2 * BLOCKS)
+        canvas.reserve(blocks=BATCH, traits=BATCH, fragments=2 * lanes, places=4 * lanes, cells=lanes, needed=lanes)
+        canvas.reserve(texels=4 * lanes, colors=4 * lanes, lit=BATCH, corners=3 * lanes, added=4 * lanes)
+        canvas.reserve(lookups=4 * WIDTH * lookups, lookup_notes=2 * lookups)
+        canvas.reserve(fetches=8 * WIDTH * _MOST_LEVELS * lookups, fetch_notes=2 * _MOST_LEVELS * lookups)
+        canvas.reserve(points=3 * lanes, point_boxes=4 * (BATCH + 2 * WIDTH), undercoat=4 * BLOCKS * TEXELS)
         tile = Tile(scene=self.scene, view_=self.look.views[view], pass_=self.look.passes[view], own=canvas, band=-1)
         tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
         tile.reserve(pending=BLOCKS, nearness=4 * PIXELS, owners=4 * PIXELS)
@@ -156,8 +177,8 @@ class ClassicRasteriser:
         for tile in self._tiles:
             tile.reserve(band_spans=2 * room, band_packets=2 * room, slots=room, winners=2 * room, deferred=room)
             tile.reserve(attributes=min(room, WIDTH * BATCH) * WIDTH * (TERMS + 4 + 4 * tally.shadows))
-            if len(vars(tile.own).get("places", ())) < room:
-                tile.own.places = np.zeros(room, np.int32)
+            if len(vars(tile.own).get("needed_places", ())) < room:
+                tile.own.needed_places = np.zeros(room, np.int32)
 
     def _choose_stages(self, tally: Tally, samples: int, has_color: bool, has_ids: bool) -> None:
         """Those that a scene does not need are not compiled."""
@@ -170,6 +191,6 @@ class ClassicRasteriser:
             if tally.strokes:
                 pass_.cover_strokes = cover_wires
             if tally.blended:
-                pass_.draw_layers, look.blend = blending.draw_blended, blending.blend
+                look.draw_blended, look.blend = blending.draw_blended, blending.blend
         look.passes[MAIN_VIEW].shade_layer = painting.paint if has_color else 0
         look.passes[MAIN_VIEW].write_depth_and_ids = write_depth_and_ids if has_ids else 0

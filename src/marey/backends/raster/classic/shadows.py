@@ -11,10 +11,11 @@ Each fragment has a box around its points, and each group of sixteen fragments a
 import math
 from typing import Any
 
-from marey.backends.raster.classic.fragments import centres_of, colors_of
-from marey.backends.raster.classic.layout import BATCH, SHADOW_VIEWS, Canvas, canvas_at, look_at
-from marey.backends.raster.geometry.projection import back_turn, nearness_of, nearness_plane, project, w_of
-from marey.backends.raster.layout import SLICE, Tile, ViewData
+import numpy as np
+
+from marey.backends.raster.classic.layout import BATCH, BY_BLOCKS, SHADOW_VIEWS, Canvas, canvas_at, centres_of, look_at
+from marey.backends.raster.geometry.projection import back_turn, nearness_plane, project, w_of
+from marey.backends.raster.layout import BOUNDS, PLACEMENT, SLICE, TEXELS, Tile, ViewData
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -36,7 +37,7 @@ from marey.jit.lanes import (
 )
 from marey.jit.memory import load, load_many, read, read_lane, repeat_row, store, write
 from marey.jit.stages import Stage
-from marey.jit.vectors import Vector, cross, dot, planes_at, plus_scaled, scaled
+from marey.jit.vectors import Vector, cross, dot, planes_at, plus, plus_scaled, scaled
 
 _SLOPE_OFFSET, _CONSTANT_OFFSET = 1.5, 4 / 2**24
 """Triangles are pushed from the light by so many texels of their slope, and by this share of the range of nearness."""
@@ -45,59 +46,76 @@ _ROUNDING = 4e-6
 _OVERLAP = 1 / 512
 """Triangles grow by this much of a texel, so that rounding opens no crack between them."""
 _FAR = 1e30
-_BOX, _GROUPS = 4 * WIDTH, 4 * BATCH
+_BOX, _GROUPS = 4 * WIDTH, 4 * (BATCH + WIDTH)
 """In `Canvas.point_boxes`: the length of the left, top, right and bottom of sixteen, and the place of the groups'."""
 
 
 @Stage
-def cast_shadows(tile: Tile, light: int) -> None:
-    """Add a light's term to the first, in the fragments that it reaches."""
+def cast_shadows(tile: Tile, light: int, count: int) -> None:
+    """Add a light's term to the first, in those of its `count` lit fragments that it reaches."""
     look, canvas, view, pass_ = look_at(tile.view_.lighting), canvas_at(tile.own), tile.view_, tile.pass_
-    term = (5 + 3 * light) * WIDTH
-    box = _place_points(tile, light, term)
+    box = _place_points(tile, light, count)
     if box[0] <= box[2]:
         tile.view_, tile.pass_ = look.views[SHADOW_VIEWS + light], look.passes[SHADOW_VIEWS + light]
-        _test_packets(tile, box)
+        _test_packets(tile, box, count)
         tile.view_, tile.pass_ = view, pass_
-    for fragment in range(canvas.count):
-        at, nearness = colors_of(canvas, fragment), load(canvas.points, (3 * fragment + 2) * WIDTH)
-        first, added = load_many(canvas.colors, at + 2 * WIDTH, 3), load_many(canvas.colors, at + term, 3)
-        store(canvas.colors, at + 2 * WIDTH, plus_scaled(first, added, where(nearness == nearness, 1.0, 0.0)))
+    for index in range(count):
+        at, nearness = read(canvas.lit, index) * TEXELS, load(canvas.points, (3 * index + 2) * WIDTH)
+        first, added = load_many(canvas.colors, at, 3), load_many(canvas.added, index * TEXELS, 3)
+        store(canvas.colors, at, plus_scaled(first, added, where(nearness == nearness, 1.0, 0.0)))
 
 
 @inline
-def _place_points(tile: Tile, light: int, term: int) -> Vector:
-    """Fill in the points and their boxes, and give the box around all."""
+def _place_points(tile: Tile, light: int, count: int) -> Vector:
+    """Fill in the points, and give the box around them."""
     look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
-    view, boxes = look.views[SHADOW_VIEWS + light], canvas.point_boxes
-    size, matrix = view.grid.width, repeat_row(look.light_from_camera, 12 * light, 12)
-    centre_x, centre_y, per_x, per_y = repeat_row(look.lens, 0, 4)
-    for at in range(0, _GROUPS + _BOX, _BOX):
-        store(boxes, at, (_FAR, _FAR, -_FAR, -_FAR))
-    for fragment in range(canvas.count):
-        at, (x, y) = colors_of(canvas, fragment), centres_of(read(canvas.blocks, fragment))
-        depth, added = load(canvas.colors, at + WIDTH), load_many(canvas.colors, at + term, 3)
-        w = to_float(1) if tile.view_.orthographic else depth
-        point = (x + tile.origin_x - centre_x) * per_x * w, (y + tile.origin_y - centre_y) * per_y * w, depth
-        x, y = dot(matrix[0:3], point) + matrix[3], dot(matrix[4:7], point) + matrix[7]
-        nearness = nearness_of(view, dot(matrix[8:11], point) + matrix[11])
-        per_w = to_float(1) if view.orthographic else nearness
+    view, from_ortho = look.views[SHADOW_VIEWS + light], tile.view_.orthographic
+    to_ortho, size, farthest = view.orthographic, to_float(view.grid.width), to_float(view.farthest)
+    m = repeat_row(look.light_from_pixels, 16 * light, 15)
+    rays, shift = (*m[0:2], *_ray(tile, m, 0), *m[3:5], *_ray(tile, m, 1), *m[6:8], *_ray(tile, m, 2)), m[12:15]
+    stretch, box = 1 + 2 / size, (to_float(_FAR), to_float(_FAR), to_float(-_FAR), to_float(-_FAR))
+    for index in range(count):
+        fragment = read(canvas.lit, index)
+        (x, y), depth = centres_of(read(canvas.blocks, fragment)), load(canvas.places, 4 * WIDTH * fragment)
+        if from_ortho:
+            x, y, depth = plus_scaled(plus(planes_at(rays, x, y), shift), m[9:12], depth)
+        else:
+            x, y, depth = plus_scaled(shift, planes_at(rays, x, y), depth)
+        nearness = -depth if to_ortho else 1 / depth
+        per_w = stretch if to_ortho else nearness * stretch
 
         # The map has a border of one texel, which is read and not drawn.
-        x, y = floor((x * per_w + 0.5) * (1 + 2 / size)) - 1, floor((y * per_w + 0.5) * (1 + 2 / size)) - 1
-        waiting = (minimum(x, y) >= 0) & (maximum(x, y) < size) & (x + y >= 0) & (per_w > 0)
-        waiting &= (added[0] + added[1] + added[2] > 0) & (load(canvas.fragments, (2 * fragment + 1) * WIDTH) > 0)
-        nearness = maximum(nearness + absolute(nearness) * _ROUNDING, view.farthest)
-        store(canvas.points, 3 * WIDTH * fragment, (x, y, where(waiting, nearness, math.inf)))
-        if any_lane(waiting):
-            lows, highs = (
-                (where(waiting, x, _FAR), where(waiting, y, _FAR)),
-                (where(waiting, x, 0), where(waiting, y, 0)),
-            )
-            _put_box(boxes, (fragment >> 4) * _BOX + (fragment & 15), _around((*lows, *highs)))
-    for group in range((canvas.count + WIDTH - 1) >> 4):
+        x, y = floor(x * per_w + (0.5 * stretch - 1)), floor(y * per_w + (0.5 * stretch - 1))
+        waiting = (x >= 0) & (y >= 0) & (maximum(x, y) < size) & (per_w > 0)
+        waiting &= load(canvas.fragments, (2 * fragment + 1) * WIDTH) > 0
+        nearness = maximum(nearness + absolute(nearness) * _ROUNDING, farthest)
+        store(canvas.points, 3 * WIDTH * index, (x, y, where(waiting, nearness, math.inf)))
+        box = _widened(box, waiting, x, y)
+    return _around(box)
+
+
+@inline
+def _ray(tile: Tile, matrix: Vector, row: int) -> tuple[Floats]:
+    """The constant of a row, once pixels are measured from the tile's origin."""
+    return (matrix[3 * row] * tile.origin_x + matrix[3 * row + 2] + matrix[3 * row + 1] * tile.origin_y,)
+
+
+@inline
+def _widened(box: Vector, chosen: Mask, x: Floats, y: Floats) -> Vector:
+    left, top = where(chosen, minimum(x, box[0]), box[0]), where(chosen, minimum(y, box[1]), box[1])
+    return left, top, where(chosen, maximum(x, box[2]), box[2]), where(chosen, maximum(y, box[3]), box[3])
+
+
+@inline
+def _enclose_points(canvas: Canvas, count: int) -> None:
+    boxes, empty = canvas.point_boxes, (to_float(_FAR), to_float(_FAR), to_float(-_FAR), to_float(-_FAR))
+    store(boxes, count // WIDTH * _BOX, empty)
+    store(boxes, _GROUPS, empty)
+    for index in range(count):
+        x, y, nearness = load_many(canvas.points, 3 * WIDTH * index, 3)
+        _put_box(boxes, (index >> 4) * _BOX + (index & 15), _around(_widened(empty, nearness < math.inf, x, y)))
+    for group in range((count + WIDTH - 1) >> 4):
         _put_box(boxes, _GROUPS + group, _around(load_many(boxes, group * _BOX, 4)))
-    return _around(load_many(boxes, _GROUPS, 4))
 
 
 @inline
@@ -117,9 +135,9 @@ def _touch(boxes: Vector, box: Vector) -> Mask:
 
 
 @inline
-def _test_packets(tile: Tile, whole: Vector) -> None:
-    """Go through what culling has left in the light's view."""
-    view = tile.view_
+def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
+    """Go through what culling has left in the light's view. Most tiles meet only a floor, and need no boxes."""
+    view, canvas, enclosed = tile.view_, canvas_at(tile.own), False
     boxes = view.survivor_boxes
     for index in range(tile.scene.slice_draws.size):
         start, length = index * SLICE, read(view.survivor_counts, index)
@@ -133,13 +151,33 @@ def _test_packets(tile: Tile, whole: Vector) -> None:
                 left, top = maximum(read(boxes, at + lane), whole[0]), maximum(read(boxes, at + SLICE + lane), whole[1])
                 right = minimum(read(boxes, at + 2 * SLICE + lane), whole[2])
                 bottom = minimum(read(boxes, at + 3 * SLICE + lane), whole[3])
-                _test_packet(tile, 2 * (start + group + lane), (left, top, right, bottom))
+                box, survivor = (left, top, right, bottom), 2 * (start + group + lane)
+                if tile.scene.draws[read(view.survivors, survivor)].flags & BY_BLOCKS:
+                    _test_everywhere(tile, survivor, box, count)
+                    continue
+                if not enclosed:
+                    _enclose_points(canvas, count)
+                    enclosed = True
+                _test_packet(tile, survivor, box)
+
+
+@inline
+def _test_everywhere(tile: Tile, survivor: int, box: Vector, count: int) -> None:
+    points = canvas_at(tile.own).points
+    _set_up(tile, survivor, box[0], box[1])
+    near = _near(load_many(tile.spill, 0, 9), box, box[0], box[1])
+    while near:
+        triangle = read_lane(tile.spill, lowest_bit(near), 13)
+        near &= near - 1
+        for at in range(0, 3 * WIDTH * count, 3 * WIDTH):
+            x, y, nearness = load_many(points, at, 3)
+            store(points, at + 2 * WIDTH, where(_hides(triangle, x - box[0], y - box[1], nearness), math.nan, nearness))
 
 
 @inline
 def _test_packet(tile: Tile, survivor: int, box: Vector) -> None:
-    """The packet is set up only once some point is found in its box."""
-    canvas, is_set_up = canvas_at(tile.own), False
+    """The packet is set up only once some point is found in its box, and beyond it."""
+    canvas, is_set_up, nearest = canvas_at(tile.own), False, _nearest(tile, survivor)
     groups = lane_bits(_touch(load_many(canvas.point_boxes, _GROUPS, 4), box))
     while groups:
         group = lowest_bit(groups)
@@ -149,13 +187,25 @@ def _test_packet(tile: Tile, survivor: int, box: Vector) -> None:
             fragment = group * WIDTH + lowest_bit(fragments)
             fragments &= fragments - 1
             x, y, nearness = load_many(canvas.points, 3 * WIDTH * fragment, 3)
-            points = lane_bits(_touch((x, y, x, y), box) & (nearness < math.inf))
+            points = lane_bits(_touch((x, y, x, y), box) & (nearness < nearest))
             if points:
                 if not is_set_up:
                     is_set_up = True
                     if not _set_up(tile, survivor, box[0], box[1]):
                         return
                 _test_fragment(tile, canvas, fragment, points, box[0], box[1])
+
+
+@inline
+def _nearest(tile: Tile, survivor: int) -> float:
+    """A bound on a packet's nearness."""
+    view = tile.view_
+    number, packet = read(view.survivors, survivor), read(view.survivors, survivor + 1)
+    bounds, row = tile.scene.packs[tile.scene.draws[number].geometry].bounds, number * PLACEMENT + 8
+    box, depth = read_lane(bounds, (packet >> 4) * BOUNDS + (packet & 15), 6), read(view.placements, row + 3)
+    for axis in range(3):
+        depth += box[axis] * read(view.placements, row + axis) - box[3 + axis] * abs(read(view.placements, row + axis))
+    return -depth if view.orthographic else np.float32(1) / maximum(depth, np.float32(1e-30))
 
 
 @inline
@@ -195,10 +245,8 @@ def _edge(p: Vector, q: Vector, side: Floats) -> Vector:
 def _test_fragment(tile: Tile, canvas: Canvas, fragment: int, points: int, origin_x: float, origin_y: float) -> None:
     """Try the spilt triangles on some of a fragment's points, going through whichever there are fewer of."""
     at, triangles = 3 * WIDTH * fragment, load_many(tile.spill, 0, 13)
-    left, top, right, bottom = read_lane(canvas.point_boxes, (fragment >> 4) * _BOX + (fragment & 15), 4)
-    box = to_float(left - origin_x), to_float(top - origin_y), to_float(right - origin_x), to_float(bottom - origin_y)
-    near = lane_bits(
-        (_best(triangles[0:3], box) >= 0) & (_best(triangles[3:6], box) >= 0) & (_best(triangles[6:9], box) >= 0)
+    near = _near(
+        triangles[0:9], read_lane(canvas.point_boxes, (fragment >> 4) * _BOX + (fragment & 15), 4), origin_x, origin_y
     )
     if count_bits(near) <= count_bits(points):
         x, y, nearness = load_many(canvas.points, at, 3)
@@ -218,6 +266,13 @@ def _test_fragment(tile: Tile, canvas: Canvas, fragment: int, points: int, origi
             )
         kept = load(canvas.points, at + 2 * WIDTH)
         store(canvas.points, at + 2 * WIDTH, where(hidden >> iota() & 1 != 0, math.nan, kept))
+
+
+@inline
+def _near(edges: Vector, box: Vector, x: float, y: float) -> int:
+    """A bit for each triangle that may reach into a box. Its edges are measured from (x, y)."""
+    box = to_float(box[0] - x), to_float(box[1] - y), to_float(box[2] - x), to_float(box[3] - y)
+    return lane_bits((_best(edges[0:3], box) >= 0) & (_best(edges[3:6], box) >= 0) & (_best(edges[6:9], box) >= 0))
 
 
 @inline

@@ -55,7 +55,7 @@ def light_vertices(tile: Tile) -> None:
         store_rows(tile.attributes, at, stride, head)
         if has_coordinates:
             planes = _coordinate_planes(pack, packet, surface.flags, weights)
-            store_rows(tile.attributes, at + COORDINATES, stride, (*planes, nothing, nothing, nothing))
+            store_rows(tile.attributes, at + COORDINATES, stride, (*planes, *weights[0][0:2], to_int(number)))
         if surface.flags & GRID:
             continue
 

@@ -64,12 +64,16 @@ def aim_mirror(look: Look, camera: Frustum, point: Vector, normal: Vector) -> No
 def aim_light(look: Look, camera: Frustum, light: int, frustum: Frustum) -> None:
     view = look.views[SHADOW_VIEWS + light]
     _aim(view, frustum)
-    matrix = view.screen_from_world
-    for at in range(0, 12, 4):
-        row = read(matrix, at), read(matrix, at + 1), read(matrix, at + 2)
-        for axis in range(3):
-            write(look.light_from_camera, 12 * light + at + axis, dot(row, camera.axes[axis]))
-        write(look.light_from_camera, 12 * light + at + 3, dot(row, camera.eye) + read(matrix, at + 3))
+    matrix, lens, out = view.screen_from_world, look.lens, look.light_from_pixels[16 * light :]
+    for index in range(3):
+        row = read(matrix, 4 * index), read(matrix, 4 * index + 1), read(matrix, 4 * index + 2)
+        x, y = dot(row, camera.axes[0]) * read(lens, 2), dot(row, camera.axes[1]) * read(lens, 3)
+        ahead = dot(row, camera.axes[2])
+        write(out, 3 * index, x)
+        write(out, 3 * index + 1, y)
+        write(out, 3 * index + 2, (0 if camera.orthographic else ahead) - x * read(lens, 0) - y * read(lens, 1))
+        write(out, 9 + index, ahead)
+        write(out, 12 + index, dot(row, camera.eye) + read(matrix, 4 * index + 3))
 
 
 @inline
