@@ -150,7 +150,7 @@ def test_options_say_what_a_file_does_not(save, leg, text, options):
         ("base_height,hip\n1,0\n", {}, "'base_height' is not a part of the base"),
         ("t,hip\n0,0\n1,1\n2,0\n0,1\n", {}, "line 5: the time must increase"),
         ("t,hip\n5,0\n5,0.1\n5,0.2\n", {}, "the time must increase"),
-        ("1,0,,knee,hip,n/a,0.2,-2,1\n", {}, "line 1: it is not a stamp"),
+        ("1,0,,knee,hip,#REF!,0.2,-2,1,0,0\n", {}, "line 1: it is not a stamp"),
         ("1,0,,knee,hip,,-2,1,\n", {}, "line 1: it is not a stamp"),
         ("a,b\n0,0\n", {}, "it has a, b.*--joints"),
         ("a,b\n0,0\n", {"joints": ["hip"]}, "names 1 columns, but it has 2"),

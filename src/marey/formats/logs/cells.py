@@ -16,6 +16,8 @@ from marey.formats.numerals import blocks, number
 from marey.maths.arrays import Floats
 
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++(\.\d*+|,\d++)?|[.,]\d++)([eE][-+]?\d+)?")
+GAPS = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+"""What a cell without a value holds, in any letter case."""
 # In order of preference: a comma may be a decimal mark, and a space may be padding.
 _DELIMITERS = ("\t", ";", "|", " ", ",")
 # Without a fraction, two parts may be hours and minutes.

@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 
 from marey import limits
-from marey.formats.logs.cells import NUMBER, split
+from marey.formats.logs.cells import GAPS, NUMBER, split
 from marey.formats.logs.columns import Columns
 from marey.formats.logs.joint_states import Clock, Stream, joint_columns, of_topics
 from marey.formats.logs.labels import fold
@@ -85,9 +85,8 @@ class EchoLog(Log):
             end = header.index("field_position0")
         positions = [cells[index] for index in range(end, 2 * end - start)]
         # Velocities and efforts may follow. An empty cell is a whole list that is empty.
-        is_whole = (
-            all(positions) and all(map(_is_value, positions)) and not sum(map(bool, cells[end:])) % max(end - start, 1)
-        )
+        is_even = len(cells) == len(header) or not sum(map(bool, cells[end:])) % max(end - start, 1)
+        is_whole = is_even and all(positions) and all(map(_is_value, positions))
         if not is_whole or max(abs(receipt), abs(stamp)) >= 2**62:
             raise ValueError
         return tuple(cells[start:end]), (receipt, stamp, list(map(number, positions)))
@@ -99,4 +98,4 @@ def _nanoseconds(cell: str) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return cell.casefold() in ("", "nan") or not math.isnan(number(cell))
+    return cell.casefold() in GAPS or not math.isnan(number(cell))

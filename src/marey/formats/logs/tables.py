@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from marey import limits
-from marey.formats.logs.cells import NUMBER, clock_times, is_comment, is_data, likeliest_delimiter, numbers, split
+from marey.formats.logs.cells import GAPS, NUMBER, clock_times, is_comment, is_data, likeliest_delimiter, numbers, split
 from marey.formats.logs.labels import is_unit
 from marey.formats.numerals import USABLE, number, usable
 from marey.maths.arrays import Floats
@@ -20,7 +20,6 @@ _CONTENT = re.compile(r'[^\s,;|"\x1a]')
 _LONGEST_LINE = 1_000_000
 _TITLE_ROWS = 100
 _TELLING_LABELS = 200
-_GAPS = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 
 
 class Table:
@@ -91,7 +90,7 @@ class Table:
         """Refuse labelled columns that start with no number, before the time to parse a long table is spent."""
         first = dict(enumerate(split(self._lines[0], self._delimiter)))
         for index in indices if self.labels else ():
-            if not usable(number(cell := first.get(self._named[index], ""))) and cell.casefold() not in _GAPS:
+            if not usable(number(cell := first.get(self._named[index], ""))) and cell.casefold() not in GAPS:
                 self._refuse(0, index, self._named[index], USABLE)
 
     def place(self, row: int) -> str:
@@ -135,7 +134,7 @@ class Table:
         gaps = np.zeros(self._values.shape, bool)
         for row in np.flatnonzero(np.isnan(self._values).any(axis=1)).tolist():
             cells = split(self._lines[row], self._delimiter)[: self._width]
-            gaps[row, : len(cells)] = [cell.casefold() in _GAPS for cell in cells]
+            gaps[row, : len(cells)] = [cell.casefold() in GAPS for cell in cells]
         return gaps
 
     @cached_property
