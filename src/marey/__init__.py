@@ -38,6 +38,7 @@ _NAMES = {
     "formats.motion_files": "list_episodes load_motion",
     "rendering.renderer": "Renderer",
     "rendering.shot": "render",
+    "rendering.exporting": "export",
     "rendering.frame": "Frame",
     "rendering.framebuffer": "Framebuffer",
     "rendering.lineup": "side_by_side",

@@ -15,6 +15,7 @@ from marey import __version__
 from marey.cli.batch import batch
 from marey.cli.console import cause, say
 from marey.cli.demo import demo
+from marey.cli.export import export
 from marey.cli.info import info
 from marey.cli.render import render
 from marey.cli.view import view
@@ -42,7 +43,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, render, batch, view, info, warmup],
+    commands=[demo, render, batch, view, export, info, warmup],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="marey %(version)s")

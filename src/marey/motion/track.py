@@ -81,7 +81,7 @@ class Track(Guarded):
             if not arriving.shape == leaving.shape == self.keys.shape:
                 raise ValueError(f"the tangents of {self} must have the shape of its values")
         elif self.is_rotation:
-            vars(self)["keys"] = _same_hemisphere(self.keys)
+            vars(self)["keys"] = same_hemisphere(self.keys)
 
     @property
     def is_rotation(self) -> bool:
@@ -145,7 +145,7 @@ def track_for_each(
     """A track for each target, from `values` (targets, times, ...). Checking them all at once is far quicker."""
     if not targets:
         return []
-    keys = _same_hemisphere(values.as_xyzw()) if isinstance(values, Quaternion) else np.array(values, order="C")
+    keys = same_hemisphere(values.as_xyzw()) if isinstance(values, Quaternion) else np.array(values, order="C")
     require_finite(keys, f"the {channel} keys")
     first = Track(targets[0], channel, times, values[0])
     keys = frozen(keys).reshape(-1, *first.keys.shape)
@@ -179,7 +179,7 @@ def _xyzw(values: Any) -> Floats:
     return (Quaternion.stack(values) if listed else as_rotation(values)).as_xyzw()
 
 
-def _same_hemisphere(xyzw: Floats) -> Floats:
+def same_hemisphere(xyzw: Floats) -> Floats:
     """Choose between each q and -q, which are one rotation, so that neighbours are joined by the short way."""
     flips = np.einsum("...j,...j->...", xyzw[..., 1:, :], xyzw[..., :-1, :]) < 0
     if not flips.any():
