@@ -38,13 +38,13 @@ INTERNAL = {
     "Node": "revision",
     "Intrinsics": "from_opencv centred resized",
     "Geometry": "shape",
-    "Material": "finish",
+    "Material": "frozen",
     "Mesh": "shape deforms",
     "Skin": "on matrices",
-    "Lines": "marks",
-    "Points": "marks",
-    "Label": "lettering",
-    "Caption": "lettering",
+    "Lines": "frozen",
+    "Points": "frozen",
+    "Label": "frozen",
+    "Caption": "frozen",
     "Track": "slopes in_radians",
     "VideoJob": "plan parts files draw ready",
     "DatasetJob": "plan parts files draw ready",
@@ -75,6 +75,8 @@ def section(kind):
     base = next((base for base in kind.__mro__[1:] if base in LISTED), object)
     if issubclass(kind, Exception):
         opening = f"A `{kind.__base__.__name__}`."
+    elif issubclass(kind, dict):
+        opening = "A dictionary of options."
     elif kind in PUBLIC and kind is not marey.Frame:
         opening = f"`{kind.__name__}{signature(kind)}`" + (f", a kind of {link(base)}" if base is not object else "")
     else:
