@@ -1,8 +1,13 @@
-"""The error for a name that is not there, with the nearest one that is."""
+"""Names: the side of a body that one is on, and the error for one that is not there, with the nearest that is."""
 
+import re
 from collections.abc import Iterable
 
 _LISTED = 12
+_SIDES = {
+    "left": re.compile(r"(?i:left)|(?<![A-Za-z])(?:l(?![a-z])|L(?![A-Za-z])|L[A-Z][a-z])|[a-z]L$"),
+    "right": re.compile(r"(?i:right)|(?<![A-Za-z])(?:r(?![a-z])|R(?![A-Za-z])|R[A-Z][a-z])|[a-z]R$"),
+}
 
 
 class UnknownName(KeyError, ValueError):
@@ -28,3 +33,8 @@ def listed(names: Iterable[object], most: int = _LISTED) -> str:
     """The first few of some names, for a message."""
     shown = list(map(str, names))
     return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)
+
+
+def side_of(name: str | None) -> str | None:
+    """Either "left" or "right", for names such as LeftArm, arm.L and r_knee, or else None."""
+    return next((side for side, pattern in _SIDES.items() if pattern.search(name or "")), None)

@@ -1,6 +1,5 @@
 """Bones for a tree of bare joints, so that motion capture can be seen. Every size follows from the skeleton's own."""
 
-import re
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cache
@@ -11,6 +10,7 @@ import numpy as np
 from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
 from marey.motion.binding import local_matrices
+from marey.motion.names import side_of
 from marey.motion.track import Track
 from marey.scene.geometry.geometry import Geometry
 from marey.scene.geometry.primitives import cylinder, sphere
@@ -20,10 +20,6 @@ from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 
 _COLORS = {"left": "#3d8fd1", "right": "#ee8442", "middle": "#e4dccb", "joint": "#414a58"}
-_SIDES = {
-    "left": re.compile(r"(?i:left)|(?<![A-Za-z])(?:l(?![a-z])|L(?![A-Za-z])|L[A-Z][a-z])|[a-z]L$"),
-    "right": re.compile(r"(?i:right)|(?<![A-Za-z])(?:r(?![a-z])|R(?![A-Za-z])|R[A-Z][a-z])|[a-z]R$"),
-}
 
 # Shares of the skeleton's size, which is the longest way through it along bones.
 _GIRTH = 0.0135
@@ -142,8 +138,7 @@ def _sides(joints: Sequence[Node]) -> dict[Node | None, str]:
     """The side of the body that each joint's name, or else its parent's, says that it is on."""
     sides: dict[Node | None, str] = {}
     for joint in joints:
-        named = (side for side, pattern in _SIDES.items() if pattern.search(joint.name or ""))
-        sides[joint] = next(named, sides.get(joint.parent, "middle"))
+        sides[joint] = side_of(joint.name) or sides.get(joint.parent, "middle")
     return sides
 
 
