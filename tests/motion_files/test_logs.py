@@ -329,7 +329,9 @@ def test_a_model_may_state_its_own_layout_and_its_world_stays_put(save, arrays, 
     assert model.joint_values[-1] == 0.4
 
 
-def test_a_table_that_is_upright_only_with_w_last_is_not_taken_for_qpos(save):
-    rows = "".join(f"0,0,1,0,0,{math.sin(turn)},{math.cos(turn)},0\n" for turn in np.linspace(0, 1, 30))
+def test_a_table_that_is_upright_with_w_last_is_not_taken_for_qpos(save):
+    rows = "".join(f"0,0,1,0,0,{math.sin(turn)},{math.cos(turn)},0\n" for turn in np.linspace(0, 0.1, 30))
     with pytest.raises(marey.LoadError, match="--quaternion-order"):
-        marey.load_motion(save("a.csv", rows), marey.load(save("a.xml", MJCF)))
+        marey.load_motion(save("a.csv", rows), model := marey.load(save("a.xml", MJCF)))
+    model.pose(marey.load_motion(save("b.csv", "0,0,1,1,0,0,0,0\n" * 30), model), 0)
+    assert_allclose(model.find("arm").world_position, (1, 0, 1))

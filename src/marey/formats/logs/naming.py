@@ -193,11 +193,10 @@ class Naming:
         order = self._columns.quaternion_order or self._options.quaternion_order
         starts = [at for at, label in enumerate(labels) if label and label.endswith(".qw")]
         if starts and order is None and self._columns.table and len(self._columns.table) >= 2 * _TELLING_ROWS:
-            _, second, third, _ = parts = [self._columns.values[each].read() for each in indices[starts[0] :][:4]]
-            # A body is tilted by less than 60 degrees while the squares of x and y add up to less than a quarter.
-            if np.mean(parts[0] ** 2 + second**2 < 0.25) > max(0.9, np.mean(second**2 + third**2 < 0.25) + 0.1):
+            x, y = (self._columns.values[index].read() for index in indices[starts[0] :][:2])
+            if np.mean(x**2 + y**2 < 0.25) > 0.9:  # a tilt of less than 60 degrees
                 raise ValueError(
-                    "its quaternion stays upright only as x, y, z, w, though this model's are w, x, y, z; "
+                    "its quaternion stays upright as x, y, z, w, though this model's are w, x, y, z; "
                     "give quaternion_order= (--quaternion-order)"
                 )
         for at in starts if order == "xyzw" else ():
