@@ -57,3 +57,17 @@ def test_text_too_large_for_the_picture_is_cut_off():
 def test_a_letter_that_no_font_has_gives_a_warning():
     with pytest.warns(UserWarning, match="no font here has '\U00012000'"):
         marey.render(marey.Scene(marey.Caption("é \U00012000")), size=(64, 48))
+
+
+@pytest.mark.parametrize("text", ["runs/" * 14, "W" * 40, "a " + "0123456789" * 6])
+def test_a_word_that_is_too_long_is_broken_and_loses_no_letter(text):
+    caption = marey.Caption(text, color="white", background=None, size=10)
+    wrapped, whole = written(caption).sum(), written(caption, size=(900, 100)).sum()
+    assert wrapped == pytest.approx(whole, rel=0.01)
+
+
+def test_long_labels_in_a_row_keep_apart():
+    rgb, label = np.zeros((200, 400, 3), np.uint8), marey.Label("a policy trained with many words " * 2, size=10)
+    write_over(rgb, None, [label.frozen] * 2, [(130, 150), (270, 152)])
+    assert rgb[:, :199].any()
+    assert not rgb[:, 199:202].any()

@@ -4,6 +4,7 @@ import math
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -447,3 +448,36 @@ def test_any_events_leave_it_sound(subject):
         viewer.advance(random.uniform(0, 0.1))
         assert (picture := viewer.draw()) is None or picture.shape[1::-1] == viewer.size
         assert np.isfinite(viewer.camera.matrix).all()
+
+
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_a_selected_hand_follows_the_pointer_and_the_view_stays(ratio):
+    robot = marey.load(Path(__file__).parents[2] / "examples/arm.urdf")
+    robot.joint_values = (0.3, 0.5, 1.0, 0.6)
+    viewer, hand = marey.Viewer(robot, size=SIZE), robot.find("hand")
+    viewer.handle(Resize((SIZE[0] * ratio, SIZE[1] * ratio), ratio))
+    viewer.panels.joints_open = False
+    start = seen(viewer, hand.to_world((0, 0, 0.09)), ratio)
+    click(viewer, start)
+    assert viewer.selection is hand
+    held, pose = hand.to_local(viewer.frame.pick(*np.floor(start * ratio)).point), viewer.camera.matrix.copy()
+    drag(viewer, start, end := start + np.array([-40, 30]) / ratio)
+    assert seen(viewer, hand.to_world(held), ratio) == pytest.approx(end, abs=0.01)
+    assert np.array_equal(viewer.camera.matrix, pose)
+
+    values = robot.joint_values.copy()
+    drag(viewer, (5, 150 / ratio), (45, 150 / ratio))
+    assert np.array_equal(robot.joint_values, values)
+    assert not np.array_equal(viewer.camera.matrix, pose)
+
+
+def test_a_drag_keeps_to_the_limits_and_turns_the_view_if_no_joint_can_follow(arm):
+    viewer = marey.Viewer(arm, size=SIZE, view="right")
+    viewer.panels.joints_open = False
+    click(viewer, tip := seen(viewer, (0.55, -0.05, 0.3)))
+    drag(viewer, tip, seen(viewer, (0.2, -0.05, -0.2)))
+    assert arm.joint_values == pytest.approx([0.5])
+    pose = viewer.camera.matrix.copy()
+    click(viewer, base := seen(viewer, (-0.1, -0.2, 0)))
+    drag(viewer, base, base + 30)
+    assert not np.array_equal(viewer.camera.matrix, pose)

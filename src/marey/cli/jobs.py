@@ -14,7 +14,7 @@ from marey.batches.jobs import PICTURE_OPTIONS, DatasetJob, Job, Setup, VideoJob
 from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
 from marey.cli.options import Composition, Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
-from marey.cli.staging import apply_looks, cast_of, load_models, share_out
+from marey.cli.staging import apply_looks, cast_of, load_models, share_out, without_forces
 from marey.cli.videos import video_options
 from marey.files import absolute
 from marey.formats import registry
@@ -42,7 +42,7 @@ class FlagSetup(Setup):
 
     def stage(self) -> tuple[Node, dict[str, Any]]:
         models = load_models((self.model,), self.loading, load_once)
-        cast = cast_of(models, self.motion, self.viewpoint, self.video.fps, warn)
+        cast = cast_of(models, without_forces(self.motion, self.composition), self.viewpoint, self.video.fps, warn)
         if self.dataset is None:
             video = video_options(cast, self.motion, self.looks, self.viewpoint, self.video, self.composition, warn)
             return cast.subject, video

@@ -74,10 +74,11 @@ def render(
     if sensors.depth_unit and not sensors.depth:
         raise click.UsageError("--depth-unit needs --depth")
 
-    from marey.cli.staging import cast_of, load_models
+    from marey.cli.staging import cast_of, load_models, without_forces
 
     with inputs.recording():  # so that no output can replace an input
-        cast = cast_of(load_models(files, loading), motion, viewpoint, video.fps, arrange=composition.arrange)
+        models = load_models(files, loading)
+        cast = cast_of(models, without_forces(motion, composition), viewpoint, video.fps, arrange=composition.arrange)
         if is_video:
             from marey.cli.videos import save_video, video_options
 

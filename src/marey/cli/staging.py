@@ -1,7 +1,7 @@
 """From the flags to the subject: models loaded, given their motions and lined up."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from marey.cli import flags
 from marey.cli.console import say
-from marey.cli.options import Loading, Looks, Motion, Viewpoint
+from marey.cli.options import Composition, Loading, Looks, Motion, Viewpoint
 from marey.files import expanded
 from marey.formats.loading import load
 from marey.formats.registry import identify
@@ -109,6 +109,16 @@ def cast_of(
     return Cast(
         side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips, models
     )
+
+
+def without_forces(motion: Motion, composition: Composition) -> Motion:
+    """The columns that --arrow takes from the motion's own log are not joints."""
+    labels = [
+        label.strip() for _, text in composition.arrows if "," in text and ":" not in text for label in text.split(",")
+    ]
+    if not (labels and motion.sources) or isinstance(motion.column_names, Sequence):
+        return motion
+    return replace(motion, column_names=dict.fromkeys(labels) | dict(motion.column_names or {}))
 
 
 def log_options(motion: Motion, fps: float | None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from marey.rendering.saving import on_paper
 from marey.video.encoder import Planar
 from marey.video.yuv import fill_planes, rows_of
 
-_H264 = {
+H264 = {
     "preset": "superfast",
     "crf": "21",
     "x264-params": "bframes=0:weightp=0:mbtree=1:rc-lookahead=8:subme=2:cpu-independent=1",
@@ -35,7 +35,7 @@ def open_encoder(
     """Encode VP9, which can be transparent, if `path` is a WebM file, and H.264 if not."""
     webm = _is_webm(path)
     with _writing(path) as container:
-        codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", _H264)
+        codec, options = ("libvpx-vp9", _VP9) if webm else ("libx264", H264)
         stream = container.add_stream(codec, fps, options | _COLOR_TAGS | ({} if crf is None else {"crf": str(crf)}))
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context

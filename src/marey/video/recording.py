@@ -10,15 +10,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from marey import inputs
 from marey.files import StrPath
 from marey.keywords import require_known, spell_checked
-from marey.maths.arrays import Size, as_size
+from marey.maths.arrays import Floats, Size, as_size
 from marey.rendering.aiming import DEFAULT_SIZE, AimOptions
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
 from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
-from marey.scene.graph.hull import outermost
+from marey.scene.graph.hull import NOTHING, outermost
 from marey.scene.graph.node import Node
 from marey.video.footage import as_footage
 from marey.video.layout import Layout
@@ -89,20 +90,21 @@ def record(
     """
     check_video_path(path)
     folders = SensorFolders(path, {"depth": depth, "ids": ids, "masks": masks}, depth_unit)
-    recording = Recording(
-        subject,
-        clip=clip,
-        update=update,
-        duration=duration,
-        fps=fps,
-        camera=camera,
-        follow=follow,
-        turntable=turntable,
-        size=size,
-        sensors=folders.outputs,
-        **options,
-    )
-    return recording.write(path, folders=folders, progress=progress)
+    with inputs.recording():  # so that no output can replace the footage
+        recording = Recording(
+            subject,
+            clip=clip,
+            update=update,
+            duration=duration,
+            fps=fps,
+            camera=camera,
+            follow=follow,
+            turntable=turntable,
+            size=size,
+            sensors=folders.outputs,
+            **options,
+        )
+        return recording.write(path, folders=folders, progress=progress)
 
 
 class Recording:
@@ -186,7 +188,7 @@ class Recording:
             for frame in stack.enter_context(closing(self.frames(numbers, writer.write))):
                 if save:
                     save(frame)
-                alike = writer.frame_count == 1 or (unchanged and np.array_equal(frame.rgb, unchanged.rgb))
+                alike = writer.frame_count == 1 or (unchanged and _look_alike(frame, unchanged))
                 unchanged = frame if alike else None
                 if progress:
                     progress(writer.frame_count, len(numbers or self))
@@ -269,7 +271,9 @@ class Recording:
             if self._update and len(followed) > 1:
                 raise ValueError("an update cannot be run twice, so the panels cannot follow different nodes")
             for node in (followed or [None]) if self._plots or any(panel.needs_survey for panel in panels) else ():
-                survey = Survey.of(take.subject, self._rehearsal(take), node)
+                tips = [NOTHING]
+                survey = Survey.of(take.subject, self._rehearsal(take, tips), node)
+                survey = replace(survey, points=outermost(survey.points, *tips))
                 surveys |= {panel: replace(survey, path=None) for panel in panels if not panel.followed}
                 surveys |= {panel: survey for panel in panels if node and panel.followed is node}
         for panel, survey in surveys.items():
@@ -277,13 +281,15 @@ class Recording:
                 alike = [each for other, each in surveys.items() if other.take.subject.name == panel.take.subject.name]
                 panel.frame(_widened(survey, alike) if len(self._takes) > 1 else survey, self.fps)
 
-    def _rehearsal(self, take: Take) -> Generator[int, None, None]:
-        """An update cannot be run twice, so what it made is kept."""
+    def _rehearsal(self, take: Take, tips: list[Floats]) -> Generator[int, None, None]:
+        """`tips` gets the outermost ends of arrows. An update cannot be run twice, so what it made is kept."""
         self._spool = Spool() if self._update else None
         with take.staged():
             for number in range(len(self) if take.moves else 1):
                 take.pose(number)
                 yield number
+                if take.tips:
+                    tips[:] = [outermost(*tips, np.array(take.tips))]
                 if self._plots:
                     self._plots.note(take, number)
                 if self._spool:
@@ -303,6 +309,10 @@ class Recording:
                         take.pose(number)
                         captures |= {panel: panel.capture(number, for_later=is_shared) for panel in panels}
                 yield [captures[panel] for panel in self._shots]
+
+
+def _look_alike(frame: Frame, other: Frame) -> bool:
+    return np.array_equal(frame.rgb, other.rgb) and np.array_equal(frame.alpha, other.alpha)  # type: ignore[arg-type]
 
 
 def _widened(survey: Survey, alike: Sequence[Survey]) -> Survey:

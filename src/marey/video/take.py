@@ -26,7 +26,7 @@ T = TypeVar("T")
 GHOST_COLOR = ACCENT
 _GHOST_OPACITY = 0.42
 _TRAIL_FRAMES = 1000
-_LONGEST_ARROW, _ARROW_RADIUS = 0.4, 0.009
+_LONGEST_ARROW, _ARROW_RADIUS = 0.4, 0.0065
 """As shares of the subject's size."""
 
 
@@ -43,6 +43,8 @@ class Take:
 
     times: Floats
     """Of each frame."""
+    tips: list[Floats]
+    """Where its arrows now end."""
 
     def __init__(
         self,
@@ -60,10 +62,12 @@ class Take:
         self.opacities = _by_node(subject, options.get("opacity"), "opacity", fraction) | {self._marks: 1.0}
         self.series = [Series(model, _inherited(colors, model) or next(palette)) for model in models_in(subject)]
 
+        self._twins: dict[Node, Node] = {}
         ghost, ghost_clips = options.get("ghost"), {}
         for model, planned in () if ghost is None else Playback(subject, ghost).by_model.items():
             twin, ghost_clips[twin] = _twin_of(model, planned)
             self._marks.add(twin)
+            self._twins.update(zip(model.walk(), twin.walk(), strict=True))
             colors[twin] = as_opaque(_given(options.get("ghost_color"), GHOST_COLOR), "ghost_color")
             self.opacities[twin] = fraction(_given(options.get("ghost_opacity"), _GHOST_OPACITY), "ghost_opacity")
             self.series.append(Series(twin, colors[twin], is_ghost=True))
@@ -129,10 +133,12 @@ class Take:
         self._move(number)
         for column, trail in enumerate(self._trails.values()):
             trail.replace(self._paths[first : number + 1, column])
+        self.tips = []
         for (force, node, arrow), vector_at in zip(self._arrows, self._vectors, strict=True):
             reach = vector_at(time) * (force.scale or self._arrow_scale)
             start = node.world_position
-            arrow.span(start, start + (node.world_rotation.apply(reach) if force.local else reach))
+            arrow.span(start, tip := start + (node.world_rotation.apply(reach) if force.local else reach))
+            self.tips.append(tip)
 
     def _move(self, number: int) -> None:
         time = self.times.item(number)
@@ -146,10 +152,9 @@ class Take:
             self._paths[number, column] = node.world_position
 
     def _find(self, node: Node | str) -> list[Node]:
-        """A name stands for that node of every model, and of every ghost."""
-        if isinstance(node, Node):
-            return [node]
-        return [*(self.subject.find_all(node) or [self.subject.find(node)]), *self._marks.find_all(node)]
+        """A name stands for that node of every model. Their twins in the ghosts come last."""
+        found = [node] if isinstance(node, Node) else self.subject.find_all(node) or [self.subject.find(node)]
+        return found + [self._twins[each] for each in found if each in self._twins]
 
 
 def _given(value: T | None, default: T) -> T:
