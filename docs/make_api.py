@@ -83,7 +83,7 @@ def section(kind):
         opening = ""
     members = {}
     for owner in kind.__mro__:
-        if owner.__module__.startswith("marey") and not issubclass(base, owner):
+        if owner.__module__.startswith("marey") and owner not in base.__mro__:
             for name in [*inspect.get_annotations(owner), *vars(owner)]:
                 if name[0] != "_" and name not in INTERNAL.get(kind.__name__, "").split():
                     members.setdefault(name, getattr(kind, name, None))
