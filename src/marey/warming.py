@@ -78,6 +78,7 @@ def _draw_scenes() -> None:
 def _cast_rays() -> None:
     leaf = Mesh(plane(), Material(texture=np.zeros((4, 4, 4), np.uint8), alpha_mode="mask"))
     RayCaster(leaf).cast((0, 0, 1), (0, 0, -1))
+    (frame := render(Mesh(sphere()), size=_SIZE)).flow(frame)
 
 
 def _sketch() -> None:

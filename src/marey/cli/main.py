@@ -18,6 +18,7 @@ from marey.cli.demo import demo
 from marey.cli.export import export
 from marey.cli.info import info
 from marey.cli.render import render
+from marey.cli.scan import scan
 from marey.cli.view import view
 from marey.cli.warmup import warmup
 
@@ -43,7 +44,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, render, batch, view, export, info, warmup],
+    commands=[demo, render, scan, batch, view, export, info, warmup],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="marey %(version)s")

@@ -35,7 +35,7 @@ def save_picture(
         savers[sensors.depth] = partial(frame.save_depth, unit=sensors.depth_unit or 0.001)
     if sensors.ids:
         savers[sensors.ids] = frame.save_ids
-    _save_together(savers)
+    save_together(savers)
     if reason := frame.why_empty():
         say(f"Warning: the picture is empty: {reason}")
     is_placed = viewpoint.eye or viewpoint.node
@@ -104,7 +104,7 @@ def _share_of_floor(frame: Frame, subject: Node) -> float:
     return float(landed.sum() * (eye[2] > 0) / frame.depth[::8, ::8].size)
 
 
-def _save_together(savers: dict[str, Callable[[Path], object]]) -> None:
+def save_together(savers: dict[str, Callable[[Path], object]]) -> None:
     """Put no file in place until every one is written."""
     with ExitStack() as drafts:
         for output, save in savers.items():

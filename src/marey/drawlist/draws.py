@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -145,6 +145,11 @@ class DrawList:
     @cached_property
     def primitive_count(self) -> int:
         return int(self.sizes.take(self.draws["geometry"]).sum())
+
+    def only(self, kept: np.ndarray) -> "DrawList":
+        """The draws that a mask or some rows choose."""
+        extensions = self.extensions[kept] if len(self.extensions) else self.extensions
+        return replace(self, draws=self.draws[kept], materials=self.materials[kept], extensions=extensions)
 
     def having(self, flag: int) -> np.ndarray:
         """Which draws have a flag."""

@@ -94,10 +94,10 @@ class View:
         """World points (N, 3) in the camera's OpenCV axes."""
         return moved(points, self.camera_from_world[:3, :3], before=-self.eye)
 
-    def around(self, x: int, y: int) -> "View":
-        """The view of one pixel alone."""
+    def around(self, x: int, y: int, size: Size = (1, 1)) -> "View":
+        """The view of one pixel alone, or of a window whose first pixel it is."""
         whole = self.intrinsics
-        alone = whole._replace(size=(1, 1), cx=whole.cx - x, cy=whole.cy - y)
+        alone = whole._replace(size=size, cx=whole.cx - x, cy=whole.cy - y)
         return View(alone, self.camera_from_world, self.near, self.far)
 
     @cached_property

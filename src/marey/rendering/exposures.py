@@ -94,7 +94,7 @@ def _only(snapshot: Snapshot, kept: np.ndarray) -> Snapshot:
     if kept.all():
         return snapshot
     whole = snapshot.draw_list
-    return replace(snapshot, draw_list=replace(whole, draws=whole.draws[kept], materials=whole.materials[kept]))
+    return replace(snapshot, draw_list=whole.only(kept))
 
 
 def _is_clear(snapshot: Snapshot, shot: Shot) -> bool:

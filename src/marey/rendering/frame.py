@@ -12,7 +12,10 @@ from marey.files import StrPath
 from marey.maths.arrays import Floats, Size
 from marey.maths.bulk import moved
 from marey.rendering import saving
+from marey.rendering.flow import Flow
+from marey.rendering.noise import Noise, Seed, as_noise
 from marey.rendering.picking import Picker
+from marey.rendering.silhouettes import Silhouette, silhouette_of
 from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 
@@ -99,14 +102,17 @@ class Outputs(Guarded):
 
         Nodes below it that are in `without` are left out with their descendants: `without=model.links` is one link.
         """
-        if not isinstance(node, Node):
-            raise TypeError(f"mask takes a Node, such as model.find(name), not {type(node).__name__}")
-        wanted = _require_scene(self._nodes).ids_from(node, without)
+        wanted = self._ids_from(node, without)
         if len(wanted) == 1:
             return self.ids == wanted[0]
         chosen = np.zeros(max(self._nodes or [0]) + 1, bool)
         chosen[wanted] = True
         return chosen.take(self.ids)
+
+    def _ids_from(self, node: Node, without: Collection[Node]) -> list[int]:
+        if not isinstance(node, Node):
+            raise TypeError(f"mask takes a Node, such as model.find(name), not {type(node).__name__}")
+        return _require_scene(self._nodes).ids_from(node, without)
 
     def _output(self, name: str) -> Any:
         if name not in self._images:
@@ -159,14 +165,25 @@ class Frame(Outputs):
 
     def box(self, node: Node) -> tuple[int, int, int, int] | None:
         """The first and last column and row in which a node or its descendants are seen: (left, top, right, bottom)."""
-        mask = self.mask(node)
-        columns, rows = np.flatnonzero(mask.any(axis=0)).tolist(), np.flatnonzero(mask.any(axis=1)).tolist()
-        return (columns[0], rows[0], columns[-1], rows[-1]) if rows else None
+        return Silhouette.of(self.mask(node)).box
 
     def boxes(self) -> dict[Node, tuple[int, int, int, int]]:
         """The `box` of each mesh, set of lines or set of points that is seen, without its descendants."""
         nodes = _require_scene(self._nodes)
         return {nodes[id]: tuple(box) for id, *box in saving.boxes_of(self.ids).tolist()}
+
+    def silhouette(self, node: Node, *, without: Collection[Node] = ()) -> Silhouette:
+        """The whole of what `mask` shows a part of: with what is hidden, and what lies outside the picture."""
+        return silhouette_of(_require_scene(self._picker).sighting(), self._ids_from(node, without))
+
+    def flow(self, next_frame: "Frame") -> Flow:
+        """Where each pixel's surface lies in another frame of the same nodes, whichever outputs were rendered.
+
+        Gives (H, W, 2) float32 offsets (x, y) in pixels, and an (H, W) mask of the surfaces that are seen there too.
+        """
+        if not isinstance(next_frame, Frame):
+            raise TypeError(f"flow takes another Frame, not {type(next_frame).__name__}")
+        return _require_scene(self._picker).flow(_require_scene(next_frame._picker))
 
     def why_empty(self) -> str | None:
         """Why nothing of the subject is in the picture, or None if something is."""
@@ -197,9 +214,15 @@ class Frame(Outputs):
 
     def with_color(self, rgb: NDArray[np.uint8], alpha: NDArray[np.uint8] | None = None) -> "Frame":
         """A frame with other colours, and the same sensor outputs."""
-        images = self._images | {"color": rgb, "alpha": alpha}
-        images = {name: image for name, image in images.items() if image is not None}
-        return Frame(images, self._view, self._nodes, self._picker)  # type: ignore[arg-type]
+        return self._with(color=rgb, alpha=alpha)
+
+    def with_noise(self, noise: Noise | float, *, seed: Seed) -> "Frame":
+        """A frame whose depth has a sensor's errors. A number is a standard deviation. The other outputs stay exact."""
+        return self._with(depth=as_noise(noise).applied(self.depth, seed, 0))
+
+    def _with(self, **changes: np.ndarray | None) -> "Frame":
+        images = {name: image for name, image in (self._images | changes).items() if image is not None}
+        return Frame(images, self._view, self._nodes, self._picker)
 
     def _picture(self) -> NDArray[np.uint8]:
         return self.rgb if self.alpha is None else self.rgba

@@ -1,13 +1,16 @@
-"""What a frame keeps of its scene, so that it can say later what lies at a pixel.
+"""What a frame keeps of its scene, so that it can say later what lies at a pixel, and where that goes next.
 
 That is its snapshot, which costs nothing while the scene shares the geometry. Kept frames of a deforming mesh would
-each hold a whole mesh, though. So as such frames pile up, each draws what a pick could ask for, and lets go.
+each hold a whole mesh, though. So as such frames pile up, each works out what a pick could ask for and its flow to the
+next frame, and lets go.
 """
 
 import threading
 import zlib
-from collections.abc import Callable, Collection
-from weakref import WeakKeyDictionary, WeakSet
+from collections import defaultdict
+from contextlib import suppress
+from itertools import count, pairwise
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 import numpy as np
 
@@ -15,32 +18,40 @@ from marey import forks
 from marey.drawlist.geometry import BufferGeometry, superseded_bytes
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.tables import Table
-from marey.drawlist.view import View
+from marey.maths.arrays import Size
 from marey.rendering.emptiness import explain_emptiness
+from marey.rendering.flow import Flow, flow_between
+from marey.rendering.sighting import Redraw, Sighting
+from marey.scene.graph.node import Node
 
-Redraw = Callable[[Snapshot, View, Collection[str]], dict[str, np.ndarray]]
+Geometries = Table[BufferGeometry]
 
 _PICKED = ("depth", "ids", "faces", "normals")
 _HIT = np.dtype([("depth", np.float32), ("ids", np.int32), ("faces", np.int32), ("normals", np.int16, 3)])
+_FLOW = np.dtype([("offsets", np.float32, 2), ("visible", bool)])
 _NORMAL_STEPS = 32767
-_PACKED_BYTES = 8
-"""About what a pixel's `_HIT` takes once it is compressed."""
+_PACKED_BYTES = 12
+"""About what a pixel's `_HIT` and `_FLOW` take once they are compressed."""
+_SPARED = 2
+"""A mesh's latest poses are never packed, since the frames that follow them may be yet to come."""
+_serials = count()
 
 
 class Picker:
-    def __init__(self, snapshot: Snapshot, view: View, redraw: Redraw) -> None:
-        self._view, self._redraw = view, redraw
-        self._source: Snapshot | tuple[bytes, str | None] = snapshot
+    def __init__(self, sighting: Sighting, camera: Node) -> None:
+        self._source: Snapshot | tuple[bytes, str | None] = sighting.snapshot
         """In the end, the packed hits and the reason why there are none."""
-        _holders.add(self, snapshot.draw_list.geometries, redraw)
+        _, self._view, self.nodes, self._redraw, self._threads = sighting
+        self.serial, self.camera = next(_serials), ref(camera)
+        self._flows: WeakKeyDictionary[Picker, bytes] | None = None
+        _holders.add(self, sighting.snapshot.draw_list.geometries, sighting.redraw)
 
     def hit(self, x: int, y: int) -> dict[str, np.ndarray]:
         """The depth, id, face and normal at a pixel."""
         if isinstance(source := self._source, Snapshot):
-            return {name: image[0, 0] for name, image in self._redraw(source, self._view.around(x, y), _PICKED).items()}
-        width, height = self._view.intrinsics.size
-        planes = np.frombuffer(zlib.decompress(source[0]), np.uint8).reshape(-1, height, width)
-        (hit,) = planes[:, y, x].copy().view(_HIT)
+            images = self._redraw(source, self._view.around(x, y), _PICKED)
+            return {name: image[0, 0] for name, image in images.items()}
+        hit = _unpacked(source[0], _HIT, self._view.intrinsics.size, (y, x))[0]
         return {name: hit[name] for name in _PICKED} | {"normals": hit["normals"] / _NORMAL_STEPS}
 
     def why_empty(self, *, is_known_empty: bool) -> str | None:
@@ -50,53 +61,116 @@ class Picker:
             return None
         return explain_emptiness(source, self._view)
 
+    def flow(self, other: "Picker") -> Flow:
+        if self._flows and other in self._flows:
+            width, height = size = self._view.intrinsics.size
+            flow = _unpacked(self._flows[other], _FLOW, size, np.s_[:, :]).reshape(height, width)
+            return Flow(flow["offsets"].copy(), flow["visible"].copy())
+        return flow_between(self.sighting(), other.sighting())
+
+    def sighting(self, redraw: Redraw | None = None) -> Sighting:
+        if not isinstance(source := self._source, Snapshot):
+            raise ValueError(
+                "to save memory, an older frame of a large deforming mesh keeps only its picks and its flow to the "
+                "next frame: ask for anything else before the mesh has taken two more poses"
+            )
+        return Sighting(source, self._view, self.nodes, redraw or self._redraw, self._threads)
+
     @property
     def packed_bytes(self) -> int:
         width, height = self._view.intrinsics.size
         return _PACKED_BYTES * width * height
 
+    def keep_flow(self, other: "Picker", redraw: Redraw) -> None:
+        self._flows = self._flows or WeakKeyDictionary()
+        with suppress(ValueError):  # There is none, as `flow` will say.
+            if other not in self._flows:
+                self._flows[other] = _packed(
+                    flow_between(self.sighting(redraw), other.sighting(redraw))._asdict(), _FLOW
+                )
+
     def pack(self, redraw: Redraw) -> None:
-        """Swap the snapshot for every pixel's hit. Like bytes lie together, which compresses best."""
+        """Swap the snapshot for every pixel's hit."""
         if isinstance(source := self._source, Snapshot):
             images = redraw(source, self._view, _PICKED)
-            hits = np.empty(images["ids"].shape, _HIT)
-            for name, image in images.items():
-                hits[name] = np.rint(image * _NORMAL_STEPS) if name == "normals" else image
-            planes = hits.view(np.uint8).reshape(hits.size, -1).T.tobytes()
             reason = None if images["ids"].any() else explain_emptiness(source, self._view)
-            self._source = zlib.compress(planes, 1), reason
+            self._source = _packed(images | {"normals": np.rint(images["normals"] * _NORMAL_STEPS)}, _HIT), reason
+
+
+def _packed(images: dict[str, np.ndarray], kind: np.dtype) -> bytes:
+    """Like bytes lie together, which compresses best."""
+    rows = np.empty(next(iter(images.values())).shape[:2], kind)
+    for name, image in images.items():
+        rows[name] = image
+    return zlib.compress(rows.view(np.uint8).reshape(rows.size, -1).T.tobytes(), 1)
+
+
+def _unpacked(data: bytes, kind: np.dtype, size: Size, pixels: tuple[int | slice, ...]) -> np.ndarray:
+    planes = np.frombuffer(zlib.decompress(data), np.uint8).reshape(-1, size[1], size[0])
+    return np.moveaxis(planes, 0, -1)[pixels].copy().view(kind)
 
 
 class _Holders:
     """The live pickers that hold snapshots, by their geometries. They are looked over only as their number grows."""
 
     def __init__(self) -> None:
-        self._pickers: WeakKeyDictionary[Table[BufferGeometry], WeakSet[Picker]] = WeakKeyDictionary()
-        self._limit = 2
+        self._pickers: WeakKeyDictionary[Geometries, WeakSet[Picker]] = WeakKeyDictionary()
+        self._limit = _SPARED
         self._lock = forks.wait_for(threading.RLock())
 
-    def add(self, picker: Picker, geometries: Table[BufferGeometry], redraw: Redraw) -> None:
+    def add(self, picker: Picker, geometries: Geometries, redraw: Redraw) -> None:
         """Older pickers are packed by the newcomer's renderer, whose turn this thread already has."""
         with self._lock:
             if geometries not in self._pickers:
                 self._pickers[geometries] = WeakSet()
             self._pickers[geometries].add(picker)
             is_crowded = len(self._pickers) > self._limit
-            costly = self._take_costly(geometries) if is_crowded else []
-            room = len(self._pickers) * 5 // 4 + 1
-            self._limit = max(room if is_crowded else min(self._limit, room), 2)
+            costly, steps = self._take_costly(geometries) if is_crowded else ([], [])
+            room = len(self._pickers) * 5 // 4
+            self._limit = max(room if is_crowded else min(self._limit, room), _SPARED)
+        for earlier, later in steps:
+            earlier.keep_flow(later, redraw)
         for each in costly:
             each.pack(redraw)
 
-    def _take_costly(self, latest: Table[BufferGeometry]) -> list[Picker]:
-        """Take out the pickers whose geometry has left its scene, and takes more memory than their hits would."""
-        costly = []
-        for table, pickers in list(self._pickers.items()):
-            wanted = sum(picker.packed_bytes for picker in pickers)
-            if not wanted or wanted < sum(superseded_bytes(table[number]) for number in table.changes_from(latest)):
-                costly += list(pickers)
+    def _take_costly(self, latest: Geometries) -> tuple[list[Picker], list[tuple[Picker, Picker]]]:
+        """Take out the pickers whose geometry has left its scene, and takes more memory than their hits would.
+
+        Also gives each pair of consecutive frames that has one of them: of any camera, and of one camera.
+        """
+        groups = {table: list(pickers) for table, pickers in list(self._pickers.items())}
+        by_mesh: defaultdict[Node | None, set[Geometries]] = defaultdict(set)
+        for table, pickers in groups.items():
+            sizes = {number: superseded_bytes(table[number]) for number in table.changes_from(latest)}
+            if not pickers:
                 del self._pickers[table]
-        return costly
+            elif sum(picker.packed_bytes for picker in pickers) < sum(sizes.values()):
+                by_mesh[_mesh_with(max(sizes, key=sizes.__getitem__), pickers[0])].add(table)
+
+        costly, steps = [], []
+        for mesh, tables in by_mesh.items():
+            run = {picker: table for table, pickers in groups.items() for picker in pickers if _shows(picker, mesh)}
+            frames = sorted(run, key=lambda picker: picker.serial)
+            tables.difference_update([*dict.fromkeys(map(run.get, reversed(frames)))][:_SPARED])
+            by_camera = defaultdict(list)
+            for picker in frames:
+                by_camera[picker.camera()].append(picker)
+            pairs = (pair for series in (frames, *by_camera.values()) for pair in pairwise(series))
+            steps += [pair for pair in pairs if not tables.isdisjoint(map(run.get, pair))]
+            for table in tables:
+                costly += self._pickers.pop(table)
+        return costly, steps
+
+
+def _mesh_with(geometry: int, picker: Picker) -> Node | None:
+    """A node that has the geometry of this number. None for a frame that knows no nodes."""
+    sighting = picker.sighting()
+    rows = np.flatnonzero(sighting.snapshot.draw_list.draws["geometry"] == geometry)
+    return sighting.nodes_of(rows[:1])[0] if len(rows) and picker.nodes is not None else None
+
+
+def _shows(picker: Picker, mesh: Node | None) -> bool:
+    return mesh is None or (picker.nodes is not None and bool(picker.nodes.tree.places_of([mesh])))
 
 
 _holders = _Holders()

@@ -26,6 +26,7 @@ from marey.rendering.default_floor import bounds_for_floor
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
 from marey.rendering.picking import Picker
+from marey.rendering.sighting import Sighting
 from marey.scene.attributes import Guarded
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
@@ -255,8 +256,9 @@ class Renderer(Guarded):
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
         take = self._take(snapshot, View.of(camera, self.size))
         images = self._images(self._painter(), take)
-        picker = Picker(snapshot, take.view, partial(_redraw, ref(self)))
-        return Frame(images, take.view, self._nodes.get(snapshot.draw_list), picker)
+        nodes = self._nodes.get(snapshot.draw_list)
+        picker = Picker(Sighting(snapshot, take.view, nodes, partial(_redraw, ref(self)), self._threads), camera)
+        return Frame(images, take.view, nodes, picker)
 
     def _capture(self, subject: Node) -> Snapshot:
         require_subject(subject)

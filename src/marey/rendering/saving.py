@@ -109,9 +109,17 @@ def save_arrays(path: StrPath, images: Mapping[str, np.ndarray], view: View, nod
         boxes = boxes_of(images["ids"])
         arrays |= {"node_ids": boxes[:, 0], "node_boxes": boxes[:, 1:]}
         if nodes is not None:
-            arrays["node_names"] = np.array([name_of(nodes[id]) for id in boxes[:, 0].tolist()], str)
+            arrays["node_names"] = names_of(nodes, boxes[:, 0])
+    save_npz(path, arrays)
+
+
+def save_npz(path: StrPath, arrays: Mapping[str, Any]) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+        np.savez_compressed(file, **arrays)
+
+
+def names_of(nodes: Mapping[int, Node], ids: np.ndarray) -> np.ndarray:
+    return np.array([name_of(nodes[id]) for id in ids.tolist()], str)
 
 
 def name_of(node: Node | None) -> str:
@@ -133,13 +141,18 @@ def boxes_of(ids: NDArray[np.int32]) -> NDArray[np.int32]:
 
 
 def save_points(
-    path: StrPath, points: np.ndarray, color: np.ndarray | None = None, normals: np.ndarray | None = None
+    path: StrPath,
+    points: np.ndarray,
+    color: np.ndarray | None = None,
+    normals: np.ndarray | None = None,
+    ids: np.ndarray | None = None,
 ) -> None:
     """Binary PLY. Positions are doubles, so a cloud far from the origin keeps its detail."""
     groups = [
         (points, "double", "<f8", "x y z"),
         (normals, "float", "<f4", "nx ny nz"),
         (color, "uchar", "u1", "red green blue"),
+        (None if ids is None else ids[:, None], "int", "<i4", "id"),
     ]
     properties = [
         (name, kind, dtype, values[:, axis])

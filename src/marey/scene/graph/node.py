@@ -664,6 +664,13 @@ class _Contents:
 # Copying and pickling
 
 
+def rigid_pose(node: Node) -> Floats:
+    """world_from_node, (4, 4), without any scale."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = node.world_rotation.as_matrix(), node.world_position
+    return pose
+
+
 def copy_in_place(node: AnyNode) -> AnyNode:
     """A copy with no parent, which stands where `node` now does in the world."""
     copy = node.copy()
