@@ -25,6 +25,8 @@ from marey.scene.scene import Scene
 
 SUBJECTS_OWN: Any = ...
 """In place of a background: that of the subject if it is a `Scene`, and otherwise the default."""
+_BEHIND_BACKDROP = Gradient("darkgrey", "darkgrey")
+"""None of it shows, but it is opaque, and gives the default floor no colour of its own."""
 
 
 class SnapshotBuilder:
@@ -66,7 +68,7 @@ class SnapshotBuilder:
             if is_given:
                 lighting = lighting._replace(environment=lighting.environment._replace(backdrop=False))
             else:
-                background = STUDIO  # Any that is opaque would do, since none of it shows.
+                background = _BEHIND_BACKDROP
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
         wants_floor = solid and self._floor is None and not (self._has_ground or isinstance(subject, Scene))
         return Snapshot(self._editor.draw_list, matrices, lighting, background, self._floor, self._texts, wants_floor)

@@ -14,14 +14,13 @@ from marey.inputs import note_read
 from marey.maths.arrays import frozen
 from marey.scene.background import names_a_file
 from marey.scene.color import as_opaque, linear_rgb, to_linear
+from marey.scene.radiance_files import decode_radiance, holds_radiance
 from marey.scene.skies import SKIES
 from marey.scene.texture import as_bitmap
 
 BRIGHTEST = 1e9
 """The most radiance that a panorama holds, so that sums of squares fit float32. The sun is about 1e5."""
 
-_DEMUXERS = {b"#?": "hdr_pipe", b"v/": "exr_pipe"}
-_LARGEST_HALF = 65504
 _SKY_ROWS = 512
 
 
@@ -96,27 +95,13 @@ def _from_floats(array: np.ndarray, name: str) -> np.ndarray:
 def _read(path: str | os.PathLike[str]) -> np.ndarray:
     note_read(place := expanded(path))
     with place.open("rb") as file:
-        if (demuxer := _DEMUXERS.get(file.read(2))) is None:
-            try:
-                return _from_srgb(path, "a panorama")
-            except ValueError as error:
-                raise ValueError(f"{error}. Nor is it an HDR or EXR file") from None
-        import av
-
-        file.seek(0)
-        options = {"frame_size": str(os.fstat(file.fileno()).st_size), "max_pixels": str(limits.TEXTURE_SIDE**2 // 2)}
         try:
-            with av.open(file, "r", demuxer, options) as container:
-                pixels = _planes_of(next(container.decode(video=0)))
-        except (av.FFmpegError, StopIteration):
-            raise ValueError(f"cannot read the panorama {os.fspath(path)}: it is damaged, or too large") from None
-    # Real files hold small negative numbers from conversions of colour, and infinity where the sun overflowed.
-    return np.nan_to_num(pixels, copy=False, posinf=_LARGEST_HALF).clip(0, BRIGHTEST)
-
-
-def _planes_of(frame: Any) -> np.ndarray:
-    """A frame of floats, untouched. FFmpeg's own conversions would cut off all that is brighter than white."""
-    kind = np.dtype(f"{'>' if frame.format.is_big_endian else '<'}f{frame.format.components[0].bits // 8}")
-    planes = [np.frombuffer(plane, kind).reshape(frame.height, -1)[:, : frame.width] for plane in frame.planes]
-    green, blue, red = planes[:3] if len(planes) >= 3 else planes[:1] * 3
-    return np.stack([red, green, blue], axis=-1, dtype=np.float32)
+            if holds_radiance(start := file.read(4)):
+                limits.check("bytes", os.fstat(file.fileno()).st_size, limits.FILE_BYTES)
+                return np.minimum(decode_radiance(start + file.read()), BRIGHTEST)
+        except ValueError as error:
+            raise ValueError(f"cannot read the panorama {os.fspath(path)}: {error}") from None
+    try:
+        return _from_srgb(path, "a panorama")
+    except ValueError as error:
+        raise ValueError(f"{error}. Nor is it an HDR or EXR file") from None

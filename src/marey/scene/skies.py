@@ -26,19 +26,19 @@ def studio(directions: np.ndarray) -> np.ndarray:
 def overcast(directions: np.ndarray) -> np.ndarray:
     """A white sky that is brightest overhead, with a veiled sun, over misty ground."""
     sky = _by_height(directions, (0, 1), (0.5, 0.8)) * np.float32((0.93, 1, 1.11))
-    sky += _glow(directions, (-10, 52), 18, (1.7, 1.6, 1.4))
+    sky += _glow(directions, (-20, 50), 18, (1.7, 1.6, 1.4))
     ground = _by_height(directions, (-1, -0.45, -0.12, 0), (0.16, 0.2, 0.3, 0.42)) * np.float32((0.96, 1, 1.05))
     return _at_horizon(directions, sky, ground)
 
 
 def sunset(directions: np.ndarray) -> np.ndarray:
     """A low orange sun under a blue sky."""
-    sun = (10, 16)
+    sun = (-5, 16)
     colors = (0.62, 0.40, 0.34), (0.50, 0.40, 0.46), (0.27, 0.33, 0.54), (0.16, 0.24, 0.48), (0.11, 0.18, 0.40)
     sky = _by_height(directions, (0, 0.1, 0.3, 0.6, 1), colors)
     haze = _by_height(directions, (0, 0.15, 0.5, 1), (1, 0.7, 0.15, 0))
     sky += haze * _glow(directions, sun, 48, (0.9, 0.32, 0.02)) + _glow(directions, sun, 9, (1.4, 0.7, 0.2))
-    sky += _glow(directions, sun, 1.2, (1250, 740, 330))
+    sky += _glow(directions, sun, 1.2, (950, 600, 290))
     ground = _by_height(directions, (-1, -0.3, 0), ((0.12, 0.10, 0.11), (0.22, 0.17, 0.19), (0.50, 0.32, 0.29)))
     ground += _by_height(directions, (-0.3, 0), (0, 0.6)) * _glow(directions, sun, 48, (0.9, 0.32, 0.02))
     return _at_horizon(directions, sky, ground)
