@@ -141,6 +141,15 @@ def test_rollouts_share_a_camera_and_an_update_runs_once_for_all_views():
     assert times == [0, 1 / 3, 2 / 3]
 
 
+def test_views_of_one_motion_share_its_colour():
+    clip, other, footage = sliding(), sliding(0, -1), [film(f"{each}.mp4", greys(1) * 3) for each in "ab"]
+    panels = [{"clip": clip, "background": each} for each in (*footage, "black")] + [{"clip": other}]
+    page, *_ = shown(slider(), panels=panels, legend=["a"], columns=1, size=(128, 390), **BLACK)
+    chips = [tuple(page[98 * row + 15, 8]) for row in range(4)]
+    assert chips[0] == chips[1] == chips[2] != chips[3]
+    assert (0, 0, 0) not in chips
+
+
 def test_panels_never_overlap_or_leave_the_picture():
     rng = np.random.default_rng(0)
     for _ in range(60):

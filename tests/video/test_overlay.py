@@ -41,12 +41,12 @@ def overlay(background, **options):
     ],
 )
 def test_each_frame_is_drawn_over_once_from_wherever_it_starts(name, codec):
-    film(name, greys(31), fps=20, codec=codec, g="8", bf="2", qmax="2")
+    film(name, greys(31), fps=20, codec=codec, g="8", bf="2", qmin="1", qmax="2")
     pictures = overlay(name)
     assert numbers_of(pictures) == list(range(21))
     assert left_edges(pictures) == list(range(28, 49))
     assert Recording(slider(), background=name).fps == 20
-    long = film(f"long{name}", greys(170), fps=20, codec=codec, g="8", bf="2", qmax="2")
+    long = film(f"long{name}", greys(170), fps=20, codec=codec, g="8", bf="2", qmin="1", qmax="2")
     assert numbers_of(overlay(marey.Footage(long, offset=7.05), duration=0.2)) == [141 % 32, 14, 15, 16]
 
 

@@ -24,7 +24,7 @@ _FINE = 3
 """Curves are drawn this many times too large, and shrunk to make them smooth."""
 _AHEAD = 0.27
 """The strength of the part of a curve that is still to come."""
-_LEAST_RANGE = 0.02
+_LEAST_RANGE = 0.05
 """So that a joint at rest does not have its noise blown up."""
 _MOST_READINGS = 2
 

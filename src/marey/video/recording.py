@@ -2,48 +2,39 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
-from itertools import cycle
 from typing import Any, Unpack
 
 import numpy as np
 
 from marey import inputs
 from marey.files import StrPath
-from marey.keywords import require_known, spell_checked
+from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size, as_size
-from marey.rendering.aiming import DEFAULT_SIZE, AimOptions
+from marey.rendering.aiming import DEFAULT_SIZE
 from marey.rendering.frame import Frame
 from marey.rendering.playback import ClipChoice
 from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hull import NOTHING, outermost
 from marey.scene.graph.node import Node
-from marey.video.footage import as_footage
+from marey.video.casting import cast_panels
 from marey.video.layout import Layout
-from marey.video.options import MarkOptions, Panel, RecordOptions, VideoOptions
+from marey.video.options import RecordOptions, VideoOptions
 from marey.video.panels import Capture, FootagePanel, ShotPanel
 from marey.video.plots import DARK, LIGHT, Plots
 from marey.video.result import Video
 from marey.video.sensors import SensorFolders
 from marey.video.spool import Spool
-from marey.video.take import GHOST_COLOR, Take
+from marey.video.take import Take
 from marey.video.timing import times_of_footage, times_of_motion
 from marey.video.writer import VideoWriter, check_video_path
 
 Progress = Callable[[int, int], object]
 
 _TURNTABLE_SECONDS = 6.0
-_PALETTE = (
-    *(GHOST_COLOR, (0.16, 0.47, 0.88), (0.13, 0.62, 0.42), (0.56, 0.36, 0.84), (0.86, 0.24, 0.42)),
-    *((0.08, 0.62, 0.72), (0.76, 0.58, 0.08), (0.42, 0.48, 0.57)),
-)
-"""For the trails and curves of models that have no colour."""
-_OF_A_TAKE = {"subject", "clip", *MarkOptions.__annotations__}
-"""Panels that have none of these of their own are views of one take."""
-_OF_AN_AIM = {"camera", *AimOptions.__annotations__}
 
 
 @spell_checked
@@ -125,10 +116,8 @@ class Recording:
         """`sensors` are outputs that the first drawn panel must have."""
         self._update, self._threads, self._crf = update, options.get("threads"), options.get("crf")
         size = None if (asked := options.get("size")) is None else as_size(asked)
-        self._panels = self._cast(subject, options, size, sensors)
+        self._panels = cast_panels(subject, update, options, size, sensors)
         self._shots = [panel for panel in self._panels if isinstance(panel, ShotPanel)]
-        if not self._shots:
-            raise ValueError("panels must hold a Panel for the subject, as well as any footage")
         self._takes = {
             take: [panel for panel in self._shots if panel.take is take] for take in (each.take for each in self._shots)
         }
@@ -196,39 +185,6 @@ class Recording:
             warnings.warn(f"{path} shows nothing: {reason}", stacklevel=4)
         assert writer.video is not None
         return writer.video
-
-    def _cast(
-        self, subject: Node, options: Mapping[str, Any], size: Size | None, sensors: Sequence[str]
-    ) -> list[ShotPanel | FootagePanel]:
-        """Panels share a take, unless they have their own motion or their own footage to keep time with."""
-        given = list(options.get("panels") or [{}])
-        own_options = [each for each in given if not as_footage(each)]
-        for own in own_options:
-            if not isinstance(own, Mapping):
-                raise TypeError(f"each of panels must be a Panel or Footage, not {own!r}")
-            require_known(own, Panel.__annotations__, "Panel")
-            if self._update and (clash := _OF_A_TAKE.intersection(own)):
-                raise ValueError(f"an update moves the subject of every panel, so none can have its own {min(clash)}")
-        has_ghost = any(each.get("ghost") is not None for each in (options, *own_options))
-        is_keyed = bool(options.get("plot")) and any(_OF_A_TAKE.intersection(own) for own in own_options)
-        palette, takes, panels = cycle(_PALETTE[has_ghost:]), dict[object, Take](), list[ShotPanel | FootagePanel]()
-        for number, own in enumerate(given):
-            if footage := as_footage(own):
-                panels.append(FootagePanel(footage, subject, self._threads))
-                continue
-            replaced = _OF_AN_AIM if _OF_AN_AIM.intersection(own) else ()
-            merged: Any = {name: value for name, value in options.items() if name not in replaced} | own
-            clock = None if self._update else as_footage(merged.get("background"))
-            if (key := number if _OF_A_TAKE.intersection(own) else repr(clock)) not in takes:
-                clip, marks = (
-                    merged.get("clip"),
-                    {name: merged[name] for name in MarkOptions.__annotations__ if name in merged},
-                )
-                clip = {} if self._update and options.get("duration") is not None and clip is None else clip
-                takes[key] = Take(merged.get("subject", subject), clip, self._update, palette, **marks)
-            panels.append(ShotPanel(takes[key], merged, size, sensors, is_keyed))
-            sensors = ()
-        return panels
 
     def _schedule(self, duration: float | None, fps: float | None) -> None:
         clips = [clip for take in self._takes for clip in take.clips]

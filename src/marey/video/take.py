@@ -1,6 +1,6 @@
 """A subject in one motion, with the colours, the ghost, the trails and the arrows that a video gives it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, TypeVar, Unpack
 
@@ -51,16 +51,18 @@ class Take:
         subject: Node,
         clip: ClipChoice,
         update: Callable[[float], object] | None,
-        palette: Iterator[Color],
+        palette: Sequence[Color],
         **options: Unpack[MarkOptions],
     ) -> None:
+        """`palette` has a colour for each model, which stands for it unless it is painted."""
         self.subject, self._update = subject, update
         self._playback = Playback(subject, clip)
         self._marks = Node()
         """Hangs on the subject, and stays at the world's origin."""
         colors = _by_node(subject, options.get("color"), "color", as_opaque)
         self.opacities = _by_node(subject, options.get("opacity"), "opacity", fraction) | {self._marks: 1.0}
-        self.series = [Series(model, _inherited(colors, model) or next(palette)) for model in models_in(subject)]
+        defaults = zip(models_in(subject), palette, strict=True)
+        self.series = [Series(model, _inherited(colors, model) or color) for model, color in defaults]
 
         self._twins: dict[Node, Node] = {}
         ghost, ghost_clips = options.get("ghost"), {}
