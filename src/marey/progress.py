@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 Report = Callable[[int, int], None]
 """It takes how much is done, and how much there is in all."""
@@ -12,6 +13,7 @@ Report = Callable[[int, int], None]
 _SLOW = 2.0
 """Seconds."""
 _showing = threading.Lock()
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 @contextmanager
@@ -41,10 +43,23 @@ def progress_if_slow(title: str) -> Iterator[Report]:
     due, bars = time.monotonic() + _SLOW, []
 
     def report(done: int, total: int) -> None:
-        if not bars and time.monotonic() > due and not parent_process():
+        if stop := _stop.get():
+            if stop.is_set():
+                raise InterruptedError(f"{title}: stopped")
+        elif not bars and time.monotonic() > due and not parent_process():
             bars.append(stack.enter_context(progress_bar(title)))
         if bars and bars[0]:
             bars[0](done, total)
 
     with ExitStack() as stack:
         yield report
+
+
+@contextmanager
+def stopping_at(event: threading.Event) -> Iterator[None]:
+    """Slow work in this block shows no bar, and raises `InterruptedError` at its first report once `event` is set."""
+    token = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(token)

@@ -133,6 +133,12 @@ class Looks:
     samples: int | None = flag(
         "--samples", type=click.Choice([1, 4, 8]), metavar="N", help="Anti-aliasing: 1, 4 or 8. Default: 4."
     )
+    quality: str | None = flag(
+        "--quality", type=flags.one_of("fast", "photo"), help="photo traces the paths of light. Default: fast."
+    )
+    paths: int | None = flag(
+        "--paths", type=click.IntRange(1), metavar="N", help="A photo's effort for each pixel. Default: 64."
+    )
     axes: tuple[str, ...] = flag("--axes", multiple=True, metavar="NODE", help="Show a node's axes. Takes * and ?.")
     captions: tuple[str, ...] = flag(
         "--caption",

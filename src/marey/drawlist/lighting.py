@@ -32,6 +32,8 @@ class PunctualLight(NamedTuple):
     """Of a light with a position."""
     angle: float | None = None
     """The angular diameter of a directional light, if it was given."""
+    shadows_if_traced: bool = False
+    """Whether it casts shadows in a photo even so, where they cost little and light would otherwise leak."""
 
     @property
     def cone(self) -> tuple[float, float]:
@@ -79,7 +81,7 @@ STUDIO_LIGHTING = Lighting(
     (0.18, 0.175, 0.17),
     (
         PunctualLight((0.66, 0.635, 0.595), _unit(-0.65, 0.14, -0.75), shadows=True),
-        PunctualLight((0.17, 0.18, 0.20), _unit(0.40, 0.90, -0.20), shadows=False),
+        PunctualLight((0.17, 0.18, 0.20), _unit(0.40, 0.90, -0.20), False, angle=0.8, shadows_if_traced=True),
     ),
 )
 """For a subject with no lights: a warm key from the front, a cool fill from the side, and the sky."""
@@ -102,7 +104,7 @@ def lighting_of(
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, angle=light.angle))
         elif isinstance(light, PointLight):
             bulb = PunctualLight(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST))
-            punctual.append(bulb._replace(radius=light.radius))
+            punctual.append(bulb._replace(radius=light.radius, shadows_if_traced=True))
         elif isinstance(light, SpotLight):
             reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle, light.radius
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, tuple(place), *reach))

@@ -61,7 +61,7 @@ class Viewer(Guarded):
     on_click: Callable[["Viewer", Click], object] | None
     on_key: Callable[["Viewer", str], object] | None
 
-    _takes_user_data = True
+    _takes_user_data = _waits_for_photos = True
     _refused: ClassVar[Mapping[str, str]] = {
         "clip play playing time": "set player.choice, player.playing or player.time",
         "background floor shadows style": "set it on the viewer's renderer",
@@ -206,8 +206,14 @@ class Viewer(Guarded):
             self.on_frame(self, dt)
 
     def draw(self) -> Pixels | None:
-        """The picture (H, W, 3) with its panels, or None if it would be the same as the last."""
+        """The picture (H, W, 3) with its panels, or None if it would be the same as the last.
+
+        With `quality="photo"`, a view that has not changed since the last call is drawn again as a photo.
+        """
         frame, groups = self.frame, self._gizmos() + self._lay_out()
+        is_at_rest = self._painted and self._painted[0] is frame and not (self._press or self.player.is_moving)
+        if is_at_rest and self.renderer.quality == "photo":
+            frame = self._viewport.develop(self.camera, self.selection, self._ratio, wait=self._waits_for_photos)
         if (frame, groups) == self._painted:
             return None
         picture, self._painted = self._viewport.picture.copy(), (frame, groups)
@@ -253,7 +259,7 @@ class Viewer(Guarded):
                 (path := Path(f"marey-{number:03}.png")).touch(exist_ok=False)
                 break
         try:
-            self.frame.save(path)
+            self._viewport.develop(self.camera, self.selection, self._ratio, wait=True).save(path)
         except BaseException:
             path.unlink()
             raise
@@ -269,6 +275,7 @@ class Viewer(Guarded):
 
     def close(self) -> None:
         self.is_open = False
+        self._viewport.abandon_photo()
 
     def __enter__(self) -> Self:
         return self

@@ -23,7 +23,7 @@ _COMPILING = "Compiling for this machine, just this once…"
 class LiveViewer(Viewer):
     """A viewer on a screen. Its toolkit's callbacks only queue events, so all else happens on one thread."""
 
-    _update_time = FRAME_TIME
+    _update_time, _waits_for_photos = FRAME_TIME, False
 
     def __init__(self, subject: Node, **options: Any) -> None:
         super().__init__(subject, **options)

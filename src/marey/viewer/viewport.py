@@ -18,6 +18,7 @@ from marey.scene.drawable import Drawable
 from marey.scene.graph.hull import bounds_of
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
+from marey.viewer.darkroom import Darkroom
 from marey.viewer.overlay import highlight
 from marey.viewer.parts import pieces_of
 
@@ -44,6 +45,8 @@ class Viewport:
         self.frame: Frame | None = None
         self._snapshot: Snapshot | None = None
         self._state: tuple[object, ...] = ()
+        self._darkroom: Darkroom | None = None
+        self._wants_photo = False
         self._highlighted: tuple[tuple[Node | None, int], list[Drawable]] = (None, -1), []
 
     @property
@@ -65,11 +68,37 @@ class Viewport:
         snapshot = self._shot.capture()
         view = camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
         state = *view, renderer.shadows, renderer.floor, renderer.floor_height, self._floor.radius, selection, ratio
+        state += (quality := renderer.quality), renderer.paths
         if self.frame and last and state == self._state and _alike(snapshot, last):
             return self.frame
         renderer.outputs = ("color",) if selection is None else ("color", "ids")
-        self.frame = frame = self._shot.draw(snapshot, camera)
-        self._snapshot, self._state = snapshot, state
+        self.abandon_photo()
+        renderer.quality = "fast"
+        try:
+            frame = self._shot.draw(snapshot, camera)
+        finally:
+            renderer.quality = quality
+        self._snapshot, self._state, self._wants_photo = snapshot, state, quality == "photo"
+        return self._present(frame, selection, ratio)
+
+    def develop(self, camera: Camera, selection: Node | None, ratio: float, *, wait: bool) -> Frame:
+        """`refresh`, and if the renderer takes photos, start one of this view, or show the one that is ready."""
+        frame = self.refresh(camera, selection, ratio)
+        if self._wants_photo and self._snapshot:
+            self._darkroom = self._darkroom or Darkroom(self._shot, self._snapshot, camera)
+            if wait or self._darkroom.photo.done():
+                self._wants_photo = False
+                photo = self._darkroom.photo.result()
+                return self._present(frame.with_color(photo.rgb, photo.alpha), selection, ratio)
+        return frame
+
+    def abandon_photo(self) -> None:
+        if self._darkroom:
+            self._darkroom.abandon()
+            self._darkroom = None
+
+    def _present(self, frame: Frame, selection: Node | None, ratio: float) -> Frame:
+        self.frame = frame
         self.picture = frame.rgb if frame.alpha is None else on_paper(frame.rgba, _PAPER)
         if selection is not None:
             self.picture = self.picture.copy()

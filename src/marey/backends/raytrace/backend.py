@@ -8,6 +8,7 @@ import numpy as np
 
 from marey.backends.raytrace.layout import zeros
 from marey.backends.raytrace.paths import camera, denoising, floor, integrator, lighting, scattering, surfaces
+from marey.backends.raytrace.paths.catching import catch_wave, light_kept
 from marey.backends.raytrace.paths.environment import aim_at_environment, look_at_environment
 from marey.backends.raytrace.paths.lamps import gather_lamps
 from marey.backends.raytrace.paths.layout import (
@@ -39,7 +40,7 @@ from marey.drawlist.draws import (
     TRANSPARENT,
     DrawList,
 )
-from marey.drawlist.lighting import PunctualLight
+from marey.drawlist.lighting import Lighting, PunctualLight
 from marey.drawlist.snapshot import Backend, Snapshot
 from marey.drawlist.view import View
 from marey.jit.lanes import WIDTH
@@ -62,7 +63,7 @@ _GLASS_CLEARNESS = 0.92
 """What the two faces of a pane do not reflect."""
 _LAYER_WEIGHTS = [4, 5, 6, 8, 10]
 """Where sheen, clearcoat and transmission are in a row of extensions."""
-_NO_PIXELS = np.empty(0, np.int32)
+_NO_PIXELS, _NO_FLOATS = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
 class PhotoBackend:
@@ -73,9 +74,8 @@ class PhotoBackend:
         self.paths, self.seed, self._rasteriser = 1, 0, rasteriser
         self._world = World(SENSOR_PASS, SENSOR_PASS)
         self._photo = photo = Photo(world=self._world.data, trace=trace, launch=camera.launch)
-        photo.trace_wave, photo.bounce = integrator.trace_wave, integrator.bounce
         photo.sort_hits, photo.find_surfaces = surfaces.sort_hits, surfaces.find_surfaces
-        photo.illuminate, photo.connect = lighting.illuminate, lighting.connect
+        photo.illuminate, photo.connect, photo.bounce = lighting.illuminate, lighting.connect, integrator.bounce
         self._workers = [Worker(photo) for _ in range(threads)]
         self._pool = ThreadPool(self._workers)
         self._draw_list: DrawList | None = None
@@ -93,8 +93,14 @@ class PhotoBackend:
         if len(sensors) < len(outputs):
             self._set_scene(snapshot, view, shadows)
             self._set_film(view.intrinsics.size, snapshot.background)
+            photo = self._photo
+            photo.kept = _NO_FLOATS
+            if snapshot.floor and snapshot.floor.style == "shadow":
+                photo.catches, photo.trace_wave = True, catch_wave
+                self._expose(samples)
+                photo.kept = light_kept(photo)
+            photo.catches, photo.trace_wave = False, integrator.trace_wave
             self._expose(samples)
-            self._denoise()
             images |= self._resolve(self._overlaid(snapshot, view, samples), outputs)
         return images
 
@@ -111,20 +117,27 @@ class PhotoBackend:
         floor.lay(photo, snapshot.floor, world.origin)
         camera.aim(photo, view, world.origin)
         photo.gain, photo.neutral = snapshot.tone
+        self._set_lights(snapshot.lighting, shadows)
 
-        lights, environment = snapshot.lighting.lights, snapshot.lighting.environment
-        photo.lights = Lights(snapshot.lighting)
-        photo.lights.measure_from(world.origin)
+    def _set_lights(self, given: Lighting, shadows: bool) -> None:
+        photo, (sky, ground, lights, environment) = self._photo, given
         photo.sizes = np.array([_size_of(light) for light in lights], np.float32)
-        photo.casts = np.array([shadows and (light.shadows or _is_bulb(light)) for light in lights], np.int32)
+        photo.casts = np.array([shadows and (light.shadows or light.shadows_if_traced) for light in lights], np.int32)
         photo.environment = photo.aim_at_environment = photo.shows_environment = 0
         if environment:
+            is_even = environment.panorama.is_even
             photo.environment, photo.shows_environment = (
-                environment_map(environment, sampled=True),
+                environment_map(environment, sampled=not is_even),
                 environment.backdrop,
             )
-            photo.look_at_environment = look_at_environment
-            photo.aim_at_environment = 0 if photo.environment.even else aim_at_environment
+            if is_even:
+                sky, ground = environment.panorama.pixels[0, 0] * environment.radiance + np.array([sky, ground])
+            else:
+                photo.aim_at_environment = aim_at_environment
+            if environment.backdrop or not is_even:
+                photo.look_at_environment = look_at_environment
+        photo.lights = Lights(Lighting(sky, ground, lights))
+        photo.lights.measure_from(self._world.origin)
 
     def _set_materials(self, draw_list: DrawList) -> None:
         photo, world, data = self._photo, self._world, self._world.data
@@ -148,10 +161,10 @@ class PhotoBackend:
             photo.film, photo.counts = zeros(height * PLANES * photo.stride), zeros(height * photo.stride, np.int32)
         if (background, size) != self._backdrop:
             self._backdrop, pixels = (background, size), background_pixels(background, size)
-            photo.background, self._is_opaque = self._padded(pixels), bool(pixels[..., 3].min() == 255)
+            photo.background, photo.is_opaque = self._padded(pixels), bool(pixels[..., 3].min() == 255)
             self._mean_background = to_linear(pixels[..., :3].mean(axis=(0, 1)) / 255)
         # A plain background lights nothing, but glass that did not show it would look like grey plastic.
-        photo.backdrop = *self._mean_background / photo.gain, self._is_opaque and not photo.environment
+        photo.backdrop = *self._mean_background / photo.gain, photo.is_opaque and not photo.environment
 
     def _expose(self, samples: int) -> None:
         """Give every pixel a few paths, and then more to those that are noisy or hold an edge."""
@@ -171,6 +184,7 @@ class PhotoBackend:
                 for photo.first_tile in range(0, tiles, at_once):
                     report(round * tiles + photo.first_tile, 2 * tiles)
                     self._pool.run(integrator.trace_tile, min(at_once, tiles - photo.first_tile))
+        self._denoise()
 
     def _denoise(self) -> None:
         photo = self._photo
@@ -197,7 +211,7 @@ class PhotoBackend:
         photo.linear = np.empty((*shape, 3) if "linear" in outputs else 0, np.float32)
         self._pool.run(resolve, photo.height)
         names = [name for name in _PICTURES if name in outputs]
-        names += ["alpha"] * ("color" in outputs and not (self._is_opaque or photo.shows_environment))
+        names += ["alpha"] * ("color" in outputs and not photo.is_opaque)
         return {name: np.ascontiguousarray(getattr(photo, name)[:, : photo.width]) for name in names}
 
     def _padded(self, pixels: np.ndarray) -> np.ndarray:
@@ -210,10 +224,6 @@ def _size_of(light: PunctualLight) -> float:
     if light.position is not None:
         return light.radius
     return math.sin(min(SUN_ANGLE if light.angle is None else light.angle, math.pi) / 2)
-
-
-def _is_bulb(light: PunctualLight) -> bool:
-    return light.position is not None and light.outer_angle is None
 
 
 def _opacities(materials: np.ndarray, extensions: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from marey.backends.raytrace.layout import RAY
-from marey.backends.raytrace.paths.layout import PATH, TILE_WIDTH, Photo, Worker
+from marey.backends.raytrace.paths.layout import PATH, TILE_BITS, TILE_WIDTH, Photo, Worker
 from marey.backends.raytrace.paths.sequences import first_index
 from marey.drawlist.view import View
 from marey.jit.lanes import WIDTH, floor, iota, minimum, to_float, to_int, where
@@ -15,7 +15,6 @@ from marey.jit.vectors import dot, normalised, planes_at, plus, plus_scaled, tim
 from marey.scene.cameras.intrinsics import Intrinsics
 
 _GOLDEN = (5**0.5 - 1) / 2
-_TILE_BITS = TILE_WIDTH.bit_length() - 1
 _NO_LENS = np.empty(0, np.float32)
 
 
@@ -44,7 +43,7 @@ def launch(worker: Worker, first: int, count: int) -> None:
     for ray in range(0, count, WIDTH):
         sample = first + ray
         pixel, number, total = load(worker.pixels, sample), load(worker.numbers, sample), load(worker.totals, sample)
-        column, row = (pixel & TILE_WIDTH - 1) + worker.x, (pixel >> _TILE_BITS) + worker.y
+        column, row = (pixel & TILE_WIDTH - 1) + worker.x, (pixel >> TILE_BITS) + worker.y
         across, down = (to_float(number) + 0.5) / to_float(total), to_float(number) * _GOLDEN + 0.5 / to_float(total)
         down -= floor(down)
         if photo.lens.size:

@@ -28,6 +28,6 @@ def look_at_environment(worker: Worker, seen: int) -> None:
     """`Worker.spill` holds directions, and the densities with which lobes chose them. Leave there the radiance."""
     environment, (x, y, z, density) = _environment_at(worker.photo.environment), load_many(worker.spill, 0, 4)
     light = radiance_from(environment, (x, y, z))
-    if worker.photo.aim_at_environment and not seen:
+    if not seen:
         light = scaled(light, density / (density + environment_pdf(environment, (x, y, z))))
     store(worker.spill, 0, light)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from marey.backends.raytrace.paths.layout import Photo
-from marey.drawlist.snapshot import CHEQUER_CONTRAST, FloorPlane
+from marey.drawlist.snapshot import FloorPlane
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, sqrt, where
 from marey.jit.vectors import Vector, dot, plus_scaled, saturate, scaled
@@ -16,7 +16,7 @@ def lay(photo: Photo, floor: FloorPlane | None, origin: np.ndarray) -> None:
         axes, centre = np.linalg.inv(matrix[:3, :3]), matrix[:3, 3] - origin
         axes[2] = normal = axes[2] / np.linalg.norm(axes[2])
         photo.floor_axes, photo.floor_normal = np.column_stack([axes, -axes @ centre]).ravel(), normal
-        photo.floor_color, photo.floor_radius = floor.color, floor.radius
+        photo.floor_color, photo.floor_radius, photo.floor_contrast = floor.color, floor.radius, floor.contrast
 
 
 @inline
@@ -39,7 +39,7 @@ def color_at(photo: Photo, point: Vector, direction: Vector, cone: Floats) -> Ve
     """The chequer, averaged over the patch that a beam of width `cone` lights."""
     (u, v), axes, slant = _squares(photo, point), photo.floor_axes, 1 / dot(photo.floor_normal, direction)
     u_width, v_width = _stretch(axes[0:3], direction, slant) * cone, _stretch(axes[4:7], direction, slant) * cone
-    return scaled(photo.floor_color, 1 + CHEQUER_CONTRAST * stripes(u, u_width) * stripes(v, v_width))
+    return scaled(photo.floor_color, 1 + photo.floor_contrast * stripes(u, u_width) * stripes(v, v_width))
 
 
 @inline

@@ -105,7 +105,12 @@ def trace_wave(worker: Worker, count: int) -> None:
                 _swap(worker, layers)
         else:
             _advance(worker, _take(worker), 0)
+    fold(worker, count)
 
+
+@inline
+def fold(worker: Worker, count: int) -> None:
+    """Move the light of a wave's samples to their pixels' sums."""
     one = where(iota() == COUNT - ALBEDO, 1.0, 0.0)
     for sample in range(count):
         light, row = load(worker.light, sample * WIDTH), read(worker.pixels, sample) * 3 * WIDTH

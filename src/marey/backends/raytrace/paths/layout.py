@@ -12,7 +12,8 @@ from marey.jit.structs import Struct, array, integer, repeated, single, struct
 from marey.shading.lights import Lights
 from marey.shading.maps import MAP_KINDS, OCCLUSION_MAP
 
-TILE_WIDTH, TILE_HEIGHT = 64, 16
+TILE_BITS = 6
+TILE_WIDTH, TILE_HEIGHT = 1 << TILE_BITS, 16
 WAVE = 4096
 BACKLOG = 5 * BATCH
 """Paths that wait for their next bounce. A batch is taken as soon as there is one, and may leave two."""
@@ -91,8 +92,12 @@ class Photo(Struct):
 
     floor_axes, floor_normal, floor_color = repeated(12), repeated(3), repeated(3)
     """The axes are three rows, which take a point to squares and to a height."""
-    floor_radius = single()
+    floor_radius, floor_contrast = single(), single()
     """A radius of 0 stands for no floor."""
+    catches = integer()
+    """Whether this exposure is that of a floor that shows only shadows."""
+    kept = array(np.float32)
+    """After that one: the light that such a floor leaves to each pixel of `background`. Otherwise it is empty."""
 
     width, height = integer(), integer()
     eye, forward, rays = repeated(3), repeated(3), repeated(9)
@@ -114,7 +119,7 @@ class Photo(Struct):
     source, target, step, layer = integer(), integer(), integer(), integer()
     """A pass of the denoiser."""
 
-    neutral = integer()
+    neutral, is_opaque = integer(), integer()
     background, overlay = array(np.int32), array(np.int32)
     """Rows of `stride - 2 * APRON` sRGB pixels. The overlay may be empty."""
     color, alpha, linear = array(np.uint8), array(np.uint8), array(np.float32)

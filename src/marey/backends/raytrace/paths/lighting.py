@@ -24,6 +24,7 @@ from marey.backends.raytrace.paths.layout import (
     SLOT,
     THROUGHPUT,
     WAY,
+    Photo,
     Worker,
 )
 from marey.backends.raytrace.paths.sequences import FIRST_LIGHT, pair
@@ -52,10 +53,12 @@ from marey.jit.vectors import Vector, dot, minus, plus, plus_scaled, product, sa
 from marey.shading.lights import incident
 from marey.shading.sampling import in_cone
 
-PUNCTUAL, GLOSSY_ONLY, UNSHADOWED, FROM_AFAR = 1, 2, 4, 8
-"""Kinds of connection. Matte lobes do not look for punctual lights. The floor hides what comes from afar."""
+PUNCTUAL, UNRIVALLED, GLOSSY_ONLY, UNSHADOWED, FROM_AFAR = 1, 2, 4, 8, 16
+"""Kinds of connection. No matte lobe looks for a light that is unrivalled. The floor hides what comes from afar."""
 FAR_AWAY = 1e30
 
+_HORIZON = 12.0
+"""The sky fades into the ground over one part in so many of the way up."""
 _GRAZING = 0.3
 """Under this cosine, shadow rays start ever nearer to the smooth surface, or its facets would show."""
 
@@ -66,6 +69,13 @@ def deposit(worker: Worker, slots: Ints, light: Vector, is_indirect: Mask) -> No
     red, green, blue = maximum(light[0], 0), maximum(light[1], 0), maximum(light[2], 0)
     share = minimum(where(is_indirect, worker.photo.brightest, 1e15) / maximum(maximum(red, green), blue), 1)
     add_triples(worker.light, slots, maximum(red * share, 0), maximum(green * share, 0), maximum(blue * share, 0))
+
+
+@inline
+def sky_radiance(photo: Photo, direction: Vector) -> Vector:
+    """Of the sky, the ground, and an environment that is one colour."""
+    rise = minimum(maximum(direction[2] * _HORIZON, -1), 1)
+    return plus_scaled(photo.lights.ambient_mean, photo.lights.ambient_excess, rise)
 
 
 @Stage
@@ -100,12 +110,12 @@ def illuminate(worker: Worker, count: int, seen: int) -> None:
                 store(hits, at + WAY, (*way, reach, *scaled(light.irradiance, share), density))
                 lit |= lane_bits(share > 0)
             if lit:
-                kind = PUNCTUAL | GLOSSY_ONLY * by_lobe | UNSHADOWED * (not read(photo.casts, number))
+                kind = PUNCTUAL | UNRIVALLED | GLOSSY_ONLY * by_lobe | UNSHADOWED * (not read(photo.casts, number))
                 call(photo.connect, worker, count, kind, DIRECT * (seen & (size > 0)), GLOSSY * (seen & (size > 0)))
     if photo.aim_at_environment:
         call(photo.aim_at_environment, worker, count)
-        call(photo.connect, worker, count, FROM_AFAR, BOUNCED * seen, GLOSSY * seen)
-    if photo.aim_at_lamps:
+        call(photo.connect, worker, count, FROM_AFAR | UNRIVALLED * photo.catches, BOUNCED * seen, GLOSSY * seen)
+    if photo.aim_at_lamps and not photo.catches:
         call(photo.aim_at_lamps, worker, count)
         call(photo.connect, worker, count, 0, BOUNCED * seen, GLOSSY * seen)
 
@@ -120,7 +130,7 @@ def connect(worker: Worker, count: int, kind: int, diffuse_layer: int, glossy_la
         x, y, z, reach, red, green, blue, density = load_many(hits, at + WAY, 8)
         lobes, face_normal = load_many(hits, at + DIFFUSE, 8), load_many(hits, at + FACE_NORMAL, 3)
         light = product((red, green, blue), load_many(hits, at + THROUGHPUT, 3))
-        diffuse_weight = to_float(not kind & GLOSSY_ONLY) if kind & PUNCTUAL else density / (density + lobes[3])
+        diffuse_weight = to_float(not kind & GLOSSY_ONLY) if kind & UNRIVALLED else density / (density + lobes[3])
         glossy_weight = density / (density + lobes[7])
 
         rise, is_through = dot(face_normal, (x, y, z)), dot(load_many(hits, at + NORMAL, 3), (x, y, z)) < 0
@@ -151,7 +161,10 @@ def connect(worker: Worker, count: int, kind: int, diffuse_layer: int, glossy_la
             tint = scaled(gather_rows(shadows.tints, (iota() + first) * 4, 4)[0:3], is_open)
         slots, is_indirect = float_bits(load(hits, at + SLOT)), float_bits(load(hits, at + BOUNCES)) > 0
         diffuse, glossy = load_many(hits, at + DIFFUSE, 3), load_many(hits, at + GLOSSY_SHARE, 3)
-        if diffuse_layer == glossy_layer:
+        if photo.catches:
+            whole = diffuse[0] + diffuse[1] + diffuse[2]
+            diffuse, tint = (whole - dot(diffuse, tint), whole, zero), (zero + 1, zero + 1, zero)
+        elif diffuse_layer == glossy_layer:
             diffuse = plus(diffuse, glossy)
         elif any_lane(glossy[0] + glossy[1] + glossy[2] > 0):
             deposit(worker, slots + glossy_layer, product(glossy, tint), is_indirect)

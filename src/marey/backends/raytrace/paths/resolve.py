@@ -26,26 +26,21 @@ def resolve(worker: Worker, y: int) -> None:
         light = scaled(light, where(cover > 0, photo.gain / cover, 0))
         behind = load(photo.background, pixel)
         front = load(photo.overlay, pixel) if photo.overlay.size else to_int(0)
-        for is_linear in range(1 + (photo.linear.size > 0)):
-            color, alpha = _layered(front, light if is_linear else tone_mapped(light, photo.neutral), cover, behind)
-            if is_linear:
-                store_triples(photo.linear, pixel, color[0], color[1], color[2])
-            else:
-                red, green, blue = encode(saturate(color[0])), encode(saturate(color[1])), encode(saturate(color[2]))
-                pixels = where((cover > 0) | (front >> 24 != 0), packed(red, green, blue, 255 * alpha), behind)
-                store_bytes(photo.color, 3 * pixel, pixels, 0, 3)
-                store_bytes(photo.alpha, pixel, pixels, 3, 1)
-
-
-@inline
-def _layered(front: Ints, color: Vector, cover: Floats, behind: Ints) -> tuple[Vector, Floats]:
-    """Straight colour and alpha, from a colour between two sRGB pixels."""
-    (top, top_alpha), (bottom, bottom_alpha) = _decoded(front), _decoded(behind)
-    middle_share = (1 - top_alpha) * cover
-    bottom_share = (1 - top_alpha - middle_share) * bottom_alpha
-    alpha = top_alpha + middle_share + bottom_share
-    color = plus_scaled(plus_scaled(scaled(top, top_alpha), color, middle_share), bottom, bottom_share)
-    return scaled(color, where(alpha > 0, 1 / alpha, 0)), alpha
+        kept = load(photo.kept, pixel) if photo.kept.size else to_float(1)
+        if not photo.is_opaque:  # Whatever shows this picture will blend sRGB values, not light.
+            kept = where(kept < 1, encode(kept) * (1 / 255), 1)
+        (top, top_alpha), (bottom, bottom_alpha) = _decoded(front), _decoded(behind)
+        share, rest = (1 - top_alpha) * cover, (1 - top_alpha) * (1 - cover)
+        others = plus_scaled(scaled(top, top_alpha), bottom, rest * kept * bottom_alpha)
+        if photo.linear.size:
+            red, green, blue = plus_scaled(others, light, share)
+            store_triples(photo.linear, pixel, red, green, blue)
+        alpha = 1 - rest * kept * (1 - bottom_alpha)
+        red, green, blue = scaled(plus_scaled(others, tone_mapped(light, photo.neutral), share), 1 / alpha)
+        pixels = packed(encode(saturate(red)), encode(saturate(green)), encode(saturate(blue)), 255 * alpha)
+        pixels = where(rest * kept < 1, pixels, behind)
+        store_bytes(photo.color, 3 * pixel, pixels, 0, 3)
+        store_bytes(photo.alpha, pixel, pixels, 3, 1)
 
 
 @inline

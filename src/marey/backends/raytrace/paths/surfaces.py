@@ -6,6 +6,7 @@ from marey.backends.raytrace.layout import FLAGS, LIMIT, MATRIX, MISSED, PLACEME
 from marey.backends.raytrace.meshes import NORMAL_STEPS, TRIANGLE
 from marey.backends.raytrace.paths import floor
 from marey.backends.raytrace.paths.layout import (
+    APRON,
     BEHIND,
     BLUR,
     BOUNCES,
@@ -20,12 +21,14 @@ from marey.backends.raytrace.paths.layout import (
     POINT,
     SLOT,
     THROUGHPUT,
+    TILE_BITS,
+    TILE_WIDTH,
     TO_EYE,
     TRIANGLE_ROW,
     WEIGHTS,
     Worker,
 )
-from marey.backends.raytrace.paths.lighting import deposit
+from marey.backends.raytrace.paths.lighting import deposit, sky_radiance
 from marey.backends.raytrace.paths.sequences import fraction, hashed
 from marey.backends.raytrace.traversal import in_frame
 from marey.drawlist.draws import DOUBLE_SIDED, FLAT, HOLD_OUT, MATERIAL_SIZE
@@ -40,7 +43,6 @@ from marey.jit.lanes import (
     iota,
     lane_bits,
     maximum,
-    minimum,
     to_float,
     where,
 )
@@ -50,8 +52,6 @@ from marey.jit.vectors import Vector, dot, either, minus, plus, plus_scaled, pro
 
 _ROUNDING = 1.5e-6
 """A dozen of float32's steps, as a share of a coordinate."""
-_HORIZON = 12.0
-"""The sky fades into the ground over one part in so many of the way up."""
 _BLUR_SPREAD = 0.1
 
 
@@ -63,32 +63,35 @@ def sort_hits(worker: Worker, count: int, seen: int) -> int:
         ray = gather_rows(tracer.rays, (iota() + first) * RAY, 8)
         path = gather_rows(worker.paths, (iota() + first) * PATH, PATH)
         instances, distance = load(tracer.instances, first), load(tracer.distances, first)
-        is_ray, past = (iota() < count - first) & (ray[LIMIT] > 0), to_float(1)
-        if photo.floor_radius:
+        is_ray, slots = (iota() < count - first) & (ray[LIMIT] > 0), float_bits(path[SLOT // WIDTH])
+        escapes, past = is_ray & (instances == MISSED), to_float(1)
+        slots = where(escapes, slots, 0)
+        if seen and photo.kept.size:
+            pixels = gather(worker.pixels, slots >> 4)
+            past = gather(
+                photo.kept,
+                ((pixels >> TILE_BITS) + worker.y) * (photo.stride - 2 * APRON) + (pixels & TILE_WIDTH - 1) + worker.x,
+            )
+        elif photo.floor_radius:
             to_floor, alpha = floor.crossing(photo, ray[0:3], ray[3:6])
             if seen:  # As in a fast picture, the floor hides nothing.
-                lands, past = (instances == MISSED) & (alpha > 0), 1 - alpha
+                lands = escapes & (alpha > 0) & (to_floor < distance)
+                past = where(lands, 1 - alpha, 1)
             else:
-                lands = fraction(hashed(float_bits(ray[world_layout.NOTE]))) < alpha
-                past = where(lands & (to_floor < distance), 0.0, 1.0)
-            escapes = is_ray & (instances == MISSED)
-            lands &= to_floor < distance
-            instances, distance = where(lands, FLOOR, instances), where(lands, to_floor, distance)
+                lands = (fraction(hashed(float_bits(ray[world_layout.NOTE]))) < alpha) & (to_floor < distance)
+                past = where(lands, 0.0, 1.0)
+            instances = where(lands, FLOOR, instances)
             store(tracer.instances, first, instances)
-            store(tracer.distances, first, distance)
-        else:
-            escapes = is_ray & (instances == MISSED)
+            store(tracer.distances, first, where(lands, to_floor, distance))
 
-        if (not seen or photo.shows_environment) and any_lane(escapes):
-            rise = minimum(maximum(ray[5] * _HORIZON, -1), 1) * (not seen)
-            sky = plus_scaled(scaled(photo.lights.ambient_mean, to_float(not seen)), photo.lights.ambient_excess, rise)
-            if photo.environment:
+        if (not seen or (photo.shows_environment and not photo.catches)) and any_lane(escapes):
+            sky = scaled(sky_radiance(photo, ray[3:6]), to_float(not seen))
+            if seen or photo.aim_at_environment:
                 store(worker.spill, 0, (*ray[3:6], path[PDF // WIDTH]))
                 call(photo.look_at_environment, worker, seen)
                 sky = plus(sky, load_many(worker.spill, 0, 3))
             sky = either((path[BLUR // WIDTH] < 0) & (photo.backdrop[3] > 0), photo.backdrop[0:3], sky)
             is_indirect = float_bits(path[BOUNCES // WIDTH]) > 1
-            slots = where(escapes, float_bits(path[SLOT // WIDTH]), 0)
             deposit(worker, slots, scaled(product(path[0:3], sky), where(escapes, past, 0)), is_indirect)
 
         kept = lane_bits(is_ray & (instances != MISSED))
