@@ -32,6 +32,8 @@ _NAMES = {
     "motion.clip": "Clip",
     "motion.follow": "Follow",
     "motion.box_robot": "figure",
+    "motion.bodies.mannequin": "mannequin",
+    "motion.bodies.retargeting": "retarget",
     "formats.calibrations.camera_files": "load_camera",
     "formats.errors": "LoadError LoadWarning",
     "formats.loading": "load",

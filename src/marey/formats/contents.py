@@ -31,6 +31,8 @@ class Contents:
     default_clip: "Clip | None" = None
     """What plays by default, if it is not just the first of `clips`."""
     constraints: Sequence["Constraint"] = ()
+    links: Sequence[Node] = ()
+    """As `Model.links`, if the format gives them an order."""
     column_layout: tuple[str, ...] | None = None
     """As `Model.column_layout`."""
     up: str = "z"

@@ -62,7 +62,14 @@ def load(
 
 def _model(contents: Contents, options: LoadOptions, name: str | None) -> Model:
     nodes = contents.upright(options.up, options.scale)
-    model = Model(*nodes, name=name, joints=contents.joints, clips=contents.clips, constraints=contents.constraints)
+    model = Model(
+        *nodes,
+        name=name,
+        joints=contents.joints,
+        clips=contents.clips,
+        constraints=contents.constraints,
+        links=contents.links,
+    )
     average_unmapped_textures(model)
     model.column_layout = contents.column_layout
     if front := contents.front(options.up):

@@ -17,6 +17,7 @@ from marey.motion.joint import Joint
 from marey.motion.kinematics.joint_space import JointSpace
 from marey.motion.names import unknown
 from marey.motion.poses import Layout, Pose, Property, Traveller, axes_in, write
+from marey.motion.rigs import RETARGET, require_same_rig
 from marey.motion.track import JOINT_CHANNELS, Track
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
@@ -52,7 +53,9 @@ class Binding:
         joints: Iterable[Joint],
         space: JointSpace,
         rest: Callable[[Property], Floats],
+        resting: Callable[[Node], Floats],
     ) -> None:
+        """`rest` gives a property of the model's at rest, and `resting` the local matrix of any node at rest."""
         finder = _Finder(model)
         keyed_joints = {str(track.target) for track in clip._tracks if track.channel == "joint"}
         rotated: dict[str, int] = {}
@@ -64,6 +67,7 @@ class Binding:
                 targets[track] = rotated.setdefault(str(track.target), len(rotated))
             elif (column := space.column(str(track.target), keyed_joints)) is not None:
                 targets[track] = column
+        require_same_rig(targets, resting)
         self._rotated = np.array([space.rotation_columns(name) for name in rotated], int)
         for name in (space.names[column] for column in self._rotated.flat):
             if name in keyed_joints:
@@ -175,7 +179,8 @@ class _Finder:
             return self.named[target]
         if "/" in target:
             return self._model.find(target)
-        raise unknown("node", target, self.named)
+        error = unknown("node", target, self.named)
+        raise type(error)(f"{error} ({RETARGET})") if isinstance(track.target, Node) else error
 
     @cached_property
     def named(self) -> dict[str, Node]:

@@ -62,6 +62,7 @@ class Model(Node):
         joints: Iterable[Joint] = (),
         clips: Iterable[Clip] = (),
         constraints: Iterable[Constraint] = (),
+        links: Iterable[Node] = (),
         position: ArrayLike | None = None,
         rotation: RotationLike | None = None,
         scale: ArrayLike | None = None,
@@ -76,7 +77,10 @@ class Model(Node):
         while len(self._base.children) == 1 and (self._base is self or self._base.name is None):
             self._base = self._base.children[0]
         jointed = {each for joint in self._joints.values() for each in (joint.node, self._base)}
-        self._links = tuple(node for node in list(nodes)[1:] if (node in jointed if jointed else node.name))
+        usual = (node for node in list(nodes)[1:] if (node in jointed if jointed else node.name))
+        self._links = tuple(links) or tuple(usual)
+        if strangers := [link for link in self._links if link not in nodes]:
+            raise ValueError(f"the link {strangers[0]!r} is not in the model")
         self.clips, self._constraints = clips, tuple(constraints)
         self._rest: dict[Property, Floats] = {}
         self._begin_caches()
@@ -105,9 +109,8 @@ class Model(Node):
         frames = as_frames(positions, "positions")
         nodes, clip = skeleton_sequence(frames, parents, times=recording_times(len(frames), fps, times), names=names)
         clip.fps = fps or clip.fps
-        model = cls(*stand_up(nodes, up), name=name, clips=[clip])
-        model._links = tuple(track.target for track in clip.tracks[: frames.shape[1]] if isinstance(track.target, Node))
-        return model
+        links = [track.target for track in clip.tracks[: frames.shape[1]] if isinstance(track.target, Node)]
+        return cls(*stand_up(nodes, up), name=name, clips=[clip], links=links)
 
     @classmethod
     def from_vertices(
@@ -137,7 +140,7 @@ class Model(Node):
 
     @property
     def links(self) -> tuple[Node, ...]:
-        """The base and each joint's node, parents first. In a model without joints, every node that has a name."""
+        """Those that it was given, or else the base and each joint's node, or with no joints every named node."""
         return self._links
 
     @property
@@ -291,7 +294,7 @@ class Model(Node):
         self._move_joints(self._space.rest)
 
     def check(self, clip: ClipLike) -> Clip:
-        """Give the clip back, or raise `ValueError` if it moves something that this model lacks."""
+        """Give the clip back, or raise `ValueError` if it moves what this model lacks, or was made for another rig."""
         self._bind(clip)
         return self.clip(clip)
 
@@ -477,7 +480,7 @@ class Model(Node):
         clip = self.clip(clip)
         if (binding := self._bindings.get(clip)) is None or not binding.is_current(self):
             binding = self._bindings[clip] = Binding(
-                clip, self, self._base, self._joints.values(), self._space, self._at_rest
+                clip, self, self._base, self._joints.values(), self._space, self._at_rest, _resting_matrix
             )
         return binding
 
@@ -511,6 +514,11 @@ def models_in(subject: Node) -> list[Model]:
 def model_of(node: Node) -> Model | None:
     """The nearest model at or above `node`."""
     return next((each for each in (node, *node.ancestors()) if isinstance(each, Model)), None)
+
+
+def _resting_matrix(node: Node) -> Floats:
+    model = model_of(node)
+    return node.matrix if model is None else model._rest.get((node, "matrix"), node.matrix)
 
 
 def _by_name(joints: Iterable[Joint], nodes: dict[Node, None]) -> dict[str, Joint]:
