@@ -25,7 +25,7 @@ _SHORT = 0.3
 
 
 def require_same_rig(targets: Mapping[Track, Node | int], resting: Callable[[Node], Floats]) -> None:
-    """Raise `ValueError` if the nodes that tracks were made for are built otherwise than the `targets` they now have."""
+    """Raise `ValueError` if the nodes that tracks were made for are built otherwise than their `targets`."""
     twins: dict[Node, Node] = {}
     keyed: dict[str, set[Node]] = {channel: set() for channel in PLACEMENT}
     for track, ours in targets.items():

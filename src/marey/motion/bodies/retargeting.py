@@ -21,7 +21,7 @@ _UNCHANGED = 1e-6
 
 
 def retarget(source: Model, target: Model, clip: ClipLike = 0) -> Clip:
-    """A clip in which `target` does what `source` does in `clip`. Both are humanoids, of any build, names and rest pose.
+    """A clip in which `target` does what `source` does in `clip`. Both are humanoids, of any build and rest pose.
 
     The limbs point as the source's do, the path is scaled by the length of the legs, and planted feet stay planted.
     Neither model is changed. One that is not a humanoid raises `ValueError`.
