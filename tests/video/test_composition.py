@@ -123,7 +123,7 @@ def test_an_arrow_starts_at_its_node_and_is_as_long_as_its_force(vectors, local)
 def test_panels_are_the_videos_that_each_would_be_alone():
     model, footage = slider(), marey.Footage(film("a.mp4", greys(25), fps=20), offset=0.1)
     own = [{}, {"clip": sliding(0, -1), "color": "blue"}, {"background": footage}]
-    pages = shown(model, clip=sliding(), panels=[*own, footage], **BLACK)
+    pages = shown(model, clip=sliding(), panels=[*own, footage], size=(130, 98), **BLACK)
     assert pages[0].shape == (98, 130, 3)
     for panel, (top, left) in zip(own, [(0, 0), (0, 66), (50, 0)], strict=True):
         alone = shown(model, **BLACK | {"clip": sliding()} | panel)
@@ -242,6 +242,7 @@ def test_motions_stand_in_a_grid_or_in_one_place(arrange, width, blue):
     run(
         f"render slider.urdf --motion right.csv --motion left.csv --arrange {arrange} --color own --color blue"
         " --calibration lens.json --background black --no-floor --time 0.5 -o a.png"
+        f" --size {width}x48"
     )
     row = np.asarray(Image.open("a.png"), int)[24]
     assert len(row) == width

@@ -41,12 +41,13 @@ def overlay(background, **options):
     ],
 )
 def test_each_frame_is_drawn_over_once_from_wherever_it_starts(name, codec):
-    film(name, greys(31), fps=20, codec=codec, g="8", bf="2", qmin="1", qmax="2")
+    sharp = {"qmax": "2"} if codec == "mpeg4" else {}
+    film(name, greys(31), fps=20, codec=codec, g="8", bf="2", **sharp)
     pictures = overlay(name)
     assert numbers_of(pictures) == list(range(21))
     assert left_edges(pictures) == list(range(28, 49))
     assert Recording(slider(), background=name).fps == 20
-    long = film(f"long{name}", greys(170), fps=20, codec=codec, g="8", bf="2", qmin="1", qmax="2")
+    long = film(f"long{name}", greys(170), fps=20, codec=codec, g="8", bf="2", **sharp)
     assert numbers_of(overlay(marey.Footage(long, offset=7.05), duration=0.2)) == [141 % 32, 14, 15, 16]
 
 
@@ -175,7 +176,9 @@ def test_an_outline_leaves_the_footage_showing_inside_it():
     assert np.flatnonzero(picture[:, 32, 1] > 128).tolist() == [19, 20, 27, 28]
 
 
-def test_an_episode_of_a_data_set_brings_its_own_camera(tmp_path):
+@pytest.mark.parametrize("rate", [20, 16])
+def test_an_episode_of_a_data_set_brings_its_own_camera(rate, tmp_path):
+    """A recorder that falls behind still writes a frame for each row, at the rate that it was asked for."""
     parquet, arrow = pytest.importorskip("pyarrow.parquet"), pytest.importorskip("pyarrow")
     for name in "set/meta/episodes/chunk-000", "set/data/chunk-000", "set/videos/top/chunk-000":
         (tmp_path / name).mkdir(parents=True)
@@ -188,7 +191,7 @@ def test_an_episode_of_a_data_set_brings_its_own_camera(tmp_path):
     (tmp_path / "set/meta/info.json").write_text(json.dumps(info))
     rows = {
         "observation.state": [[n / 20] for n in range(10)],
-        "timestamp": np.arange(10) % 5 / 20,
+        "timestamp": np.arange(10) % 5 / rate,
         "episode_index": np.arange(10) // 5,
     }
     parquet.write_table(arrow.table(rows), "set/data/chunk-000/file-000.parquet")

@@ -20,7 +20,7 @@ from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 from marey.swap import FolderSwap, Swap
 from marey.video.footage import as_footage
-from marey.video.options import VideoOptions
+from marey.video.options import Panel, VideoOptions
 from marey.video.recording import Recording
 from marey.video.writer import MOVIES
 
@@ -91,7 +91,7 @@ class Job(Guarded, ABC):
             loading["packages"] = {name: absolute(path) for name, path in (loading.get("packages") or {}).items()}
             model = _Files(absolute(model), loading, absolute(motion) if motion else None, dict(motion_options or {}))
         if "panels" in options:
-            options["panels"] = [as_footage(panel) or _portable(panel) for panel in options["panels"]]
+            options["panels"] = [as_footage(panel) or _portable(Panel(**panel)) for panel in options["panels"]]
         self.setup, self.output, self.options = model, absolute(output), _portable(options)
 
     def __repr__(self) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
-from marey.keywords import require_known
 from marey.maths.arrays import Size
 from marey.motion.model import models_in
 from marey.rendering.aiming import AimOptions
@@ -64,11 +63,10 @@ def cast_panels(
 def _merged(shared: Mapping[str, Any], own: Any, has_update: bool) -> Any:
     if not isinstance(own, Mapping):
         raise TypeError(f"each of panels must be a Panel or Footage, not {own!r}")
-    require_known(own, Panel.__annotations__, "Panel")
     if has_update and (clashes := [name for name in own if name in _OF_A_TAKE]):
         raise ValueError(f"an update moves the subject of every panel, so none can have its own {clashes[0]}")
     replaced = _OF_AN_AIM if _OF_AN_AIM.intersection(own) else ()
-    return {name: value for name, value in shared.items() if name not in replaced} | dict(own)
+    return {name: value for name, value in shared.items() if name not in replaced} | Panel(**own)
 
 
 def _motion_of(options: Mapping[str, Any]) -> Hashable:

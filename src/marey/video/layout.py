@@ -11,7 +11,9 @@ from marey.maths.arrays import Pixels, Size
 from marey.rendering.saving import on_paper
 
 _WIDEST, _TALLEST = 1920, 1080
-"""A layout whose size is not given is shrunk to fit in this."""
+"""Panels whose size is not given are shrunk to fit in this."""
+_SHORTEST = 540
+"""The small images of a data set are enlarged to this, or they would leave no room for a legible plot."""
 _FREE_SIZE = (960, 720)
 """That of a panel among others, if no footage or calibration gives one."""
 _PLOTS_WIDTH = 0.6
@@ -45,7 +47,9 @@ class Layout:
         rows = math.ceil(count / columns)
         if size is None:
             wide, high = columns * cell[0] + plots * _PLOTS_WIDTH * rows * cell[1], rows * cell[1]
-            scale = min(1, (_WIDEST - 10 * columns) / wide, (_TALLEST - 8 * rows) / high) if count > 1 else 1
+            scale = max(1, _SHORTEST / high)
+            if count > 1:
+                scale = min(scale, (_WIDEST - 10 * columns) / wide, (_TALLEST - 8 * rows) / high)
             gap = _gap(high * scale)
             width, height = (
                 _even(side * scale) * n + gap * (n - 1) for side, n in zip(cell, (columns, rows), strict=True)

@@ -1,8 +1,9 @@
 """The keywords of `record`, by what they act on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict, Unpack
 
+from marey.keywords import spell_checked
 from marey.maths.arrays import Size
 from marey.rendering.playback import ClipChoice
 from marey.rendering.shot import ShotOptions
@@ -39,13 +40,19 @@ class PanelOptions(_FinishOptions, total=False):
     turntable: bool
 
 
-class Panel(PanelOptions, total=False):
+class _OwnOptions(PanelOptions, total=False):
+    subject: Node
+
+
+class Panel(dict[str, Any]):
     """One of the `panels` of a video: a dict of the keywords of `record` in which it differs from the others.
 
     It takes those that say what plays, how that looks and from where it is seen, and may have its own `subject`.
     """
 
-    subject: Node
+    @spell_checked
+    def __init__(self, **options: Unpack[_OwnOptions]) -> None:
+        super().__init__(options)
 
 
 class LayoutOptions(TypedDict, total=False):

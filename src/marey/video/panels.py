@@ -26,7 +26,7 @@ from marey.scene.helpers import Caption, FrozenText
 from marey.scene.scene import Scene
 from marey.video.camerawork import Camerawork
 from marey.video.footage import Footage, as_footage
-from marey.video.options import Panel
+from marey.video.options import PanelOptions
 from marey.video.take import Take
 
 if TYPE_CHECKING:
@@ -65,7 +65,9 @@ class FootagePanel:
 class ShotPanel:
     """One camera's view of a take. Give it a `size`, and `frame` a survey if it `needs_survey`, before it draws."""
 
-    def __init__(self, take: Take, options: Panel, size: Size | None, sensors: Iterable[str], is_keyed: bool) -> None:
+    def __init__(
+        self, take: Take, options: PanelOptions, size: Size | None, sensors: Iterable[str], is_keyed: bool
+    ) -> None:
         """With `is_keyed`, its caption has the colour of its curves."""
         self.take, subject = take, take.subject
         drawing: Any = {name: value for name, value in options.items() if name in ShotOptions.__annotations__}

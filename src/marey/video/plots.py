@@ -26,7 +26,8 @@ _AHEAD = 0.27
 """The strength of the part of a curve that is still to come."""
 _LEAST_RANGE = 0.05
 """So that a joint at rest does not have its noise blown up."""
-_MOST_READINGS = 2
+_MOST_READINGS, _READING = 2, 3.3
+"""How many curves have their present values written out, and the width of each in ems."""
 
 
 class Theme(NamedTuple):
@@ -51,6 +52,7 @@ class _Plot(NamedTuple):
     box: Box
     x: Floats
     curves: list[_Curve]
+    has_readings: bool
 
 
 class Plots:
@@ -103,25 +105,25 @@ class Plots:
                 if row == rows - 1 or number == len(self._names) - 1:
                     self._note((x, box.top + box.height + 0.65 * em), f"{label} s", "mt")
             x_of_frames = box.left + (times - start) / span * box.width
-            self._plots.append(_Plot(box, x_of_frames, self._draw_axes(name, box, len(times))))
+            self._plots.append(self._draw_axes(name, box, x_of_frames))
         inked = self._inked(axes)
         self._behind, self._ahead = np.asarray(inked), np.asarray(Image.blend(axes, inked, _AHEAD))
 
     def draw(self, number: int) -> Pixels:
         pixels, em = self._ahead.copy(), self._em
-        for box, x, _ in self._plots:
+        for box, x, *_ in self._plots:
             past = box._replace(left=box.left - em // 3, width=round(x[number]) - box.left + em // 3)
             past.of(pixels)[:] = past.of(self._behind)
         pen = ImageDraw.Draw(picture := Image.fromarray(pixels))
-        for box, x, curves in self._plots:
+        for box, x, curves, has_readings in self._plots:
             now, right = round(x[number]), box.left + box.width
             pen.line([now, box.top, now, box.top + box.height], self._theme.note)
             for color, values, y in curves:
                 picture.paste(color, (now - self._dot.width // 2, round(y[number]) - self._dot.height // 2), self._dot)
-                if len(curves) <= _MOST_READINGS:
+                if has_readings:
                     reading = f"{round(values[number], 2) + 0:.2f}"
                     pen.text((right, box.top - 0.55 * em), reading, color, self._font, anchor="rs")
-                    right -= round(3.3 * em)
+                    right -= round(_READING * em)
         return np.asarray(picture)
 
     def _curves_of(self, name: str) -> Iterator[tuple[Series, Floats]]:
@@ -131,7 +133,7 @@ class Plots:
             if name in (names := list(self._wanted[series])):
                 yield series, np.reshape(log, (-1, len(names)))[:, names.index(name)]
 
-    def _draw_axes(self, name: str, box: Box, count: int) -> list[_Curve]:
+    def _draw_axes(self, name: str, box: Box, x: Floats) -> _Plot:
         em, curves = self._em, list(self._curves_of(name))
         low, high = min(values.min() for _, values in curves), max(values.max() for _, values in curves)
         spare = 0.05 * (high - low) + max(_LEAST_RANGE - (high - low), 0) / 2 + 0.35 * em / box.height * (high - low)
@@ -141,25 +143,27 @@ class Plots:
             self._pen.line([box.left, y, box.left + box.width, y], self._theme.rule)
             self._note((box.left - 0.55 * em, y), label, "rm")
         font, baseline = font_for(em, name), box.top - 0.55 * em
-        room = box.width - (2.2 + 3.3 * len(curves) * (len(curves) <= _MOST_READINGS)) * em
+        room, readings = box.width - 2.2 * em, _READING * em * len(curves)
+        has_readings = len(curves) <= _MOST_READINGS and font.getlength(name) + readings <= room
         title = _shortened(name, font, room)
         self._pen.text((box.left, baseline), title, self._theme.ink, font, anchor="ls")
         self._note((box.left + font.getlength(title) + 0.4 * em, baseline), _unit_of(name, curves[0][0].model), "ls")
-        return [
+        drawn = [
             _Curve(
                 tuple(round(255 * channel) for channel in series.color),
-                np.broadcast_to(values, count),
-                np.broadcast_to(np.interp(values, ends, rows), count),
+                np.broadcast_to(values, len(x)),
+                np.broadcast_to(np.interp(values, ends, rows), len(x)),
             )
             for series, values in curves
         ]
+        return _Plot(box, x, drawn, has_readings)
 
     def _note(self, place: tuple[float, float], text: str, anchor: str) -> None:
         self._pen.text(place, text, self._theme.note, font_for(round(0.82 * self._em), text), anchor=anchor)
 
     def _inked(self, axes: Image.Image) -> Image.Image:
         inked, pad = axes.copy(), self._em // 3
-        for box, x, curves in self._plots:
+        for box, x, curves, _ in self._plots:
             for curve in curves:
                 mask = Image.new("L", ((box.width + 2 * pad) * _FINE, box.height * _FINE))
                 points = (_thinned(x - box.left + pad, curve.y - box.top) + 0.5) * _FINE

@@ -133,9 +133,12 @@ def _open(footage: Footage, stream: str | None, model: Model | None, threads: in
     found = camera_stream(
         path, stream, model or Model(), **{"episode": footage.episode, **(footage.motion_options or {})}
     )
-    return (
-        MovieFile(found.file, threads, found.start, found.end) if isinstance(found, VideoSpan) else cast(Stream, found)
-    )
+    if not isinstance(found, VideoSpan):
+        return cast(Stream, found)
+    movie = MovieFile(found.file, threads, found.start, found.end)
+    if found.rows is not None and len(found.rows) == len(movie.times):
+        movie.times = np.maximum.accumulate(found.rows)
+    return movie
 
 
 class _Stills:

@@ -78,7 +78,9 @@ class LeRobot(ArrayLog):
         if not (found and inputs.is_file(found[0])):
             raise ValueError(f"the video of {name!r} for {episode} is not in its videos folder")
         check_file(found[0])
-        return VideoSpan(found[0], *span)
+        stamps = self._data(episode).sources(episode).get("timestamp")
+        rows = self.row_times(self.archive(episode), len(stamps()), options) if stamps else None
+        return VideoSpan(found[0], *span, rows)
 
     def _parquet(self, path: Path) -> Parquet:
         if path not in self._open:

@@ -42,6 +42,8 @@ class VideoSpan(NamedTuple):
     file: Path
     start: float
     end: float
+    rows: Floats | None = None
+    """The times of the log's rows. A video that has a frame for each was taken at these, whatever its own rate."""
 
 
 class Log(ABC):
