@@ -285,6 +285,11 @@ def as_rotation(value: RotationLike) -> Quaternion:
     )
 
 
+def components_of(quaternion: Quaternion) -> Components:
+    """Its own x, y, z and w, with no copy, for the formulas of `rotations`."""
+    return quaternion._xyzw
+
+
 def from_unit_components(xyzw: Components) -> Quaternion:
     """With no check and no copy, for code that has already made them finite and of unit length."""
     quaternion = object.__new__(Quaternion)

@@ -17,7 +17,7 @@ from marey.maths import rotations
 from marey.maths.arrays import Floats, as_direction, as_points, as_vector
 from marey.maths.bulk import moved
 from marey.maths.components import Components, cross
-from marey.maths.quaternion import Quaternion, RotationLike, from_unit_components
+from marey.maths.quaternion import Quaternion, RotationLike, components_of, from_unit_components
 from marey.maths.transform import Transform
 from marey.scene.attributes import Guarded
 from marey.scene.edits import fraction, note_edit, one_of
@@ -145,7 +145,7 @@ class Node(Guarded):
         if keep_world and parent is not self.parent:
             matrix = self._world_matrix() if parent is None else parent._from_world(self._world_matrix())
             # Factoring around the same world rotation keeps each negative scale on its axis.
-            factors = decompose(linear_part(matrix), self._under(parent, self.world_rotation._xyzw))
+            factors = decompose(linear_part(matrix), self._under(parent, components_of(self.world_rotation)))
             tree = self._tree
             tree.store.matrices[tree.row], tree.store.factors[tree.row] = as_affine(matrix, "matrix"), factors
             tree.moved(MOVED)
@@ -250,7 +250,7 @@ class Node(Guarded):
         """
         if self.parent is None:
             return self.rotation
-        return from_unit_components(self._carried(self.rotation._xyzw, self.parent._world_matrix()))
+        return from_unit_components(self._carried(components_of(self.rotation), self.parent._world_matrix()))
 
     @world_rotation.setter
     def world_rotation(self, rotation: RotationLike) -> None:
@@ -259,7 +259,9 @@ class Node(Guarded):
     @property
     def world_scale(self) -> Floats:
         """The length of each axis in the world, negative where it runs against that axis of `world_rotation`."""
-        return readout(np.array(decompose(linear_part(self._world_matrix()), self.world_rotation._xyzw)[SCALE]))
+        return readout(
+            np.array(decompose(linear_part(self._world_matrix()), components_of(self.world_rotation))[SCALE])
+        )
 
     @world_scale.setter
     def world_scale(self, scale: ArrayLike) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from marey.maths.arrays import Floats, as_floats, as_vector, require_finite
 from marey.maths.components import Components
-from marey.maths.quaternion import RotationLike, as_rotation
+from marey.maths.quaternion import RotationLike, as_rotation, components_of
 
 _LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 _LAST_ROW_BYTES = _LAST_ROW.tobytes()
@@ -36,7 +36,7 @@ def as_scale(value: Any) -> Components:
 
 def as_turn(value: RotationLike) -> Components:
     """The components of one rotation."""
-    xyzw = as_rotation(value)._xyzw
+    xyzw = components_of(as_rotation(value))
     if type(xyzw[0]) is float:
         return xyzw
     if np.size(xyzw[0]) != 1:
