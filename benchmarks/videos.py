@@ -21,7 +21,7 @@ def film_footage(path: Path, seed: int) -> None:
     rng, size = np.random.default_rng(seed), (HD[0] + 2 * FRAMES, HD[1])
     octaves = (rng.integers(0, 256, (HD[1] // step, size[0] // step, 3), np.uint8) for step in (3, 9, 27, 81))
     scene = np.mean([Image.fromarray(each).resize(size, Image.Resampling.BICUBIC) for each in octaves], axis=0)
-    with marey.VideoWriter(path) as writer:
+    with marey.VideoWriter(path, crf=17) as writer:
         for left in range(0, 2 * FRAMES, 2):
             writer.write((scene[:, left : left + HD[0]] + rng.normal(0, 2, (*HD[::-1], 1))).clip(0, 255) / 255)
 

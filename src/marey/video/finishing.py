@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from marey.jit.compiler import inline, kernel
+from marey.jit.compiler import kernel
 from marey.maths.arrays import Pixels
 from marey.rendering.frame import Frame
 from marey.scene.color import Color
@@ -25,10 +25,16 @@ def hide_behind(frame: Frame, measured: Depths, margin: float) -> None:
 def outline(frame: Frame, color: Color) -> None:
     """Draw a line round all that has an id, and wherever one part stands out in front of another."""
     width = max(min(frame.size) / 300, 1.6)
-    ink = np.zeros(frame.ids.shape, np.float32)
-    _trace(frame.ids, frame.depth, _brush(width), ink)
-    alpha = np.full(ink.shape, 255, np.uint8) if frame.alpha is None else frame.alpha
-    _paint(ink, 0.42 * width, 255 * np.array(color, np.float32), frame.rgb, alpha)
+    rows, columns = (np.flatnonzero(frame.ids.max(axis)) for axis in (1, 0))
+    if not len(rows):
+        return
+    dab = _brush(width)
+    top, left = max(rows[0] - len(dab), 0), max(columns[0] - len(dab), 0)
+    around = np.s_[top : rows[-1] + len(dab), left : columns[-1] + len(dab)]
+    ids, depth = np.ascontiguousarray(frame.ids[around]), np.ascontiguousarray(frame.depth[around])
+    _trace(ids, depth, dab, ink := np.zeros(ids.shape, np.float32))
+    alpha = np.full(frame.ids.shape, 255, np.uint8) if frame.alpha is None else frame.alpha
+    _paint(ink, int(top), int(left), 0.42 * width, 255 * np.array(color, np.float32), frame.rgb, alpha)
 
 
 @kernel
@@ -70,32 +76,34 @@ def _trace(ids: Ids, depth: Depths, dab: NDArray[np.float32], ink: NDArray[np.fl
     height, width = ids.shape
     reach = len(dab) // 2
     for y in range(1, height):
-        changes = 0
         for x in range(1, width):
-            changes |= (ids[y, x] ^ ids[y, x - 1]) | (ids[y, x] ^ ids[y - 1, x])
-        for x in range(1, width if changes else 0):
-            if _parted(ids, depth, y, x, y, x - 1) or _parted(ids, depth, y, x, y - 1, x):
+            here, step = ids[y, x], _STEP * depth[y, x]
+            if (here != ids[y, x - 1] and abs(depth[y, x] - depth[y, x - 1]) > step) or (
+                here != ids[y - 1, x] and abs(depth[y, x] - depth[y - 1, x]) > step
+            ):
                 for row in range(max(y - reach, 0), min(y + reach, height)):
                     for column in range(max(x - reach, 0), min(x + reach, width)):
                         ink[row, column] += dab[row - y + reach, column - x + reach]
 
 
 @kernel
-def _paint(ink: NDArray[np.float32], sharpness: float, color: NDArray[np.float32], rgb: Pixels, alpha: Pixels) -> None:
-    """Lay an sRGB `color` (0 to 255) over a picture with straight alpha, where there is over 1 of `ink`."""
-    for y in range(ink.shape[0]):
-        for x in range(ink.shape[1]):
-            cover = 0.5 + sharpness * (ink[y, x] - 1)
+def _paint(
+    ink: NDArray[np.float32],
+    top: int,
+    left: int,
+    sharpness: float,
+    color: NDArray[np.float32],
+    rgb: Pixels,
+    alpha: Pixels,
+) -> None:
+    """Lay an sRGB `color` (0 to 255) over a part of a picture with straight alpha, where there is over 1 of `ink`."""
+    for row in range(ink.shape[0]):
+        for column in range(ink.shape[1]):
+            cover = 0.5 + sharpness * (ink[row, column] - 1)
             if cover > 0:
-                cover = cover if cover < 1 else 1.0
+                y, x, cover = top + row, left + column, cover if cover < 1 else 1.0
                 under = (1 - cover) * alpha[y, x] / 255
                 for channel in range(3):
-                    rgb[y, x, channel] = int(
-                        (cover * color[channel] + under * rgb[y, x, channel]) / (cover + under) + 0.5
-                    )
+                    mixed = (cover * color[channel] + under * rgb[y, x, channel]) / (cover + under)
+                    rgb[y, x, channel] = int(mixed + 0.5)
                 alpha[y, x] = int(255 * (cover + under) + 0.5)
-
-
-@inline
-def _parted(ids: Ids, depth: Depths, y: int, x: int, row: int, column: int) -> bool:
-    return ids[y, x] != ids[row, column] and abs(depth[y, x] - depth[row, column]) > _STEP * depth[y, x]
