@@ -71,7 +71,7 @@ def test_vertex_sequences_play_as_a_surface(save, files):
         ("a.npz", npz(vertices=POINTS, faces=[(0, 1, 4)]), "4"),
         ("a.npz", npz(vertices=POINTS, faces=[(0, 1, 1.5)]), "whole numbers"),
         ("a.npz", npz(vertices=POINTS), "need faces"),
-        ("a.npz", npz(poses=np.zeros((3, 156)), betas=np.zeros(16), trans=np.zeros((3, 3))), "body model"),
+        ("a.npz", npz(betas=np.zeros(16), trans=np.zeros((3, 3))), "body model"),
         ("a.npz", npz(q=np.zeros((3, 7))), "load_motion"),
         ("a.csv", TABLE, "load_motion"),
         ("a.csv", "hip_x,hip_y\n1,2\n", "'hip' needs"),

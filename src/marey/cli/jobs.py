@@ -24,6 +24,7 @@ from marey.formats.logs import opening
 from marey.formats.logs.log import choose_episode
 from marey.formats.logs.options import LogOptions
 from marey.formats.motion_files import list_episodes
+from marey.formats.options import MANNEQUIN
 from marey.scene.graph.node import Node
 
 
@@ -57,7 +58,7 @@ class FlagSetup(Setup):
 def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, allow_incomplete: bool) -> list[Job]:
     """A job for each model in each motion or clip, named after whichever of the two there may be several of."""
     flags = _with_absolute_paths(flags if kind == "dataset" else replace(flags, dataset=None))
-    sources = _files_by_name(flags.motion.sources, opening.SUFFIXES, deep=True)
+    sources = _files_by_name(flags.motion.sources, (*opening.SUFFIXES, ".bvh", ".fbx"), deep=True)
     motions = dict(_each_episode(sources, flags.motion)) or {
         _as_file_name(clip): replace(flags.motion, clips=(clip,)) for clip in flags.motion.clips
     }
@@ -98,13 +99,15 @@ def _as_file_name(name: str) -> str:
 def _with_absolute_paths(flags: FlagSetup) -> FlagSetup:
     """A worker has its own home and working folder."""
     packages = tuple((name, str(absolute(folder))) for name, folder in flags.loading.packages)
-    calibration, dataset = flags.viewpoint.calibration, flags.dataset
+    calibration, dataset, body = flags.viewpoint.calibration, flags.dataset, flags.loading.body
     if dataset:
         cameras = _files_by_name(dataset.cameras, (".json", ".yaml", ".yml", ".xml", ".npz"), deep=False)
         dataset = replace(dataset, cameras=tuple(cameras.values()))
     return replace(
         flags,
-        loading=replace(flags.loading, packages=packages),
+        loading=replace(
+            flags.loading, packages=packages, body=body if body in (None, MANNEQUIN) else str(absolute(body))
+        ),
         looks=replace(flags.looks, **{name: absolute_if_file(getattr(flags.looks, name)) for name in PICTURE_OPTIONS}),
         viewpoint=replace(flags.viewpoint, calibration=calibration and str(absolute(calibration))),
         composition=_with_absolute_files(flags.composition),

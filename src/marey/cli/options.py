@@ -31,6 +31,7 @@ class Loading:
     mesh_up: str | None = flag(
         "--mesh-up", type=flags.axis, metavar="AXIS", help="The up axis of a robot's glTF and DAE meshes."
     )
+    body: str | None = flag("--body", metavar="FILE", help="What plays a human motion: mannequin, or your SMPL file.")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Motion:
     """What moves the models. `sources`, `episodes` and `clips` are given once for all of them, or once for each."""
 
     sources: tuple[str, ...] = flag(
-        "--motion", multiple=True, metavar="LOG", help="Joint values: a table, an array file, a bag or a data set."
+        "--motion", multiple=True, metavar="LOG", help="A log of joint values, or a human motion such as a BVH."
     )
     clips: tuple[str, ...] = flag(
         "--clip", multiple=True, metavar="NAME", help="One of the model's clips, by name or number. Default: the first."

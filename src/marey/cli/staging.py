@@ -47,6 +47,7 @@ def load_models(files: tuple[str, ...], loading: Loading, load: Callable[..., Mo
             arguments=dict(own.arguments),
             collision=own.collision,
             mesh_up=own.mesh_up,
+            body=own.body,
         )
         for file, up, scale, own in zip(files, ups, scales, share_out(loading, files), strict=True)
     ]

@@ -38,6 +38,8 @@ class Contents:
     up: str = "z"
     left: Floats | None = None
     """The way to the left of the body that it holds, if it shows that."""
+    has_body: bool = False
+    """Whether the reader has itself put the motion on the `body` that was asked for."""
     plain: "Material | None" = None
     """What the surfaces wear for which the file names no material. A robot that uses the file replaces it."""
 

@@ -25,25 +25,29 @@ def load(
     arguments: Mapping[str, object] | None = None,
     collision: bool = False,
     mesh_up: str | None = None,
+    body: StrPath | None = None,
 ) -> Model:
     """Load a robot, a character, a motion capture or a mesh, and stand it upright. A bad file raises `LoadError`.
 
     The file's contents tell its format, whatever it is called. An option that the format does not take is refused.
 
     Args:
-        path: A URDF, xacro, MJCF, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or joint positions or vertices over
-            time in an NPZ, NPY, JSON, CSV or TSV file. Also a trimesh `Scene`, `Trimesh`, `PointCloud` or `Path`,
-            or MuJoCo's `MjModel` or `MjSpec`.
+        path: A URDF, xacro, MJCF, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or joint positions, vertices or SMPL
+            parameters over time in an NPZ, NPY, JSON, pickle, CSV or TSV file. Also a trimesh `Scene`, `Trimesh`,
+            `PointCloud` or `Path`, or MuJoCo's `MjModel` or `MjSpec`.
         up: The file's up axis, such as "y" or "-z", in place of its format's. "z" keeps the file's coordinates.
         scale: Metres in one of the file's units: 0.001 for millimetres.
         packages: ROS package name to folder, for those that are not found around the file.
         arguments: Values for a xacro file's `<xacro:arg>` elements.
         collision: Show a robot's collision shapes in place of its visuals.
         mesh_up: The up axis of a robot's glTF and DAE meshes, if it was not made for RViz: "z" for SAPIEN's.
+        body: What plays a human motion: "mannequin", or your own SMPL, SMPL-H or SMPL-X file, or a folder of them.
     """
     for name, given in ("packages", packages), ("arguments", arguments):
         if not isinstance(given, Mapping | None):
             raise TypeError(f"{name} must be a dictionary by name, not {given!r}")
+    if not isinstance(body, str | os.PathLike | None):
+        raise TypeError(f'body must be "mannequin" or a path, not {type(body).__name__}; retarget takes any model')
     options = LoadOptions(
         up=None if up is None else as_up_axis(up),
         scale=positive(scale, "scale"),
@@ -51,6 +55,7 @@ def load(
         arguments=arguments or {},
         collision=bool(collision),
         mesh_up=None if mesh_up is None else as_up_axis(mesh_up, "mesh_up"),
+        body=body,
     )
     if isinstance(path, str | os.PathLike):
         file = expanded(path)
@@ -77,4 +82,8 @@ def _model(contents: Contents, options: LoadOptions, name: str | None) -> Model:
     if contents.default_clip:
         model.default_clip = contents.default_clip
     limits.check("triangles", model.triangle_count, limits.TRIANGLES)  # instances multiply them
+    if options.body is not None and not contents.has_body:
+        from marey.formats.smpl.reader import embodied
+
+        return embodied(model, options.body)
     return model

@@ -8,7 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from marey.files import StrPath, expanded
-from marey.formats.errors import holding_warnings, reading, warning_at_the_end
+from marey.formats.captures import may_be_capture, read_capture
+from marey.formats.errors import LoadError, holding_warnings, reading, warning_at_the_end
 from marey.formats.logs.clips import named_columns, to_clip
 from marey.formats.logs.log import ImageStream, Log, VideoSpan, choose_episode
 from marey.formats.logs.opening import open_log, require_reader
@@ -41,8 +42,9 @@ def load_motion(
 
     Args:
         path: A CSV, TSV, TXT, NPY, NPZ, JSON, pickle, Parquet or HDF5 file, a ROS bag or MCAP file, or the folder of
-            a ROS 2 bag or a LeRobot data set. Columns are matched to joints by name.
-        episode: The number or the name of one of several. The default is the first.
+            a ROS 2 bag or a LeRobot data set. Columns are matched to joints by name. For a character, it may
+            be any human motion that `load` reads, such as a BVH or an FBX, which is retargeted.
+        episode: The number or the name of one of several episodes, clips or takes. The default is the first.
         topic: A bag's JointState topic, or several. The default is /joint_states.
         key: The array of joint values, if its name is not a usual one, or several to put side by side.
         joints: A name for each column, with None to skip one. Or new names by old, which may hold a `*`.
@@ -60,17 +62,31 @@ def load_motion(
         raise TypeError(f"load_motion needs the Model that is to move, not {type(model).__name__}")
     options = _checked(episode, topic, key, joints, joint_order, fps, degrees, rescale, quaternion_order, base, clock)
     said: list[str] = []
-    with warning_at_the_end(path), opened(path) as log:
+    with warning_at_the_end(path):
+        if not may_be_capture(path, model, options):
+            clip = _read_log(path, model, options, said.append)
+        else:
+            try:
+                clip = read_capture(path, model, options)
+            except LoadError as error:
+                try:  # It may be the path of the character's base.
+                    clip = _read_log(path, model, options, said.append)
+                except LoadError:
+                    raise error from None
+    if report:
+        for sentence in said:
+            report(f"{path} {sentence}")
+    return clip
+
+
+def _read_log(path: StrPath, model: Model, options: LogOptions, say: Callable[[str], object]) -> Clip:
+    with opened(path) as log:
         if (options.topics or options.clock) and not log.has_topics:
             raise ValueError(f"topic= (--topic) and clock= (--clock) are for ROS messages, and this is {log.kind}")
         episodes, vocabulary, file = log.episodes(), Vocabulary(model), expanded(path)
         chosen = choose_episode(episodes, options)
         name = str(chosen) if len(episodes) > 1 else file.stem
-        clip = to_clip(log.columns(chosen, vocabulary, options), vocabulary, options, name, said.append)
-    if report:
-        for sentence in said:
-            report(f"{path} {sentence}")
-    return clip
+        return to_clip(log.columns(chosen, vocabulary, options), vocabulary, options, name, say)
 
 
 def list_episodes(path: StrPath) -> list[str]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, fields
 
 from marey.files import StrPath
 
+MANNEQUIN = "mannequin"
+"""The `body` that marey builds."""
+
 
 @dataclass(frozen=True)
 class LoadOptions:
@@ -16,6 +19,7 @@ class LoadOptions:
     arguments: Mapping[str, object] = field(default_factory=dict)
     collision: bool = False
     mesh_up: str | None = None
+    body: StrPath | None = None
     as_part: bool = False
     """Set by a reader, for a mesh that its own file refers to. Only its surfaces matter, and not their names."""
 

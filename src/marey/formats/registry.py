@@ -52,8 +52,8 @@ _NUMPY = magic(rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,255}\.npy")
 URDF = Format(
     "URDF", "robots.urdf", (".urdf", ".xacro"), (xml("robot"),), ("packages", "arguments", "collision", "mesh_up")
 )
-GLTF = Format("glTF", "gltf.reader", (".gltf", ".glb", ".vrm"), (magic(b"glTF[\1\2]\0\0\0"), _GLTF_JSON))
-COLLADA = Format("COLLADA", "collada.reader", (".dae",), (xml("COLLADA"),))
+GLTF = Format("glTF", "gltf.reader", (".gltf", ".glb", ".vrm"), (magic(b"glTF[\1\2]\0\0\0"), _GLTF_JSON), ("body",))
+COLLADA = Format("COLLADA", "collada.reader", (".dae",), (xml("COLLADA"),), ("body",))
 STL = Format("STL", "meshes.stl", (".stl",), (binary_stl, opening(r"solid\b.*\s+facet\s")))
 FORMATS = (
     URDF,
@@ -61,11 +61,17 @@ FORMATS = (
     Format("SDFormat", None, (), (xml("sdf"),)),
     GLTF,
     COLLADA,
-    Format("BVH", "bvh.reader", (".bvh",), (opening(r"hierarchy\s+root\s"),)),
+    Format("BVH", "bvh.reader", (".bvh",), (opening(r"hierarchy\s+root\s"),), ("body",)),
     Format("OBJ", "meshes.obj", (".obj",), (_OBJ_STATEMENTS,)),
     Format("PLY", "meshes.ply", (".ply",), (opening(r"ply\s+(format|comment)\s"),)),
     STL,
-    Format("a sequence of points", "sequences.reader", (".npz", ".npy", ".json", ".csv", ".tsv"), (_NUMPY,)),
+    Format(
+        "a sequence of points",
+        "sequences.reader",
+        (".npz", ".npy", ".json", ".pkl", ".csv", ".tsv"),
+        (_NUMPY,),
+        ("body",),
+    ),
     Format("an object of trimesh's", "meshes.from_trimesh", library="trimesh"),
 )
 SUFFIXES = tuple(suffix for each in FORMATS for suffix in each.suffixes)

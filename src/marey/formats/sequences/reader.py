@@ -14,6 +14,8 @@ from marey.formats.logs.labels import FRAME, TIME, fold, split_unit, unit_size
 from marey.formats.logs.tables import Table
 from marey.formats.logs.timing import seconds, stored_fps, stored_times
 from marey.formats.options import LoadOptions
+from marey.formats.smpl.parameters import holds_parameters
+from marey.formats.smpl.reader import read_archive
 from marey.formats.text import read_text
 from marey.maths.arrays import Floats
 from marey.motion.clip import DEFAULT_FPS
@@ -39,11 +41,13 @@ _NO_PARENT = 2**32 - 1
 """-1, as the SMPL models store it."""
 
 
-def read(path: Path, _options: LoadOptions) -> Contents:
+def read(path: Path, options: LoadOptions) -> Contents:
     """Read a sequence of points. What joins them is in the same file, or in a "parents" or "faces" file beside it."""
     names: list[str] | None
     if path.suffix.lower() not in tables.SUFFIXES:
         archive = Archive(path)
+        if (options.body or not _has_points(path, archive)) and holds_parameters(archive):
+            return read_archive(path, archive, options)
         key = _points_key(archive)
         points = _frames_of_points(archive.numbers(key), key)
         times = stored_times(archive, len(points))
@@ -69,13 +73,19 @@ def read(path: Path, _options: LoadOptions) -> Contents:
     return Contents(nodes, clips=[clip])
 
 
+def _has_points(path: Path, archive: Archive) -> bool:
+    """Whether it can be drawn with no body model. Files of SMPL's parameters often hold what the model made of them."""
+    kinds = (_VERTICES, _FACES, "faces"), (_JOINTS, _PARENTS, "parents")
+    return any(archive.find(points) and (archive.find(links) or _beside(path, name)) for points, links, name in kinds)
+
+
 def _points_key(archive: Archive) -> str:
     """Body models give both vertices and joints: take the surface, unless there are parents and no faces."""
     choices = (*_VERTICES, *_JOINTS) if archive.find(_FACES) or not archive.find(_PARENTS) else _JOINTS
     if (key := archive.find(choices, holding=numbers_in)) is not None:
         return key
     if archive.find(("betas",)):
-        raise ValueError("it holds a body model's parameters; save the 'vertices' and 'faces' that the model gives")
+        raise ValueError("it holds a body model's 'betas', but no 'poses' or 'body_pose', and no 'vertices'")
     shaped = [key for key in archive.keys if key == "" or archive.array(key).ndim == 3]
     if len(shaped) != 1:
         raise ValueError(

@@ -179,6 +179,10 @@ def mannequin_parts(color: ColorLike = CLAY) -> tuple[list[Node], list[Mesh]]:
     return list(joints.values()), meshes
 
 
+def joint_names() -> list[str]:
+    return list(_layout())
+
+
 @cache
 def _layout() -> dict[str, tuple[str | None, Floats]]:
     """All the joints, in metres."""
@@ -202,7 +206,7 @@ def _joined(pieces: list[_Piece]) -> tuple[tuple[Floats, Ints], Floats, tuple[In
     starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
     vertices = np.concatenate([piece.vertices for piece in pieces]) / 1000
     faces = np.concatenate([piece.faces + start for piece, start in zip(pieces, starts, strict=False)])
-    weights, names = np.zeros((len(vertices), len(_layout()))), list(_layout())
+    weights, names = np.zeros((len(vertices), len(_layout()))), joint_names()
     for piece, start in zip(pieces, starts, strict=False):
         for joint, weight in piece.weights.items():
             weights[start : start + len(piece.vertices), names.index(joint)] = weight

@@ -1,0 +1,64 @@
+"""Motions that come with a skeleton of their own, for `load_motion` to put on another."""
+
+from contextlib import suppress
+from dataclasses import fields
+
+from marey import inputs
+from marey.files import StrPath, expanded
+from marey.formats.errors import reading
+from marey.formats.loading import load
+from marey.formats.logs.opening import kind_of
+from marey.formats.logs.options import LogOptions
+from marey.formats.registry import identify
+from marey.motion.bodies.anatomy import Stance
+from marey.motion.bodies.humanoid import Humanoid, NotHumanoid
+from marey.motion.bodies.retargeting import retarget
+from marey.motion.clip import Clip
+from marey.motion.model import Model
+
+
+def may_be_capture(path: StrPath, model: Model, options: LogOptions) -> bool:
+    """An array or a table may be one only for a character, which has no joint values."""
+    file = expanded(path)
+    if kind_of(file) and (model.joints or _only_for_logs(options) or not _is_humanoid(model)):
+        return False
+    try:
+        return inputs.is_file(file) and identify(file).takes("body")
+    except (OSError, ValueError):
+        return False
+
+
+def read_capture(path: StrPath, model: Model, options: LogOptions) -> Clip:
+    source = load(path)
+    with reading(path):
+        if for_logs := _only_for_logs(options):
+            raise ValueError(f"the option {for_logs[0]!r} is for a log of joint values, and this holds a skeleton")
+        clip = _chosen(source, options.episode)
+        if not _is_humanoid(model):  # Any rig can play a clip that was made for it.
+            with suppress(ValueError):
+                return model.check(clip)
+        return retarget(source, model, clip)
+
+
+def _only_for_logs(options: LogOptions) -> list[str]:
+    names = (each.name for each in fields(options) if each.name not in ("episode", "fps"))
+    return [name for name in names if getattr(options, name)]
+
+
+def _is_humanoid(model: Model) -> bool:
+    try:
+        return Stance(Humanoid(model)).is_upright
+    except NotHumanoid:
+        return False
+
+
+def _chosen(source: Model, episode: int | str | None) -> Clip:
+    if source.default_clip is None:
+        raise ValueError("it holds no motion")
+    if episode is None:
+        return source.default_clip
+    if episode in source.clips or not str(episode).isdecimal():
+        return source.clips[str(episode)]
+    if int(episode) >= len(source.clips):
+        raise ValueError(f"it has no clip {episode}: it has {len(source.clips)}, which count from 0")
+    return source.clips[int(episode)]
