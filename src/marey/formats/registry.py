@@ -47,6 +47,7 @@ class Format:
 
 _GLTF_JSON = opening(r'\{[\s\S]*"(asset"\s*:\s*\{|componentType"\s*:)')
 _OBJ_STATEMENTS = opening(r"((#|mtllib |usemtl |[ogs]\b)[^\n]*\n\s*)*v([ \t]+[-+.\d]\S*){3}")
+_FBX = magic(b"Kaydara FBX Binary"), opening(r"(;.*\n\s*)*FBXHeaderExtension:")
 _NUMPY = magic(rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,255}\.npy")
 
 URDF = Format(
@@ -61,6 +62,7 @@ FORMATS = (
     Format("SDFormat", None, (), (xml("sdf"),)),
     GLTF,
     COLLADA,
+    Format("FBX", "fbx.reader", (".fbx",), _FBX, ("body",)),
     Format("BVH", "bvh.reader", (".bvh",), (opening(r"hierarchy\s+root\s"),), ("body",)),
     Format("OBJ", "meshes.obj", (".obj",), (_OBJ_STATEMENTS,)),
     Format("PLY", "meshes.ply", (".ply",), (opening(r"ply\s+(format|comment)\s"),)),
