@@ -40,7 +40,7 @@ def progress_if_slow(title: str) -> Iterator[Report]:
     """A bar that shows only once its work has taken a while. Worker processes leave the terminal to their parent."""
     from multiprocessing import parent_process
 
-    due, bars = time.monotonic() + _SLOW, []
+    due, bars = time.monotonic() + _SLOW, list[Report | None]()
 
     def report(done: int, total: int) -> None:
         if stop := _stop.get():

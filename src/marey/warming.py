@@ -22,6 +22,7 @@ from marey.scene.geometry.geometry import Geometry
 from marey.scene.geometry.primitives import plane, sphere
 from marey.scene.graph.group import NodeGroup
 from marey.scene.graph.node import Node
+from marey.scene.helpers import Floor
 from marey.scene.lights import SpotLight
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
@@ -42,7 +43,7 @@ def warmup() -> Path | None:
     """
     _import_mujoco_stages()
     _draw_scenes()
-    _cast_rays()
+    _trace_rays()
     _sketch()
     _write_videos()
     _decompress()
@@ -75,10 +76,13 @@ def _draw_scenes() -> None:
     _ = NodeGroup([Node() for _ in range(1000)]).world_matrices
 
 
-def _cast_rays() -> None:
+def _trace_rays() -> None:
     leaf = Mesh(plane(), Material(texture=np.zeros((4, 4, 4), np.uint8), alpha_mode="mask"))
     RayCaster(leaf).cast((0, 0, 1), (0, 0, -1))
     (frame := render(Mesh(sphere()), size=_SIZE)).flow(frame)
+    for material in Material(emissive="white"), Material(transmission=1):
+        scene = Scene(leaf.copy(), Mesh(sphere(), material), Floor(style="shadow"))
+        render(scene, size=_SIZE, quality="photo", environment="sunset")
 
 
 def _sketch() -> None:

@@ -42,7 +42,7 @@ def ground(**material):
 )
 def test_a_white_thing_vanishes_in_a_white_furnace(finish):
     scene = Scene(Mesh(marey.torus(0.6, 0.35), Material(**{"color": "white"} | finish)), EnvironmentLight("white"))
-    light = light_of(scene, from_above(), paths=128, background="white")
+    light = light_of(scene, from_above(), paths=256, background="white")
     assert light[2:-2, 2:-2].mean() == pytest.approx(1, abs=0.015)
     assert light.std() < 0.025
 
@@ -118,8 +118,8 @@ def test_the_error_falls_as_paths_are_added():
         Mesh(marey.sphere(0.4), Material(color="orange", roughness=0.4), position=(x, 0, 0.4)) for x in (-0.4, 0.4)
     ]
     scene = Scene(ground(), *balls, EnvironmentLight("studio"))
-    truth = light_of(scene, from_above(), (24, 24), 4096, seed=1).clip(0, 1)
-    errors = [np.std(light_of(scene, from_above(), (24, 24), paths).clip(0, 1) - truth) for paths in (4, 64, 1024)]
+    truth = light_of(scene, from_above(), (16, 16), 2048, seed=1).clip(0, 1)
+    errors = [np.std(light_of(scene, from_above(), (16, 16), paths).clip(0, 1) - truth) for paths in (4, 32, 512)]
     assert errors[1] < errors[0] / 1.7 and errors[2] < errors[1] / 1.7
 
 

@@ -66,9 +66,9 @@ class Viewport:
         """Bring `frame` and `picture` up to date. They stay the same objects if they were."""
         renderer, last = self.renderer, self._snapshot
         snapshot = self._shot.capture()
-        view = camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
+        quality = renderer.quality
+        view = quality, renderer.paths, camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
         state = *view, renderer.shadows, renderer.floor, renderer.floor_height, self._floor.radius, selection, ratio
-        state += (quality := renderer.quality), renderer.paths
         if self.frame and last and state == self._state and _alike(snapshot, last):
             return self.frame
         renderer.outputs = ("color",) if selection is None else ("color", "ids")

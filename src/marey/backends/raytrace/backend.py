@@ -108,8 +108,8 @@ class PhotoBackend:
         photo, world = self._photo, self._world
         world.follow(snapshot)
         for worker in self._workers:
-            worker.tracer.reserve(world.depth)
-            worker.shadows.reserve(world.depth)
+            worker.tracer.allow_for(world.depth)
+            worker.shadows.allow_for(world.depth)
         if snapshot.draw_list is not self._draw_list:
             self._set_materials(snapshot.draw_list)
             self._draw_list, self._overlay = snapshot.draw_list, _overlay_of(snapshot.draw_list)

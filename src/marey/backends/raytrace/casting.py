@@ -82,7 +82,7 @@ class Caster:
         if (world.data.map_numbers >= 0).any():
             world.data.filter, world.data.filtered = _cut_out, VARYING_ALPHA
         for worker in self._workers:
-            worker.tracer.reserve(world.depth)
+            worker.tracer.allow_for(world.depth)
         low, high = world.bounds
         cast.limits = np.array([*world.origin, *(low + high) / 2, np.linalg.norm(high - low), *span])
         cast.instance_ids, cast.mode = np.append(world.draws["id"], np.int32(0)), 0 if backs else FRONTS_ONLY

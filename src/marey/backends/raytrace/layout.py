@@ -81,13 +81,11 @@ class Tracer(Struct):
         self.queued_spots, self.queued_items = zeros(5 * QUEUE, np.int32), zeros(5 * QUEUE, np.int32)
         for name in "instances", "triangles", "within", "moves":
             setattr(self, name, zeros(BATCH, np.int32))
-        self.stack_keys = self.stack_items = zeros(0, np.int32)
         self.tints = zeros(4 * BATCH)
 
-    def reserve(self, depth: int) -> None:
+    def allow_for(self, depth: int) -> None:
         """Make room for a way down through so many nodes."""
-        if self.stack_items.size < (size := (depth + 1) * BATCH):
-            self.stack_keys, self.stack_items = zeros(size * WIDTH, np.int32), zeros(size, np.int32)
+        self.reserve(stack_keys=(depth + 1) * BATCH * WIDTH, stack_items=(depth + 1) * BATCH)
 
 
 def zeros(size: int, dtype: type = np.float32) -> np.ndarray:

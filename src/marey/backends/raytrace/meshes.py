@@ -105,6 +105,7 @@ class MeshStore:
 
     def _fill(self, geometry: BufferGeometry, plan: _Plan, start: Place) -> None:
         """Write a geometry's block, unless that shows its plan to be worn out."""
+        assert geometry.normals is not None and geometry.normal_indices is not None
         positions, origin = _centred(geometry)
         indices, members = geometry.connectivity.indices, plan.tree.members
         leaves, rows = slice(start.leaf, start.leaf + len(members)), self.triangles[start.triangle :][: len(indices)]
