@@ -1,27 +1,43 @@
 """Morphing and linear blend skinning, sixteen vertices at a time."""
 
-from numpy import ndarray
+from numpy import float32, ndarray
 
-from marey.jit.compiler import kernel
+from marey.jit.compiler import inline, kernel
 from marey.jit.lanes import WIDTH, iota, maximum, minimum, sqrt, to_float
-from marey.jit.memory import gather_rows, load, read, store
+from marey.jit.memory import gather_rows, load, read, store, write
 from marey.jit.triples import load_triples, store_triples
+
+
+@inline
+def _target(weights: ndarray, target: int, size: int) -> tuple[int, float32]:
+    """Where a morph target starts, and its weight. One without weight, or past the last, starts at 0."""
+    weight = read(weights, target) if target < len(weights) else float32(0)
+    return target * size if weight != 0 else 0, weight
 
 
 @kernel
 def morph(rest: ndarray, offsets: ndarray, weights: ndarray, to_unit: bool, morphed: ndarray) -> None:
     """Add the weighted `offsets` (T, V, 3) to the vectors `rest` (V, 3), and bring them `to_unit` length if asked."""
-    for vertex in range(0, len(rest), WIDTH):
-        x, y, z = load_triples(rest, vertex)
-        for target in range(len(offsets)):
-            weight = read(weights, target)
-            if weight != 0:
-                dx, dy, dz = load_triples(offsets, target * len(rest) + vertex)
-                x, y, z = x + weight * dx, y + weight * dy, z + weight * dz
-        if to_unit:
-            inverse = 1 / sqrt(maximum(x * x + y * y + z * z, 1e-36))
-            x, y, z = x * inverse, y * inverse, z * inverse
-        store_triples(morphed, vertex, x, y, z)
+    size = 3 * len(rest)
+    whole = size - size % WIDTH
+    for at in range(size):
+        write(morphed, at, read(rest, at))
+    # Memory limits this, and is read fastest in a few long runs: benchmarks/people.py has SMPL's 207 targets.
+    for first in range(0, len(offsets), 4):
+        (a, wa), (b, wb) = _target(weights, first, size), _target(weights, first + 1, size)
+        (c, wc), (d, wd) = _target(weights, first + 2, size), _target(weights, first + 3, size)
+        if wa == 0 and wb == 0 and wc == 0 and wd == 0:
+            continue
+        for at in range(0, whole, WIDTH):
+            half = load(morphed, at) + wa * load(offsets, a + at) + wb * load(offsets, b + at)
+            store(morphed, at, half + wc * load(offsets, c + at) + wd * load(offsets, d + at))
+        for at in range(whole, size):
+            part = read(morphed, at) + wa * read(offsets, a + at) + wb * read(offsets, b + at)
+            write(morphed, at, part + wc * read(offsets, c + at) + wd * read(offsets, d + at))
+    for vertex in range(0, len(rest) * to_unit, WIDTH):
+        x, y, z = load_triples(morphed, vertex)
+        inverse = 1 / sqrt(maximum(x * x + y * y + z * z, 1e-36))
+        store_triples(morphed, vertex, x * inverse, y * inverse, z * inverse)
 
 
 @kernel
