@@ -133,3 +133,17 @@ def test_light_is_the_same_far_from_the_origin_and_at_any_scale():
 
     for place, scale in ((5e6, -3e6, 1e4), 1), ((0, 0, 0), 1e-4), ((0, 0, 0), 1e4):
         np.testing.assert_allclose(light_at(place, scale), light_at((0, 0, 0), 1), atol=0.02)
+
+
+@pytest.mark.parametrize("kind", [EnvironmentLight, marey.PointLight])
+def test_light_that_is_far_past_white_bounces_in_full(kind):
+    def light_at(intensity):
+        lamp = (
+            kind("white", intensity=intensity)
+            if kind is EnvironmentLight
+            else kind(intensity=intensity, position=(0, 0, 2))
+        )
+        parts = Mesh(marey.plane(3), Material(**MATTE)), Mesh(marey.torus(), Material(**MATTE), position=(0, 0, 0.2))
+        return light_of(Scene(*parts, lamp), from_above()).mean() / intensity
+
+    assert light_at(1e4) == pytest.approx(light_at(1), rel=0.01)

@@ -61,8 +61,9 @@ _PATHS_AT_ONCE = 1 << 19
 """For each thread. Between so many, progress is shown and Ctrl-C is heard."""
 _GLASS_CLEARNESS = 0.92
 """What the two faces of a pane do not reflect."""
-_LAYER_WEIGHTS = [4, 5, 6, 8, 10]
-"""Where sheen, clearcoat and transmission are in a row of extensions."""
+_COLOR, _ALPHA, _METALLIC = slice(3), 3, 4
+_SPECULAR, _SHEEN, _CLEARCOAT, _TRANSMISSION, _THICKNESS = 3, (4, 5, 6), 8, 10, 15
+"""Columns of the materials, and of the extensions."""
 _NO_PIXELS, _NO_FLOATS = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
@@ -113,11 +114,12 @@ class PhotoBackend:
         if snapshot.draw_list is not self._draw_list:
             self._set_materials(snapshot.draw_list)
             self._draw_list, self._overlay = snapshot.draw_list, _overlay_of(snapshot.draw_list)
-        gather_lamps(photo, world, snapshot.draw_list)
+        glow = gather_lamps(photo, world, snapshot.draw_list)
         floor.lay(photo, snapshot.floor, world.origin)
         camera.aim(photo, view, world.origin)
         photo.gain, photo.neutral = snapshot.tone
         self._set_lights(snapshot.lighting, shadows)
+        self._white = max(1 / photo.gain, _brightness(snapshot.lighting, glow, world))
 
     def _set_lights(self, given: Lighting, shadows: bool) -> None:
         photo, (sky, ground, lights, environment) = self._photo, given
@@ -144,10 +146,9 @@ class PhotoBackend:
         flags = int(np.bitwise_or.reduce(data.flags))
         photo.materials = draw_list.materials[world.rows]
         photo.extensions = draw_list.extensions[world.rows if flags & EXTENDED else slice(0)]
-        photo.prepare, photo.evaluate = scattering.stages(bool(photo.extensions[:, _LAYER_WEIGHTS].any()))
-        self._is_glossy = not photo.extensions.size or bool(
-            photo.materials[:, 4].any() or photo.extensions[:, [3, *_LAYER_WEIGHTS]].any()
-        )
+        is_layered = bool(photo.extensions[:, [*_SHEEN, _CLEARCOAT, _TRANSMISSION]].any())
+        is_matte = flags & EXTENDED and not (photo.materials[:, _METALLIC] + photo.extensions[:, _SPECULAR]).any()
+        (photo.prepare, photo.evaluate), self._is_glossy = scattering.stages(is_layered), is_layered or not is_matte
         photo.albedo_tables = albedo_tables(bool(flags & TRANSMISSIVE))
         photo.apply_maps = apply_maps if data.maps else 0
         photo.has_layers = data.filtered = flags & (TRANSPARENT | HOLD_OUT)
@@ -171,7 +172,7 @@ class PhotoBackend:
         photo, paths = self._photo, self.paths
         photo.paths, photo.samples = paths, samples
         photo.pilot = paths if paths < 8 else max(4, 1 << paths.bit_length() - 4)
-        photo.brightest, photo.least_roughness = max(8, paths / 4) / photo.gain, min(paths**-0.25, 0.5)
+        photo.brightest, photo.least_roughness = max(8, paths / 4) * self._white, min(paths**-0.25, 0.5)
         tiles = -(-photo.width // TILE_WIDTH) * -(-photo.height // TILE_HEIGHT)
         with progress_if_slow("Tracing paths") as report:
             for round, effort in enumerate([photo.pilot, max(paths - photo.pilot, samples * (samples > photo.pilot))]):
@@ -226,13 +227,30 @@ def _size_of(light: PunctualLight) -> float:
     return math.sin(min(SUN_ANGLE if light.angle is None else light.angle, math.pi) / 2)
 
 
+def _brightness(lighting: Lighting, glow: float, world: World) -> float:
+    """Roughly how bright a white surface is in the world, whose emissive meshes have the power `glow`."""
+    low, high = world.bounds + world.origin
+    size = math.dist(low, high) or 1.0
+    level = max(*lighting.sky, *lighting.ground) + glow / size**2
+    for light in lighting.lights:
+        distance = 1 if light.position is None else max(math.dist(light.position, (low + high) / 2), size / 2)
+        level += max(light.radiance) / distance**2
+    if environment := lighting.environment:
+        pixels = environment.panorama.pixels
+        level += max(environment.radiance) * float(pixels[:: len(pixels) // 64 + 1].mean())
+    return level
+
+
 def _opacities(materials: np.ndarray, extensions: np.ndarray) -> np.ndarray:
     """Rows of `OPACITY`. Light goes through two faces of a solid, which share its tint."""
     clear = np.zeros((len(materials), 3), np.float32)
     if len(extensions):
-        transmission, is_thin = extensions[:, 10:11] * (1 - materials[:, 4:5]), extensions[:, 15:] == 0
-        clear = transmission * (materials[:, :3] * _GLASS_CLEARNESS) ** np.where(is_thin, 1, 0.5)
-    return np.hstack([materials[:, 3:4], clear], dtype=np.float32)
+        transmission, is_thin = (
+            extensions[:, [_TRANSMISSION]] * (1 - materials[:, [_METALLIC]]),
+            extensions[:, [_THICKNESS]] == 0,
+        )
+        clear = transmission * (materials[:, _COLOR] * _GLASS_CLEARNESS) ** np.where(is_thin, 1, 0.5)
+    return np.hstack([materials[:, [_ALPHA]], clear], dtype=np.float32)
 
 
 def _overlay_of(draw_list: DrawList) -> DrawList | None:

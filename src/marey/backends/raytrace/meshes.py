@@ -94,6 +94,7 @@ class MeshStore:
         self.corners = aligned(leaves * CORNERS).reshape(-1, 3, 3, WIDTH)
         self.members = aligned(leaves * WIDTH, np.int32).reshape(-1, WIDTH)
         """The row of `triangles` that each of a leaf's triangles has."""
+        self.members[0] = 0  # A ray that misses reads it.
         self.triangles = aligned(triangles * TRIANGLE).reshape(-1, TRIANGLE)
 
     def _claim(self, size: Place) -> Place | None:

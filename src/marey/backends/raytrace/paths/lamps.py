@@ -21,7 +21,8 @@ _SHORT_OF = 0.999
 """A shadow ray goes this share of the way, so that it misses the lamp itself."""
 
 
-def gather_lamps(photo: Photo, world: World, draw_list: DrawList) -> None:
+def gather_lamps(photo: Photo, world: World, draw_list: DrawList) -> float:
+    """Fill in the photo's lamps, and give the sum of their areas times their radiances."""
     materials, draws = photo.materials, world.draws
     glow = materials[:, 8:11].sum(axis=1, dtype=float) * materials[:, 7] * (draws["flags"] & TRANSPARENT == 0)
     tables = [np.empty((0, _LAMP))]
@@ -40,6 +41,7 @@ def gather_lamps(photo: Photo, world: World, draw_list: DrawList) -> None:
     photo.lamps, photo.lamp_sums = lamps.astype(np.float32), (sums * per_power).astype(np.float32)
     photo.lamp_densities = (glow * per_power).astype(np.float32)
     photo.aim_at_lamps = _aim_at_lamps if per_power else 0
+    return float(sums[-1]) / 3
 
 
 @Stage
