@@ -12,8 +12,12 @@ import frames
 import jobs
 import motion
 import nodes
+import people
+import rays
 import report
+import simulation
 import transforms
+import videos
 from PIL import Image
 from scenes import Sources
 from timing import Row
@@ -25,7 +29,10 @@ GROUPS = {
         frames.antialiased,
         frames.models,
         jobs.video,
+        videos.overlays,
         jobs.views,
+        simulation.simulation,
+        rays.rays,
         commands.startup,
         frames.threads,
         batches.workers,
@@ -35,6 +42,7 @@ GROUPS = {
         nodes.nodes,
         transforms.transforms,
         motion.motion,
+        people.people,
     )
 }
 

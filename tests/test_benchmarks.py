@@ -3,6 +3,7 @@
 import importlib
 import re
 import shutil
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,8 +19,12 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="
 @pytest.fixture
 def bench(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    names = (path.stem for path in ROOT.glob("benchmarks/*.py"))
-    return SimpleNamespace(**{name: importlib.import_module(name) for name in names})
+    names = [path.stem for path in ROOT.glob("benchmarks/*.py")]
+    namesakes = {name: sys.modules.pop(name) for name in names if name in sys.modules}  # Folders of the tests.
+    yield SimpleNamespace(**{name: importlib.import_module(name) for name in names})
+    for name in names:
+        del sys.modules[name]
+    sys.modules.update(namesakes)
 
 
 @pytest.fixture

@@ -14,8 +14,10 @@ from marey.formats.gltf import meshopt
 from marey.jit import cache
 from marey.jit.stages import Stage
 from marey.maths.arrays import frozen
+from marey.motion.box_robot import figure
 from marey.rendering.framebuffer import Framebuffer
 from marey.rendering.ray_caster import RayCaster
+from marey.rendering.renderer import Renderer
 from marey.rendering.shot import render
 from marey.scene.geometry.deformation import Morphs, Skin
 from marey.scene.geometry.geometry import Geometry
@@ -43,6 +45,7 @@ def warmup() -> Path | None:
     """
     _import_mujoco_stages()
     _draw_scenes()
+    _move_a_robot()
     _trace_rays()
     _sketch()
     _write_videos()
@@ -74,6 +77,13 @@ def _draw_scenes() -> None:
             if isinstance(stage, Stage):
                 _ = stage.address
     _ = NodeGroup([Node() for _ in range(1000)]).world_matrices
+
+
+def _move_a_robot() -> None:
+    robot = figure()
+    robot.reach("left_hand", (0, 0, 0), nearest=True)
+    robot.jacobian("left_hand")
+    Renderer(_SIZE, threads=1).render_batch(robot, joint_values=[robot.joint_values] * 2)
 
 
 def _trace_rays() -> None:

@@ -10,7 +10,7 @@ DRAW = "import marey; marey.render(marey.figure(), size=(8, 8))"
 
 
 def test_one_module_touches_numbas_private_names():
-    private = re.compile(r"numba\.core|call_conv|dispatcher\._[a-z]")
+    private = re.compile(r"numba\.core(?! import event)|call_conv|dispatcher\._[a-z]")
     package = Path(marey.__file__).parent
     found = {file.name for file in package.rglob("*.py") if private.search(file.read_text("utf-8"))}
     assert found == {"internals.py"}

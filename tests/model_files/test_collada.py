@@ -238,7 +238,7 @@ def test_setparam_replaces_a_colour_and_a_picture(load, write):
     more = more.replace('url="#look"/>', f'url="#look">{settings}</instance_effect>')
     material = meshes(load("m.dae", dae(more=more)))[0].material
     assert material.color == (0, 1, 0)
-    assert material.emissive_texture.image.pixels[0, 0].tolist() == [0, 0, 255, 255]
+    assert material.emissive == (0, 0, 1)  # The cube has no UVs, so it takes the picture's one colour.
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,8 @@ def test_memory_is_flat_over_1_000_loads(tmp_path):
         from model_files.samples import binary_stl, joint, link, robot
         from motion_files.samples import PERSON, ROTATION, bvh
 
+        import warnings
+        warnings.filterwarnings("ignore", ".*no texture coordinates")
         everything(file := Builder(pathlib.Path()))
         ball = marey.sphere(segments=16)
         urdf = robot(link("a", '<mesh filename="a.stl"/>'), link("b"), joint("j", "revolute", "a", "b"))

@@ -34,7 +34,7 @@ def test_nothing_is_compiled_after_a_warmup(tmp_path):
 
         from gltf.test_fuzz import damage_data, test_damaged_files
         from robustness.subjects import draw, scene
-        from software.test_fuzz import test_awkward_scenes
+        from raster.test_fuzz import test_awkward_scenes
 
         warnings.simplefilter("ignore")
         draw(), draw(pickle.loads(pickle.dumps(scene())))
