@@ -26,9 +26,11 @@ NAMES = {
     "unnamed": " ".join(f"bone{index}{{n}}" for index in range(13)),
 }
 PREFIXES = {"mixamo": "mixamorig:", "rigify": "DEF-", "vrm": "J_Bip_", "biped": "Bip01 "}
-PARENTS = dict(
-    zip(PARTS[1:], ["pelvis", "spine", "chest", "neck", "chest", "collar", "arm", "elbow", "pelvis", "hip", "knee", "ankle"], strict=True)
-)
+PARENTS = {
+    part: above
+    for chain in (PARTS[:5], ["chest", *PARTS[5:9]], ["pelvis", *PARTS[9:]])
+    for above, part in pairwise(chain)
+}
 REHUNG = {"biped": {"hip": "spine", "collar": "neck"}, "rigify": {"hip": None, "collar": None, "arm": None}}
 LIMBS = ("arm", "elbow", "wrist"), ("hip", "knee", "ankle")
 
@@ -140,7 +142,7 @@ def test_bare_joint_positions_wear_the_mannequin(tmp_path, walker, named):
 
 def bvh(path):
     """A Y-up capture whose first frame is no neutral pose: the head is turned, and the left knee and elbow are bent."""
-    model, bones = rig("mixamo", turned=False)
+    _, bones = rig("mixamo", turned=False)
     order = list(bones["pelvis", 0].walk())
 
     def block(node):

@@ -4,7 +4,7 @@ The trunk, the head and the feet have X forward, Y left and Z up when the body s
 bone, and Z on the axis about which the elbow or the knee bends.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -28,7 +28,7 @@ _INSTEP = np.array([np.cos(np.radians(25)), 0, -np.sin(np.radians(25))])
 _LEVEL = np.cos(np.radians(20))
 """A body that stands this near to an axis of its file was meant to stand along it."""
 _CLEARLY = 0.03
-"""By how much another pose must be more neutral than the rest pose, to be taken in its place."""
+"""By how much the rest pose must be the more neutral, to be taken."""
 _POSED = 0.2
 """With more faults than this, a bare skeleton is in mid action, and its trunk cannot be taken to be straight."""
 
@@ -36,14 +36,14 @@ _POSED = 0.2
 class Stance:
     """A body in its most neutral pose, such as a T or an A, and the axes that its parts have there.
 
-    That is its rest pose, unless the pose that its skin was bound in is better, or the one in which no bone is turned:
-    a BVH file rests in its first frame, and a character may have been saved in mid stride.
+    That is the pose that defines it, unless its rest pose is better. A BVH file rests in its first frame, and a
+    character may have been saved in mid stride, but some rigs' bones make no human shape until they are turned.
     """
 
     def __init__(self, body: Humanoid) -> None:
         self.body = body
-        poses = [body.rest, *(_turned(body, turns) for turns in _other_turns(body))]
-        faults = [_posture_faults(body, _points(pose)) + _CLEARLY * (pose is not body.rest) for pose in poses]
+        poses = _turned(body, _defining_turns(body)), body.rest
+        faults = [_posture_faults(body, _points(pose)) + _CLEARLY * (pose is body.rest) for pose in poses]
         self.matrices = poses[int(np.argmin(faults))]
         self._is_neutral = bool(body.skinned) or min(faults) < _POSED
         self.points = _points(self.matrices)
@@ -221,13 +221,18 @@ def _posture_faults(body: Humanoid, points: Points) -> float:
     return float(sum(map(np.mean, faults)))
 
 
-def _other_turns(body: Humanoid) -> Iterator[dict[Node, Floats]]:
-    """For each pose that might be neutral, the matrices whose rotations the bones have in it."""
-    for skin in [mesh.skin for mesh in body.skinned if mesh.skin and body.legs[0].upper in mesh.skin.joints][:1]:
-        binds = dict(zip(skin.joints, skin.inverse_binds, strict=True))
-        yield {bone: binds[bone.parent] @ np.linalg.pinv(binds[bone]) for bone in binds if bone.parent in binds}
-    if not body.skinned and not body.model.joints:
-        yield {bone: np.eye(4) for bone in body.bones if bone.name}
+def _defining_turns(body: Humanoid) -> dict[Node, Floats]:
+    """Local matrices with the bones' rotations in the pose that the skin was bound in, or else with no rotations."""
+    pelvis, skins = body.spine[0], [mesh.skin for mesh in body.skinned if mesh.skin]
+    if not (skin := next((each for each in skins if {pelvis, body.legs[0].upper} <= set(each.joints)), None)):
+        return {} if body.model.joints else {bone: np.eye(4) for bone in pelvis.walk()}
+    binds = {bone: bind for bone, bind in zip(skin.joints, skin.inverse_binds, strict=True) if bone in body.rest}
+    carried = np.array([(body.rest[bone] @ bind)[:3, :3] for bone, bind in binds.items()])
+    if np.ptp(carried, axis=0).max() < 0.02 * np.abs(carried).max():  # It rests as it was bound.
+        return {}
+    bound = {bone: np.linalg.pinv(bind) for bone, bind in binds.items()}
+    bound |= {bone: body.rest[bone] for bone in pelvis.ancestors() if bone in body.rest}
+    return {bone: local_matrix(bound, bone) for bone in pelvis.walk() if {bone, bone.parent} <= bound.keys()}
 
 
 def _turned(body: Humanoid, turns: dict[Node, Floats]) -> dict[Node, Floats]:
