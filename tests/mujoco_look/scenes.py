@@ -116,7 +116,8 @@ _GLASS = "".join(
         ("cylinder", -0.3, 0.4, "0 0 1 .7"),
     )
 )
-_ARM = """<site name="a" pos="-1 0 1" size=".1"/><body pos="0 0 .6" name="arm"><joint/><geom size=".2 .3" type="capsule"/>
+_ARM = """<site name="a" pos="-1 0 1" size=".1"/>
+          <body pos="0 0 .6" name="arm"><joint/><geom size=".2 .3" type="capsule"/>
           <site name="b" pos=".8 0 0" type="box" size=".1 .1 .2" rgba="0 1 0 .5"/></body>"""
 _CLOTH = """<flexcomp name="cloth" type="grid" count="4 3 1" spacing=".5 .5 .5" pos="0 0 .6" euler="20 0 0" radius=".05"
             material="checks" dim="2"><edge equality="true"/></flexcomp>"""

@@ -8,9 +8,11 @@ import pytest
 
 mujoco = pytest.importorskip("mujoco")
 
-from marey.mujoco import Renderer, records  # noqa: E402
-from marey.mujoco.offscreen import Offscreen, name_once  # noqa: E402
 from mujoco_look.scenes import CASES, FLOOR, HEIGHT, SKY, SPOT, WIDTH, Case, solids  # noqa: E402
+
+from marey.mujoco import Renderer, records  # noqa: E402
+from marey.mujoco.drawing import name_once  # noqa: E402
+from marey.mujoco.offscreen import Offscreen  # noqa: E402
 
 BUSY = Case(
     SPOT + '<geom type="plane" size="0 0 .1" material="uniform"/>' + solids('material="checks"')
@@ -194,6 +196,6 @@ renderer, data = marey.mujoco.Renderer(model, 8, 8, 10), mujoco.MjData(model)
 mujoco.mj_forward(model, data)
 renderer.update_scene(data)
 assert renderer.render().any()
-assert not [line for line in open("/proc/self/maps") if any(name in line for name in ("libGL", "libEGL", "OSMesa", "_dri"))]
+assert not any(name in open("/proc/self/maps").read() for name in ("libGL", "libEGL", "OSMesa", "_dri"))
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -5,8 +5,9 @@ import pytest
 
 mujoco = pytest.importorskip("mujoco")
 
-from marey.mujoco import Renderer  # noqa: E402
 from mujoco_look.scenes import CASES, HEIGHT, WIDTH  # noqa: E402
+
+from marey.mujoco import Renderer  # noqa: E402
 
 LOOSER = {"both sides": (1.5, 0.08), "wireframe": (1.0, 0.03)}
 """One geom's triangles are blended in another order, and a wire is lit as the triangle beside it is."""

@@ -43,8 +43,13 @@ class Assets:
         self.stock = Stock(
             StructList([None] * self.count, np.zeros(self.count, np.int64)), np.full(self.count, MISSING)
         )
+        self.closed_radii = np.zeros(self.count)
+        """For each mesh that has been made and encloses a volume, how far it reaches from its origin. Otherwise 0."""
         self._watches: dict[int, list[Watch]] = {}
-        self._watcher, self._watched = Watcher([]), [0][:0]
+        self._watcher = Watcher([])
+        self._watched: list[int] = []
+        self._quality, self._map = model.vis.quality, model.vis.map
+        self._tessellation: tuple[Any, ...] = ()
 
     def make(self, numbers: Iterable[int]) -> None:
         with self._lock:
@@ -63,6 +68,10 @@ class Assets:
             self._restock(dropped)
 
     def forget_edited(self) -> None:
+        quality = self._quality
+        if (now := (quality.numslices, quality.numstacks, quality.numquads, self._map.haze)) != self._tessellation:
+            self._tessellation = now
+            self.forget([*range(self.meshes), *range(self.height_fields, self.textures)])
         if edited := self._watcher.edited():
             self.forget([self._watched[place] for place in edited])
 
@@ -99,7 +108,9 @@ class Assets:
         if number >= self.height_fields:
             shape: Any = shapes.height_field(model, number - self.height_fields)
         elif number >= self.meshes:
-            shape = (shapes.convex_hull if number % 2 else shapes.mesh)(model, (number - self.meshes) // 2)
+            shape = (shapes.convex_hull if number % 2 else shapes.mesh)(model, index := (number - self.meshes) // 2)
+            faces = model.mesh_face[model.mesh_faceadr[index] :][: model.mesh_facenum[index]]
+            self.closed_radii[number] = _closed_radius(faces, shape.positions)
         else:
             cuts = (1, 1) if number % 2 else (quality.numstacks, quality.numquads)
             shape = list(SHAPES.values())[number // 2](model.vis, *cuts)
@@ -120,16 +131,31 @@ class Assets:
         return cube_sampler(pixels.reshape(-1)[: faces * width * width * 3].reshape(faces, width, width, 3)), CUBE_MAP
 
 
+def _closed_radius(faces: np.ndarray, corners: np.ndarray) -> float:
+    """A mesh is closed if each edge is also taken the other way, and its faces look outward."""
+    starts, ends = faces.astype(np.int64).ravel(), np.roll(faces, 1, axis=1).astype(np.int64).ravel()
+    if not np.array_equal(np.sort(starts << 32 | ends), np.sort(ends << 32 | starts)):
+        return 0.0
+    a, b, c = corners.swapaxes(0, 1)
+    return float(np.sqrt(3) * abs(corners).max()) if (a * np.cross(b, c)).sum() > 0 else 0.0
+
+
 def packed(shape: shapes.Triangles | np.ndarray) -> tuple[Pack, int]:
     """The pack of some triangles or of segments (N, 2, 3), and its size in packets."""
     positions, normals, uvs = (shape, None, shape[..., :2]) if isinstance(shape, np.ndarray) else shape
-    if not len(positions):
+    indices = np.arange(positions.size // 3).reshape(positions.shape[:2])
+    return pack_vertices(connectivity_of(indices, uvs), positions, normals)
+
+
+def connectivity_of(indices: np.ndarray, uvs: np.ndarray) -> Connectivity:
+    return Connectivity(frozen(np.array(indices, np.int32)), (_rows(uvs),), None)
+
+
+def pack_vertices(connectivity: Connectivity, positions: np.ndarray, normals: np.ndarray | None) -> tuple[Pack, int]:
+    if not len(connectivity.indices):
         return Pack(), 0
-    indices = frozen(np.arange(positions.size // 3, dtype=np.int32).reshape(len(positions), -1))
     points, directions = _rows(positions), None if normals is None else _rows(normals)
-    pack = pack_of(
-        BufferGeometry(Connectivity(indices, (_rows(uvs),), None), points, bounds_of(points), directions), True
-    )
+    pack = pack_of(BufferGeometry(connectivity, points, bounds_of(points), directions), mapped=True)
     return pack, pack.corners.size // PACKET
 
 

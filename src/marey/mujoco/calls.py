@@ -151,7 +151,7 @@ def _has_window() -> bool:
 
 
 def _name_once(what: str, *args: Any, **kwargs: Any) -> None:
-    from marey.mujoco.offscreen import name_once
+    from marey.mujoco.drawing import name_once
 
     name_once(what)
 

@@ -28,6 +28,7 @@ from marey.backends.raster.classic.layout import (
 )
 from marey.backends.raster.classic.lightmaps import set_grid
 from marey.backends.raster.classic.views import Frustum, aim_camera, aim_light, aim_mirror, axes_of, unit
+from marey.backends.raster.layout import SceneData
 from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, DRAW, SHADOW_PASS, STROKE, TRANSPARENT
 from marey.jit.compiler import inline
 from marey.jit.lanes import maximum, minimum
@@ -69,9 +70,9 @@ _PLANES_LAST, _OPAQUE_FIRST, _MIRROR_LAST = 1e10, 2e10, 4e10
 
 
 class Listing(Struct):
-    look = struct(Look)
+    look, scene = struct(Look), struct(SceneData)
     geoms, lights, cameras = array(GEOM), array(LIGHT), array(CAMERA)
-    geom_count, light_count = integer(), integer()
+    light_count = integer()
     scale = single()
     """That of the scene's model transformation. The cameras have been moved into the model's space."""
 
@@ -95,13 +96,15 @@ class Listing(Struct):
     """As `Stock.states`, followed by the sizes of the geoms' own shapes."""
     meshes, height_fields, textures, own_shapes = integer(), integer(), integer(), integer()
     """Where each kind starts there."""
+    closed_radii = array(np.float64)
 
     keys, order = array(np.float64), array(np.int64)
     """See-through geoms come first, from the nearest. Of two opaque ones in one place, the first in order shows."""
     mirror = integer()
     """The geom that reflects, or -1."""
-    mirror_plane, sky = array(np.float64), array(np.float64)
-    """Its normal and its distance from the origin; the sky's radius."""
+    mirror_plane = array(np.float64)
+    """Its normal, and its distance from the origin."""
+    sky_radius = single()
 
     draws, starts = array(DRAW), array(np.int64)
     wanted = array(np.uint8)
@@ -116,9 +119,9 @@ class Listing(Struct):
 def arrange(listing: Listing) -> None:
     look, camera = listing.look, _camera(listing)
     aim_camera(look, camera)
-    write(listing.sky, 0, _SKY * camera.far)
+    listing.sky_radius = _SKY * camera.far
     listing.mirror, look.reflectance = -1, 0
-    for index in range(listing.geom_count):
+    for index in range(listing.geoms.size):
         geom, key = listing.geoms[index], _OPAQUE_FIRST - index
         if not listing.segments:
             if geom.type == _PLANE and (geom.rgba[3] < _OPAQUE or _is_behind(look, geom)):
@@ -215,18 +218,18 @@ def list_draws(listing: Listing) -> None:
     look, tally = listing.look, listing.tally
     for place in range(tally.size):
         write(tally, place, 0)
-    look.grid_count = 0
+    look.grid_count, listing.scene.stroke_radius = 0, 0
     has_sky = not listing.segments and listing.skybox >= 0 and _state(listing, listing.textures + listing.skybox) > 0
     if has_sky and listing.haze:
         _add_haze(listing)
-    for place in range(listing.geom_count):
+    for place in range(listing.geoms.size):
         index = read(listing.order, place)
         geom = listing.geoms[index]
         if 0 <= geom.type <= TUBE and not (listing.segments and geom.segid < 0):
             for part in range(read(listing.first_parts, geom.type), read(listing.first_parts, geom.type + 1)):
                 _add_part(listing, index, listing.parts[part])
     if has_sky:
-        radius = read(listing.sky, 0)
+        radius = np.float64(listing.sky_radius)
         _put(listing.placing, (radius, 0.0, 0.0, 0.0, 0.0, radius, 0.0, -radius, 0.0, *_vector(look.eye)))
         number = call(listing.add_draw, listing, SKY_SHAPE, COLOR_PASS | BY_BLOCKS)
         if number >= 0:
@@ -239,10 +242,10 @@ def list_draws(listing: Listing) -> None:
 @inline
 def _add_haze(listing: Listing) -> None:
     """It stands on the first endless plane."""
-    for index in range(listing.geom_count):
+    for index in range(listing.geoms.size):
         geom = listing.geoms[index]
         if geom.type == _PLANE and geom.size[0] == 0 and geom.size[1] == 0:
-            radius, eye, normal = read(listing.sky, 0), _vector(listing.look.eye), _axis(geom, 2)
+            radius, eye, normal = np.float64(listing.sky_radius), _vector(listing.look.eye), _axis(geom, 2)
             up = scaled(normal, dot(minus(eye, _vector(geom.pos)), normal))
             _put(
                 listing.placing,
@@ -260,23 +263,15 @@ def _add_haze(listing: Listing) -> None:
 @inline
 def _add_part(listing: Listing, index: int, part: Any) -> None:
     """One draw for the camera and the mirror, and one for the lights."""
-    look, geom, shape, plain = listing.look, listing.geoms[index], np.int64(part.shape), int(part.source == FIXED)
-    if part.source == OWN:
-        shape = listing.own_shapes + geom.own_shape
-    elif part.source != FIXED:
-        start, end = (
-            (listing.meshes, listing.height_fields)
-            if part.source == MESHES
-            else (listing.height_fields, listing.textures)
-        )
-        shape = start + geom.dataid
-        if not start <= shape < end:
-            return
+    look, geom, plain = listing.look, listing.geoms[index], int(part.source == FIXED)
+    shape = _shape_of(listing, geom, part)
+    if shape < 0:
+        return
     x, y, z, shift = _stretch(part, geom, 0), _stretch(part, geom, 1), _stretch(part, geom, 2), _stretch(part, geom, 3)
     from_behind, cells = geom.type == _PLANE and _is_behind(look, geom), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
     if geom.type == _PLANE:
         cells = _plane_cells(listing, geom, 0), _plane_cells(listing, geom, 1)
-        x, y, shape = cells[0][0], cells[1][0], SQUARE_FROM_BELOW if from_behind else shape
+        x, y = cells[0][0], cells[1][0]
     origin = plus_scaled(_vector(geom.pos), _axis(geom, 2), shift)
     if part.in_world:
         _put(listing.placing, (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0))
@@ -293,12 +288,16 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
         flags |= BY_BLOCKS
     if look.reflectance and index != listing.mirror:
         flags |= MIRROR_PASS
-    number = call(listing.add_draw, listing, shape + plain * listing.segments, flags)
+    number = call(
+        listing.add_draw, listing, SQUARE_FROM_BELOW if from_behind else shape + plain * listing.segments, flags
+    )
     if number >= 0:
         draw, surface = listing.draws[number], look.surfaces[number]
         draw.id, draw.width = geom.segid + 1, listing.line_width
         if flags & STROKE:
             draw.width *= part.width if part.width else geom.size[0]
+        if flags & STROKE or listing.wireframe:
+            listing.scene.stroke_radius = maximum(draw.width / 2, listing.scene.stroke_radius)
         if not listing.segments:
             _paint(listing, index, part, surface, number)
             surface.alpha *= _FROM_BEHIND if from_behind else 1
@@ -308,14 +307,32 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
             for axis in range(2):
                 set_grid(surface.grid[axis], cells[axis][1], cells[axis][2])
 
-    casts = geom.castshadow and geom.category != _DECOR and not flags & STROKE and not listing.wireframe
-    if casts and look.shadow_count:
-        # Of a closed shape, the side toward a light hides all that the other side would.
-        one_sided = part.is_closed and _is_past_lights(
-            look, _vector(geom.pos), 2 * (geom.size[0] + geom.size[1]) + geom.size[2]
-        )
-        flags = SHADOW_PASS | (0 if one_sided else DOUBLE_SIDED) | (BY_BLOCKS if geom.type == _PLANE else 0)
-        call(listing.add_draw, listing, shape + plain, flags)
+    if look.shadow_count and geom.castshadow and geom.category != _DECOR and not (flags & STROKE or listing.wireframe):
+        call(listing.add_draw, listing, shape + plain, _shadow_flags(listing, geom, part, shape))
+
+
+@inline
+def _shape_of(listing: Listing, geom: Any, part: Any) -> int:
+    """Its number among the assets, or -1 if the geom names none."""
+    if part.source == FIXED:
+        return part.shape
+    if part.source == OWN:
+        return listing.own_shapes + geom.own_shape
+    start = listing.meshes if part.source == MESHES else listing.height_fields
+    end = listing.height_fields if part.source == MESHES else listing.textures
+    return start + geom.dataid if 0 <= geom.dataid < end - start else -1
+
+
+@inline
+def _shadow_flags(listing: Listing, geom: Any, part: Any, shape: int) -> int:
+    """Of a closed shape that no light's near plane cuts, the side toward a light hides all that the other would."""
+    x, y, z = _vector(geom.size)
+    is_closed, radius = part.is_closed != 0, 2 * (x + y) + z
+    if part.source == MESHES:
+        is_closed, radius = read(listing.closed_radii, shape) > 0, read(listing.closed_radii, shape)
+    if is_closed and not listing.look.back_faces_cast and _is_past_lights(listing.look, _vector(geom.pos), radius):
+        return SHADOW_PASS
+    return SHADOW_PASS | DOUBLE_SIDED | (BY_BLOCKS if geom.type == _PLANE else 0)
 
 
 @inline

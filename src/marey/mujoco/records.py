@@ -39,12 +39,19 @@ _ABSENT = {
     "own_shape": 0,
 }
 """The fields that some versions lack, and what they mean by that."""
+_MARKS: dict[type, list[tuple[Any, Any, str]]] = {
+    str: [("", "M", "u1")],
+    float: [(0.0, 1 / 3, "f4")],
+    int: [(0, 0x11223344, "i4"), (0, 1, "u1")],
+}
+"""Two values to set a field to, and the C type in which the second would then show."""
 _FORMER_NAMES = {"type": "directional"}
 
 
 class _Layout(NamedTuple):
     dtype: np.dtype
     """MuJoCo's own, with only the fields that are wanted."""
+    names: list[str]
     anchor: int
     """The offset of `pos`, whose address the bindings give away."""
 
@@ -54,11 +61,11 @@ class Records:
 
     def __init__(self, scene: Any, name: str) -> None:
         items, record, layout = getattr(scene, name), _RECORDS[name], _layouts()[name]
-        self.array = np.zeros(len(items), record)
-        for field in record.fields.keys() - layout.dtype.fields.keys():
+        self.array: Any = np.zeros(len(items), record)
+        self.absent = set(record.names or ()) - set(layout.names)
+        for field in self.absent:
             self.array[field] = _ABSENT[field]
-        self.fields = layout.dtype.fields
-        self._scene, self._target = scene, self.array[list(layout.dtype.fields)]
+        self._scene, self._target = scene, self.array[layout.names]
         self._source = np.empty(0, layout.dtype)
         if items:
             start, size = _address(items[0].pos) - layout.anchor, layout.dtype.itemsize
@@ -82,22 +89,23 @@ def _layouts() -> dict[str, _Layout]:
     scene = mujoco.MjvScene(mujoco.MjModel.from_xml_string("<mujoco/>"), 2)
     for geom in scene.geoms:
         geom.label = "M"  # MuJoCo leaves it as the memory was, and `_find` needs text that ends after one letter.
-    return {name: _layout(*getattr(scene, name)[:2], record) for name, record in _RECORDS.items()}
+    return {name: _layout(getattr(scene, name), record) for name, record in _RECORDS.items()}
 
 
-def _layout(first: Any, second: Any, record: np.dtype) -> _Layout:
+def _layout(items: Any, record: np.dtype) -> _Layout:
     """Two neighbours give a record's size. The second's fields then lie within that distance of its `pos`."""
+    (first, second), fields = items[:2], {}
     size = _address(second.pos) - _address(first.pos)
-    fields = {}
-    for name, (kind, _) in record.fields.items():
+    for name in record.names or ():
         attribute = name if hasattr(first, name) else _FORMER_NAMES.get(name, name)
         if hasattr(first, attribute):
-            fields[name] = _find(first, second, attribute, kind, size)
+            fields[name] = _find(first, second, attribute, record[name], size)
         elif name not in _ABSENT:
             raise RuntimeError(f"this version of MuJoCo has no {type(first).__name__}.{name}: upgrade marey")
     anchor = -min(offset for _, offset in fields.values())
     formats, offsets = zip(*((kind, offset + anchor) for kind, offset in fields.values()), strict=True)
-    return _Layout(np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}), anchor)
+    names = list(fields)
+    return _Layout(np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size}), names, anchor)
 
 
 def _find(first: Any, second: Any, name: str, kind: np.dtype, size: int) -> tuple[np.dtype, int]:
@@ -109,8 +117,7 @@ def _find(first: Any, second: Any, name: str, kind: np.dtype, size: int) -> tupl
     else:
         # One record's worth of memory from the first `pos` to the second holds each field once, of one or the other.
         memory = _memory(_address(first.pos), size)
-        marks = {str: [("", "M", "u1")], float: [(0.0, 1 / 3, "f4")]}.get(type(value))
-        for blank, mark, format_ in marks or [(0, 0x11223344, "i4"), (0, 1, "u1")]:
+        for blank, mark, format_ in _MARKS.get(type(value), _MARKS[int]):
             expected = np.array(ord(mark) if isinstance(mark, str) else mark, format_).tobytes()
             for item, shift in (first, 0), (second, size):
                 setattr(item, name, blank)
@@ -130,4 +137,4 @@ def _address(array: np.ndarray) -> int:
 
 
 def _memory(address: int, size: int) -> np.ndarray:
-    return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+    return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))

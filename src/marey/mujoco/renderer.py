@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from marey.drawlist.recycling import Recycler
 from marey.jit.threads import usable_cores
 from marey.mujoco.offscreen import Offscreen
 
@@ -46,7 +47,7 @@ class Renderer:
         self._threads = threads or usable_cores()
         self._offscreen: Offscreen | None = Offscreen(model, threads=self._threads)
         self._workers: list[tuple[Offscreen, mujoco.MjvScene, mujoco.MjData]] = []
-        self._mode = "color"
+        self._mode, self._recycler = "color", Recycler()
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -150,7 +151,7 @@ class Renderer:
 
     def close(self) -> None:
         """Free its memory. It cannot draw after this."""
-        self._offscreen, self._workers = None, []
+        self._offscreen, self._workers, self._recycler = None, [], Recycler()
 
     def __enter__(self) -> "Renderer":
         return self
@@ -189,14 +190,16 @@ class Renderer:
             raise ValueError(
                 f"Expected `out.shape == {shape}` for {self._mode} rendering. Got `out.shape={out.shape}`."
             )
-        return out if out is not None and out.dtype == dtype and out.flags.carray else np.empty(shape, dtype)
+        if out is not None and out.dtype == dtype and out.flags.carray:
+            return out
+        return self._recycler.empty(self._mode, shape, dtype)
 
     def _draw(self, offscreen: Offscreen, scene: mujoco.MjvScene, image: np.ndarray) -> None:
         size = self._width, self._height
         if self._mode == "color":
             offscreen.draw(scene, image)
         elif self._mode == "depth":
-            offscreen.segment(scene, size, image, wants_ids=False)
+            offscreen.segment(scene, size, image, None)
             near, far = (
                 self._model.stat.extent * share for share in (self._model.vis.map.znear, self._model.vis.map.zfar)
             )
@@ -205,7 +208,8 @@ class Renderer:
             else:
                 np.divide(1, image * np.float32(1 / near - 1 / far) + np.float32(1 / far), out=image)
         else:
-            ids, geoms = offscreen.segment(scene, size, None)
+            ids = np.empty(image.shape[:2], np.int32)
+            geoms = offscreen.segment(scene, size, None, ids)
             objects, shown = np.full((geoms["segid"].max(initial=-1) + 2, 2), -1, np.int32), geoms[geoms["segid"] >= 0]
             objects[shown["segid"] + 1] = np.column_stack([shown["objid"], shown["objtype"]])
             objects.take(ids, axis=0, out=image, mode="clip")

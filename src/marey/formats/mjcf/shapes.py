@@ -141,7 +141,7 @@ def _faceted(triangles: Triangles) -> Triangles:
     a, b, c = triangles.positions.swapaxes(0, 1)
     normals = np.cross(b - a, c - a)
     lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-    normals = np.where(lengths < 1e-10, np.float32([0, 0, 1]), normals / np.maximum(lengths, 1e-10))
+    normals = np.where(lengths < 1e-10, np.array([0, 0, 1], normals.dtype), normals / np.maximum(lengths, 1e-10))
     return triangles._replace(normals=normals[:, None].repeat(3, axis=1))
 
 

@@ -19,8 +19,10 @@ _FINE = 500
 
 def texture_pixels(model: Any, index: int) -> np.ndarray:
     """A view (H, W, channels), with v = 0 at the first row. A cube is one square, or six in a column."""
-    shape, start = (model.tex_height[index], model.tex_width[index], model.tex_nchannel[index]), model.tex_adr[index]
-    return model.tex_data[start : start + np.prod(shape, dtype=np.int64)].reshape(shape)
+    # The first releases of MuJoCo 3 had only red, green and blue.
+    data, channels = (model.tex_data, model.tex_nchannel[index]) if hasattr(model, "tex_data") else (model.tex_rgb, 3)
+    shape, start = (model.tex_height[index], model.tex_width[index], channels), model.tex_adr[index]
+    return data[start : start + np.prod(shape, dtype=np.int64)].reshape(shape)
 
 
 def cube_mapped(triangles: Floats, texture_shape: tuple[int, ...]) -> tuple[Floats, Floats]:

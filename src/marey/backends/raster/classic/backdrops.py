@@ -9,10 +9,23 @@ import math
 
 from marey.backends.raster.classic.layout import BY_BLOCKS, Canvas, canvas_at, centres_of
 from marey.backends.raster.coverage.samples import claim_block, clip_plane, extent, near_limit
-from marey.backends.raster.geometry.projection import back_turn
+from marey.backends.raster.geometry.projection import back_turn, from_origin, nearness_plane, project, w_of
 from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TILE_HEIGHT, TILE_WIDTH, Tile
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, iota, lane_bits, lowest_bit, maximum, to_float, where
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    absolute,
+    any_lane,
+    iota,
+    lane_bits,
+    lowest_bit,
+    lowest_lane,
+    maximum,
+    minimum,
+    to_float,
+    where,
+)
 from marey.jit.memory import load, load_many, read, repeat_row, store, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, either, minus, planes_at, scaled
@@ -43,11 +56,35 @@ def cover_backdrops(tile: Tile) -> None:
         if not tile.scene.draws[number].flags & BY_BLOCKS:
             write(tile.deferred, left, at)
             left += 1
-        elif _cover_packet(tile, number, packet, tile.winner_count * WIDTH, farthest):
+        elif _may_show(tile, number, packet) and _cover_packet(
+            tile, number, packet, tile.winner_count * WIDTH, farthest
+        ):
             write(tile.winners, 2 * tile.winner_count, number)
             write(tile.winners, 2 * tile.winner_count + 1, packet)
             tile.winner_count += 1
     tile.deferred_count = left
+
+
+@inline
+def _may_show(tile: Tile, number: int, packet: int) -> bool:
+    """A rough test in float32, which spares most of the sky its set-up in float64."""
+    view, bounds, (width, height) = tile.view_, canvas_at(tile.own).block_bounds, extent(tile)
+    a, b, c = project(tile, number, packet)
+    a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
+    wa, wb, wc = w_of(view, a), w_of(view, b), w_of(view, c)
+    live = (a[0] != b[0]) | (a[1] != b[1])
+    for axis, length in (0, width), (1, height):
+        live &= (a[axis] > -2 * wa) | (b[axis] > -2 * wb) | (c[axis] > -2 * wc)
+        live &= (a[axis] < (length + 1) * wa) | (b[axis] < (length + 1) * wb) | (c[axis] < (length + 1) * wc)
+    if view.clip.size or not any_lane(live):
+        return any_lane(live)
+    least = to_float(math.inf)
+    for row in range((height + BLOCK - 1) // BLOCK):
+        least = minimum(least, load(bounds, 2 * row * COLUMNS))
+    nearest = _best(nearness_plane(view, a, b, c))
+    return any_lane(
+        live & ~(nearest + absolute(nearest) * 0.01 < lowest_lane(where(iota() * BLOCK < width, least, math.inf)))
+    )
 
 
 @inline

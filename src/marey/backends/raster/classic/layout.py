@@ -38,7 +38,7 @@ WIRE, QUADS = 128, 256
 """Only its edges are drawn; and not that from the last corner of each triangle to the first."""
 
 GRID_AXIS = np.dtype([(name, "f4") for name in ("cells", "edge", "inner_rate", "outer_rate")])
-"""So many equal cells from -edge to edge, and one more at each end, as far as -1 and 1. Rates are cells for each unit."""
+"""So many equal cells from -edge to edge, and one more at each end, as far as -1 and 1. Rates are in cells."""
 SURFACE = np.dtype(
     [("flags", "i4"), ("texture", "i4"), ("lightmap", "i4"), ("twin", "i4"), ("color", "f4", 3)]
     + [(name, "f4") for name in ("alpha", "emission", "specular", "shininess")]
@@ -84,6 +84,8 @@ class Look(Struct):
     light_count, shadow_count = integer(), integer()
     light_from_pixels = array(np.float32)
     """For each that casts shadows, in the screen space of its view: the camera's `View.rays`, forward and eye."""
+    back_faces_cast = integer()
+    """Whether only faces that look away from a light cast shadows, with no offset. Otherwise all do, with one."""
     ambient = single()
     reflectance = single()
     """That of the mirror, or 0 if there is none in view."""
@@ -124,7 +126,7 @@ class Canvas(Struct):
     sole_owners = array(np.int32)
     """For each block, the backdrop that owns all its samples, or nobody."""
     block_planes, block_bounds = array(np.float32), array(np.float32)
-    """For each row of blocks, in lanes: that owner's plane of nearness; the least and the most that a sample can have."""
+    """For each row of blocks, in lanes: that owner's plane of nearness; bounds on the samples' nearness."""
 
     # The batch. For each fragment:
     count = integer()
@@ -148,7 +150,7 @@ class Canvas(Struct):
 
     lit, corners, added = array(np.int32), array(np.int32), array(np.float32)
     """The fragments in which one term is not black, with its packed colours at their corners and its value."""
-    points, point_boxes = array(np.float32), array(np.float32)
+    points, point_boxes, candidates = array(np.float32), array(np.float32), array(np.int32)
     """Those fragments as the term's light sees them: see `shadows`."""
 
     undercoat = array(np.float32)

@@ -20,7 +20,19 @@ from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS,
 from marey.backends.raster.output.resolve import deliver_pixels
 from marey.backends.raster.output.sensors import deliver
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Ints, all_lanes, any_lane, highest_lane, lane, maximum, minimum, to_float, where
+from marey.jit.lanes import (
+    WIDTH,
+    Ints,
+    all_lanes,
+    any_lane,
+    highest_lane,
+    lane_bits,
+    lowest_bit,
+    maximum,
+    minimum,
+    to_float,
+    where,
+)
 from marey.jit.memory import load, load_many, read, store, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, plus_scaled, scaled
@@ -45,7 +57,7 @@ def prepare(tile: Tile, job: int) -> None:
 
 @Stage
 def paint(tile: Tile) -> None:
-    """Finish a tile whose backdrops and see-through packets wait in `deferred`, and leave its colours in `Tile.light`."""
+    """Finish a tile whose backdrops and see-through packets wait in `deferred`. Its colours go in `Tile.light`."""
     look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
     if canvas.mirrored and not (tile.winner_count or tile.deferred_count):
         return
@@ -58,16 +70,18 @@ def paint(tile: Tile) -> None:
     depths = tile.pass_.samples if blended else look.depth.size > 0 and not canvas.mirrored
     for first in range(0, (height + BLOCK - 1) // BLOCK * COLUMNS, COLUMNS):
         for block in range(first, first + (width + BLOCK - 1) // BLOCK):
-            store(tile.light, block * TEXELS, (0, 0, 0))
             if blended:
                 for sample in range(4):
                     store(canvas.undercoat, (4 * block + sample) * TEXELS, (0, 0, 0, 1))
             if canvas.count > BATCH - 4:
                 call(look.shade_batch, tile)
-            if read(canvas.sole_owners, block) == NOBODY:
+            owner = read(canvas.sole_owners, block)
+            if blended or owner == NOBODY:
+                store(tile.light, block * TEXELS, (0, 0, 0))
+            if owner == NOBODY:
                 collect(tile, block)
                 continue
-            _add_fragment(canvas, block, read(canvas.sole_owners, block), _ALL_SAMPLES)
+            _add_fragment(canvas, block, owner, _ALL_SAMPLES)
             if depths:
                 write_nearness(tile, block, depths)
     call(look.shade_batch, tile)
@@ -117,9 +131,11 @@ def shade_batch(tile: Tile) -> None:
         call(look.cast_shadows, tile, term - 1, call(look.shade_term, tile, term))
     if canvas.mode == OPAQUE:
         for fragment in range(canvas.count):
-            at, samples = read(canvas.blocks, fragment) * TEXELS, load(canvas.fragments, (2 * fragment + 1) * WIDTH)
-            color = at_most_white(load_many(canvas.colors, fragment * TEXELS, 3))
-            store(tile.light, at, plus_scaled(load_many(tile.light, at, 3), color, to_float(samples >> 4) * 0.25))
+            block, color = read(canvas.blocks, fragment), at_most_white(load_many(canvas.colors, fragment * TEXELS, 3))
+            if read(canvas.sole_owners, block) == NOBODY:
+                share = to_float(load(canvas.fragments, (2 * fragment + 1) * WIDTH) >> 4) * 0.25
+                color = plus_scaled(load_many(tile.light, block * TEXELS, 3), color, share)
+            store(tile.light, block * TEXELS, color)
     else:
         call(look.blend, tile)
     canvas.count = 0
@@ -135,24 +151,28 @@ def _find_needed(canvas: Canvas) -> None:
     """List the winners that own a fragment, and turn owners into the offsets that their attributes will have."""
     canvas.needed_count, stride = 0, TERMS + 4 * canvas.terms
     for at in range(0, 2 * WIDTH * canvas.count, 2 * WIDTH):
-        owner = load(canvas.fragments, at)
-        if not all_lanes(owner != NOBODY):  # Idle lanes borrow an owner.
-            owner = where(owner == NOBODY, highest_lane(owner), owner)
-        slots, places = owner >> 4, owner
-        slot = lane(slots, 0)
-        while slot >= 0:
-            if not read(canvas.needed_places, slot):
-                write(canvas.needed, canvas.needed_count, slot)
-                canvas.needed_count += 1
-                write(canvas.needed_places, slot, canvas.needed_count)
-            places, slots = (
-                where(slots == slot, read(canvas.needed_places, slot) - 1, places),
-                where(slots == slot, -1, slots),
-            )
-            slot = highest_lane(slots) if any_lane(slots >= 0) else -1
+        owner, first = load(canvas.fragments, at), read(canvas.fragments, at)
+        if first != NOBODY and all_lanes(owner == first):
+            store(canvas.fragments, at, (_place_of(canvas, first >> 4) * WIDTH + (first & 15)) * stride)
+            continue
+        owner = where(owner == NOBODY, highest_lane(owner), owner)  # Idle lanes borrow an owner.
+        slots, places, waiting = owner >> 4, owner, 2**WIDTH - 1
+        store(canvas.fragments, at, slots)
+        while waiting:
+            slot = read(canvas.fragments, at + lowest_bit(waiting))
+            places, waiting = where(slots == slot, _place_of(canvas, slot), places), waiting & ~lane_bits(slots == slot)
         store(canvas.fragments, at, ((places << 4) + (owner & 15)) * stride)
     for place in range(canvas.needed_count):
         write(canvas.needed_places, read(canvas.needed, place), 0)
+
+
+@inline
+def _place_of(canvas: Canvas, slot: int) -> int:
+    if not read(canvas.needed_places, slot):
+        write(canvas.needed, canvas.needed_count, slot)
+        canvas.needed_count += 1
+        write(canvas.needed_places, slot, canvas.needed_count)
+    return read(canvas.needed_places, slot) - 1
 
 
 @Stage

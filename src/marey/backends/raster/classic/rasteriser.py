@@ -73,6 +73,15 @@ class Tally(NamedTuple):
     wires: int
 
 
+class Images(NamedTuple):
+    """What to fill, top row first, or None."""
+
+    color: np.ndarray | None
+    depth: np.ndarray | None
+    """As `Look.depth`."""
+    ids: np.ndarray | None
+
+
 class ClassicRasteriser:
     """A frame is `look`, its views' `matrices`, `draws`, and `starts` as in `SceneData`."""
 
@@ -116,7 +125,8 @@ class ClassicRasteriser:
         canvas.reserve(texels=4 * lanes, colors=4 * lanes, lit=BATCH, corners=3 * lanes, added=4 * lanes)
         canvas.reserve(lookups=4 * WIDTH * lookups, lookup_notes=2 * lookups)
         canvas.reserve(fetches=8 * WIDTH * _MOST_LEVELS * lookups, fetch_notes=2 * _MOST_LEVELS * lookups)
-        canvas.reserve(points=3 * lanes, point_boxes=4 * (BATCH + 2 * WIDTH), undercoat=4 * BLOCKS * TEXELS)
+        canvas.reserve(points=3 * lanes, point_boxes=5 * (BATCH + 4 * WIDTH), candidates=BATCH)
+        canvas.reserve(undercoat=4 * BLOCKS * TEXELS)
         tile = Tile(scene=self.scene, view_=self.look.views[view], pass_=self.look.passes[view], own=canvas, band=-1)
         tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
         tile.reserve(pending=BLOCKS, nearness=4 * PIXELS, owners=4 * PIXELS)
@@ -140,11 +150,9 @@ class ClassicRasteriser:
         tiles = self.look.views[MAIN_VIEW].grid.tiles
         self.look.passes[MAIN_VIEW].run_length = max(tiles // (_RUNS_PER_THREAD * self._threads), 1)
 
-    def draw(
-        self, tally: Tally, samples: int, color: np.ndarray | None, depth: np.ndarray | None, ids: np.ndarray | None
-    ) -> None:
-        """Fill the images that are given, top row first. `samples` is 1 or 4."""
-        look, view = self.look, self.look.views[MAIN_VIEW]
+    def draw(self, tally: Tally, samples: int, images: Images) -> None:
+        """`samples` is 1 or 4."""
+        look, view, (color, depth, ids) = self.look, self.look.views[MAIN_VIEW], images
         if (layout := (self.starts[: tally.draws + 1].tobytes(), tally)) != self._layout:
             self._lay_out(tally)
             self._layout = layout
@@ -152,16 +160,15 @@ class ClassicRasteriser:
             self._choose_stages(tally, samples, color is not None, ids is not None)
             self._plan = plan
         view.serial = look.views[MIRROR_VIEW].serial = view.serial + _MOST_BANDS
-        images = [
-            each for each in ((view, "color", color), (look, "depth", depth), (view, "ids", ids)) if each[2] is not None
-        ]
-        for struct, name, image in images:
+        fields = [(view, "color", color), (look, "depth", depth), (view, "ids", ids)]
+        given = [field for field in fields if field[2] is not None]
+        for struct, name, image in given:
             setattr(struct, name, image)
         try:
             self._pool.run(painting.prepare, 2 * tally.grids + self._slices)
             self._pool.run(draw_tiles, -(-view.grid.tiles // look.passes[MAIN_VIEW].run_length))
         finally:
-            for struct, name, _ in images:
+            for struct, name, _ in given:
                 delattr(struct, name)
 
     def _lay_out(self, tally: Tally) -> None:

@@ -5,17 +5,16 @@ and the light's triangles are tested at those points alone: an irregular z-buffe
 Laine 2004). The answer is the map's own, with its steps and its polygon offset.
 
 A point is a column, a row and a nearness, which is infinite if there is nothing to test, and NaN once it is in shadow.
-Each fragment has a box around its points, and each group of sixteen fragments a box around theirs.
+Each fragment has a box around its points.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from marey.backends.raster.classic.layout import BATCH, BY_BLOCKS, SHADOW_VIEWS, Canvas, canvas_at, centres_of, look_at
+from marey.backends.raster.classic.layout import BY_BLOCKS, SHADOW_VIEWS, Canvas, canvas_at, centres_of, look_at
 from marey.backends.raster.geometry.projection import back_turn, nearness_plane, project, w_of
-from marey.backends.raster.layout import BOUNDS, PLACEMENT, SLICE, TEXELS, Tile, ViewData
+from marey.backends.raster.layout import BOUNDS, MIRROR, PLACEMENT, SLICE, TEXELS, Tile, ViewData
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -46,8 +45,8 @@ _ROUNDING = 4e-6
 _OVERLAP = 1 / 512
 """Triangles grow by this much of a texel, so that rounding opens no crack between them."""
 _FAR = 1e30
-_BOX, _GROUPS = 4 * WIDTH, 4 * (BATCH + WIDTH)
-"""In `Canvas.point_boxes`: the length of the left, top, right and bottom of sixteen, and the place of the groups'."""
+_BOX = 5 * WIDTH
+"""In `Canvas.point_boxes`: the left, top, right, bottom and least nearness of sixteen fragments."""
 
 
 @Stage
@@ -87,7 +86,8 @@ def _place_points(tile: Tile, light: int, count: int) -> Vector:
         # The map has a border of one texel, which is read and not drawn.
         x, y = floor(x * per_w + (0.5 * stretch - 1)), floor(y * per_w + (0.5 * stretch - 1))
         waiting = (x >= 0) & (y >= 0) & (maximum(x, y) < size) & (per_w > 0)
-        waiting &= load(canvas.fragments, (2 * fragment + 1) * WIDTH) > 0
+        red, green, blue = load_many(canvas.added, index * TEXELS, 3)
+        waiting &= (load(canvas.fragments, (2 * fragment + 1) * WIDTH) > 0) & (red + green + blue > 0)
         nearness = maximum(nearness + absolute(nearness) * _ROUNDING, farthest)
         store(canvas.points, 3 * WIDTH * index, (x, y, where(waiting, nearness, math.inf)))
         box = _widened(box, waiting, x, y)
@@ -109,24 +109,18 @@ def _widened(box: Vector, chosen: Mask, x: Floats, y: Floats) -> Vector:
 @inline
 def _enclose_points(canvas: Canvas, count: int) -> None:
     boxes, empty = canvas.point_boxes, (to_float(_FAR), to_float(_FAR), to_float(-_FAR), to_float(-_FAR))
-    store(boxes, count // WIDTH * _BOX, empty)
-    store(boxes, _GROUPS, empty)
+    for at in range(count // WIDTH * _BOX, (count | 4 * WIDTH - 1) // WIDTH * _BOX + 1, _BOX):
+        store(boxes, at + 4 * WIDTH, math.inf)
     for index in range(count):
-        x, y, nearness = load_many(canvas.points, 3 * WIDTH * index, 3)
-        _put_box(boxes, (index >> 4) * _BOX + (index & 15), _around(_widened(empty, nearness < math.inf, x, y)))
-    for group in range((count + WIDTH - 1) >> 4):
-        _put_box(boxes, _GROUPS + group, _around(load_many(boxes, group * _BOX, 4)))
+        (x, y, nearness), at = load_many(canvas.points, 3 * WIDTH * index, 3), (index >> 4) * _BOX + (index & 15)
+        box = *_around(_widened(empty, nearness < math.inf, x, y)), lowest_lane(minimum(nearness, math.inf))
+        for side in range(5):
+            write(boxes, at + side * WIDTH, box[side])
 
 
 @inline
 def _around(boxes: Vector) -> Vector:
     return lowest_lane(boxes[0]), lowest_lane(boxes[1]), highest_lane(boxes[2]), highest_lane(boxes[3])
-
-
-@inline
-def _put_box(boxes: Any, at: int, box: Vector) -> None:
-    for side in range(4):
-        write(boxes, at + side * WIDTH, box[side])
 
 
 @inline
@@ -158,7 +152,7 @@ def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
                 if not enclosed:
                     _enclose_points(canvas, count)
                     enclosed = True
-                _test_packet(tile, survivor, box)
+                _test_packet(tile, survivor, box, count)
 
 
 @inline
@@ -175,25 +169,25 @@ def _test_everywhere(tile: Tile, survivor: int, box: Vector, count: int) -> None
 
 
 @inline
-def _test_packet(tile: Tile, survivor: int, box: Vector) -> None:
-    """The packet is set up only once some point is found in its box, and beyond it."""
-    canvas, is_set_up, nearest = canvas_at(tile.own), False, _nearest(tile, survivor)
-    groups = lane_bits(_touch(load_many(canvas.point_boxes, _GROUPS, 4), box))
-    while groups:
-        group = lowest_bit(groups)
-        groups &= groups - 1
-        fragments = lane_bits(_touch(load_many(canvas.point_boxes, group * _BOX, 4), box))
+def _test_packet(tile: Tile, survivor: int, box: Vector, count: int) -> None:
+    """The packet is set up only if some point is found in its box, and beyond it."""
+    canvas, found, nearest = canvas_at(tile.own), 0, _nearest(tile, survivor)
+    for first in range(0, count, 4 * WIDTH):
+        fragments = 0
+        for group in range(4):
+            boxes = load_many(canvas.point_boxes, ((first >> 4) + group) * _BOX, 5)
+            fragments |= lane_bits(_touch(boxes[0:4], box) & (boxes[4] < nearest)) << WIDTH * group
         while fragments:
-            fragment = group * WIDTH + lowest_bit(fragments)
+            fragment = first + lowest_bit(fragments)
             fragments &= fragments - 1
             x, y, nearness = load_many(canvas.points, 3 * WIDTH * fragment, 3)
             points = lane_bits(_touch((x, y, x, y), box) & (nearness < nearest))
-            if points:
-                if not is_set_up:
-                    is_set_up = True
-                    if not _set_up(tile, survivor, box[0], box[1]):
-                        return
-                _test_fragment(tile, canvas, fragment, points, box[0], box[1])
+            write(canvas.candidates, found, fragment << WIDTH | points)
+            found += points != 0
+    if found and _set_up(tile, survivor, box[0], box[1]):
+        for index in range(found):
+            candidate = read(canvas.candidates, index)
+            _test_fragment(tile, canvas, candidate >> WIDTH, candidate & 2**WIDTH - 1, box[0], box[1])
 
 
 @inline
@@ -223,6 +217,8 @@ def _set_up(tile: Tile, survivor: int, x: float, y: float) -> bool:
     offset += (view.nearest - view.farthest) * _CONSTANT_OFFSET
     turn = dot(cross(q, r), p)
     casts = (turn != 0) & (turn * back_turn(tile, number) <= 0) & (offset < _FAR)
+    if look_at(view.lighting).back_faces_cast:
+        casts, offset = turn * read(view.placements, number * PLACEMENT + MIRROR) > 0, to_float(0)
     side = where(casts, where(turn > 0, 1.0, -1.0), math.nan)
     edges = *_edge(p, q, side), *_edge(q, r, side), *_edge(r, p, side)
     store(tile.spill, 0, (*edges, slope_x, slope_y, constant - offset, view.nearest - offset))
