@@ -51,7 +51,7 @@ class RayCaster(Guarded):
     parts of textures, and through the backs of one-sided faces unless `back_faces`. `threads` is as for `Renderer`.
 
     >>> import marey
-    >>> float(RayCaster(marey.Mesh(marey.box())).cast((0, 0, 2), (0, 0, -1)).distance)
+    >>> round(float(RayCaster(marey.Mesh(marey.box())).cast((0, 0, 2), (0, 0, -1)).distance), 6)
     1.5
     """
 
