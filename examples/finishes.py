@@ -19,4 +19,5 @@ for place, (name, material) in enumerate(materials.items()):
     ball.add(marey.Label(name, position=(0, 0, 0.55)))
     scene.add(ball)
 
-marey.render(scene, marey.Camera.perspective(0.15), size=(1280, 420), azimuth_degrees=0, elevation_degrees=22).save("finishes.png")
+lens = marey.Camera.perspective(0.15)
+marey.render(scene, lens, size=(1280, 420), azimuth_degrees=0, elevation_degrees=22).save("finishes.png")

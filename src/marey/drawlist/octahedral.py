@@ -79,4 +79,5 @@ def _look_up(pixels: np.ndarray, x: np.ndarray, y: np.ndarray, z: np.ndarray) ->
     flat, left, top = pixels.reshape(height * width, -1), left.astype(np.int32), top.astype(np.int32)
     rows = (top * width, 1 - down), (np.minimum(top + 1, height - 1) * width, down)
     columns = (left % width, 1 - right), ((left + 1) % width, right)
-    return sum(flat.take(row + column, axis=0) * (a * b)[..., None] for row, a in rows for column, b in columns)
+    p, q, r, s = (flat.take(row + column, axis=0) * (a * b)[..., None] for row, a in rows for column, b in columns)
+    return p + q + r + s

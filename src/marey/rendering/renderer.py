@@ -168,12 +168,8 @@ class Renderer(Guarded):
         self.samples, self.background, self.floor_height = samples, background, floor_height
         if floor_height is not None and not self._has_default_floor:
             raise ValueError("floor_height is that of the default floor: leave it out, or leave out floor")
-        self.environment, self.backdrop, self.exposure, self.tone_mapping = (
-            environment,
-            backdrop,
-            exposure,
-            tone_mapping,
-        )
+        self.environment, self.backdrop = environment, backdrop
+        self.exposure, self.tone_mapping = exposure, tone_mapping
         if backdrop and (environment is None or background is not SUBJECTS_OWN):
             raise ValueError(
                 "backdrop shows the environment in place of a background: give an environment, and no background"

@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,8 @@ def decode_radiance(data: bytes) -> NDArray[np.float32]:
 
     # FFmpeg's own conversions would cut off all that is brighter than white.
     kind = np.dtype(f"{'>' if frame.format.is_big_endian else '<'}f{frame.format.components[0].bits // 8}")
-    planes = [np.frombuffer(plane, kind).reshape(frame.height, -1)[:, : frame.width] for plane in frame.planes]
+    buffers: Any = frame.planes
+    planes = [np.frombuffer(each, kind).reshape(frame.height, -1)[:, : frame.width] for each in buffers]
     green, blue, red = planes[:3] if len(planes) >= 3 else planes[:1] * 3
     pixels = np.stack([red, green, blue], axis=-1, dtype=np.float32)[order]
     return np.nan_to_num(pixels, copy=False, posinf=_LARGEST_HALF).clip(0)

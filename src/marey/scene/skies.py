@@ -14,7 +14,7 @@ def studio(directions: np.ndarray) -> np.ndarray:
     """A grey room with a pale floor: a warm key softbox, a cool fill, a panel overhead and two strips for the rim."""
     room = _by_height(directions, (-1, -0.45, -0.05, 0.08, 0.45, 1), (0.30, 0.34, 0.24, 0.07, 0.13, 0.24))
     return (
-        room * np.float32((0.96, 1, 1.07))
+        room * np.array((0.96, 1, 1.07), np.float32)
         + _softbox(directions, (-5, 48), (17, 15), (7.6, 7.4, 7.1))
         + _softbox(directions, (-112, 16), (22, 20), (1.25, 1.35, 1.5))
         + _softbox(directions, (170, 72), (30, 10), (1.3, 1.3, 1.3))
@@ -25,9 +25,11 @@ def studio(directions: np.ndarray) -> np.ndarray:
 
 def overcast(directions: np.ndarray) -> np.ndarray:
     """A white sky that is brightest overhead, with a veiled sun, over misty ground."""
-    sky = _by_height(directions, (0, 1), (0.5, 0.8)) * np.float32((0.93, 1, 1.11))
+    sky = _by_height(directions, (0, 1), (0.5, 0.8)) * np.array((0.93, 1, 1.11), np.float32)
     sky += _glow(directions, (-20, 50), 18, (1.7, 1.6, 1.4))
-    ground = _by_height(directions, (-1, -0.45, -0.12, 0), (0.16, 0.2, 0.3, 0.42)) * np.float32((0.96, 1, 1.05))
+    ground = _by_height(directions, (-1, -0.45, -0.12, 0), (0.16, 0.2, 0.3, 0.42)) * np.array(
+        (0.96, 1, 1.05), np.float32
+    )
     return _at_horizon(directions, sky, ground)
 
 
@@ -64,13 +66,13 @@ def _softbox(directions: np.ndarray, place: Sequence[float], halves: Sequence[fl
         for part, half in zip((right, up), halves, strict=True)
     )
     shape = _smoothstep(3.5 - 3 * x) * _smoothstep(3.5 - 3 * y) / (1 + 0.2 * (x * x + y * y))
-    return shape[..., None].astype(np.float32) * np.float32(color)
+    return shape[..., None].astype(np.float32) * np.array(color, np.float32)
 
 
 def _glow(directions: np.ndarray, place: Sequence[float], width: float, color: Color) -> np.ndarray:
     """A spherical Gaussian, whose standard deviation is `width` degrees."""
     exponent = (directions @ _axes(place)[0] - 1) / np.float32(np.radians(width) ** 2)
-    return np.exp(np.maximum(exponent, -50))[..., None] * np.float32(color)
+    return np.exp(np.maximum(exponent, -50))[..., None] * np.array(color, np.float32)
 
 
 def _axes(place: Sequence[float]) -> np.ndarray:

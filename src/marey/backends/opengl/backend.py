@@ -62,7 +62,7 @@ class OpenGLBackend:
 
         distortion = None if view.intrinsics.lens is None else _distortion(self._device.gl, view.intrinsics)
         color_pass = self._color_pass(view.intrinsics.size)
-        images = {}
+        images: dict[str, np.ndarray] = {}
         for name in filter(COLOR_OUTPUTS.__contains__, outputs):
             images |= color_pass.draw(name, calls, with_key_light(snapshot), view, distortion, samples, shadows)
         if sensors:
