@@ -58,6 +58,13 @@ def test_the_helper_floor_is_lit_as_in_a_fast_picture():
     assert abs(fast - photo).mean() < 0.7
 
 
+def test_a_floor_that_is_seen_beside_a_mesh_changes_nothing_on_it():
+    texture = np.dstack([*np.mgrid[0:256:4, 0:256:4], np.zeros((64, 64))]).astype(np.uint8)
+    ball = Mesh(marey.sphere(0.5), Material(color="white", texture=texture, unlit=True), position=(0, 0, 1))
+    fast, photo = (marey.render(ball, size=(40, 40), elevation_degrees=40, **more) for more in ({}, PHOTO))
+    assert np.median(abs(fast.rgb.astype(int) - photo.rgb).max(axis=2)[fast.ids > 0]) <= 2
+
+
 @pytest.mark.parametrize("background", ["white", "transparent"])
 def test_a_floor_can_show_its_shadows_alone(background):
     sun = marey.DirectionalLight((1, 0, -1), angle=0)

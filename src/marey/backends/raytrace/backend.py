@@ -53,7 +53,7 @@ from marey.shading.albedo import albedo_tables
 from marey.shading.environment import environment_map
 from marey.shading.lights import Lights
 
-SUN_ANGLE = math.radians(14)
+SUN_ANGLE = 0.15
 """Of a directional light that was given none: a studio's soft box."""
 
 _PICTURES = ("color", "linear")

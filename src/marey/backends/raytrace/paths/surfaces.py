@@ -122,7 +122,7 @@ def find_surfaces(worker: Worker, count: int, seen: int) -> None:
         alpha, metallic, roughness, lit, behind, bulge = one, zero, one, one, zero, zero
         reach = absolute(photo.floor_axes[11]) + absolute(point[0]) + absolute(point[1]) + absolute(point[2])
         if any_lane(on_floor):
-            point = plus_scaled(point, normal, -floor.height_of(photo, point))
+            point = plus_scaled(point, normal, where(on_floor, -floor.height_of(photo, point), 0))
             if seen:
                 color = floor.color_at(photo, point, direction, cone)
                 alpha = floor.crossing(photo, ray[0:3], direction)[1]
