@@ -21,8 +21,8 @@ SECTIONS = {
     "Videos": "overlay ghost grid",
     "Looks": "styles lights environments materials finishes"
     " textures transparency lines_and_points backgrounds helpers framebuffer",
-    "Cameras and sensors": "views calibrated_camera picking",
-    "Training code": "gym_environment data_loader",
+    "Cameras and sensors": "views calibrated_camera picking lidar flow",
+    "Training code": "gym_environment data_loader table_top",
 }
 INTRODUCTION = """# Gallery
 

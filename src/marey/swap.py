@@ -65,10 +65,12 @@ class Swap:
         self, root: Path, incoming: Mapping[str, Path], outgoing: Collection[str], overwritten: Collection[str]
     ) -> None:
         journal = root / self._hidden / "journal.json"
-        made = [root / folder for folder in self._folders if not (root / folder).exists()]
+        used = {Path(), *(Path(name).parent for name in (*incoming, *outgoing))}
+        above = {folder for each in used for folder in (each, *each.parents)} & self._folders
+        made = {folder for folder in above if not (root / folder).exists()}
         try:
             # Each folder may be on a disk of its own, so each has its own staging area. Then every move is a rename.
-            for folder in self._folders:
+            for folder in used:
                 for side in "old", "new":
                     (root / folder / self._hidden / side).mkdir(parents=True)
             for name, draft in incoming.items():
@@ -87,11 +89,12 @@ class Swap:
                     raise FileExistsError(f"cannot write {self.root / name}: another program has just made it")
                 self._staged(root / name, "new").replace(root / name)
             journal.unlink()  # the commit
+            made = above - {Path()}  # They too go, if they are left empty.
         finally:
             self._undo(root)
-            for folder in made:
+            for folder in sorted(made, reverse=True):
                 with suppress(OSError):  # it stays if anything arrived
-                    folder.rmdir()
+                    (root / folder).rmdir()
 
     def _undo(self, root: Path) -> None:
         """Take back the moves in the journal, if there is one, and clear up. It can be stopped and run again."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from batches.helpers import visible
 from click.testing import CliRunner
 from distributed import Client, LocalCluster
 
@@ -80,6 +81,19 @@ def test_workers_stop_and_clear_up_after_ctrl_c(cluster, litter):
         marey.batch([marey.DatasetJob("arm.urdf", "set", motion="long.csv")], client=cluster[0], progress=interrupt)
     wait_until(lambda: not any(cluster[0].run(lambda dask_worker: dask_worker.state.executing_count).values()))
     assert not litter() and not Path("set/rgb").exists()
+
+
+def test_a_varied_scene_is_the_same_as_on_this_machine(cluster, inline):
+    def vary(scene, random):
+        scene.add(arm := marey.load("arm.urdf"))  # from the caller's working folder
+        arm.position = random.uniform(-2, 2, 3)
+
+    def jobs(folder):
+        options = {"vary": vary, "count": 34, "formats": "coco", "size": (32, 24)}
+        return [marey.DatasetJob(marey.Scene(marey.load("arm.urdf")), folder, **options)]
+
+    assert marey.batch(jobs("dask"), client=cluster[0]).made and marey.batch(jobs("local")).made
+    assert visible("dask") == visible("local")
 
 
 def test_the_command_takes_an_address(cluster, decode):

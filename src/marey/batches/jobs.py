@@ -1,16 +1,20 @@
 """What a batch can make. A job is a small description, which any worker can turn into any of its frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from warnings import warn
 
+import numpy as np
+
 from marey.batches import layout
-from marey.batches.dataset import DatasetOptions, DatasetPlan
+from marey.batches.dataset import DatasetOptions, DatasetPlan, layout_of, summarise
 from marey.batches.model_cache import load_once
 from marey.batches.mounts import dismounted, mounted
+from marey.batches.parcels import Parcel
+from marey.batches.programs import Program
 from marey.files import HIDDEN, StrPath, absolute, expanded
 from marey.formats.loading import load
 from marey.formats.motion_files import load_motion
@@ -59,6 +63,19 @@ class _Files(Setup):
         if self.motion is None:
             return model, {}
         return model, {"clip": load_motion(self.motion, model, report=warn, **self.motion_options)}
+
+
+@dataclass(frozen=True)
+class _Scene(Setup):
+    """A node or the function that builds one, in one parcel with the options that may refer to its parts."""
+
+    parcel: Parcel
+
+    def stage(self) -> tuple[Node, dict[str, Any]]:
+        options, subject = self.parcel.open()
+        if isinstance(subject, Program) and not isinstance(subject := subject.run(np.random.SeedSequence(0)), Node):
+            raise TypeError(f"the function that builds a data set's scene must return it, not {subject!r:.80}")
+        return subject, options
 
 
 class Job(Guarded, ABC):
@@ -115,8 +132,16 @@ class Job(Guarded, ABC):
         """These do not depend on the number of workers, so neither does the output."""
 
     @abstractmethod
-    def files(self, part: range) -> list[Path]:
-        """The finished files that hold a part."""
+    def files(self, part: range, has: Callable[[Path], bool]) -> list[Path]:
+        """The finished files that hold a part. First come those of which there are as many as `has` knows."""
+
+    def summaries(self) -> list[Path]:
+        """The files that are gathered from all parts."""
+        return []
+
+    def summarise(self, count: int, finished: Mapping[Path, Path], drafts: Path) -> dict[Path, Path]:
+        """Write the summaries to `drafts`, and give each with its draft. Files that are not `finished` are in place."""
+        return {}
 
     @abstractmethod
     def draw(self, plan: Any, part: range, drafts: Path) -> Iterator[Frame]:
@@ -129,6 +154,10 @@ class Job(Guarded, ABC):
     @abstractmethod
     def occupants(self) -> list[Path]:
         """Whatever now has the name of one of the output's files."""
+
+    def is_leftover(self, file: Path) -> bool:
+        """Whether a file that an earlier manifest lists is still there, and is of a kind that such a job may write."""
+        return False
 
     def unrecognised(self, files: list[Path]) -> list[Path]:
         """The occupants that nothing but a manifest could show to be a batch's."""
@@ -173,7 +202,7 @@ class VideoJob(Job):
         # Each part starts with a key frame, about as often as the encoder would make one. A GIF has one palette.
         return _cut(count, 240 if self.output.suffix.lower() in MOVIES else count)
 
-    def files(self, part: range) -> list[Path]:
+    def files(self, part: range, has: Callable[[Path], bool]) -> list[Path]:
         return [self.output]
 
     def draw(self, plan: Recording, part: range, drafts: Path) -> Iterator[Frame]:
@@ -210,27 +239,43 @@ class VideoJob(Job):
 
 
 class DatasetJob(Job):
-    """A folder of colour, depth, masks and cameras for `batch` to make: every pose, seen by every camera.
+    """A folder of colour, depth, masks, cameras and labels for `batch` to make: every pose, seen by every camera.
 
     Args:
-        model, motion, load_options, motion_options: As for `VideoJob`.
+        model: The path of a file that `load` reads, a whole scene as it is now, or a function that builds one.
         output: The folder.
         allow_incomplete: Make it even if loading warns that a part, such as a texture, is missing.
+        motion, load_options, motion_options: As for `VideoJob`.
         **options: `joint_values` of shape (poses, joints), or else a `clip` and the `fps` at which to sample it or the
-            motion. `cameras`, a list of them or the number to put in a ring. `depth_unit`, in metres. Also those of
-            `Camera.looking_at` and `Renderer`.
+            motion. `vary(scene, random)`, which changes a fresh copy of the scene for each of `count` poses and may
+            return its camera, and the `seed` of its random numbers. `cameras`, a list of them or the number to put in
+            a ring. `depth_unit`, in metres, and `depth_noise`. `annotate`, `classes`, `keypoints`, and `formats`, some
+            of "coco" and "bop". Also those of `Camera.looking_at` and `Renderer`.
     """
 
     @spell_checked
     def __init__(
         self,
-        model: StrPath | Setup,
+        model: StrPath | Node | Callable[[], Node] | Setup,
         output: StrPath,
         *,
         allow_incomplete: bool = False,
         **options: Unpack[_DatasetJobOptions],
     ) -> None:
-        super().__init__(model, output, **options)
+        given: dict[str, Any] = dict(options)
+        self._layout = files = layout_of(given, is_scene=isinstance(model, Node) or callable(model))
+        given |= {"annotate": files.annotations, "formats": ["coco"] * files.coco + ["bop"] * files.bop}
+        program = {} if (vary := given.pop("vary", None)) is None else {"vary": Program(vary, "vary")}
+        if isinstance(model, Node) or callable(model):
+            if needless := given.keys() & _InputOptions.__annotations__:
+                raise TypeError(f"{min(needless)} is for a model's file: give a scene's models their clips yourself")
+            if isinstance(model, Node):
+                model, given = _Scene(Parcel.of((program | _with_absolute_pictures(given), model))), {}
+            else:
+                model = _Scene(Parcel.of((program, Program(model, "model"))))
+        elif program:
+            given["vary"] = Parcel.of(program["vary"])
+        super().__init__(model, output, **given)
         self.allow_incomplete = allow_incomplete
 
     @property
@@ -239,28 +284,45 @@ class DatasetJob(Job):
 
     def plan(self) -> DatasetPlan:
         subject, options = self._staged()
+        if isinstance(vary := options.get("vary"), Parcel):
+            options["vary"] = vary.open()
         return DatasetPlan(subject, **options)
 
     def parts(self, count: int) -> list[range]:
         return _cut(count, 32)
 
-    def files(self, part: range) -> list[Path]:
-        return [self.output / name for number in part for name in layout.picture_files(number)]
+    def files(self, part: range, has: Callable[[Path], bool]) -> list[Path]:
+        extras = (name for number in part for name in self._layout.extras(number, lambda name: has(self.output / name)))
+        return [self.output / name for name in (*extras, *(name for each in part for name in self._layout.files(each)))]
+
+    def summaries(self) -> list[Path]:
+        return [self.output / name for name in self._layout.summaries]
+
+    def summarise(self, count: int, finished: Mapping[Path, Path], drafts: Path) -> dict[Path, Path]:
+        summarise(self._layout, count, lambda name: finished.get(self.output / name, self.output / name), drafts)
+        return {self.output / name: drafts / name for name in self._layout.summaries}
 
     def draw(self, plan: DatasetPlan, part: range, drafts: Path) -> Iterator[Frame]:
         return plan.write(drafts, part)
 
     def ready(self, drawn: Sequence[range], awaited: int, drafts: Path) -> dict[Path, Path]:
-        return {file: drafts / file.relative_to(self.output) for file in self.files(drawn[-1])}
+        def draft(file: Path) -> Path:
+            return drafts / file.relative_to(self.output)
+
+        return {file: draft(file) for file in self.files(drawn[-1], lambda file: draft(file).exists())}
 
     def occupants(self) -> list[Path]:
-        return layout.dataset_files(self.output)
+        return self._layout.occupants(self.output)
+
+    def is_leftover(self, file: Path) -> bool:
+        is_inside = file.is_relative_to(self.output)
+        return is_inside and layout.EVERYTHING.has(file.relative_to(self.output).as_posix()) and file.exists()
 
     def unrecognised(self, files: list[Path]) -> list[Path]:
         return layout.unrecognised(self.output, files)
 
     def swap(self) -> Swap:
-        return FolderSwap(self.output, [HIDDEN, *layout.FOLDERS], layout.is_dataset_name)
+        return FolderSwap(self.output, [HIDDEN, *layout.FOLDERS], layout.EVERYTHING.has)
 
     def install(self, swap: Swap, drafts: Mapping[Path, Path], outdated: list[Path], manifest: Path) -> None:
         def name(file: Path) -> str:
@@ -278,8 +340,11 @@ PICTURE_OPTIONS = "background", "environment"
 
 def _portable(options: Mapping[str, Any]) -> dict[str, Any]:
     """A job's options or a panel's, as they hold in another process."""
-    pictures = {name: absolute_if_file(options[name]) for name in PICTURE_OPTIONS if name in options}
-    return dismounted({**options, **pictures})
+    return dismounted(_with_absolute_pictures(options))
+
+
+def _with_absolute_pictures(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {**options, **{name: absolute_if_file(options[name]) for name in PICTURE_OPTIONS if name in options}}
 
 
 def absolute_if_file(background: Any) -> Any:

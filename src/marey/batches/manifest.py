@@ -103,5 +103,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return [value.shape, value.dtype.str, hashlib.sha256(value.tobytes()).hexdigest()]
     if is_dataclass(value):
-        return [type(value).__name__, *(getattr(value, field.name) for field in fields(value))]
+        return [type(value).__name__, *(getattr(value, field.name) for field in fields(value) if field.compare)]
     return hashlib.sha256(pickle.dumps(value)).hexdigest()

@@ -155,8 +155,8 @@ class _Batch:
         run.awaited.remove(task)
         with self.isolating(run.job):
             outcome: Outcome = task.result()
+            run.output.accept(outcome)
             if run.frame_count is None:
-                run.output.accept(outcome)
                 run.frame_count = outcome.frame_count
             self._pass_on_warnings(run, outcome)
             if outcome.frame_count != run.frame_count:

@@ -5,17 +5,16 @@ import os
 import pickle
 import shutil
 import threading
-import warnings
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from marey.batches.jobs import Job
+from marey.batches.listening import heard, listening
 from marey.formats.errors import LoadError, LoadNote, LoadWarning
 from marey.inputs import Inputs, recording
 
-_planning = threading.Lock()  # the loaded models and the warning filters belong to the whole process
 _latest = threading.local()
 
 
@@ -69,18 +68,21 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
         job, plan, inputs, warned = _planned(pickled_job, drafts)
         if part is None and len(parts := job.parts(len(plan))) == 1:
             part = parts[0]
-        emptiness = None
-        if part is not None:
-            with closing(job.draw(plan, part, drafts.folder)) as frames:  # type: ignore[type-var]
-                if reason := next(frames).why_empty():
-                    emptiness = f"frame {part.start} of {job.output} shows nothing: {reason}"
-                for _ in frames:
-                    _check_wanted(drafts)
-        return Outcome(len(plan), inputs, part, warned, emptiness)
+        emptiness, warned = None, list(warned)
+        with recording() as later:  # A function that varies each picture may read files too.
+            if part is not None:
+                with closing(job.draw(plan, part, drafts.folder)) as frames:  # type: ignore[type-var]
+                    for number, frame in enumerate(frames, part.start):
+                        if number == part.start and (reason := frame.why_empty()):
+                            emptiness = f"frame {number} of {job.output} shows nothing: {reason}"
+                        warned += _complete(job, heard())
+                        _check_wanted(drafts)
+        return Outcome(len(plan), later | inputs, part, warned, emptiness)
     except FileNotFoundError:
         _check_wanted(drafts)  # the better reason, if a draft has vanished
         raise
     finally:
+        heard()  # What a failed task has left is not the next one's.
         if not drafts.are_wanted:
             drafts.discard()
 
@@ -88,21 +90,21 @@ def work(pickled_job: bytes, drafts: Drafts, part: range | None) -> Outcome:
 def _planned(pickled_job: bytes, drafts: Drafts) -> tuple[Job, Any, Inputs, list[Warning]]:
     """Planning goes through the whole motion, so each thread keeps its plan for the job's next part."""
     if getattr(_latest, "drafts", None) != drafts:
-        with _planning, recording() as inputs, warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
+        with listening(), recording() as inputs:
             job = pickle.loads(pickled_job)
             plan = job.plan()
-        warned: list[Any] = [each.message for each in caught]
-        if not job.allow_incomplete:
-            _check_complete(warned)
+        warned = _complete(job, heard())
         _latest.drafts, _latest.planned = drafts, (job, plan, inputs, warned)
     return _latest.planned
 
 
-def _check_complete(warned: list[Warning]) -> None:
-    if gaps := [str(each) for each in warned if isinstance(each, LoadWarning) and not isinstance(each, LoadNote)]:
+def _complete(job: Job, warned: list[Warning]) -> list[Warning]:
+    """The same warnings, unless one says that a part is missing which the job must have."""
+    gaps = [str(each) for each in warned if isinstance(each, LoadWarning) and not isinstance(each, LoadNote)]
+    if gaps and not job.allow_incomplete:
         advice = "A data set needs every part. To make it as it is, give allow_incomplete=True (--allow-incomplete)"
         raise LoadError("\n".join([*gaps, advice]))
+    return warned
 
 
 def _check_wanted(drafts: Drafts) -> None:

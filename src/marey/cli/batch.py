@@ -65,6 +65,8 @@ def batch(
         raise click.UsageError(f"{unused[0]} is for {'a video' if kind == 'dataset' else '--format dataset'}")
     if dataset.cameras and (others := [*flags.given(viewpoint), *["--views"] * bool(dataset.views)]):
         raise click.UsageError(f"--cameras and {others[0]} both set the cameras: give only one of them")
+    if dataset.count and not dataset.vary:
+        raise click.UsageError("--count needs --vary")
     if dataset.views and (viewpoint.eye or viewpoint.node or viewpoint.view):
         raise click.UsageError("--views places the cameras, so leave out --view, --eye and --camera")
 

@@ -1,6 +1,7 @@
 """From the flags to the jobs of a batch."""
 
 import os
+import runpy
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -50,7 +51,7 @@ class FlagSetup(Setup):
         options: dict[str, Any] = {"clip": cast.clips, "fps": self.video.fps, "size": self.looks.size}
         placed = [camera for file in self.dataset.cameras for camera in read_rig(file, size=self.looks.size)]
         options["cameras"] = placed or self.dataset.views or 1
-        options["depth_unit"] = self.dataset.depth_unit
+        options |= {"depth_unit": self.dataset.depth_unit, "depth_noise": self.dataset.depth_noise}
         options |= camera_options(self.viewpoint, cast.subject, self.looks.size)
         return cast.subject, options | apply_looks(cast.subject, self.looks)
 
@@ -64,16 +65,29 @@ def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, 
     }
     is_one_model = len(models) == 1 and not absolute(models[0]).is_dir()
     jobs: list[Job] = []
+    labelling = _labelling(flags.dataset) if flags.dataset else {}
     files = _files_by_name(models, registry.SUFFIXES, deep=False)  # a folder's subfolders hold its meshes
     for (model_name, model), loading in zip(files.items(), share_out(flags.loading, files.values()), strict=True):
         for motion_name, motion in (motions or {"": flags.motion}).items():
             path = Path(output, "" if motions and is_one_model else model_name, motion_name)
             setup = replace(flags, model=model, loading=loading, motion=motion)
             if kind == "dataset":
-                jobs.append(DatasetJob(setup, path, allow_incomplete=allow_incomplete))
+                jobs.append(DatasetJob(setup, path, allow_incomplete=allow_incomplete, **labelling))
             else:
                 jobs.append(VideoJob(setup, f"{path}.{kind}"))
     return jobs
+
+
+def _labelling(dataset: Dataset) -> dict[str, Any]:
+    """The options that say which files a data set has, and what varies it."""
+    classes = {name: [node for each, node in dataset.classes if each == name] for name, _ in dataset.classes}
+    options = {"formats": ["coco"] * dataset.coco + ["bop"] * dataset.bop, "classes": classes, "seed": dataset.seed}
+    options |= {"annotate": dataset.annotate, "count": dataset.count}
+    if dataset.vary:
+        options["vary"] = runpy.run_path(str(absolute(dataset.vary))).get("vary")
+        if not callable(options["vary"]):
+            raise ValueError(f"{dataset.vary} must define a function vary(model, random)")
+    return {name: value for name, value in options.items() if value}
 
 
 def _each_episode(logs: dict[str, str], motion: Motion) -> Iterator[tuple[str, Motion]]:

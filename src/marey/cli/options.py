@@ -318,7 +318,7 @@ class Sensors:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The cameras of a data set, each of which sees every pose."""
+    """The cameras of a data set, each of which sees every pose, what varies it, and its labels."""
 
     views: int | None = flag("--views", type=click.IntRange(1), metavar="N", help="A ring of N cameras. Default: 1.")
     cameras: tuple[str, ...] = flag(
@@ -330,3 +330,17 @@ class Dataset:
         metavar="METRES",
         help="One step of the depth PNGs. Default: 0.001, or more if needed.",
     )
+    depth_noise: float | None = flag(
+        "--depth-noise", type=flags.positive, metavar="METRES", help="The standard deviation of errors in depth."
+    )
+    vary: str | None = flag(
+        "--vary", metavar="SCRIPT.py", help="Run this script, and call its vary(model, random) for each pose."
+    )
+    count: int | None = flag("--count", type=click.IntRange(1), metavar="N", help="How many times to call it.")
+    seed: int | None = flag("--seed", type=click.IntRange(0), metavar="N", help="Of variation and noise. Default: 0.")
+    annotate: bool = flag("--annotate", is_flag=True, help="Save each object's pose, keypoints, boxes and masks.")
+    classes: tuple[tuple[str, str], ...] = flag(
+        "--class", multiple=True, type=flags.assignment, metavar="NAME=NODE", help="A class of objects. Takes * and ?."
+    )
+    coco: bool = flag("--coco", is_flag=True, help="Also save the annotations in COCO's format.")
+    bop: bool = flag("--bop", is_flag=True, help="Also save the data set in BOP's format.")

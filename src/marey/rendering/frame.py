@@ -172,9 +172,13 @@ class Frame(Outputs):
         nodes = _require_scene(self._nodes)
         return {nodes[id]: tuple(box) for id, *box in saving.boxes_of(self.ids).tolist()}
 
-    def silhouette(self, node: Node, *, without: Collection[Node] = ()) -> Silhouette:
-        """The whole of what `mask` shows a part of: with what is hidden, and what lies outside the picture."""
-        return silhouette_of(_require_scene(self._picker).sighting(), self._ids_from(node, without))
+    def silhouette(self, node: Node | Collection[int], *, without: Collection[Node] = ()) -> Silhouette:
+        """The whole of what `mask` shows a part of: with what is hidden, and what lies outside the picture.
+
+        It takes a node, or some ids.
+        """
+        ids = node if isinstance(node, Collection) and not isinstance(node, str) else self._ids_from(node, without)
+        return silhouette_of(_require_scene(self._picker).sighting(), ids)
 
     def flow(self, next_frame: "Frame") -> Flow:
         """Where each pixel's surface lies in another frame of the same nodes, whichever outputs were rendered.

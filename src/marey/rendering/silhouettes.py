@@ -57,6 +57,16 @@ class Silhouette:
         mask[part.window] = part.pixels
         return mask
 
+    def __or__(self, other: "Silhouette") -> "Silhouette":
+        if self.box is None or other.box is None:
+            return other if self.box is None else self
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        size = max(self.box[2], other.box[2]) + 1 - left, max(self.box[3], other.box[3]) + 1 - top
+        pixels = np.zeros(size[::-1], bool)
+        for each in self, other:
+            pixels[Silhouette(each.left - left, each.top - top, each.pixels).window] |= each.pixels
+        return Silhouette(left, top, pixels)
+
     @property
     def window(self) -> tuple[slice, slice]:
         """The rows and columns of its box, for one that lies within its picture."""
