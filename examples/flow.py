@@ -22,7 +22,7 @@ camera.orbit((0, 0, 0), (0, 0, 1), 0.02)
 offsets, visible = frame.flow(renderer.render(scene, camera))
 
 x, y = offsets[..., 0], offsets[..., 1]
-hsv = np.dstack([np.arctan2(y, x) / (2 * np.pi) % 1, np.minimum(np.hypot(x, y) / 9, 1) ** 0.7, np.ones_like(x)])
+hsv = np.dstack([np.arctan2(y, x) / (2 * np.pi) % 1, np.minimum(np.hypot(x, y) / 16, 1) ** 0.7, np.ones_like(x)])
 field = Image.merge("HSV", Image.fromarray(np.uint8(255 * hsv)).split()).convert("RGB")
 hidden = np.where(((frame.ids > 0) & ~visible)[..., None], np.uint8([230, 30, 50]), frame.rgb // 2 + 127)
 Image.fromarray(np.hstack([frame.rgb, field, hidden])).save("flow.png")

@@ -27,7 +27,7 @@ def vary(scene, random):
         thing.color = random.uniform(0.2, 1, 3)
     table.material = marey.Material(texture=np.uint8(random.uniform(130, 210, 3) * random.uniform(0.8, 1, (32, 1, 1))))
     sun.forward, scene.background = (*random.normal(0, 0.5, 2), -1), random.uniform(0.6, 0.9, 3)
-    return marey.Camera.looking_at(scene, size=(400, 300), azimuth_degrees=random.uniform(0, 360), zoom=1.15)
+    return marey.Camera.looking_at(scene, size=(400, 300), azimuth_degrees=random.uniform(0, 360))
 
 
 options = {"classes": [arm.name, *shapes], "formats": ["coco", "bop"], "size": (400, 300)}

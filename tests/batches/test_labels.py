@@ -67,7 +67,7 @@ def test_boxes_masks_poses_and_keypoints_of_two_cubes():
 
 def test_a_joint_is_seen_through_its_own_body_but_not_through_another_part():
     robot = marey.figure()
-    make(robot, annotate=True, view="left", size=SIZE)
+    make(robot, joint_values=[robot.joint_values], view="left", size=SIZE)
     names, (thing,) = read("labels.json")["keypoints"][robot.name], read("annotations/000000.json")["objects"]
     states = {name: point[2] for name, point in zip(names, thing["keypoints"], strict=True)}
     for joint in "upper_arm", "lower_arm", "lower_leg":
@@ -75,6 +75,19 @@ def test_a_joint_is_seen_through_its_own_body_but_not_through_another_part():
     pose = np.reshape(read("cameras/000000.json")["camera_from_world"]["data"], (4, 4))
     for link, saved in zip(robot.links, thing["links"], strict=True):
         assert saved["name"] == link.name and np.allclose(saved["camera_from_link"], pose @ link.world_matrix)
+
+
+def test_a_skin_follows_the_bones_of_each_variation():
+    ball, bone = marey.sphere(0.2), marey.Node("bone")
+    skin = marey.Skin([bone], np.zeros((len(ball.positions), 1), int), np.ones((len(ball.positions), 1)))
+
+    def vary(scene, random):
+        bone.position = random.uniform((-1, -1, 4), (1, 1, 5))
+
+    make(marey.Model(bone, marey.Mesh(ball, skin=skin)), vary=vary, count=2, cameras=marey.Camera.from_opencv(K, SIZE))
+    for number in range(2):
+        (thing,) = read(f"annotations/{number:06}.json")["objects"]
+        assert np.allclose(thing["keypoints"], [(*np.reshape(thing["box"], (2, 2)).mean(axis=0), 2)], atol=0.6)
 
 
 def test_pycocotools_reads_the_coco_files():

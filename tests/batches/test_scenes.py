@@ -98,7 +98,7 @@ SCRIPT = """
 import functools, pathlib, numpy as np, marey, helper
 from marey.batches.manifest import recipe_of
 HEIGHT, NAMES = 1.0, {"a", "b", "c", "d"}
-scene = marey.Scene(marey.load("arm.urdf"), marey.Mesh(marey.box(), color="red"), marey.figure())
+scene = marey.Scene(marey.load("arm.urdf"), marey.Mesh(marey.box(), color="red"))
 class Lift:
     def by(self): return 2.0
 @functools.cache

@@ -118,6 +118,8 @@ class DatasetPlan:
             raise ValueError("joint_values are the poses, so leave out motion, clip and fps")
         if count is not None and (vary is None or not isinstance(count, int | np.integer)):
             raise ValueError("count is the whole number of times to call vary: give both, or leave it out")
+        if vary and clip is None and fps is None:
+            clip = {}  # A model's own clip would move what vary means to leave alone.
         playback = Playback(model, clip) if joint_values is None else None
         if playback is None:
             self._poses = as_poses(joint_values, model)

@@ -10,6 +10,7 @@ import numpy as np
 
 from marey.batches.parcels import Pickler
 from marey.scene.geometry.buffers import Frozen
+from marey.scene.geometry.deformation import Skin
 from marey.scene.panorama import Panorama
 from marey.scene.texture import Bitmap, Texture
 
@@ -41,7 +42,7 @@ class _Sharing(Pickler):
         self.shared: dict[int, object] = {}
 
     def persistent_id(self, value: object) -> int | None:
-        is_frozen = isinstance(value, Frozen | Bitmap | Texture | Panorama)
+        is_frozen = isinstance(value, Frozen | Bitmap | Texture | Panorama) and not isinstance(value, Skin)  # it has nodes
         if is_frozen or isinstance(value, _GENERATORS) or (type(value) is np.ndarray and not value.flags.writeable):
             self.shared[id(value)] = value
             return id(value)

@@ -48,7 +48,8 @@ class FlagSetup(Setup):
         if self.dataset is None:
             video = video_options(cast, self.motion, self.looks, self.viewpoint, self.video, self.composition, warn)
             return cast.subject, video
-        options: dict[str, Any] = {"clip": cast.clips, "fps": self.video.fps, "size": self.looks.size}
+        clips = None if self.dataset.vary and self.motion == Motion() else cast.clips
+        options: dict[str, Any] = {"clip": clips, "fps": self.video.fps, "size": self.looks.size}
         placed = [camera for file in self.dataset.cameras for camera in read_rig(file, size=self.looks.size)]
         options["cameras"] = placed or self.dataset.views or 1
         options |= {"depth_unit": self.dataset.depth_unit, "depth_noise": self.dataset.depth_noise}
