@@ -12,8 +12,8 @@ from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
-from marey.rendering.exposures import Exposures, copy_without, fixtures_of
 from marey.rendering.frame import Frame
+from marey.rendering.ghosts import GhostedSnapshot, copy_without, fixtures_of
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.renderer import Renderer
 from marey.rendering.shot import Shot, ShotOptions
@@ -181,7 +181,7 @@ def _expose(shot: Shot, ghosts: list[Node], camera: Camera) -> Frame:
         for ghost in ghosts[step * (len(ghosts) - 1) // faded : (step + 1) * (len(ghosts) - 1) // faded]
     }
     x, y, _ = camera.right
-    return Exposures.of(shot, opacities).draw(shot, camera, math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90))
+    return GhostedSnapshot.of(shot, opacities).draw(shot, camera, math.atan2(y, x) - math.radians(DEFAULT_VIEW[0] + 90))
 
 
 def _showing_through(frame: Frame, trails: list[Trail], camera: Camera, like: Renderer) -> Frame:

@@ -1,4 +1,4 @@
-"""The pictures that make up a video: what a camera sees of a take, perhaps over footage, or footage alone."""
+"""The pictures that make up a video: what a camera sees of an animation, perhaps over footage, or footage alone."""
 
 import reprlib
 from collections.abc import Iterable, Sequence
@@ -13,8 +13,8 @@ from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.styles import luminance
 from marey.maths.arrays import Floats, Pixels, Size
 from marey.motion.model import models_in
-from marey.rendering.exposures import Exposures
 from marey.rendering.frame import Frame
+from marey.rendering.ghosts import GhostedSnapshot
 from marey.rendering.shot import Shot, ShotOptions
 from marey.rendering.survey import Survey
 from marey.rendering.text import write_over
@@ -24,20 +24,20 @@ from marey.scene.color import INK, WHITE, Color, as_opaque
 from marey.scene.graph.node import Node, copy_in_place
 from marey.scene.helpers import Caption, FrozenText
 from marey.scene.scene import Scene
-from marey.video.camerawork import Camerawork
+from marey.video.animation import Animation
+from marey.video.camera_path import CameraPath
 from marey.video.footage import Footage, as_footage
 from marey.video.options import PanelOptions
-from marey.video.take import Take
 
 if TYPE_CHECKING:
-    from marey.video.reel import Reel
+    from marey.video.decoding.footage_reader import FootageReader
 
 _OUTLINE_COLOR = (0.15, 0.95, 0.85)
 """Few things in a laboratory are of this colour."""
 
 
-class Capture(NamedTuple):
-    exposures: Exposures
+class PanelSnapshot(NamedTuple):
+    ghosted: GhostedSnapshot
     camera: Camera | None
 
 
@@ -48,31 +48,31 @@ class FootagePanel:
     size: Size
 
     def __init__(self, footage: Footage, subject: Node, threads: int | None) -> None:
-        self.reel = _open(footage, subject, threads)
+        self.reader = _open(footage, subject, threads)
 
     def size_for(self, wanted: Size | None) -> Size:
-        return self.reel.size_for(wanted)
+        return self.reader.size_for(wanted)
 
     def draw(self, number: int) -> Pixels:
-        plate = self.reel.plate(self.times.item(number), self.size)
-        if not self.reel.footage.caption:
-            return plate.rgb
-        rgb = np.array(plate.rgb)
-        write_over(rgb, None, [Caption(self.reel.footage.caption).frozen], (0, 0))
+        shown = self.reader.frame(self.times.item(number), self.size)
+        if not self.reader.footage.caption:
+            return shown.rgb
+        rgb = np.array(shown.rgb)
+        write_over(rgb, None, [Caption(self.reader.footage.caption).frozen], (0, 0))
         return rgb
 
 
 class ShotPanel:
-    """One camera's view of a take. Give it a `size`, and `frame` a survey if it `needs_survey`, before it draws."""
+    """One camera's view of an animation. Before it draws, give it a `size`, and `frame` it if it `needs_survey`."""
 
     def __init__(
-        self, take: Take, options: PanelOptions, size: Size | None, sensors: Iterable[str], is_keyed: bool
+        self, animation: Animation, options: PanelOptions, size: Size | None, sensors: Iterable[str], is_keyed: bool
     ) -> None:
         """With `is_keyed`, its caption has the colour of its curves."""
-        self.take, subject = take, take.subject
+        self.animation, subject = animation, animation.subject
         drawing: Any = {name: value for name, value in options.items() if name in ShotOptions.__annotations__}
         footage, outline = as_footage(options.get("background")), options.get("outline", False)
-        self.reel = _open(footage, subject, options.get("threads")) if footage else None
+        self.reader = _open(footage, subject, options.get("threads")) if footage else None
         self._outline = (
             None if outline is False else as_opaque(_OUTLINE_COLOR if outline is True else outline, "outline")
         )
@@ -83,8 +83,8 @@ class ShotPanel:
         outputs = options.get("outputs", "color")
         drawing["outputs"] = (*([outputs] if isinstance(outputs, str) else outputs), *sensors)
         is_hollow = footage and self._outline and options.get("opacity") is None
-        self._opacities = {subject: 0.0} | take.opacities if is_hollow else take.opacities
-        self._captions = _captions(take, options.get("caption"), options.get("legend", ()), is_keyed)
+        self._opacities = {subject: 0.0} | animation.opacities if is_hollow else animation.opacities
+        self._captions = _captions(animation, options.get("caption"), options.get("legend", ()), is_keyed)
 
         camera, follow = options.get("camera"), options.get("follow")
         self.cameras = _one_for_each_frame(camera, size) if isinstance(camera, Iterable) else []
@@ -94,7 +94,7 @@ class ShotPanel:
         )
         self.turns = options.get("turntable", False)
         self._is_framed = bool(self.followed or self.turns) or not shot.aim.is_fixed
-        self._camerawork: Camerawork | None = None
+        self._camera_path: CameraPath | None = None
         if self._is_framed and self.cameras:
             raise ValueError("each frame has its own camera, so leave out follow, turntable, the view and the angles")
         if self._is_framed and shot.aim.camera:  # it starts from where it stands now, wherever an update takes it
@@ -114,7 +114,7 @@ class ShotPanel:
     @property
     def is_dark(self) -> bool:
         """Whether what stands beside it should be dark too."""
-        background, subject = self._shot.renderer.background, self.take.subject
+        background, subject = self._shot.renderer.background, self.animation.subject
         if background is SUBJECTS_OWN:
             background = subject.background if isinstance(subject, Scene) else STUDIO
         return isinstance(background, Gradient) and luminance(background.top) + luminance(background.bottom) < 0.8
@@ -122,16 +122,16 @@ class ShotPanel:
     def size_for(self, wanted: Size | None) -> Size | None:
         """`wanted`, or else the size of its footage or its calibration, if it has either."""
         calibrated = self._shot.aim.camera.size if self._shot.aim.camera else None
-        return self.reel.size_for(wanted, calibrated) if self.reel else wanted or calibrated
+        return self.reader.size_for(wanted, calibrated) if self.reader else wanted or calibrated
 
     def schedule(self, fps: float) -> None:
-        """Match its cameras to the frames of its take."""
-        times, count = self.take.times, len(self.cameras)
-        if self.reel and count == len(self.reel.times):
-            self.cameras = [self.cameras[number] for number in self.reel.numbers_at(times)]
-        elif self.reel and count and count != len(times):
+        """Match its cameras to the frames of its animation."""
+        times, count = self.animation.times, len(self.cameras)
+        if self.reader and count == len(self.reader.times):
+            self.cameras = [self.cameras[number] for number in self.reader.numbers_at(times)]
+        elif self.reader and count and count != len(times):
             raise ValueError(
-                f"there are {count} cameras for the {len(self.reel.times)} frames of {self.reel.footage.path}:"
+                f"there are {count} cameras for the {len(self.reader.times)} frames of {self.reader.footage.path}:"
                 " give one for each"
             )
         elif count and count != len(times):
@@ -143,35 +143,35 @@ class ShotPanel:
     def frame(self, survey: Survey, fps: float) -> None:
         self._shot.lay_floor(survey)
         if self._is_framed:
-            self._camerawork = Camerawork(self._shot, survey, fps, len(self.take.times) if self.turns else None)
+            self._camera_path = CameraPath(self._shot, survey, fps, len(self.animation.times) if self.turns else None)
 
-    def capture(self, number: int, for_later: bool) -> Capture:
+    def capture(self, number: int, for_later: bool) -> PanelSnapshot:
         camera = None if self._is_framed else self.cameras[number] if self.cameras else self._shot.aim.camera
-        return Capture(
-            Exposures.of(self._shot, self._opacities), copy_in_place(camera) if camera and for_later else camera
+        return PanelSnapshot(
+            GhostedSnapshot.of(self._shot, self._opacities), copy_in_place(camera) if camera and for_later else camera
         )
 
-    def draw(self, number: int, capture: Capture) -> tuple[Frame, Any]:
+    def draw(self, number: int, capture: PanelSnapshot) -> tuple[Frame, Any]:
         """The render, and the picture to show: the same, or footage that holds it."""
         (snapshot, opacities), camera, turn = *capture, 0.0
-        if work := self._camerawork:
-            camera, turn = work.camera(number), work.angle(number)
+        if path := self._camera_path:
+            camera, turn = path.camera(number), path.angle(number)
         assert camera is not None
         bare = replace(snapshot, texts=()) if snapshot.texts else snapshot  # texts are neither faded nor outlined
-        frame = Exposures(bare, opacities).draw(self._shot, camera, turn)
+        frame = GhostedSnapshot(bare, opacities).draw(self._shot, camera, turn)
         if "color" not in self._shot.renderer.outputs:
             return frame, frame
-        time = self.take.times.item(number)
-        hiding = self.reel.depth(time, self.size) if self.reel else None
+        time = self.animation.times.item(number)
+        hiding = self.reader.depth(time, self.size) if self.reader else None
         if hiding is not None or self._outline:
             with forks.put_off():
-                from marey.video import finishing
-            if self.reel and hiding is not None:
-                finishing.hide_behind(frame, hiding, self.reel.footage.depth_margin)
+                from marey.video import postprocessing
+            if self.reader and hiding is not None:
+                postprocessing.hide_behind(frame, hiding, self.reader.footage.depth_margin)
             if self._outline:
-                finishing.outline(frame, self._outline)
+                postprocessing.outline(frame, self._outline)
         self._write(frame, snapshot, camera)
-        return frame, self.reel.plate(time, self.size, frame) if self.reel else frame
+        return frame, self.reader.frame(time, self.size, frame) if self.reader else frame
 
     def _write(self, frame: Frame, snapshot: Snapshot, camera: Camera) -> None:
         if texts := [*self._captions, *snapshot.texts]:
@@ -179,22 +179,27 @@ class ShotPanel:
             write_over(frame.rgb, frame.alpha, items, camera.project(snapshot.matrices[rows, :3, 3], self.size))
 
 
-def _open(footage: Footage, subject: Node, threads: int | None) -> "Reel":
+def _open(footage: Footage, subject: Node, threads: int | None) -> "FootageReader":
     with forks.put_off():
-        from marey.video.reel import Reel
-    return Reel(footage, next(iter(models_in(subject)), None), threads)
+        from marey.video.decoding.footage_reader import FootageReader
+    return FootageReader(footage, next(iter(models_in(subject)), None), threads)
 
 
-def _captions(take: Take, caption: str | None, legend: Sequence[str], is_keyed: bool) -> list[tuple[FrozenText, int]]:
+def _captions(
+    animation: Animation, caption: str | None, legend: Sequence[str], is_keyed: bool
+) -> list[tuple[FrozenText, int]]:
     """In the form of a snapshot's texts."""
-    if isinstance(legend, str) or len(legend) not in (0, len(take.series)):
+    if isinstance(legend, str) or len(legend) not in (0, len(animation.series)):
         raise ValueError(
-            f"legend must have a name for each of the {len(take.series)} models and ghosts, not {legend!r}"
+            f"legend must have a name for each of the {len(animation.series)} models and ghosts, not {legend!r}"
         )
-    named = [_chip(name, series.color) for name, series in zip(legend, take.series, strict=False)]
+    named = [_chip(name, series.color) for name, series in zip(legend, animation.series, strict=False)]
     if caption:
         named.insert(
-            0, _chip(caption, take.series[0].color) if is_keyed and take.series and not legend else Caption(caption)
+            0,
+            _chip(caption, animation.series[0].color)
+            if is_keyed and animation.series and not legend
+            else Caption(caption),
         )
     return [(each.frozen, 0) for each in named]
 

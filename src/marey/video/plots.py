@@ -14,8 +14,8 @@ from marey.maths.arrays import Floats, Pixels, Size
 from marey.motion.model import Model
 from marey.motion.names import unknown
 from marey.rendering.text import font_for, rounded_box
+from marey.video.animation import Animation, Series
 from marey.video.layout import Box
-from marey.video.take import Series, Take
 
 Rgb = tuple[int, ...]
 
@@ -58,9 +58,10 @@ class _Plot(NamedTuple):
 class Plots:
     """One plot for each joint that a pattern names, with a curve for each model and ghost that has it."""
 
-    def __init__(self, patterns: str | Sequence[str], takes: Sequence[Take]) -> None:
-        self._logs = {take: {series: array("d") for series in take.series} for take in takes}
-        known = list(dict.fromkeys(name for take in takes for each in take.series for name in each.model.joint_names))
+    def __init__(self, patterns: str | Sequence[str], animations: Sequence[Animation]) -> None:
+        self._logs = {animation: {series: array("d") for series in animation.series} for animation in animations}
+        models = [each.model for animation in animations for each in animation.series]
+        known = list(dict.fromkeys(name for model in models for name in model.joint_names))
         names: dict[str, None] = {}
         for pattern in [patterns] if isinstance(patterns, str) else patterns:
             if not (found := [name for name in known if name == pattern or fnmatchcase(name, pattern)]):
@@ -76,9 +77,9 @@ class Plots:
             for series in log
         }
 
-    def note(self, take: Take, number: int) -> None:
-        """Keep the values of a take's present pose, which is that of this frame."""
-        for series, log in self._logs[take].items():
+    def note(self, animation: Animation, number: int) -> None:
+        """Keep the values of an animation's present pose, which is that of this frame."""
+        for series, log in self._logs[animation].items():
             columns = list(self._wanted[series].values())
             log[number * len(columns) :] = array("d", series.model.joint_values[columns])
 

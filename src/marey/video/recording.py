@@ -20,15 +20,15 @@ from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hull import NOTHING, outermost
 from marey.scene.graph.node import Node
-from marey.video.casting import cast_panels
+from marey.video.animation import Animation
 from marey.video.layout import Layout
 from marey.video.options import RecordOptions, VideoOptions
-from marey.video.panels import Capture, FootagePanel, ShotPanel
+from marey.video.panel_setup import set_up_panels
+from marey.video.panels import FootagePanel, PanelSnapshot, ShotPanel
 from marey.video.plots import DARK, LIGHT, Plots
 from marey.video.result import Video
 from marey.video.sensors import SensorFolders
 from marey.video.spool import Spool
-from marey.video.take import Take
 from marey.video.timing import times_of_footage, times_of_motion
 from marey.video.writer import VideoWriter, check_video_path
 
@@ -116,17 +116,17 @@ class Recording:
         """`sensors` are outputs that the first drawn panel must have."""
         self._update, self._threads, self._crf = update, options.get("threads"), options.get("crf")
         size = None if (asked := options.get("size")) is None else as_size(asked)
-        self._panels = cast_panels(subject, update, options, size, sensors)
+        self._panels = set_up_panels(subject, update, options, size, sensors)
         self._shots = [panel for panel in self._panels if isinstance(panel, ShotPanel)]
-        self._takes = {
-            take: [panel for panel in self._shots if panel.take is take] for take in (each.take for each in self._shots)
-        }
+        self._animations: dict[Animation, list[ShotPanel]] = {}
+        for panel in self._shots:
+            self._animations.setdefault(panel.animation, []).append(panel)
         self._schedule(options.get("duration"), options.get("fps"))
-        self._plots = Plots(plot, list(self._takes)) if (plot := options.get("plot")) else None
+        self._plots = Plots(plot, list(self._animations)) if (plot := options.get("plot")) else None
         self._layout = self._arrange(size, options.get("columns"))
         self._theme = DARK if self._shots[0].is_dark else LIGHT
         self._spool: Spool | None = None
-        self._rehearse()
+        self._survey()
         if self._plots and self._layout:
             self._plots.lay_out(self._layout.plots.size, self.times, self._theme)
 
@@ -142,8 +142,8 @@ class Recording:
         numbers = range(len(self)) if numbers is None else numbers
         page = self._layout.blank(self._theme.paper) if self._layout else None
         with ExitStack() as stack:
-            for reel in filter(None, (panel.reel for panel in self._panels)):
-                stack.callback(reel.close)
+            for reader in filter(None, (panel.reader for panel in self._panels)):
+                stack.callback(reader.close)
             captured = self._spool or stack.enter_context(closing(self._captures(numbers)))
             for number, captures in zip(numbers, captured, strict=True):
                 drawn = {panel: panel.draw(number, each) for panel, each in zip(self._shots, captures, strict=True)}
@@ -187,9 +187,9 @@ class Recording:
         return writer.video
 
     def _schedule(self, duration: float | None, fps: float | None) -> None:
-        clips = [clip for take in self._takes for clip in take.clips]
-        if reels := [panel.reel for panel in self._shots if panel.reel]:
-            self.fps, self.times = times_of_footage(clips, duration, fps, reels)
+        clips = [clip for animation in self._animations for clip in animation.clips]
+        if readers := [panel.reader for panel in self._shots if panel.reader]:
+            self.fps, self.times = times_of_footage(clips, duration, fps, readers)
         else:
             if (
                 duration is None
@@ -198,11 +198,11 @@ class Recording:
             ):
                 duration = _TURNTABLE_SECONDS
             self.fps, self.times = times_of_motion(clips, duration, fps, max(len(each.cameras) for each in self._shots))
-        largest = max(take.largest_force for take in self._takes)
-        for take, panels in self._takes.items():
+        largest = max(animation.largest_force for animation in self._animations)
+        for animation, panels in self._animations.items():
             # Over footage, the pose is that of the instant at which the frame was taken.
-            reel = next(filter(None, (panel.reel for panel in panels)), None)
-            take.schedule(reel.times[reel.numbers_at(self.times)] if reel else self.times, largest)
+            reader = next(filter(None, (panel.reader for panel in panels)), None)
+            animation.schedule(reader.times[reader.numbers_at(self.times)] if reader else self.times, largest)
         for panel in self._panels:
             if isinstance(panel, FootagePanel):
                 panel.times = self.times
@@ -219,50 +219,51 @@ class Recording:
             panel.size = box.size
         return layout
 
-    def _rehearse(self) -> None:
+    def _survey(self) -> None:
         """Go through each motion without drawing, if the cameras, the floor or the plots depend on it."""
         surveys: dict[ShotPanel, Survey] = {}
-        for take, panels in self._takes.items():
+        for animation, panels in self._animations.items():
             followed: list[Node | None] = list(dict.fromkeys(panel.followed for panel in panels if panel.followed))
             if self._update and len(followed) > 1:
                 raise ValueError("an update cannot be run twice, so the panels cannot follow different nodes")
             for node in (followed or [None]) if self._plots or any(panel.needs_survey for panel in panels) else ():
                 tips = [NOTHING]
-                survey = Survey.of(take.subject, self._rehearsal(take, tips), node)
+                survey = Survey.of(animation.subject, self._survey_poses(animation, tips), node)
                 survey = replace(survey, points=outermost(survey.points, *tips))
                 surveys |= {panel: replace(survey, path=None) for panel in panels if not panel.followed}
                 surveys |= {panel: survey for panel in panels if node and panel.followed is node}
         for panel, survey in surveys.items():
             if panel.needs_survey:
-                alike = [each for other, each in surveys.items() if other.take.subject.name == panel.take.subject.name]
-                panel.frame(_widened(survey, alike) if len(self._takes) > 1 else survey, self.fps)
+                name = panel.animation.subject.name
+                alike = [each for other, each in surveys.items() if other.animation.subject.name == name]
+                panel.frame(_widened(survey, alike) if len(self._animations) > 1 else survey, self.fps)
 
-    def _rehearsal(self, take: Take, tips: list[Floats]) -> Generator[int, None, None]:
+    def _survey_poses(self, animation: Animation, tips: list[Floats]) -> Generator[int, None, None]:
         """`tips` gets the outermost ends of arrows. An update cannot be run twice, so what it made is kept."""
         self._spool = Spool() if self._update else None
-        with take.staged():
-            for number in range(len(self) if take.moves else 1):
-                take.pose(number)
+        with animation.staged():
+            for number in range(len(self) if animation.moves else 1):
+                animation.pose(number)
                 yield number
-                if take.tips:
-                    tips[:] = [outermost(*tips, np.array(take.tips))]
+                if animation.tips:
+                    tips[:] = [outermost(*tips, np.array(animation.tips))]
                 if self._plots:
-                    self._plots.note(take, number)
+                    self._plots.note(animation, number)
                 if self._spool:
                     self._spool.add(tuple(panel.capture(number, for_later=True) for panel in self._shots))
 
-    def _captures(self, numbers: Iterable[int]) -> Generator[list[Capture], None, None]:
-        """Takes that share a subject have it in turn. Any other stays staged to the end."""
-        uses = Counter(take.subject for take in self._takes)
+    def _captures(self, numbers: Iterable[int]) -> Generator[list[PanelSnapshot], None, None]:
+        """Animations that share a subject have it in turn. Any other stays staged to the end."""
+        uses = Counter(animation.subject for animation in self._animations)
         with ExitStack() as stack:
-            for take in self._takes:
-                if uses[take.subject] == 1:
-                    stack.enter_context(take.staged())
+            for animation in self._animations:
+                if uses[animation.subject] == 1:
+                    stack.enter_context(animation.staged())
             for number in numbers:
-                captures: dict[ShotPanel, Capture] = {}
-                for take, panels in self._takes.items():
-                    with take.staged() if (is_shared := uses[take.subject] > 1) else nullcontext():
-                        take.pose(number)
+                captures: dict[ShotPanel, PanelSnapshot] = {}
+                for animation, panels in self._animations.items():
+                    with animation.staged() if (is_shared := uses[animation.subject] > 1) else nullcontext():
+                        animation.pose(number)
                         captures |= {panel: panel.capture(number, for_later=is_shared) for panel in panels}
                 yield [captures[panel] for panel in self._shots]
 

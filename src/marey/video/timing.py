@@ -11,7 +11,7 @@ from marey.motion.clip import DEFAULT_FPS, Clip
 from marey.video.writer import checked_fps
 
 if TYPE_CHECKING:
-    from marey.video.reel import Reel
+    from marey.video.decoding.footage_reader import FootageReader
 
 _SMOOTH_FPS = 19.9, 60.1
 """A motion's own rate is the video's if it lies in this range. Files round their frame times, hence the margins."""
@@ -34,21 +34,21 @@ def times_of_motion(
 
 
 def times_of_footage(
-    clips: Sequence[Clip], duration: float | None, fps: float | None, reels: Sequence["Reel"]
+    clips: Sequence[Clip], duration: float | None, fps: float | None, readers: Sequence["FootageReader"]
 ) -> tuple[float, Floats]:
-    """The video lasts while there is both motion and footage, and keeps to the clock of the first reel."""
-    clock = reels[0]
+    """The video lasts while there is both motion and footage, and keeps to the clock of the first footage."""
+    clock = readers[0]
     own = clock.fps or DEFAULT_FPS
     fps = checked_fps(own if fps is None else fps)
     motion = max((clip.duration for clip in clips), default=0.0)
     start, end = 0.0, motion if motion and duration is None else np.inf
-    for reel in reels:
-        start, end = max(start, reel.times[0]), min(end, reel.times[-1])
+    for reader in readers:
+        start, end = max(start, reader.times[0]), min(end, reader.times[-1])
         stamps = clock.times[slice(*clock.times.searchsorted([start - 0.5 / own, end + 0.5 / own]))]
         if not len(stamps):
             raise ValueError(
-                f"{reel.footage.path} runs from {reel.times[0]:.6g} s to {reel.times[-1]:.6g} s of the motion's time,"
-                f" which {f'ends at {motion:.6g} s' if motion else 'starts at 0'}: check its offset"
+                f"{reader.footage.path} runs from {reader.times[0]:.6g} s to {reader.times[-1]:.6g} s of the"
+                f" motion's time, which {f'ends at {motion:.6g} s' if motion else 'starts at 0'}: check its offset"
             )
     count = round((stamps[-1] - stamps[0]) * fps) + 1
     limits.check("frames", count, limits.FRAMES)

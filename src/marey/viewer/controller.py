@@ -25,7 +25,7 @@ from marey.scene.graph.node import Node, require_subject
 from marey.viewer import flags, parts
 from marey.viewer.events import Click, Event, Key, Move, Press, Release, Resize, Wheel
 from marey.viewer.gizmos import Gizmos
-from marey.viewer.grip import Grip
+from marey.viewer.ik_drag import IkDrag
 from marey.viewer.locomotion import Glide, Walk, trip_for
 from marey.viewer.orbit import Orbit
 from marey.viewer.overlay import Mark, paint
@@ -99,7 +99,7 @@ class Viewer(Guarded):
         self._sliders: tuple[tuple[Node, int], list[parts.Slider]] | None = None
         self._press: Press | None = None
         self._area: HitArea | None = None
-        self._grip: Grip | None = None
+        self._ik_drag: IkDrag | None = None
         self._is_drag = False
         self._notice, self._notice_left = "", 0.0
         self._painted: tuple[Frame, list[list[Mark]]] | None = None
@@ -187,7 +187,7 @@ class Viewer(Guarded):
                 self.panels.pointer = x, y
                 if self._area and event.button == "left":
                     self._grab(self._area, x)
-                self._grip = None if self._area else self._grip_at(event)
+                self._ik_drag = None if self._area else self._ik_drag_at(event)
             case Move(x, y):
                 self._move(x, y)
             case Release(x, y, button) if self._press and self._press.button == button:
@@ -213,7 +213,7 @@ class Viewer(Guarded):
         frame, groups = self.frame, self._gizmos() + self._lay_out()
         is_at_rest = self._painted and self._painted[0] is frame and not (self._press or self.player.is_moving)
         if is_at_rest and self.renderer.quality == "photo":
-            frame = self._viewport.develop(self.camera, self.selection, self._ratio, wait=self._waits_for_photos)
+            frame = self._viewport.refresh_photo(self.camera, self.selection, self._ratio, wait=self._waits_for_photos)
         if (frame, groups) == self._painted:
             return None
         picture, self._painted = self._viewport.picture.copy(), (frame, groups)
@@ -259,7 +259,7 @@ class Viewer(Guarded):
                 (path := Path(f"marey-{number:03}.png")).touch(exist_ok=False)
                 break
         try:
-            self._viewport.develop(self.camera, self.selection, self._ratio, wait=True).save(path)
+            self._viewport.refresh_photo(self.camera, self.selection, self._ratio, wait=True).save(path)
         except BaseException:
             path.unlink()
             raise
@@ -362,8 +362,8 @@ class Viewer(Guarded):
             self._is_drag = self._is_drag or math.dist((x, y), press[:2]) > _CLICK_SLOP
             if not self._is_drag:
                 return
-            if self._grip:
-                self._pull(self._grip, x, y)
+            if self._ik_drag:
+                self._pull(self._ik_drag, x, y)
             elif press.button == "left" and not press.shift:
                 self._orbit.turn((last_x - x) * _RADIANS_PER_POINT, (y - last_y) * _RADIANS_PER_POINT)
             else:
@@ -371,20 +371,20 @@ class Viewer(Guarded):
                 self._orbit.pan((x - last_x) / height, (y - last_y) / height)
         self.panels.pointer = x, y
 
-    def _grip_at(self, press: Press) -> Grip | None:
+    def _ik_drag_at(self, press: Press) -> IkDrag | None:
         """Only the selected part can be dragged, so that a drag anywhere else still turns the view."""
         if press.button != "left" or press.shift or not self.selection:
             return None
         pick = self.frame.pick(*self._pixel(press.x, press.y))
         if pick is None or parts.part_of(pick.node, self.subject) is not self.selection:
             return None
-        return Grip.on(self.selection, pick.point, self.camera)
+        return IkDrag.on(self.selection, pick.point, self.camera)
 
-    def _pull(self, grip: Grip, x: float, y: float) -> None:
+    def _pull(self, ik_drag: IkDrag, x: float, y: float) -> None:
         self.player.playing = False
         self._stop_walking()
-        self._selection = grip.link, grip.point
-        grip.pull((x * self._ratio - 0.5, y * self._ratio - 0.5), self.camera, self.size)
+        self._selection = ik_drag.link, ik_drag.point
+        ik_drag.pull((x * self._ratio - 0.5, y * self._ratio - 0.5), self.camera, self.size)
 
     def _zoom(self, pixel: tuple[int, int], notches: float) -> None:
         # Several notches may come between two pictures. The last picture serves: the point keeps its pixel.

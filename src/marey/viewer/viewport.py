@@ -18,9 +18,9 @@ from marey.scene.drawable import Drawable
 from marey.scene.graph.hull import bounds_of
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
-from marey.viewer.darkroom import Darkroom
 from marey.viewer.overlay import highlight
 from marey.viewer.parts import pieces_of
+from marey.viewer.photo_task import PhotoTask
 
 _SAMPLED_POSES = 13
 _MARGIN = 0.06
@@ -45,7 +45,7 @@ class Viewport:
         self.frame: Frame | None = None
         self._snapshot: Snapshot | None = None
         self._state: tuple[object, ...] = ()
-        self._darkroom: Darkroom | None = None
+        self._photo_task: PhotoTask | None = None
         self._wants_photo = False
         self._highlighted: tuple[tuple[Node | None, int], list[Drawable]] = (None, -1), []
 
@@ -67,7 +67,14 @@ class Viewport:
         renderer, last = self.renderer, self._snapshot
         snapshot = self._shot.capture()
         quality = renderer.quality
-        view = quality, renderer.paths, camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
+        view = (
+            quality,
+            renderer.paths,
+            camera.camera_from_world.tobytes(),
+            camera.intrinsics(renderer.size),
+            camera.near,
+            camera.far,
+        )
         state = *view, renderer.shadows, renderer.floor, renderer.floor_height, self._floor.radius, selection, ratio
         if self.frame and last and state == self._state and _alike(snapshot, last):
             return self.frame
@@ -81,21 +88,21 @@ class Viewport:
         self._snapshot, self._state, self._wants_photo = snapshot, state, quality == "photo"
         return self._present(frame, selection, ratio)
 
-    def develop(self, camera: Camera, selection: Node | None, ratio: float, *, wait: bool) -> Frame:
+    def refresh_photo(self, camera: Camera, selection: Node | None, ratio: float, *, wait: bool) -> Frame:
         """`refresh`, and if the renderer takes photos, start one of this view, or show the one that is ready."""
         frame = self.refresh(camera, selection, ratio)
         if self._wants_photo and self._snapshot:
-            self._darkroom = self._darkroom or Darkroom(self._shot, self._snapshot, camera)
-            if wait or self._darkroom.photo.done():
+            self._photo_task = self._photo_task or PhotoTask(self._shot, self._snapshot, camera)
+            if wait or self._photo_task.photo.done():
                 self._wants_photo = False
-                photo = self._darkroom.photo.result()
+                photo = self._photo_task.photo.result()
                 return self._present(frame.with_color(photo.rgb, photo.alpha), selection, ratio)
         return frame
 
     def abandon_photo(self) -> None:
-        if self._darkroom:
-            self._darkroom.abandon()
-            self._darkroom = None
+        if self._photo_task:
+            self._photo_task.abandon()
+            self._photo_task = None
 
     def _present(self, frame: Frame, selection: Node | None, ratio: float) -> Frame:
         self.frame = frame

@@ -1,4 +1,4 @@
-"""The outputs that set_up_attributes what lies at each pixel's centre."""
+"""The outputs that describe what lies at each pixel's centre."""
 
 from typing import Any
 

@@ -10,7 +10,7 @@ from marey.drawlist.styles import luminance
 from marey.maths.arrays import Floats, as_positive
 from marey.motion.clip import Clip
 from marey.motion.model import Model, models_in
-from marey.rendering.exposures import copy_without, fixtures_of
+from marey.rendering.ghosts import copy_without, fixtures_of
 from marey.rendering.playback import ClipChoice, Playback
 from marey.scene.cameras.framing import framed_bounds, ground_of
 from marey.scene.color import Color, as_opaque
@@ -38,7 +38,7 @@ class Series(NamedTuple):
     is_ghost: bool = False
 
 
-class Take:
+class Animation:
     """Within `staged`, the subject wears all of it, and `pose` shows any frame. Afterwards it is as it was."""
 
     times: Floats

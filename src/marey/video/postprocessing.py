@@ -1,4 +1,4 @@
-"""Finishing a render in place, by what its sensors saw: hiding it behind measured depth, and outlining it."""
+"""Post-processing a render in place, by what its sensors saw: hiding it behind measured depth, and outlining it."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -17,7 +17,7 @@ _STEADYING = 0.35
 _UP = (0, 0, 1)
 
 
-class Camerawork:
+class CameraPath:
     """A camera that frames a surveyed motion, travels with what is followed, and may go once round."""
 
     def __init__(self, shot: Shot, survey: Survey, fps: float, frames_in_turn: int | None) -> None:

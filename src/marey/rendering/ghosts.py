@@ -24,7 +24,7 @@ _SET_BACK = 6e-4
 """As a share of the distance from the camera: about a millimetre for a robot arm, which covers its meshes' facets."""
 
 
-class Exposures(NamedTuple):
+class GhostedSnapshot(NamedTuple):
     """A subject at one instant, with how solid each of its draws is."""
 
     snapshot: Snapshot
@@ -32,7 +32,7 @@ class Exposures(NamedTuple):
     """One for each draw, or none if all are solid."""
 
     @classmethod
-    def of(cls, shot: Shot, opacities: Mapping[Node, float]) -> "Exposures":
+    def of(cls, shot: Shot, opacities: Mapping[Node, float]) -> "GhostedSnapshot":
         """Capture a shot's subject. An opacity holds below its node too, down to the next node that has one."""
         snapshot = shot.capture()
         if min(opacities.values(), default=1) == 1:
@@ -50,7 +50,7 @@ class Exposures(NamedTuple):
         if len(levels) == 1 or "color" not in outputs:
             return shot.draw(self.snapshot, camera, turn)
         with forks.put_off():
-            from marey.rendering.mixing import mix
+            from marey.rendering.ghost_kernels import mix
 
         def exposed(snapshot: Snapshot, *wanted: str) -> Frame:
             shot.renderer.outputs = wanted

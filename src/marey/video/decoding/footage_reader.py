@@ -17,15 +17,15 @@ from marey.maths.arrays import Floats, Size
 from marey.motion.model import Model
 from marey.rendering.frame import Frame
 from marey.scene.background import names_a_video
-from marey.video.decoding import MovieFile
+from marey.video.decoding.footage_frames import FootageFrame, FrameConverter, as_frame
+from marey.video.decoding.movie import MovieFile
 from marey.video.footage import Footage
-from marey.video.plates import Developer, Plate, as_frame
 
 _LONGEST_SKIP = 120
 """Frames that are decoded only to be passed over. Past this, it is quicker to seek."""
 
 
-class Stream(Protocol):
+class ImageSequence(Protocol):
     """Images in order of time: decoded frames of a video, or arrays."""
 
     times: Floats
@@ -33,7 +33,7 @@ class Stream(Protocol):
     def images(self, first: int) -> Generator[Any, None, None]: ...
 
 
-class Reel:
+class FootageReader:
     """The frames of some `Footage`, on the motion's clock. It is quickest to ask for them in order."""
 
     fps: float | None = None
@@ -50,7 +50,7 @@ class Reel:
         with closing(self._colors):
             first = self._colors.at(colors.times[0])
         with reading(footage.path):
-            self._developer = Developer(first, getattr(colors, "pixel_aspect", 1.0))
+            self._converter = FrameConverter(first, getattr(colors, "pixel_aspect", 1.0))
         if span := np.ptp(self.times):
             count = len(self.times)
             self.is_even = bool(np.ptp(self.times * (count - 1) / span - np.arange(count)) < 0.9)
@@ -59,7 +59,7 @@ class Reel:
 
     def size_for(self, wanted: Size | None, calibrated: Size | None = None) -> Size:
         """The size at which to show it. A calibration counts stored pixels, even if they are not square."""
-        stored, shown = self._developer.stored_size, self._developer.shown_size
+        stored, shown = self._converter.stored_size, self._converter.shown_size
         for what, size in ("the camera is calibrated for", calibrated), ("the size is", wanted):
             if size and not (_is_alike(size, stored) or _is_alike(size, shown)):
                 raise ValueError(
@@ -71,8 +71,8 @@ class Reel:
         """The frame that is nearest to each time."""
         return _nearest(self.times, times)
 
-    def plate(self, time: float, size: Size, layer: Frame | None = None) -> Plate:
-        return Plate(self._developer, as_frame(self._colors.at(time + self.footage.offset)), size, layer)
+    def frame(self, time: float, size: Size, layer: Frame | None = None) -> FootageFrame:
+        return FootageFrame(self._converter, as_frame(self._colors.at(time + self.footage.offset)), size, layer)
 
     def depth(self, time: float, size: Size) -> NDArray[np.float32] | None:
         """What was measured, if anything: in metres, with 0 or NaN for no measurement."""
@@ -89,7 +89,7 @@ class Reel:
 
 
 class _Playhead:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: ImageSequence) -> None:
         self._stream = stream
         self._images: Generator[Any, None, None] | None = None
         self._number, self._image = 0, None
@@ -121,7 +121,7 @@ def _usual_rate(rate: float, count: int) -> float:
     return float(usual) if abs(usual / rate - 1) * count < 0.1 else rate
 
 
-def _open(footage: Footage, stream: str | None, model: Model | None, threads: int) -> Stream:
+def _open(footage: Footage, stream: str | None, model: Model | None, threads: int) -> ImageSequence:
     path = Path(footage.path)
     if names_a_video(path):
         if stream is not None or footage.episode is not None:
@@ -134,7 +134,7 @@ def _open(footage: Footage, stream: str | None, model: Model | None, threads: in
         path, stream, model or Model(), **{"episode": footage.episode, **(footage.motion_options or {})}
     )
     if not isinstance(found, VideoSpan):
-        return cast(Stream, found)
+        return cast(ImageSequence, found)
     movie = MovieFile(found.file, threads, found.start, found.end)
     if found.rows is not None and len(found.rows) == len(movie.times):
         movie.times = np.maximum.accumulate(found.rows)
@@ -153,7 +153,7 @@ class _Stills:
         yield from map(self._read, range(first, len(self.times)))
 
 
-def _open_depth(footage: Footage, times: Floats, model: Model | None, threads: int) -> Stream:
+def _open_depth(footage: Footage, times: Floats, model: Model | None, threads: int) -> ImageSequence:
     if not isinstance(path := footage.depth, Path):
         return _open(footage, str(path), model, threads)
     if names_a_video(path):

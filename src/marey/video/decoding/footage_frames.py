@@ -20,7 +20,7 @@ _HDR = (16, 18)
 """The codes of the PQ and HLG transfer functions."""
 
 
-class Developer:
+class FrameConverter:
     """What all the frames of one stream need, as its first one shows."""
 
     def __init__(self, first: av.VideoFrame | np.ndarray, pixel_aspect: float) -> None:
@@ -64,17 +64,17 @@ class Developer:
 
 
 @dataclass
-class Plate:
+class FootageFrame:
     """One frame of footage, under a `layer` that has alpha. It becomes RGB only if something asks for that."""
 
-    developer: Developer
+    converter: FrameConverter
     frame: av.VideoFrame
     size: Size
     layer: Frame | None = None
 
     @property
     def rgb(self) -> Pixels:
-        rgb = self.developer.rgb(self.frame, self.size)
+        rgb = self.converter.rgb(self.frame, self.size)
         if self.layer is None or self.layer.alpha is None:
             return rgb
         picture = Image.fromarray(rgb)
@@ -92,7 +92,7 @@ class Plate:
     def fill_planes(self, y: Pixels, u: Pixels, v: Pixels) -> None:
         """What `yuv.fill_planes` makes of `rgb`, with work in colour only where the layer covers something."""
         recoding = yuv.recoding(_matrix_of(self.frame), _is_full_range(self.frame))
-        planes = self.developer.planes(self.frame, self.size)
+        planes = self.converter.planes(self.frame, self.size)
         if recoding is None:
             for source, plane in zip(planes, (y, u, v), strict=True):
                 width = min(source.shape[1], plane.shape[1])

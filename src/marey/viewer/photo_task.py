@@ -12,7 +12,7 @@ from marey.scene.cameras.camera import Camera
 from marey.scene.graph.node import copy_in_place
 
 
-class Darkroom:
+class PhotoTask:
     def __init__(self, shot: Shot, snapshot: Snapshot, camera: Camera) -> None:
         self.photo: Future[Frame] = Future()
         self._unwanted = threading.Event()
@@ -20,12 +20,12 @@ class Darkroom:
         shot.renderer = copy.copy(shot.renderer)
         shot.renderer.outputs = ("color",)
         arguments = shot, snapshot, copy_in_place(camera)
-        threading.Thread(target=self._develop, args=arguments, name="marey photo", daemon=True).start()
+        threading.Thread(target=self._trace, args=arguments, name="marey photo", daemon=True).start()
 
     def abandon(self) -> None:
         self._unwanted.set()
 
-    def _develop(self, shot: Shot, snapshot: Snapshot, camera: Camera) -> None:
+    def _trace(self, shot: Shot, snapshot: Snapshot, camera: Camera) -> None:
         try:
             with stopping_at(self._unwanted):
                 self.photo.set_result(shot.draw(snapshot, camera))

@@ -9,7 +9,7 @@ from marey.scene.graph.node import Node
 
 
 @dataclass(frozen=True)
-class Grip:
+class IkDrag:
     """A hold on a link, at a point in that link's frame, which was at `depth` from the camera."""
 
     model: Model
@@ -18,7 +18,7 @@ class Grip:
     depth: float
 
     @classmethod
-    def on(cls, link: Node, point: Floats, camera: Camera) -> "Grip | None":
+    def on(cls, link: Node, point: Floats, camera: Camera) -> "IkDrag | None":
         """At a world point. None if no joint can move it, apart from those of a mobile base."""
         model, chain = model_of(link), {link, *link.ancestors()}
         movers = [joint for joint in model.joints.values() if joint.node in chain] if model else []

@@ -1,0 +1,1 @@
+"""Reading footage: video files, and the camera streams of logs."""
