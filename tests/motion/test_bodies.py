@@ -208,6 +208,15 @@ def test_another_rigs_clip_is_refused_and_not_scattered(walker, build, message):
         assert fitting.check(clip) is clip
 
 
+def test_a_clip_that_is_keyed_under_another_up_axis_is_refused(walker):
+    (source, _), (target, bones) = rig("mixamo", turned=False), rig("mixamo", turned=False)
+    standing = bones["pelvis", 0].world_matrix.copy()
+    target.base.rotation = Quaternion.from_axis_angle((1, 0, 0), np.pi / 2)
+    bones["pelvis", 0].world_matrix = standing
+    with pytest.raises(ValueError, match="another axis up"):
+        target.check(marey.retarget(walker[0], source, walker[2]))
+
+
 def test_the_mannequin_is_closed_alike_on_both_sides_and_has_smpls_joints():
     figure = marey.mannequin()
     parents = [figure.links.index(link.parent) for link in figure.links[1:]]

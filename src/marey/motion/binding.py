@@ -67,7 +67,7 @@ class Binding:
                 targets[track] = rotated.setdefault(str(track.target), len(rotated))
             elif (column := space.column(str(track.target), keyed_joints)) is not None:
                 targets[track] = column
-        require_same_rig(targets, resting)
+        require_same_rig(targets, resting, type(model))
         self._rotated = np.array([space.rotation_columns(name) for name in rotated], int)
         for name in (space.names[column] for column in self._rotated.flat):
             if name in keyed_joints:

@@ -4,6 +4,7 @@ Keys are in each bone's own axes and lengths. On bones that have others, they sc
 """
 
 from collections.abc import Callable, Container, Mapping
+from itertools import takewhile
 
 import numpy as np
 
@@ -24,8 +25,11 @@ _SHORT = 0.3
 """A bone that is this much of the longest, or less, may differ unseen."""
 
 
-def require_same_rig(targets: Mapping[Track, Node | int], resting: Callable[[Node], Floats]) -> None:
-    """Raise `ValueError` if the nodes that tracks were made for are built otherwise than their `targets`."""
+def require_same_rig(targets: Mapping[Track, Node | int], resting: Callable[[Node], Floats], model: type) -> None:
+    """Raise `ValueError` if the nodes that tracks were made for are built otherwise than their `targets`.
+
+    `resting` gives a node's local matrix at rest. Nothing counts from the nearest node of the class `model` upward.
+    """
     twins: dict[Node, Node] = {}
     keyed: dict[str, set[Node]] = {channel: set() for channel in PLACEMENT}
     for track, ours in targets.items():
@@ -37,32 +41,38 @@ def require_same_rig(targets: Mapping[Track, Node | int], resting: Callable[[Nod
     def refuse(node: Node, cause: str) -> ValueError:
         return ValueError(f"the clip was made for another rig, where {node.name!r} {cause}; {RETARGET}")
 
+    def above(node: Node, moved: Container[Node]) -> tuple[Node | None, Floats]:
+        """The nearest node above that moves, and the matrix at rest of `node`'s parent in its frame, or the model's."""
+        matrix = np.eye(4)
+        for each in takewhile(lambda each: not isinstance(each, model), node.ancestors()):
+            if each in moved:
+                return each, matrix
+            matrix = resting(each) @ matrix
+        return None, matrix
+
     moved, bones = set(twins.values()), {}
     for theirs, ours in twins.items():
-        (their_parent, there), (our_parent, here) = _bone(theirs, twins, resting), _bone(ours, moved, resting)
+        (their_parent, their_frame), (our_parent, our_frame) = above(theirs, twins), above(ours, moved)
         if (their_parent and twins[their_parent]) is not our_parent:
             raise refuse(theirs, "hangs from another bone")
+        there, here = their_frame @ resting(theirs), our_frame @ resting(ours)
         if their_parent and theirs.name:
-            bones[theirs] = their_parent, there, here
+            bones[theirs] = their_parent, there[:3, 3], here[:3, 3]
+        # A matrix's third row is the way up. These two roots stand alike, but are keyed under different up axes.
+        elif not their_parent and _degrees(there[2], here[2]) < _MOST_TURN < _degrees(their_frame[2], our_frame[2]):
+            raise refuse(theirs, "moves with another axis up")
     lengths = np.linalg.norm([bone[1:] for bone in bones.values()] or np.zeros((1, 2, 3)), axis=-1)
     for (node, (parent, there, here)), pair in zip(bones.items(), lengths, strict=False):
         if (pair <= _SHORT * lengths.max(axis=0)).all():
             continue
         if node in keyed["position"] and pair.max() > _MOST_STRETCH * pair.min():
             raise refuse(node, f"is {pair[0]:.3g} from its parent, not {pair[1]:.3g}")
-        angle = np.degrees(np.arctan2(np.linalg.norm(np.cross(there, here)), there @ here))
-        if parent in keyed["rotation"] and angle > _MOST_TURN:
+        if parent in keyed["rotation"] and (angle := _degrees(there, here)) > _MOST_TURN:
             raise refuse(parent, f"has axes that are turned by {angle:.0f} degrees")
     sizes = lengths.sum(axis=0)
     if keyed["position"] and sizes.max() > _MOST_SCALE * sizes.min():
         raise refuse(next(iter(twins)), f"carries bones that are {sizes[0]:.3g} long in all, not {sizes[1]:.3g}")
 
 
-def _bone(node: Node, moved: Container[Node], resting: Callable[[Node], Floats]) -> tuple[Node | None, Floats]:
-    """The nearest node above that moves, and where `node` rests in its frame."""
-    matrix = resting(node)
-    for above in node.ancestors():
-        if above in moved:
-            return above, matrix[:3, 3]
-        matrix = resting(above) @ matrix
-    return None, matrix[:3, 3]
+def _degrees(one: Floats, other: Floats) -> float:
+    return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(one[:3], other[:3])), one[:3] @ other[:3])))

@@ -70,7 +70,7 @@ def embodied(source: Model, body: StrPath) -> Model:
         )
 
     model.name, model.front, model.clips = source.name, source.front, [worn(clip) for clip in source.clips]
-    if source.default_clip in source.clips:
+    if source.default_clip and source.default_clip in source.clips:
         model.default_clip = source.clips.index(source.default_clip)
     model.add(*[node for node in source.walk() if isinstance(node, Caption)])
     return model

@@ -247,4 +247,4 @@ def _turned(body: Humanoid, turns: dict[Node, Floats]) -> dict[Node, Floats]:
 
 def local_matrix(pose: Mapping[Node, Floats], bone: Node) -> Floats:
     """A bone's matrix in its parent's frame."""
-    return np.linalg.pinv(pose[bone.parent]) @ pose[bone] if bone.parent in pose else pose[bone].copy()
+    return np.linalg.pinv(pose[bone.parent] if bone.parent and bone.parent in pose else np.eye(4)) @ pose[bone]

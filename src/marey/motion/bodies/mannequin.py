@@ -4,6 +4,7 @@ It is built as SMPL is: in a T, with X to its left, Y up and Z forward, and no j
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ _JOINTS = {
     "neck": ("spine3", (0, 1470, -30)),
     "left_collar": ("spine3", (70, 1390, -25)),
     "head": ("neck", (0, 1555, -10)),
-    "left_shoulder": ("left_collar", (178, 1402, -25)),
+    "left_shoulder": ("left_collar", (174, 1402, -25)),
     "left_elbow": ("left_shoulder", (450, 1402, -35)),
     "left_wrist": ("left_elbow", (700, 1402, -35)),
     "left_hand": ("left_wrist", (790, 1402, -35)),
@@ -59,11 +60,11 @@ _TRUNK = (
     (1230, -148, 148, -114, 108),
     (1305, -158, 158, -128, 118),
     (1370, -170, 170, -122, 84),
-    (1425, -186, 186, -100, 44),
+    (1428, -196, 196, -100, 44),
     (1456, -122, 122, -90, 24),
     (1482, -52, 52, -78, 18),
-    (1522, -45, 45, -64, 30),
-    (1590, -44, 44, -54, 36),
+    (1522, -47, 47, -64, 30),
+    (1590, -48, 48, -54, 36),
 )
 _HEAD = (
     (1508, -16, 16, 46, 84),
@@ -75,8 +76,8 @@ _HEAD = (
     (1738, -28, 28, -38, 32),
 )
 _THIGH = (
-    (508, 64, 124, -28, 34),
-    (516, 46, 142, -46, 52),
+    (503, 64, 124, -28, 34),
+    (510, 46, 142, -46, 52),
     (570, 38, 148, -52, 62),
     (680, 16, 166, -72, 86),
     (790, 2, 174, -90, 92),
@@ -91,8 +92,8 @@ _SHIN = (
     (250, 52, 134, -74, 18),
     (345, 34, 154, -96, 34),
     (420, 44, 146, -68, 42),
-    (468, 48, 140, -48, 46),
-    (475, 66, 122, -28, 28),
+    (472, 48, 140, -48, 46),
+    (479, 66, 122, -28, 28),
 )
 # Along Z: z, x from and to, y from and to.
 _FOOT = (
@@ -107,9 +108,9 @@ _FOOT = (
 )
 # Along X, from the line of the arm: x, y from and to, z from and to.
 _UPPER_ARM = (
-    (128, -14, 18, -6, 26),
-    (140, -38, 42, -30, 50),
-    (178, -52, 58, -46, 66),
+    (124, -14, 18, -6, 26),
+    (135, -38, 42, -30, 50),
+    (174, -52, 58, -46, 66),
     (230, -48, 56, -45, 63),
     (290, -44, 42, -42, 52),
     (350, -42, 40, -42, 52),
@@ -149,6 +150,12 @@ class _Piece(NamedTuple):
         return _Piece(self.vertices * (-1, 1, 1), self.faces[:, ::-1], weights)
 
 
+class _Skinned(NamedTuple):
+    geometry: Geometry
+    indices: Ints
+    weights: Floats
+
+
 def mannequin(color: ColorLike = CLAY) -> Model:
     """A skinned body, 1.74 m tall, that stands at the origin in a T and faces +X. `retarget` gives it motion.
 
@@ -171,8 +178,8 @@ def mannequin_parts(color: ColorLike = CLAY) -> tuple[list[Node], list[Mesh]]:
     surface = Material(color=color, roughness=0.45)
     balls = Material(color=0.9 * np.power(surface.color[:3], _BALL_SHADE), roughness=0.35)
     meshes = [
-        Mesh(Geometry(*shape, normals=normals), material, skin=Skin([*joints.values()], *skin, binds), name=name)
-        for name, material, (shape, normals, skin) in zip(
+        Mesh(copy(geometry), material, skin=Skin([*joints.values()], indices, weights, binds), name=name)
+        for name, material, (geometry, indices, weights) in zip(
             ("surface", "balls"), (surface, balls), _meshes(), strict=True
         )
     ]
@@ -195,14 +202,13 @@ def _layout() -> dict[str, tuple[str | None, Floats]]:
 
 
 @cache
-def _meshes() -> list[tuple[tuple[Floats, Ints], Floats, tuple[Ints, Floats]]]:
+def _meshes() -> list[_Skinned]:
     limbs, balls = list(_left_limbs()), [_ball(f"left_{joint}", radius) for joint, radius in _BALLS.items()]
     surface = [_trunk(), _Piece(*loft(_HEAD, 1, around=40), {"head": 1}), *limbs, *map(_Piece.mirrored, limbs)]
     return [_joined(surface), _joined([*balls, *map(_Piece.mirrored, balls)])]
 
 
-def _joined(pieces: list[_Piece]) -> tuple[tuple[Floats, Ints], Floats, tuple[Ints, Floats]]:
-    """The vertices with the faces, the normals, and each vertex's four joints with their weights."""
+def _joined(pieces: list[_Piece]) -> _Skinned:
     starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
     vertices = np.concatenate([piece.vertices for piece in pieces]) / 1000
     faces = np.concatenate([piece.faces + start for piece, start in zip(pieces, starts, strict=False)])
@@ -211,7 +217,8 @@ def _joined(pieces: list[_Piece]) -> tuple[tuple[Floats, Ints], Floats, tuple[In
         for joint, weight in piece.weights.items():
             weights[start : start + len(piece.vertices), names.index(joint)] = weight
     heaviest = np.argsort(-weights, axis=1)[:, :4]
-    return (vertices, faces), Geometry(vertices, faces).normals, (heaviest, np.take_along_axis(weights, heaviest, 1))
+    smooth = Geometry(vertices, faces, normals=Geometry(vertices, faces).normals)
+    return _Skinned(smooth, heaviest, np.take_along_axis(weights, heaviest, 1))
 
 
 def _trunk() -> _Piece:
@@ -247,7 +254,7 @@ def _left_limbs() -> Iterator[_Piece]:
         vertices, faces = _finger(length + 12, 10, (0, -spread, -6))
         beyond = ramp(vertices[:, 0], 0, 22)
         yield _Piece(vertices + arm + (782, 1, z), faces, {"left_wrist": 1 - beyond, "left_hand": beyond})
-    vertices, faces = _finger(92, 13, (-70, -42, -22))
+    vertices, faces = _finger(94, 13, (55, -46, -18))
     yield _Piece(vertices + arm + (722, -3, 14), faces, {"left_wrist": 1})
 
 
@@ -265,4 +272,4 @@ def _finger(length: float, radius: float, degrees: tuple[float, float, float]) -
 
 def _ball(joint: str, radius: float) -> _Piece:
     ball = sphere(radius, segments=24)
-    return _Piece(ball.positions + _JOINTS[joint][1], ball.faces, {joint: 1})
+    return _Piece(np.add(ball.positions, _JOINTS[joint][1], dtype=float), ball.faces, {joint: 1})
