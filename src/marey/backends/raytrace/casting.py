@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from marey.jit.memory import prefetch
 from marey.backends.raytrace.hits import candidates, face_of, hit_on
 from marey.backends.raytrace.layout import BATCH, MISSED, NO_HIT, PLACEMENT, RAY, Tracer
 from marey.backends.raytrace.meshes import TRIANGLE
@@ -40,6 +41,7 @@ _RESULTS = {
     "normals": (np.float32, (3,)),
     "barycentrics": (np.float32, (3,)),
 }
+_RUN = 3 * WIDTH
 _RAYS_AT_ONCE = 1 << 20
 """Ctrl-C is heard between runs of so many."""
 
@@ -133,7 +135,11 @@ def _launch(worker: _Worker, number: int, ray: int) -> None:
 
 @inline
 def _rows(vectors: np.ndarray, number: int) -> Vector:
-    return repeat_row(vectors, 0, 3) if vectors.size == 3 else load_triples(vectors, number)
+    if vectors.size == 3:
+        return repeat_row(vectors, 0, 3)
+    if 3 * (number + BATCH + WIDTH) <= vectors.size:  # These arrive while this batch is traced.
+        prefetch(vectors, 3 * (number + BATCH), _RUN)
+    return load_triples(vectors, number)
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from marey.jit.lanes import floor
 from marey.backends.raytrace.paths.layout import Photo
 from marey.drawlist.snapshot import FloorPlane
 from marey.jit.compiler import inline
