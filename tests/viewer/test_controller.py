@@ -94,6 +94,10 @@ def test_it_draws_only_when_something_has_changed(viewer):
         lambda: viewer.subject.add(marey.Caption("Hello")),
         lambda: viewer.camera.translate((0.1, 0, 0)),
         *(lambda key=key: press(viewer, key) for key in "wWsa"),
+        *(
+            lambda setting=setting: setattr(viewer.renderer, *setting)
+            for setting in [("exposure", 1), ("tone_mapping", "neutral"), ("samples", 1), ("seed", 1)]
+        ),
     ]
     for change in changes:
         before = viewer.draw()

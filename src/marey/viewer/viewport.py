@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,10 @@ _MARGIN = 0.06
 """Room round the subject, as a share of its height, which keeps its feet clear of the timeline."""
 _PAPER = 235
 """The grey that shows through a transparent background."""
+_settings_of = attrgetter(
+    "quality", "paths", "seed", "samples", "shadows", "floor", "floor_height", "exposure", "tone_mapping"
+)
+"""Those of a renderer that change its picture, and that a snapshot does not hold."""
 
 
 class Viewport:
@@ -67,15 +72,8 @@ class Viewport:
         renderer, last = self.renderer, self._snapshot
         snapshot = self._shot.capture()
         quality = renderer.quality
-        view = (
-            quality,
-            renderer.paths,
-            camera.camera_from_world.tobytes(),
-            camera.intrinsics(renderer.size),
-            camera.near,
-            camera.far,
-        )
-        state = *view, renderer.shadows, renderer.floor, renderer.floor_height, self._floor.radius, selection, ratio
+        view = camera.camera_from_world.tobytes(), camera.intrinsics(renderer.size), camera.near, camera.far
+        state = *view, *_settings_of(renderer), self._floor.radius, selection, ratio
         if self.frame and last and state == self._state and _alike(snapshot, last):
             return self.frame
         renderer.outputs = ("color",) if selection is None else ("color", "ids")
