@@ -331,3 +331,17 @@ def test_the_commands_take_mjcf(decode):
     assert len(decode("rollout.mp4")) == 4
     run("render scene.xml --poses 2 --size 64x48 -o poses.png")
     assert Image.open("poses.png").size == (64, 48)
+
+
+@pytest.mark.parametrize("has_tendon", [False, True])
+@pytest.mark.parametrize("name", CAMERAS)
+def test_a_batch_moves_tracking_cameras_and_tendons_as_each_pose_does(name, has_tendon):
+    text = ROBOT if has_tendon else ROBOT.replace(ROBOT[ROBOT.index("<tendon>") : ROBOT.index("<keyframe>")], "")
+    model, renderer = marey.load(saved(text)), marey.Renderer((48, 40), threads=1, outputs=["depth"])
+    poses = model.joint_values + np.random.default_rng(0).uniform(-0.4, 0.4, (3, len(model.joint_names)))
+    frames = renderer.render_batch(model, model.find(name), joint_values=poses)
+    for pose, stacked in zip(poses, frames, strict=True):
+        model.set_joints(pose)
+        alone = renderer.render(model, model.find(name))
+        assert np.allclose(stacked.camera_from_world, alone.camera_from_world)
+        assert np.allclose(stacked.depth, alone.depth, atol=1e-4)

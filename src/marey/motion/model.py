@@ -516,6 +516,11 @@ def model_of(node: Node) -> Model | None:
     return next((each for each in (node, *node.ancestors()) if isinstance(each, Model)), None)
 
 
+def constrained_nodes(model: Model) -> set[Node]:
+    """The nodes that its constraints place, and all below them. Forward kinematics leaves these where they are."""
+    return {node for constraint in model._constraints for top in constraint.driven for node in top.walk()}
+
+
 def _resting_matrix(node: Node) -> Floats:
     model = model_of(node)
     return node.matrix if model is None else model._rest.get((node, "matrix"), node.matrix)

@@ -15,7 +15,7 @@ from marey.drawlist.ids import IdMap
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats, Size, as_floats, require_finite
-from marey.motion.model import Model, models_in
+from marey.motion.model import Model, constrained_nodes, models_in
 from marey.rendering.frame import Frame, Outputs
 from marey.rendering.survey import Poses, Survey
 from marey.scene.cameras.camera import Camera
@@ -83,6 +83,7 @@ class Batch:
         self._model = None if joint_values is None else _only_model(subject)
         self._poses = np.empty((1, 0)) if self._model is None else as_poses(joint_values, self._model)
         self._size, self._moving = size, _moved_by_joints(self._model)
+        self._constrained = constrained_nodes(self._model) if self._model else set()
         self._is_rigid = not self._moving or not any(map(self._outgrows_matrices, subject.walk()))
         if cameras is None:
             cameras = Camera.looking_at(self._outline(subject), size=size) if len(self._poses) else []
@@ -150,6 +151,8 @@ class Batch:
 
     def _carry_cameras(self) -> bool:
         """Move the cameras that ride on links. Say whether they could be: a squashed link would shear its own."""
+        if not self._constrained.isdisjoint(self._cameras):
+            return False
         mounts = self._rows_by(lambda number: self._cameras[number] in self._moving and self._cameras[number])
         for camera, rows in mounts.items():
             if isinstance(camera, Camera):
@@ -172,9 +175,11 @@ class Batch:
         return cast(Model, self._model).forward_kinematics(self._poses[rows % len(self._poses)], links=nodes)
 
     def _outgrows_matrices(self, node: Node) -> bool:
-        """Whether the joints change more of a snapshot than this node's matrix."""
+        """Whether the joints change more of a snapshot than forward kinematics gives: this node's matrix."""
+        if node in self._constrained:
+            return not isinstance(node, Camera)
         if isinstance(node, Mesh) and node.skin is not None:
-            return any(each in self._moving for each in (node, *node.skin.joints))
+            return any(each in self._moving or each in self._constrained for each in (node, *node.skin.joints))
         return isinstance(node, Light | Floor) and node in self._moving
 
 
