@@ -10,6 +10,7 @@ import batches
 import commands
 import frames
 import jobs
+import labels
 import motion
 import nodes
 import people
@@ -33,6 +34,7 @@ GROUPS = {
         jobs.views,
         simulation.simulation,
         rays.rays,
+        labels.labels,
         commands.startup,
         frames.threads,
         batches.workers,

@@ -44,7 +44,7 @@ def table_top():
             thing.rotate(random.normal(size=3), 2)
         camera = marey.Camera.from_opencv([[170, 0, 75], [0, 160, 63], [0, 0, 1]], SIZE)
         camera.position = random.uniform((3, -2, 1), (4, 2, 3))
-        camera.look_at((0, 0, 0.5))
+        camera.look_at((0.1, 0.07, 0.5))
         return camera
 
     make(scene, vary=vary, count=4, classes={"arm": "arm", "wedge": "wedge", "can": "can *"}, formats=["coco", "bop"])

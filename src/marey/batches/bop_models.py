@@ -53,11 +53,14 @@ class RigidModel:
 
     def save(self, path: Path) -> dict[str, Any]:
         """Write an ASCII PLY with normals and colours, and give its entry of models_info.json."""
-        tables, faces = [], []
+        tables: list[Floats] = []
+        faces = []
         for mesh, matrix in zip(self.part.meshes, self.placements, strict=True):
             used, corners = np.unique(mesh.shape.topology.faces, return_inverse=True)
-            points = moved(mesh.shape.positions[used], matrix[:3, :3], after=matrix[:3, 3] - self.centre)
-            faces.append(corners.reshape(-1, 3)[:, :: -1 if np.linalg.det(matrix) < 0 else 1] + sum(map(len, tables)))
+            points = moved(mesh.shape.positions[used].astype(float), matrix[:3, :3], after=matrix[:3, 3] - self.centre)
+            faces.append(
+                corners.reshape(-1, 3)[:, :: -1 if np.linalg.det(matrix) < 0 else 1] + sum(len(each) for each in tables)
+            )
             tables.append(np.hstack([points * MILLIMETRES, _normals(mesh.shape, matrix)[used], _colors(mesh)[used]]))
         vertices, triangles = np.concatenate(tables), np.concatenate(faces)
         header = ["ply", "format ascii 1.0", f"element vertex {len(vertices)}"]
@@ -89,7 +92,7 @@ class RigidModels:
                 placements = part.placements()
                 points = np.concatenate(
                     [
-                        moved(mesh.shape.drawn_positions, matrix[:3, :3], after=matrix[:3, 3])
+                        moved(mesh.shape.drawn_positions.astype(float), matrix[:3, :3], after=matrix[:3, 3])
                         for mesh, matrix in zip(part.meshes, placements, strict=True)
                     ]
                 )
@@ -154,7 +157,7 @@ def _normals(shape: Shape, matrix: Floats) -> Floats:
     """(V, 3): the mean of the corners at each vertex."""
     corners, count = shape.normals[shape.normal_indices.ravel()], len(shape.positions)
     sums = np.column_stack([np.bincount(shape.topology.faces.ravel(), axis, count) for axis in corners.T])
-    normals = moved(sums, np.linalg.pinv(matrix[:3, :3]).T)
+    normals = sums @ np.linalg.pinv(matrix[:3, :3])
     return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
 
 

@@ -122,6 +122,8 @@ class DatasetPlan:
             clip = {}  # A model's own clip would move what vary means to leave alone.
         playback = Playback(model, clip) if joint_values is None else None
         if playback is None:
+            if not isinstance(model, Model):
+                raise TypeError("joint_values are for one model: set the joints of a scene's models in vary")
             self._poses = as_poses(joint_values, model)
         else:
             longest = max(playback.clips, key=lambda each: each.duration, default=None)

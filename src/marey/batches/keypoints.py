@@ -32,7 +32,7 @@ def sight_keypoints(
     framed = intrinsics.contains(pixels) & (depths >= (camera.near or 0)) & (depths <= (camera.far or np.inf))
     states, own = np.full(len(nodes), OUTSIDE), {mesh.id: mesh for mesh in thing.meshes}
 
-    for row in np.flatnonzero(framed):
+    for row in np.flatnonzero(framed).tolist():
         x, y = np.clip(np.rint(pixels[row]).astype(int), 0, np.subtract(frame.size, 1))
         depth, mesh, node = frame.depth[y, x], own.get(frame.ids[y, x]), nodes[row]
         reach = depths[row] - (1 if intrinsics.orthographic else depths[row]) / intrinsics.fy  # less a pixel's width

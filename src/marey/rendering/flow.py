@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from marey import forks
 from marey.drawlist.draws import COPLANAR, DOUBLE_SIDED, SENSOR_PASS, STROKE
 from marey.drawlist.geometry import BufferGeometry
-from marey.jit.threads import usable_cores
 from marey.maths.arrays import Floats
 from marey.maths.bulk import moved
-from marey.rendering.sighting import Sighting
+from marey.rendering.frame_source import FrameSource
 
 _CONTACT = 3 * COPLANAR
 """A surface hides a point only if it is nearer by more than this share of the point's distance."""
@@ -33,7 +32,7 @@ class Flow(NamedTuple):
     """(H, W): where a surface is seen in both pictures."""
 
 
-def flow_between(first: Sighting, second: Sighting) -> Flow:
+def flow_between(first: FrameSource, second: FrameSource) -> Flow:
     with forks.put_off():
         from marey.rendering.flow_kernels import place
 
@@ -64,7 +63,7 @@ def flow_between(first: Sighting, second: Sighting) -> Flow:
     return Flow(offsets.reshape(height, width, 2), visible.reshape(height, width))
 
 
-def _matching_draws(first: Sighting, second: Sighting) -> tuple[np.ndarray, np.ndarray]:
+def _matching_draws(first: FrameSource, second: FrameSource) -> tuple[np.ndarray, np.ndarray]:
     """The draws that the first's sensors see, and the second's draw of the same node for each, or -1."""
     rows, others = (np.flatnonzero(each.snapshot.draw_list.having(SENSOR_PASS)) for each in (first, second))
     if first.snapshot.draw_list is second.snapshot.draw_list:
@@ -81,16 +80,16 @@ def _matching_draws(first: Sighting, second: Sighting) -> tuple[np.ndarray, np.n
     return rows, twins
 
 
-def _camera_from_draws(sighting: Sighting, rows: np.ndarray) -> Floats:
+def _camera_from_draws(source: FrameSource, rows: np.ndarray) -> Floats:
     """(N, 3, 4), with any matrix for -1. Subtracting the eye first loses no digits far from the world's origin."""
-    places = np.append(sighting.snapshot.draw_list.draws["node"], 0)[rows]
-    matrices = sighting.snapshot.matrices[places, :3]
-    matrices[..., 3] -= sighting.view.eye
-    return sighting.view.camera_from_world[:3, :3] @ matrices
+    places = np.append(source.snapshot.draw_list.draws["node"], 0)[rows]
+    matrices = source.snapshot.matrices[places, :3]
+    matrices[..., 3] -= source.view.eye
+    return source.view.camera_from_world[:3, :3] @ matrices
 
 
 def _by_geometry(
-    first: Sighting, second: Sighting, rows: np.ndarray, twins: np.ndarray, draws: np.ndarray
+    first: FrameSource, second: FrameSource, rows: np.ndarray, twins: np.ndarray, draws: np.ndarray
 ) -> list[tuple[np.ndarray, BufferGeometry, BufferGeometry]]:
     """Which of `draws` go from each geometry to each other, where the two have the same vertices and faces."""
     old, new = first.snapshot.draw_list, second.snapshot.draw_list
@@ -113,45 +112,41 @@ def _correspond(old: BufferGeometry, new: BufferGeometry) -> bool:
     return one is other or one.shape[1] < 3 or np.array_equal(one, other)
 
 
-def _are_seen(sighting: Sighting, points: Floats, pixels: Floats, rows: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def _are_seen(source: FrameSource, points: Floats, pixels: Floats, rows: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """For points in the camera's axes, which land on these pixels, and lie on these faces of these draws."""
-    view, draw_list = sighting.view, sighting.snapshot.draw_list
+    view, draw_list = source.view, source.snapshot.draw_list
     if view.intrinsics.orthographic:
         starts = points * (1, 1, 0) + (0, 0, view.near)
     else:
         starts = points * (view.near / points[:, 2:]) if view.near else np.zeros((1, 3))
     ways, world_from_camera = points - starts, view.camera_from_world[:3, :3].T
     origins, directions = moved(starts, world_from_camera, after=view.eye), moved(ways, world_from_camera)
-    with forks.put_off():
-        from marey.backends.raytrace.casting import Caster
-
-        caster = Caster(sighting.threads or usable_cores())
-        hits = caster.cast(sighting.snapshot, origins, directions, (0.0, np.inf), False)
+    hits = source.sensors.cast(source.snapshot, origins, directions)
     ids = draw_list.draws["id"].take(rows)
     seen = (hits["ids"] == ids) & (hits["faces"] == faces)
 
     # The ray to a point on an edge may meet the next face, or nothing. It also passes a face that has turned its back.
     others = np.flatnonzero(~seen)
     others = others[hits["distance"][others] >= np.linalg.norm(ways[others], axis=1) * (1 - _CONTACT)]
-    seen[others] = _face_the_eye(sighting, rows[others], faces[others], directions[others])
+    seen[others] = _face_the_eye(source, rows[others], faces[others], directions[others])
 
     if (strokes := draw_list.having(STROKE) & draw_list.having(SENSOR_PASS)).any():  # which no ray meets
-        images, last = sighting.sense(("ids", "depth")), np.subtract(view.intrinsics.size, 1)
+        images, last = source.sense(("ids", "depth")), np.subtract(view.intrinsics.size, 1)
         x, y = np.clip(np.rint(pixels).astype(np.intp), 0, last).T
         shown, is_nearer = images["ids"][y, x], images["depth"][y, x] < points[:, 2]
         seen &= ~(is_nearer & (shown != ids) & np.isin(shown, draw_list.draws["id"][strokes]))
     return seen
 
 
-def _face_the_eye(sighting: Sighting, rows: np.ndarray, faces: np.ndarray, directions: Floats) -> np.ndarray:
+def _face_the_eye(source: FrameSource, rows: np.ndarray, faces: np.ndarray, directions: Floats) -> np.ndarray:
     """Whether these faces of these draws are drawn from the side that rays in these world directions meet."""
-    draw_list = sighting.snapshot.draw_list
+    draw_list = source.snapshot.draw_list
     facing = draw_list.having(DOUBLE_SIDED)[rows]
     order = np.argsort(rows, kind="stable")
     for chosen in np.split(order, np.flatnonzero(np.diff(rows[order])) + 1):
         if len(chosen) and not facing[chosen[0]]:
             draw = draw_list.draws[rows[chosen[0]]]
-            geometry, linear = draw_list.geometries[draw["geometry"]], sighting.snapshot.matrices[draw["node"], :3, :3]
+            geometry, linear = draw_list.geometries[draw["geometry"]], source.snapshot.matrices[draw["node"], :3, :3]
             a, b, c = moved(geometry.positions[geometry.connectivity.indices[faces[chosen]].T], linear)
             toward = np.einsum("nx,nx->n", np.cross(b - a, c - a), directions[chosen])
             facing[chosen] = toward > 0 if np.linalg.det(linear) < 0 else toward < 0

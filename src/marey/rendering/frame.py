@@ -178,7 +178,7 @@ class Frame(Outputs):
         It takes a node, or some ids.
         """
         ids = node if isinstance(node, Collection) and not isinstance(node, str) else self._ids_from(node, without)
-        return silhouette_of(_require_scene(self._picker).sighting(), ids)
+        return silhouette_of(_require_scene(self._picker).source(), ids)
 
     def flow(self, next_frame: "Frame") -> Flow:
         """Where each pixel's surface lies in another frame of the same nodes, whichever outputs were rendered.

@@ -70,7 +70,7 @@ class Scan(Hits):
         points, normals = self.points, self.normals
         if _as_axes(axes, "axes") == "lidar":
             points = self.directions * np.where(self.ids > 0, self.distance, np.nan)[..., None]
-            normals = moved(normals, self.world_from_lidar[:3, :3].T).astype(np.float32)
+            normals = moved(normals.astype(float), self.world_from_lidar[:3, :3].T).astype(np.float32)
         if (suffix := saving.suffix_of(path)) == ".ply":
             met = self.ids > 0
             saving.save_points(path, points[met], normals=normals[met], ids=self.ids[met])
@@ -91,7 +91,7 @@ class Lidar(Node):
 
     >>> import marey
     >>> lidar = Lidar.spinning(channels=1, columns=4, elevation_degrees=0)
-    >>> lidar.scan(marey.Mesh(marey.box(), position=(2, 0, 0))).distance
+    >>> lidar.scan(marey.Mesh(marey.box(), position=(2, 0, 0))).distance.round(3)
     array([[inf, inf, 1.5, inf]])
     """
 

@@ -21,7 +21,7 @@ from marey.drawlist.tables import Table
 from marey.maths.arrays import Size
 from marey.rendering.emptiness import explain_emptiness
 from marey.rendering.flow import Flow, flow_between
-from marey.rendering.sighting import Redraw, Sighting
+from marey.rendering.frame_source import FrameSource, Sensors
 from marey.scene.graph.node import Node
 
 Geometries = Table[BufferGeometry]
@@ -38,18 +38,18 @@ _serials = count()
 
 
 class Picker:
-    def __init__(self, sighting: Sighting, camera: Node) -> None:
-        self._source: Snapshot | tuple[bytes, str | None] = sighting.snapshot
+    def __init__(self, source: FrameSource, camera: Node) -> None:
+        self._source: Snapshot | tuple[bytes, str | None] = source.snapshot
         """In the end, the packed hits and the reason why there are none."""
-        _, self._view, self.nodes, self._redraw, self._threads = sighting
+        _, self._view, self.nodes, self._sensors = source
         self.serial, self.camera = next(_serials), ref(camera)
         self._flows: WeakKeyDictionary[Picker, bytes] | None = None
-        _holders.add(self, sighting.snapshot.draw_list.geometries, sighting.redraw)
+        _holders.add(self, source.snapshot.draw_list.geometries, source.sensors)
 
     def hit(self, x: int, y: int) -> dict[str, np.ndarray]:
         """The depth, id, face and normal at a pixel."""
         if isinstance(source := self._source, Snapshot):
-            images = self._redraw(source, self._view.around(x, y), _PICKED)
+            images = self._sensors.draw(source, self._view.around(x, y), _PICKED)
             return {name: image[0, 0] for name, image in images.items()}
         hit = _unpacked(source[0], _HIT, self._view.intrinsics.size, (y, x))[0]
         return {name: hit[name] for name in _PICKED} | {"normals": hit["normals"] / _NORMAL_STEPS}
@@ -57,7 +57,7 @@ class Picker:
     def why_empty(self, *, is_known_empty: bool) -> str | None:
         if not isinstance(source := self._source, Snapshot):
             return source[1]
-        if not is_known_empty and self._redraw(source, self._view, ["ids"])["ids"].any():
+        if not is_known_empty and self._sensors.draw(source, self._view, ["ids"])["ids"].any():
             return None
         return explain_emptiness(source, self._view)
 
@@ -66,33 +66,31 @@ class Picker:
             width, height = size = self._view.intrinsics.size
             flow = _unpacked(self._flows[other], _FLOW, size, np.s_[:, :]).reshape(height, width)
             return Flow(flow["offsets"].copy(), flow["visible"].copy())
-        return flow_between(self.sighting(), other.sighting())
+        return flow_between(self.source(), other.source())
 
-    def sighting(self, redraw: Redraw | None = None) -> Sighting:
+    def source(self, sensors: Sensors | None = None) -> FrameSource:
         if not isinstance(source := self._source, Snapshot):
             raise ValueError(
                 "to save memory, an older frame of a large deforming mesh keeps only its picks and its flow to the "
                 "next frame: ask for anything else before the mesh has taken two more poses"
             )
-        return Sighting(source, self._view, self.nodes, redraw or self._redraw, self._threads)
+        return FrameSource(source, self._view, self.nodes, sensors or self._sensors)
 
     @property
     def packed_bytes(self) -> int:
         width, height = self._view.intrinsics.size
         return _PACKED_BYTES * width * height
 
-    def keep_flow(self, other: "Picker", redraw: Redraw) -> None:
+    def keep_flow(self, other: "Picker", sensors: Sensors) -> None:
         self._flows = self._flows or WeakKeyDictionary()
         with suppress(ValueError):  # There is none, as `flow` will say.
             if other not in self._flows:
-                self._flows[other] = _packed(
-                    flow_between(self.sighting(redraw), other.sighting(redraw))._asdict(), _FLOW
-                )
+                self._flows[other] = _packed(flow_between(self.source(sensors), other.source(sensors))._asdict(), _FLOW)
 
-    def pack(self, redraw: Redraw) -> None:
+    def pack(self, sensors: Sensors) -> None:
         """Swap the snapshot for every pixel's hit."""
         if isinstance(source := self._source, Snapshot):
-            images = redraw(source, self._view, _PICKED)
+            images = sensors.draw(source, self._view, _PICKED)
             reason = None if images["ids"].any() else explain_emptiness(source, self._view)
             self._source = _packed(images | {"normals": np.rint(images["normals"] * _NORMAL_STEPS)}, _HIT), reason
 
@@ -118,7 +116,7 @@ class _Holders:
         self._limit = _SPARED
         self._lock = forks.wait_for(threading.RLock())
 
-    def add(self, picker: Picker, geometries: Geometries, redraw: Redraw) -> None:
+    def add(self, picker: Picker, geometries: Geometries, sensors: Sensors) -> None:
         """Older pickers are packed by the newcomer's renderer, whose turn this thread already has."""
         with self._lock:
             if geometries not in self._pickers:
@@ -129,9 +127,9 @@ class _Holders:
             room = len(self._pickers) * 5 // 4
             self._limit = max(room if is_crowded else min(self._limit, room), _SPARED)
         for earlier, later in steps:
-            earlier.keep_flow(later, redraw)
+            earlier.keep_flow(later, sensors)
         for each in costly:
-            each.pack(redraw)
+            each.pack(sensors)
 
     def _take_costly(self, latest: Geometries) -> tuple[list[Picker], list[tuple[Picker, Picker]]]:
         """Take out the pickers whose geometry has left its scene, and takes more memory than their hits would.
@@ -147,7 +145,8 @@ class _Holders:
             elif sum(picker.packed_bytes for picker in pickers) < sum(sizes.values()):
                 by_mesh[_mesh_with(max(sizes, key=sizes.__getitem__), pickers[0])].add(table)
 
-        costly, steps = [], []
+        costly: list[Picker] = []
+        steps = []
         for mesh, tables in by_mesh.items():
             run = {picker: table for table, pickers in groups.items() for picker in pickers if _shows(picker, mesh)}
             frames = sorted(run, key=lambda picker: picker.serial)
@@ -164,9 +163,9 @@ class _Holders:
 
 def _mesh_with(geometry: int, picker: Picker) -> Node | None:
     """A node that has the geometry of this number. None for a frame that knows no nodes."""
-    sighting = picker.sighting()
-    rows = np.flatnonzero(sighting.snapshot.draw_list.draws["geometry"] == geometry)
-    return sighting.nodes_of(rows[:1])[0] if len(rows) and picker.nodes is not None else None
+    source = picker.source()
+    rows = np.flatnonzero(source.snapshot.draw_list.draws["geometry"] == geometry)
+    return source.nodes_of(rows[:1])[0] if len(rows) and picker.nodes is not None else None
 
 
 def _shows(picker: Picker, mesh: Node | None) -> bool:

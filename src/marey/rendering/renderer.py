@@ -21,12 +21,12 @@ from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlan
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
-from marey.maths.arrays import Size, as_size
+from marey.maths.arrays import Floats, Size, as_size
 from marey.rendering.default_floor import bounds_for_floor
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
+from marey.rendering.frame_source import FrameSource
 from marey.rendering.picking import Picker
-from marey.rendering.sighting import Sighting
 from marey.scene.attributes import Guarded
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
@@ -40,6 +40,7 @@ from marey.scene.panorama import as_panorama
 
 if TYPE_CHECKING:
     from marey.backends.raytrace.backend import PhotoBackend
+    from marey.backends.raytrace.casting import Caster
     from marey.rendering.stacks import Frames
 
 BACKENDS = ("software", "opengl", "auto")
@@ -141,6 +142,7 @@ class Renderer(Guarded):
     _builder: SnapshotBuilder | None
     _backend: Backend | None
     _tracer: "PhotoBackend | None"
+    _caster: "Caster | None"
 
     @spell_checked
     def __init__(
@@ -253,7 +255,7 @@ class Renderer(Guarded):
         take = self._take(snapshot, View.of(camera, self.size))
         images = self._images(self._painter(), take)
         nodes = self._nodes.get(snapshot.draw_list)
-        picker = Picker(Sighting(snapshot, take.view, nodes, partial(_redraw, ref(self)), self._threads), camera)
+        picker = Picker(FrameSource(snapshot, take.view, nodes, _Sensors(self)), camera)
         return Frame(images, take.view, nodes, picker)
 
     def _capture(self, subject: Node) -> Snapshot:
@@ -334,17 +336,17 @@ class Renderer(Guarded):
             try:
                 yield
             except BaseException:
-                self._builder = self._backend = self._tracer = None
+                self._builder = self._backend = self._tracer = self._caster = None
                 raise
 
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
-        self._builder = self._backend = self._tracer = None
+        self._builder = self._backend = self._tracer = self._caster = None
         self._nodes: WeakKeyDictionary[DrawList, IdMap] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only its settings travel to another process."""
-        return vars(self) | dict.fromkeys(("_process", "_lock", "_builder", "_backend", "_tracer", "_nodes"))
+        return vars(self) | dict.fromkeys(("_process", "_lock", "_builder", "_backend", "_tracer", "_caster", "_nodes"))
 
     def __repr__(self) -> str:
         return f"<Renderer {self.size[0]}x{self.size[1]} of {', '.join(self.outputs)}>"
@@ -356,11 +358,25 @@ def _software(threads: int) -> Backend:
     return SoftwareBackend(threads)
 
 
-def _redraw(known: ref[Renderer], snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
+class _Sensors:
     """A frame does not keep its renderer alive, with all its scratch memory. Any other can draw the sensors again."""
-    renderer = known() or Renderer((1, 1))
-    with renderer._exclusive():
-        return renderer._open().draw(snapshot, view, outputs, samples=1, shadows=False)
+
+    def __init__(self, renderer: Renderer) -> None:
+        self._known, self._threads = ref(renderer), renderer._threads
+
+    def draw(self, snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]:
+        with (renderer := self._renderer())._exclusive():
+            return renderer._open().draw(snapshot, view, outputs, samples=1, shadows=False)
+
+    def cast(self, snapshot: Snapshot, origins: Floats, directions: Floats) -> dict[str, np.ndarray]:
+        with (renderer := self._renderer())._exclusive():
+            from marey.backends.raytrace.casting import Caster
+
+            renderer._caster = renderer._caster or Caster(renderer.threads)
+            return renderer._caster.cast(snapshot, origins, directions, (0.0, np.inf), False)
+
+    def _renderer(self) -> Renderer:
+        return self._known() or Renderer((1, 1), threads=self._threads)
 
 
 def _standing_on(floor: Floor, snapshot: Snapshot, height: float | None = None) -> Snapshot:

@@ -11,7 +11,7 @@ from marey import limits
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Size
-from marey.rendering.sighting import Sighting
+from marey.rendering.frame_source import FrameSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +74,14 @@ class Silhouette:
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
-def silhouette_of(sighting: Sighting, ids: Collection[int]) -> Silhouette:
+def silhouette_of(source: FrameSource, ids: Collection[int]) -> Silhouette:
     """It goes on for the picture's own size past each edge, as in BOP. A lens is known only up to the edge."""
-    whole, view = sighting.snapshot.draw_list, sighting.view
-    alone = replace(sighting.snapshot, draw_list=whole.only(np.isin(whole.draws["id"], list(ids))))
+    whole, view = source.snapshot.draw_list, source.view
+    alone = replace(source.snapshot, draw_list=whole.only(np.isin(whole.draws["id"], list(ids))))
     left, top, width, height = _window(alone, view)
     if min(width, height) < 1:
         return Silhouette.of(np.zeros((0, 0), bool))
-    drawn = sighting.redraw(alone, view.around(left, top, (width, height)), ["ids"])["ids"]
+    drawn = source.sensors.draw(alone, view.around(left, top, (width, height)), ["ids"])["ids"]
     return Silhouette.of(drawn != 0, left, top)
 
 

@@ -1,27 +1,33 @@
 """A snapshot from one view, with the means to draw it again: all that is needed to ask more about a frame."""
 
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from marey.drawlist.ids import IdMap
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
+from marey.maths.arrays import Floats
 from marey.scene.graph.node import Node
 
-Redraw = Callable[[Snapshot, View, Collection[str]], dict[str, np.ndarray]]
+
+class Sensors(Protocol):
+    """What a frame may still ask of its renderer."""
+
+    def draw(self, snapshot: Snapshot, view: View, outputs: Collection[str]) -> dict[str, np.ndarray]: ...
+
+    def cast(self, snapshot: Snapshot, origins: Floats, directions: Floats) -> dict[str, np.ndarray]: ...
 
 
-class Sighting(NamedTuple):
+class FrameSource(NamedTuple):
     snapshot: Snapshot
     view: View
     nodes: IdMap | None
-    redraw: Redraw
-    threads: int | None
+    sensors: Sensors
 
     def sense(self, outputs: Collection[str]) -> dict[str, np.ndarray]:
-        return self.redraw(self.snapshot, self.view, outputs)
+        return self.sensors.draw(self.snapshot, self.view, outputs)
 
     def nodes_of(self, rows: np.ndarray) -> list[Node]:
         """The node of each of these draws."""
