@@ -288,6 +288,7 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
         flags |= BY_BLOCKS
     if look.reflectance and index != listing.mirror:
         flags |= MIRROR_PASS
+    casts = geom.castshadow != 0 and geom.category != _DECOR and not (flags & STROKE or listing.wireframe)
     number = call(
         listing.add_draw, listing, SQUARE_FROM_BELOW if from_behind else shape + plain * listing.segments, flags
     )
@@ -302,12 +303,15 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
             _paint(listing, index, part, surface, number)
             surface.alpha *= _FROM_BEHIND if from_behind else 1
             if look.shadow_count and not flags & TRANSPARENT:
-                _find_twin(listing, number)
+                twin = _find_twin(listing, number)
+                if twin >= 0:  # What its twin does in the mirror and for the lights need not be done twice.
+                    draw.flags &= ~(listing.draws[twin].flags & MIRROR_PASS)
+                    casts &= not listing.draws[twin + 1].flags & SHADOW_PASS
             _map_texture(listing, geom, part, surface, x, y)
             for axis in range(2):
                 set_grid(surface.grid[axis], cells[axis][1], cells[axis][2])
 
-    if look.shadow_count and geom.castshadow and geom.category != _DECOR and not (flags & STROKE or listing.wireframe):
+    if casts and look.shadow_count:
         call(listing.add_draw, listing, shape + plain, _shadow_flags(listing, geom, part, shape))
 
 
@@ -336,8 +340,8 @@ def _shadow_flags(listing: Listing, geom: Any, part: Any, shape: int) -> int:
 
 
 @inline
-def _find_twin(listing: Listing, number: int) -> None:
-    """Models often show a body's visual and colliding geoms together, and those lie near each other in the list."""
+def _find_twin(listing: Listing, number: int) -> int:
+    """The earlier draw that hides this one, or -1. It would be a body's visual or colliding geom, and so nearby."""
     draws, matrices = listing.draws, listing.look.views[MAIN_VIEW].matrices
     for other in range(number - 1, max(number - _NEIGHBOURS, -1), -1):
         if (
@@ -350,7 +354,8 @@ def _find_twin(listing: Listing, number: int) -> None:
             if last < 0:
                 listing.look.surfaces[other].twin = number
                 write(listing.tally, BLENDED, 1)
-                return
+                return other
+    return -1
 
 
 @inline
