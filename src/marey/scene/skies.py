@@ -11,15 +11,18 @@ from marey.scene.color import Color
 
 
 def studio(directions: np.ndarray) -> np.ndarray:
-    """A grey room with a pale floor: a warm key softbox, a cool fill, a panel overhead and two strips for the rim."""
+    """A grey room with a pale floor: a warm key softbox, a cool fill, a panel overhead and two strips for the rim.
+
+    All hang high enough to stay out of a level camera's view, when the room is the backdrop.
+    """
     room = _by_height(directions, (-1, -0.45, -0.05, 0.08, 0.45, 1), (0.30, 0.34, 0.24, 0.07, 0.13, 0.24))
     return (
         room * np.array((0.96, 1, 1.07), np.float32)
-        + _softbox(directions, (-5, 48), (17, 15), (7.6, 7.4, 7.1))
-        + _softbox(directions, (-112, 16), (22, 20), (1.25, 1.35, 1.5))
-        + _softbox(directions, (170, 72), (30, 10), (1.3, 1.3, 1.3))
-        + _softbox(directions, (88, 18), (5, 28), (4.2, 4.3, 4.6))
-        + _softbox(directions, (178, 18), (5, 28), (3.2, 3.2, 3.2))
+        + _softbox(directions, (-5, 48), (17, 15), (7.2, 7.0, 6.7))
+        + _softbox(directions, (-112, 35), (26, 15), (1.6, 1.75, 1.95))
+        + _softbox(directions, (170, 76), (30, 10), (0.8, 0.8, 0.8))
+        + _softbox(directions, (88, 40), (6, 19), (4.6, 4.7, 5.0))
+        + _softbox(directions, (178, 38), (6, 17), (3.6, 3.6, 3.6))
     )
 
 
