@@ -17,7 +17,7 @@ import marey
 DOCS = Path(__file__).resolve().parent
 EXAMPLES, IMAGES = DOCS.parent / "examples", DOCS / "images"
 SECTIONS = {
-    "Motion": "room chronophotograph urdf_and_table clips skinning vertex_sequence",
+    "Motion": "room chronophotograph retargeting urdf_and_table clips skinning vertex_sequence",
     "Videos": "overlay ghost grid",
     "Looks": "styles lights environments materials finishes"
     " textures transparency lines_and_points backgrounds helpers framebuffer",

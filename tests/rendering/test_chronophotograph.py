@@ -87,6 +87,12 @@ def test_a_trail_keeps_poses_in_place_so_that_it_is_the_true_path():
     assert len(middles(marey.chronophotograph(model, poses=4, trail="cube", **PLAIN))) == 1
 
 
+@pytest.mark.parametrize(("spread", "groups"), [(None, 6), (False, 1)])
+def test_a_few_poses_that_hide_each_other_are_spread(spread, groups):
+    model = moving_cube("position", [(0, 0, 0), (1.5, 0, 0)])
+    assert len(middles(marey.chronophotograph(model, poses=6, spread=spread, **PLAIN))) == groups
+
+
 def test_a_trail_has_no_beads():
     row = marey.chronophotograph(traveller(), poses=2, trail="cube", **PLAIN).rgb[60, 80:320, 2].astype(int)
     assert np.ptp(row) == 0

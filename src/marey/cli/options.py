@@ -290,7 +290,7 @@ class Picture:
         "--poses", type=click.IntRange(1, 1000), metavar="N", help="Show the whole motion, as N fading poses."
     )
     spread: bool | None = flag(
-        "--spread/--no-spread", default=None, help="Move the poses apart. Default: if in place, with no --trail."
+        "--spread/--no-spread", default=None, help="Move the poses apart. Default: if piled up, with no --trail."
     )
 
 

@@ -27,6 +27,7 @@ from marey.scene.scene import Scene
 
 _MOST_POSES = 1000
 _MOST_EXPOSURES = 12
+_FEW_POSES = 8
 _FAINTEST, _BOLDEST = 0.36, 0.8
 _TRAIL_STEPS = 400
 _THROUGH = 0.65
@@ -61,8 +62,8 @@ def chronophotograph(
         clip: A clip, or its name or number, or a mapping from each model to one. The default is each model's own.
         poses: How many to draw, the first and the last included.
         trail: Nodes, or their names, whose paths are drawn.
-        spread: Whether to move the poses apart, from left to right. The default does if the motion stays in place and
-            there is no trail, which would then not be the true path.
+        spread: Whether to move the poses apart, from left to right. The default does if the motion stays in place, or
+            if a few poses of a lone model mostly hide each other, but not with a trail, which would then be untrue.
         camera: The default frames every pose, and sees a motion that travels from the side.
         size: The default is 1920 wide, and as high as the row needs.
         **options: Those of `Camera.looking_at`, such as `view` and `zoom`, and of `Renderer`, such as `style`.
@@ -90,12 +91,17 @@ def chronophotograph(
             hulls.append(outermost(*(outline.points() for outline in outlines)))
         scenery = Node() if model in movers else copy_without(model, movers + ground)
 
-    spread = _stays_in_place(hulls) and not paths if spread is None else spread
+    in_place, homing = _stays_in_place(hulls), np.zeros((poses, 3))
+    is_alone = model in movers and not ground and not paths and camera is None
+    if is_alone and not in_place and (_pile_up(hulls) if spread is None else spread):
+        spread, homing = True, np.array([centre_of(hulls[0]) - centre_of(hull) for hull in hulls]) * (1, 1, 0)
+        hulls = [hull + shift for hull, shift in zip(hulls, homing, strict=True)]
+    spread = in_place and not paths if spread is None else spread
     aim = _facing(shot.aim, hulls, _heading(movers[0]) if spread else None)
     right = aim.rotation().apply((1, 0, 0))
     sweep = right * _spacing(hulls, right) * (poses - 1) * spread
-    for ghost, share in zip(ghosts, shares, strict=True):
-        ghost.position = share * sweep
+    for ghost, share, shift in zip(ghosts, shares, homing, strict=True):
+        ghost.position = share * sweep + shift
     # In one solid colour: a fading trail looks beaded wherever it overlaps itself.
     trails = [Trail(path + np.linspace(0, sweep, len(path)), width=3) for path in paths]
     seen = [hull + share * sweep for hull, share in zip(hulls, shares, strict=True)]
@@ -130,6 +136,14 @@ def _stays_in_place(hulls: list[Floats]) -> bool:
     """Whether some spot lies within every pose's box."""
     low, high = np.transpose([bounds_of(hull) for hull in hulls], (1, 0, 2))
     return bool((low.max(axis=0) <= high.min(axis=0)).all())
+
+
+def _pile_up(hulls: list[Floats]) -> bool:
+    """Whether most poses have their middle within another's box. Many poses are meant to overlap, as in a strobe."""
+    low, high = np.transpose([bounds_of(hull) for hull in hulls], (1, 0, 2))
+    middles = (low + high)[:, None] / 2
+    covers = ((low <= middles) & (middles <= high)).all(axis=-1).sum(axis=1)
+    return len(hulls) <= _FEW_POSES and bool(np.mean(covers > 1) > 0.5)
 
 
 def _heading(mover: Node) -> float:
@@ -186,7 +200,9 @@ def _expose(shot: Shot, ghosts: list[Node], camera: Camera) -> Frame:
 
 def _showing_through(frame: Frame, trails: list[Trail], camera: Camera, like: Renderer) -> Frame:
     """Lay the trails faintly over the picture, since a path mostly runs inside the parts that follow it."""
-    renderer = Renderer(like.size, samples=like.samples, backend=like.backend, outputs=["color"], background=None)
+    renderer = Renderer(
+        like.size, samples=like.samples, backend=like.backend, threads=like.threads, outputs=["color"], background=None
+    )
     alone = renderer.render(Scene(*map(copy_in_place, trails)), camera).rgba
     seen = alone[..., 3] > 0
     rgb = frame.rgb.copy()

@@ -8,9 +8,9 @@ import numpy as np
 from marey.maths.arrays import Floats
 from marey.maths.quaternion import Quaternion
 from marey.motion.bodies.anatomy import Stance, leg_length, local_matrix, middle
-from marey.motion.bodies.footing import leg_turns, plant
+from marey.motion.bodies.foot_locking import leg_turns, plant
 from marey.motion.bodies.humanoid import Humanoid, NotHumanoid
-from marey.motion.bodies.performance import Performance
+from marey.motion.bodies.source_motion import SourceMotion
 from marey.motion.clip import Clip
 from marey.motion.model import ClipLike, Model
 from marey.motion.track import Track
@@ -43,10 +43,10 @@ def retarget(source: Model, target: Model, clip: ClipLike = 0) -> Clip:
     stance = Stance(_humanoid(target))
     if not stance.is_upright:
         raise NotHumanoid(f"{_label(target)} is not a humanoid: its legs are not in line with its trunk")
-    performance = Performance(_humanoid(source), clip)
-    follower = _Follower(stance, dict(_matched_axes(performance, stance)))
-    follower.stand(performance)
-    return Clip(follower.tracks(performance.times), name=clip.name, fps=clip.fps)
+    motion = SourceMotion(_humanoid(source), clip)
+    follower = _Follower(stance, dict(_matched_axes(motion, stance)))
+    follower.stand(motion)
+    return Clip(follower.tracks(motion.times), name=clip.name, fps=clip.fps)
 
 
 def _label(model: Model) -> str:
@@ -60,11 +60,11 @@ def _humanoid(model: Model) -> Humanoid:
         raise NotHumanoid(f"{_label(model)} is not a humanoid: {error}") from None
 
 
-def _matched_axes(performance: Performance, stance: Stance) -> Iterator[tuple[Node, Quaternion]]:
-    """The axes that the performance gives each of a body's bones."""
-    theirs, ours, axes = performance.body, stance.body, performance.axes
-    neck = [performance.chest, *(axes[bone] for bone in theirs.neck if bone in axes)]
-    spine = [performance.pelvis, *(axes[bone] for bone in theirs.spine[1:-1]), performance.chest]
+def _matched_axes(motion: SourceMotion, stance: Stance) -> Iterator[tuple[Node, Quaternion]]:
+    """The axes that the source gives each of a body's bones."""
+    theirs, ours, axes = motion.body, stance.body, motion.axes
+    neck = [motion.chest, *(axes[bone] for bone in theirs.neck if bone in axes)]
+    spine = [motion.pelvis, *(axes[bone] for bone in theirs.spine[1:-1]), motion.chest]
     yield from zip(ours.spine, _spread(spine, len(ours.spine)), strict=True)
     yield from zip(ours.neck, _spread(neck, len(ours.neck) + 1)[1:], strict=True)
     pairs: list[tuple[Node | None, Node | None]] = [
@@ -95,17 +95,17 @@ class _Follower:
         self._carriers = self._anatomical_parents()
         self._root: Floats = np.zeros(3)
 
-    def stand(self, performance: Performance) -> None:
-        """Put the hips on the performance's path, and the feet on the ground."""
+    def stand(self, motion: SourceMotion) -> None:
+        """Put the hips on the source's path, and the feet on the ground."""
         body, stance = self._body, self._stance
-        scale = leg_length(body, stance.points) / performance.leg_length
-        self._root = scale * performance.hips - middle(self._points(), [leg.upper for leg in body.legs])
+        scale = leg_length(body, stance.points) / motion.leg_length
+        self._root = scale * motion.hips - middle(self._points(), [leg.upper for leg in body.legs])
         points = self._points()
         joints = [(leg.end, toe or leg.end) for leg, toe in zip(body.legs, body.toes, strict=True)]
         feet = np.array([[points[joint] for joint in foot] for foot in joints]).transpose(2, 0, 1, 3)
         heights = np.array([list(map(stance.height_over_sole, foot)) for foot in joints])
         ground = (np.array([[body.rest[joint][2, 3] for joint in foot] for foot in joints]) - heights).min()
-        shift, foot_shifts = plant(performance, scale, feet, feet[..., 2] - heights - ground)
+        shift, foot_shifts = plant(motion, scale, feet, feet[..., 2] - heights - ground)
         self._root = self._root + shift
         for side, leg in enumerate(body.legs):
             thigh, shin = (points[end] - points[start] for start, end in pairwise(leg))

@@ -26,7 +26,7 @@ _GLANCE = 1 / 30
 """Seconds before and after a frame over which a foot's speed is taken, so that jitter does not count."""
 
 
-class Performance:
+class SourceMotion:
     """Each array has a row for each of `times`."""
 
     axes: dict[Node, Quaternion]

@@ -7,27 +7,27 @@ import numpy as np
 
 from marey.maths.arrays import Floats
 from marey.motion.bodies.anatomy import dot
-from marey.motion.bodies.performance import Performance
+from marey.motion.bodies.source_motion import SourceMotion
 
 _MOST_TURN = np.radians(4)
-"""The most that a thigh or a shin may leave the direction that the performance gives it."""
+"""The most that a thigh or a shin may leave the direction that the source gives it."""
 _DAMPING = 1e-3
 """As a share of the leg's length squared. It keeps a straight knee from snapping."""
 _RELEASE = 0.1
 """Seconds in which a lifted foot goes back to its own path."""
 
 
-def plant(performance: Performance, scale: float, feet: Floats, clearance: Floats) -> tuple[Floats, Floats]:
+def plant(motion: SourceMotion, scale: float, feet: Floats, clearance: Floats) -> tuple[Floats, Floats]:
     """How far to move the body (frames, 3), and then each foot (frames, side, 3).
 
-    `feet` and `clearance` are those of the body that follows, as `Performance` has them, with its hips on the
-    performance's path times `scale`.
+    `feet` and `clearance` are those of the body that follows, as `SourceMotion` has them, with its hips on the
+    source's path times `scale`.
     """
-    planted, steps = performance.planted, np.diff(performance.times, prepend=0.0)
+    planted, steps = motion.planted, np.diff(motion.times, prepend=0.0)
     bearing = planted.max(axis=-1, keepdims=True)
 
     # Along the ground, undo each frame's slip.
-    apart = (feet - scale * performance.feet)[..., :2]
+    apart = (feet - scale * motion.feet)[..., :2]
     slips = np.diff(apart, axis=0, prepend=apart[:1])
     slip = (planted[..., None] * slips).sum(axis=2) / np.maximum(planted.sum(axis=2, keepdims=True), 1e-9)
     shared = (bearing * slip).sum(axis=1) / np.maximum(bearing.sum(axis=1), 1)
@@ -36,7 +36,7 @@ def plant(performance: Performance, scale: float, feet: Floats, clearance: Float
         own[frame] += kept[frame] * own[frame - 1]
 
     # Upward, give the lower foot its height, and then the other if it stands too.
-    wanted, present = scale * performance.clearance.min(axis=-1).clip(0), clearance.min(axis=-1)
+    wanted, present = scale * motion.clearance.min(axis=-1).clip(0), clearance.min(axis=-1)
     lift = (wanted.min(axis=1) - present.min(axis=1))[:, None]
     own_lift = bearing * (wanted - present - lift)[..., None]
     return np.hstack([-shared.cumsum(axis=0), lift]), np.concatenate([own, own_lift], axis=-1)
