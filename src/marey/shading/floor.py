@@ -11,3 +11,10 @@ def stripes(u: Floats, width: Floats) -> Floats:
     from_middle = absolute(u - 0.5 - 2 * rint((u - 0.5) * 0.5))
     limit = saturate(1.5 - 1.5 * width)
     return minimum(maximum((1 - 2 * from_middle) / width, -limit), limit)
+
+
+@inline
+def fade(u: Floats, v: Floats, radius: float) -> Floats:
+    """The floor's alpha at a point. All three are in squares."""
+    left = saturate(1 - (u * u + v * v) * (1 / (radius * radius)))
+    return left * left * left

@@ -8,9 +8,8 @@ import numpy as np
 
 from marey.backends.raytrace.layout import zeros
 from marey.backends.raytrace.paths import camera, denoising, floor, integrator, lighting, scattering, surfaces
-from marey.backends.raytrace.paths.catching import catch_wave, light_kept
+from marey.backends.raytrace.paths.area_lights import gather_lamps
 from marey.backends.raytrace.paths.environment import aim_at_environment, look_at_environment
-from marey.backends.raytrace.paths.lamps import gather_lamps
 from marey.backends.raytrace.paths.layout import (
     APRON,
     BOUNCED,
@@ -24,6 +23,7 @@ from marey.backends.raytrace.paths.layout import (
     Worker,
 )
 from marey.backends.raytrace.paths.resolve import resolve
+from marey.backends.raytrace.paths.shadow_catcher import catch_wave, light_kept
 from marey.backends.raytrace.paths.texturing import apply_maps
 from marey.backends.raytrace.paths.transparency import peel, see_through
 from marey.backends.raytrace.traversal import trace
@@ -98,10 +98,10 @@ class PhotoBackend:
             photo.kept = _NO_FLOATS
             if snapshot.floor and snapshot.floor.style == "shadow":
                 photo.catches, photo.trace_wave = True, catch_wave
-                self._expose(samples)
+                self._trace_rounds(samples)
                 photo.kept = light_kept(photo)
             photo.catches, photo.trace_wave = False, integrator.trace_wave
-            self._expose(samples)
+            self._trace_rounds(samples)
             images |= self._resolve(self._overlaid(snapshot, view, samples), outputs)
         return images
 
@@ -167,7 +167,7 @@ class PhotoBackend:
         # A plain background lights nothing, but glass that did not show it would look like grey plastic.
         photo.backdrop = *self._mean_background / photo.gain, photo.is_opaque and not photo.environment
 
-    def _expose(self, samples: int) -> None:
+    def _trace_rounds(self, samples: int) -> None:
         """Give every pixel a few paths, and then more to those that are noisy or hold an edge."""
         photo, paths = self._photo, self.paths
         photo.paths, photo.samples = paths, samples
@@ -178,7 +178,10 @@ class PhotoBackend:
             for round, effort in enumerate([photo.pilot, max(paths - photo.pilot, samples * (samples > photo.pilot))]):
                 if not effort:
                     break
-                photo.round, photo.seed = round, hash((self.seed, round)) & 0x3FFFFFFF
+                photo.round, photo.seed = (
+                    round,
+                    int(np.random.SeedSequence([self.seed, round]).generate_state(1)[0]) >> 2,
+                )
                 if round:
                     self._pool.run(denoising.plan, photo.height)
                 at_once = len(self._workers) * max(_PATHS_AT_ONCE // (effort * TILE_WIDTH * TILE_HEIGHT), 4)

@@ -30,7 +30,7 @@ extents is then one `minimum`."""
 _HUGE = np.float32(3e38)
 
 
-class Hierarchy(NamedTuple):
+class Bvh(NamedTuple):
     """The shape of a tree. Node 0 is the root, and every node comes before its children."""
 
     children: np.ndarray
@@ -40,7 +40,7 @@ class Hierarchy(NamedTuple):
     depth: int
 
 
-def build(lows: np.ndarray, highs: np.ndarray, leaf_size: int) -> Hierarchy:
+def build(lows: np.ndarray, highs: np.ndarray, leaf_size: int) -> Bvh:
     """A tree over some boxes (N, 3), by the binned surface area heuristic (Wald 2007). There must be at least one."""
     count = len(lows)
     extents, centres = aligned(count * WIDTH).reshape(count, WIDTH), lows / 2 + highs / 2
@@ -55,12 +55,10 @@ def build(lows: np.ndarray, highs: np.ndarray, leaf_size: int) -> Hierarchy:
     nodes, filled = _grow(extents, order, leaf_size, *scratch, np.empty(2 * WIDTH, np.int32), spans, leaves, children)
     starts, ends = leaves[:filled, :1], leaves[:filled, 1:]
     members = np.sort(order[np.minimum(starts + np.arange(leaf_size, dtype=np.int32), ends - 1)], axis=1)
-    return Hierarchy(children[:nodes].copy(), members, int(spans[nodes - 1, 2]))
+    return Bvh(children[:nodes].copy(), members, int(spans[nodes - 1, 2]))
 
 
-def fit(
-    tree: Hierarchy, leaves: np.ndarray, items: np.ndarray, root: int, boxes: np.ndarray, children: np.ndarray
-) -> float:
+def fit(tree: Bvh, leaves: np.ndarray, items: np.ndarray, root: int, boxes: np.ndarray, children: np.ndarray) -> float:
     """Write a tree into `boxes` and `children` from the item `root` on, given its leaves' items and bounds (N, 6).
 
     Returns about how many boxes a ray that meets the tree passes through.

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from marey.backends.raytrace import bvh
-from marey.backends.raytrace.bvh import INDEX, LEAF, LOCAL, Hierarchy
+from marey.backends.raytrace.bvh import INDEX, LEAF, LOCAL, Bvh
 from marey.drawlist.geometry import BufferGeometry, Connectivity
 from marey.jit.compiler import kernel
 from marey.jit.lanes import WIDTH, highest_lane, lowest_lane, maximum, minimum
@@ -31,7 +31,7 @@ _MOST_DECAY = 2.0
 class _Plan:
     """A tree that serves all geometries of one connectivity."""
 
-    tree: Hierarchy
+    tree: Bvh
     cost: float | None = None
 
     @property
@@ -80,12 +80,13 @@ class MeshStore:
                 if start is None or reserved > self._reserved:
                     sizes = np.sum([_plan_of(each).size for each in wanted], axis=0)
                     self._allocate(Place(*(sizes + sizes // 2).tolist()), 2 * reserved)
+                    # The new arrays have room for all. A worn-out plan is replaced by one that fits, so this ends.
                     return self.hold(geometries, reserved)
                 self._fill(geometry, plan, start)
         return [self._blocks[geometry] for geometry in geometries]
 
     def _allocate(self, room: Place, reserved: int) -> None:
-        """Start again. Memory that is never touched costs nothing."""
+        """Drop every block, and make new arrays. Memory that is never touched costs nothing."""
         self._blocks.clear()
         self._reserved, self._used = reserved, Place(reserved, reserved, 0)
         nodes, leaves, triangles = self._room = Place(room.node + reserved, room.leaf + reserved, room.triangle)

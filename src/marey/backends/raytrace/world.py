@@ -129,9 +129,9 @@ class World:
         placements[:count, MATRIX:REACH] = linear.reshape(-1, 9)
         placements[:count, REACH] = np.maximum(reach, abs(positions).max(axis=1))
         placements.view(np.int32)[:count, FLAGS] = self.data.flags
-        self._plant(lows[is_sound], highs[is_sound], items[is_sound])
+        self._build_top_level(lows[is_sound], highs[is_sound], items[is_sound])
 
-    def _plant(self, lows: np.ndarray, highs: np.ndarray, items: np.ndarray) -> None:
+    def _build_top_level(self, lows: np.ndarray, highs: np.ndarray, items: np.ndarray) -> None:
         store = self._store
         if not len(items):
             store.boxes[0, 0], store.boxes[0, 1], store.children[0], self.bounds = 0, -np.inf, 0, np.zeros((2, 3))

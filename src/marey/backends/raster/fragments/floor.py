@@ -8,7 +8,7 @@ from marey.jit.lanes import WIDTH, absolute, any_lane, to_float, to_int, where
 from marey.jit.memory import load, load_many, read, store, store_rows
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import planes_at, saturate, scaled
-from marey.shading.floor import stripes
+from marey.shading.floor import fade, stripes
 from marey.shading.srgb import encode
 
 
@@ -21,7 +21,7 @@ def shade_floor(tile: Tile) -> None:
     attributes = zero, zero, nx, zero, zero, ny, zero, zero, nz, to_int(scene.draws.size), zero, zero
     store_rows(tile.attributes, owner * scene.attribute_stride, scene.attribute_stride, attributes)
 
-    planes, per_area = view.floor_planes, 1 / (view.floor_radius * view.floor_radius)
+    planes = view.floor_planes
     tile.fragment_count = 0
     for index in range(tile.pending_count):
         block = read(tile.pending, index)
@@ -30,8 +30,7 @@ def shade_floor(tile: Tile) -> None:
         u, v, scale = planes_at(planes[0:9], column, row)
         w = 1 / scale
         u, v = u * w, v * w
-        fade = saturate(1 - (u * u + v * v) * per_area)
-        weight = where(scale > 0, fade * fade * fade * (1 - load(tile.light, block * TEXELS + 3 * WIDTH)), 0)
+        weight = where(scale > 0, fade(u, v, view.floor_radius) * (1 - load(tile.light, block * TEXELS + 3 * WIDTH)), 0)
         if any_lane(weight > DARK):
             a, b, c, d = steps_in(tile, block)
             across, down = (absolute(a) + absolute(c)) * w, (absolute(b) + absolute(d)) * w

@@ -6,7 +6,7 @@ import numpy as np
 
 from marey.backends.raytrace.layout import RAY
 from marey.backends.raytrace.paths.layout import PATH, TILE_BITS, TILE_WIDTH, Photo, Worker
-from marey.backends.raytrace.paths.sequences import first_index
+from marey.backends.raytrace.paths.sampler import first_index
 from marey.drawlist.view import View
 from marey.jit.lanes import WIDTH, floor, iota, minimum, to_float, to_int, where
 from marey.jit.memory import gather_squares, load, store_rows

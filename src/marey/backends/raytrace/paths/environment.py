@@ -2,7 +2,7 @@
 
 from marey.backends.raytrace.paths.layout import HITS, WAY, Worker
 from marey.backends.raytrace.paths.lighting import FAR_AWAY
-from marey.backends.raytrace.paths.sequences import ENVIRONMENT, fraction, hashed, pair
+from marey.backends.raytrace.paths.sampler import ENVIRONMENT, fraction, hashed, pair
 from marey.jit.lanes import WIDTH, float_bits, to_float, where
 from marey.jit.memory import load_many, store
 from marey.jit.stages import Stage
@@ -24,10 +24,10 @@ def aim_at_environment(worker: Worker, count: int) -> None:
 
 
 @Stage
-def look_at_environment(worker: Worker, seen: int) -> None:
+def look_at_environment(worker: Worker, is_primary: int) -> None:
     """`Worker.spill` holds directions, and the densities with which lobes chose them. Leave there the radiance."""
     environment, (x, y, z, density) = _environment_at(worker.photo.environment), load_many(worker.spill, 0, 4)
     light = radiance_from(environment, (x, y, z))
-    if not seen:
+    if not is_primary:
         light = scaled(light, density / (density + environment_pdf(environment, (x, y, z))))
     store(worker.spill, 0, light)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from marey.jit.lanes import floor
 from marey.backends.raytrace.paths.layout import Photo
 from marey.drawlist.snapshot import FloorPlane
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, sqrt, where
-from marey.jit.vectors import Vector, dot, plus_scaled, saturate, scaled
-from marey.shading.floor import stripes
+from marey.jit.vectors import Vector, dot, plus_scaled, scaled
+from marey.shading.floor import fade, stripes
 
 
 def lay(photo: Photo, floor: FloorPlane | None, origin: np.ndarray) -> None:
@@ -26,8 +25,7 @@ def crossing(photo: Photo, origin: Vector, direction: Vector) -> tuple[Floats, F
     height, descent = height_of(photo, origin), -dot(photo.floor_normal, direction)
     distance = height / descent
     u, v = _squares(photo, plus_scaled(origin, direction, distance))
-    fade = saturate(1 - (u * u + v * v) * (1 / (photo.floor_radius * photo.floor_radius)))
-    return distance, where((height > 0) & (descent > 0), fade * fade * fade, 0)
+    return distance, where((height > 0) & (descent > 0), fade(u, v, photo.floor_radius), 0)
 
 
 @inline

@@ -27,7 +27,7 @@ from marey.backends.raytrace.paths.layout import (
     WAY,
     Worker,
 )
-from marey.backends.raytrace.paths.sequences import CHOICES, hashed, pair
+from marey.backends.raytrace.paths.sampler import CHOICES, hashed, pair
 from marey.backends.raytrace.traversal import FRONTS_ONLY
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, any_lane, float_bits, iota, lane_bits, maximum, minimum, to_float, where
@@ -35,7 +35,7 @@ from marey.jit.memory import gather_rows, load, load_many, read, store, store_ro
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import dot, plus_scaled, product, scaled
 
-_KEENNESS = 2.0
+_ROULETTE_SCALE = 2.0
 """After its first bounce, a path survives Russian roulette with so many times the share of light that it carries."""
 _LONG, _LONG_ODDS, _MOST_BOUNCES = 12, 0.9, 96
 """Past so many bounces, even a path that has lost nothing takes these odds. None goes past the most."""
@@ -66,11 +66,11 @@ def trace_tile(worker: Worker, job: int) -> None:
         for x in range(0, width, WIDTH):
             at, row = (worker.y + y) * PLANES * photo.stride + APRON + worker.x + x, (y * TILE_WIDTH + x) * 3 * WIDTH
             if not photo.round or any_lane(load(photo.counts, (worker.y + y) * photo.stride + worker.x + x) > 0):
-                _expose(worker, row, at)
+                _add_to_film(worker, row, at)
 
 
 @inline
-def _expose(worker: Worker, row: int, at: int) -> None:
+def _add_to_film(worker: Worker, row: int, at: int) -> None:
     """Move the sums of 16 pixels to the film. A layer's fourth plane takes the squares of all its channels."""
     photo, rows = worker.photo, iota() * (3 * WIDTH) + row
     for plane in range(0, SPARE, 4):
@@ -120,18 +120,18 @@ def fold(worker: Worker, count: int) -> None:
 
 
 @inline
-def _advance(worker: Worker, count: int, seen: int) -> int:
+def _advance(worker: Worker, count: int, is_primary: int) -> int:
     """Take a batch of paths through one bounce, and give how many hit something."""
     photo = worker.photo
-    call(photo.trace, worker.tracer, count, FRONTS_ONLY * seen)
-    hit = call(photo.sort_hits, worker, count, seen)
+    call(photo.trace, worker.tracer, count, FRONTS_ONLY * is_primary)
+    hit = call(photo.sort_hits, worker, count, is_primary)
     if hit:
-        call(photo.find_surfaces, worker, hit, seen)
+        call(photo.find_surfaces, worker, hit, is_primary)
         if photo.apply_maps:
             call(photo.apply_maps, worker, hit)
-        call(photo.prepare, worker, hit, seen)
-        call(photo.illuminate, worker, hit, seen)
-        call(photo.bounce, worker, hit, seen)
+        call(photo.prepare, worker, hit, is_primary)
+        call(photo.illuminate, worker, hit, is_primary)
+        call(photo.bounce, worker, hit, is_primary)
     return hit
 
 
@@ -158,7 +158,7 @@ def _swap(worker: Worker, count: int) -> None:
 
 
 @Stage
-def bounce(worker: Worker, count: int, seen: int) -> None:
+def bounce(worker: Worker, count: int, is_primary: int) -> None:
     """Queue the paths that go on along each kind of lobe."""
     photo, hits, zero = worker.photo, worker.hits, to_float(0)
     for is_glossy in range(2):
@@ -176,15 +176,15 @@ def bounce(worker: Worker, count: int, seen: int) -> None:
             throughput, bounces = product((red, green, blue), scaled(lobe[0:3], 1 / lobe[3])), float_bits(bounces) + 1
             most = maximum(maximum(throughput[0], throughput[1]), throughput[2])
             survives = (dot(way, way) > 0) & (most > 0) & (most < 1e6) & (bounces < _MOST_BOUNCES)
-            if not seen:
-                odds = minimum(most * _KEENNESS, where(bounces > _LONG, _LONG_ODDS, 1.0))
+            if not is_primary:
+                odds = minimum(most * _ROULETTE_SCALE, where(bounces > _LONG, _LONG_ODDS, 1.0))
                 throughput, survives = scaled(throughput, 1 / odds), survives & (pair(worker, at, CHOICES)[1] < odds)
 
             is_through = dot(load_many(hits, at + NORMAL, 3), way) < 0
             lift = load(hits, at + CLEARANCE) * where(is_through, -1.0, 1.0)
             origin = plus_scaled(load_many(hits, at + POINT, 3), load_many(hits, at + FACE_NORMAL, 3), lift)
             blur = where(is_through, blur, maximum(blur, 0)) if is_glossy else to_float(photo.least_roughness)
-            slot = float_bits(slot) + seen * (GLOSSY if is_glossy else BOUNCED)
+            slot = float_bits(slot) + is_primary * (GLOSSY if is_glossy else BOUNCED)
             note = hashed(float_bits(index) + bounces * 0x3779B1 + photo.seed)
             store_rows(worker.spill, 0, 2 * WIDTH, (*origin, *way, to_float(1e30), note, zero, zero, zero, zero))
             path = (*throughput, slot, index, bounces, lobe[3], cone, blur, zero, zero, zero)

@@ -45,6 +45,7 @@ def _field(size: int = 1) -> int:
 THROUGHPUT = _field(3)
 SLOT = _field()
 """Where its light goes: a sample's row, and a layer."""
+SLOT_BITS = WIDTH.bit_length() - 1
 INDEX = _field()
 """Its place in the low-discrepancy sequence."""
 BOUNCES, PDF = _field(), _field()
@@ -62,7 +63,7 @@ COAT_NORMAL, EXTENSION_TEXELS = _field(3), _field(3 * (MAP_KINDS - OCCLUSION_MAP
 BSDF, LAYERS = _field(10), _field(16)
 CHANCES, DIFFUSE_WAY, GLOSSY_WAY = _field(4), _field(3), _field(3)
 """The odds of going on by a matte lobe, the specular, the clearcoat and glass; and the directions taken, or zero."""
-WAY, REACH, LIGHT, LIGHT_PDF = _field(3), _field(), _field(3), _field()
+WAY, LENGTH, LIGHT, LIGHT_PDF = _field(3), _field(), _field(3), _field()
 """A connection: its direction and length, the radiance along it over the density of its choice, and that density."""
 DIFFUSE, DIFFUSE_PDF, GLOSSY_SHARE, GLOSSY_PDF = _field(3), _field(), _field(3), _field()
 """For `WAY`: each kind of lobe times the cosine, and the density with which it would have chosen that direction."""

@@ -27,7 +27,7 @@ from marey.backends.raytrace.paths.layout import (
     Photo,
     Worker,
 )
-from marey.backends.raytrace.paths.sequences import FIRST_LIGHT, pair
+from marey.backends.raytrace.paths.sampler import FIRST_LIGHT, pair
 from marey.backends.raytrace.paths.transparency import THROUGH_GLASS
 from marey.backends.raytrace.traversal import ANY_HIT
 from marey.jit.compiler import inline
@@ -53,8 +53,8 @@ from marey.jit.vectors import Vector, dot, minus, plus, plus_scaled, product, sa
 from marey.shading.lights import incident
 from marey.shading.sampling import in_cone
 
-PUNCTUAL, UNRIVALLED, GLOSSY_ONLY, UNSHADOWED, FROM_AFAR = 1, 2, 4, 8, 16
-"""Kinds of connection. No matte lobe looks for a light that is unrivalled. The floor hides what comes from afar."""
+PUNCTUAL, NO_MIS, GLOSSY_ONLY, UNSHADOWED, FROM_AFAR = 1, 2, 4, 8, 16
+"""Kinds of connection. With no MIS, no matte lobe looks for the light too. The floor hides what comes from afar."""
 FAR_AWAY = 1e30
 
 _HORIZON = 12.0
@@ -79,7 +79,7 @@ def sky_radiance(photo: Photo, direction: Vector) -> Vector:
 
 
 @Stage
-def illuminate(worker: Worker, count: int, seen: int) -> None:
+def illuminate(worker: Worker, count: int, is_primary: int) -> None:
     """Add the light that comes straight from every source."""
     photo, hits = worker.photo, worker.hits
     for number in range(photo.lights.count):
@@ -110,14 +110,23 @@ def illuminate(worker: Worker, count: int, seen: int) -> None:
                 store(hits, at + WAY, (*way, reach, *scaled(light.irradiance, share), density))
                 lit |= lane_bits(share > 0)
             if lit:
-                kind = PUNCTUAL | UNRIVALLED | GLOSSY_ONLY * by_lobe | UNSHADOWED * (not read(photo.casts, number))
-                call(photo.connect, worker, count, kind, DIRECT * (seen & (size > 0)), GLOSSY * (seen & (size > 0)))
+                kind = PUNCTUAL | NO_MIS | GLOSSY_ONLY * by_lobe | UNSHADOWED * (not read(photo.casts, number))
+                call(
+                    photo.connect,
+                    worker,
+                    count,
+                    kind,
+                    DIRECT * (is_primary & (size > 0)),
+                    GLOSSY * (is_primary & (size > 0)),
+                )
     if photo.aim_at_environment:
         call(photo.aim_at_environment, worker, count)
-        call(photo.connect, worker, count, FROM_AFAR | UNRIVALLED * photo.catches, BOUNCED * seen, GLOSSY * seen)
+        call(
+            photo.connect, worker, count, FROM_AFAR | NO_MIS * photo.catches, BOUNCED * is_primary, GLOSSY * is_primary
+        )
     if photo.aim_at_lamps and not photo.catches:
         call(photo.aim_at_lamps, worker, count)
-        call(photo.connect, worker, count, 0, BOUNCED * seen, GLOSSY * seen)
+        call(photo.connect, worker, count, 0, BOUNCED * is_primary, GLOSSY * is_primary)
 
 
 @Stage
@@ -130,7 +139,7 @@ def connect(worker: Worker, count: int, kind: int, diffuse_layer: int, glossy_la
         x, y, z, reach, red, green, blue, density = load_many(hits, at + WAY, 8)
         lobes, face_normal = load_many(hits, at + DIFFUSE, 8), load_many(hits, at + FACE_NORMAL, 3)
         light = product((red, green, blue), load_many(hits, at + THROUGHPUT, 3))
-        diffuse_weight = to_float(not kind & GLOSSY_ONLY) if kind & UNRIVALLED else density / (density + lobes[3])
+        diffuse_weight = to_float(not kind & GLOSSY_ONLY) if kind & NO_MIS else density / (density + lobes[3])
         glossy_weight = density / (density + lobes[7])
 
         rise, is_through = dot(face_normal, (x, y, z)), dot(load_many(hits, at + NORMAL, 3), (x, y, z)) < 0

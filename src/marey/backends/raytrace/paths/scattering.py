@@ -31,13 +31,14 @@ from marey.backends.raytrace.paths.layout import (
     PDF,
     POINT,
     SLOT,
+    SLOT_BITS,
     THROUGHPUT,
     TO_EYE,
     WAY,
     Worker,
 )
 from marey.backends.raytrace.paths.lighting import deposit
-from marey.backends.raytrace.paths.sequences import CHOICES, DIFFUSE_DIRECTION, GLOSSY_CHOICES, GLOSSY_DIRECTION, pair
+from marey.backends.raytrace.paths.sampler import CHOICES, DIFFUSE_DIRECTION, GLOSSY_CHOICES, GLOSSY_DIRECTION, pair
 from marey.drawlist.draws import EXTENSION_SIZE
 from marey.jit.compiler import inline
 from marey.jit.exponentials import exp
@@ -70,13 +71,13 @@ _LEAST_FACING = 0.01
 def stages(layered: bool) -> tuple[Stage, Stage]:
     """`prepare` and `evaluate`, with the code for glass, sheen and clearcoat only if a scene is `layered`."""
 
-    def prepare(worker: Worker, count: int, seen: int) -> None:
+    def prepare(worker: Worker, count: int, is_primary: int) -> None:
         photo, hits, zero = worker.photo, worker.hits, to_float(0)
         for first in range(0, count, WIDTH):
             at = first // WIDTH * HITS
             to_eye, throughput = load_many(hits, at + TO_EYE, 3), load_many(hits, at + THROUGHPUT, 3)
             surface, extensions = _material(worker, at, to_eye)
-            if seen:
+            if is_primary:
                 throughput = scaled(throughput, load(hits, at + ALPHA))
             if layered:
                 inside = load(hits, at + BEHIND) > 0
@@ -92,14 +93,14 @@ def stages(layered: bool) -> tuple[Stage, Stage]:
             store(hits, at + NORMAL, bsdf.normal)
             store(hits, at + BSDF, (*bsdf.diffuse, *bsdf.f0, *bsdf.f90, bsdf.alpha))
             if any_lane(_sum(surface.emission) > 0):
-                _emit(worker, at, product(throughput, surface.emission), seen)
+                _emit(worker, at, product(throughput, surface.emission), is_primary)
 
             matte, clear = plus(bsdf.diffuse, bsdf.sheen_albedo), minimum(bsdf.glass, 1)
             specular, coat, glass = _sum(bsdf.specular_albedo), 3 * bsdf.coat_albedo, 3 * clear
             glossy, has_light = specular + coat + glass, _sum(throughput) > 0
             by_matte, by_gloss = has_light & (_sum(matte) > 0), has_light & (glossy > 0)
             matte_odds = glossy_odds = to_float(1)
-            if seen:
+            if is_primary:
                 gloss = plus_scaled(plus(bsdf.specular_albedo, (coat / 3, coat / 3, coat / 3)), bsdf.tint, clear)
                 _guide(worker, first, minimum(count - first, WIDTH), matte, gloss, sqrt(bsdf.alpha))
             elif any_lane(by_gloss):
@@ -209,10 +210,10 @@ def _kept(worker: Worker, at: int) -> Bsdf:
 
 
 @inline
-def _emit(worker: Worker, at: int, light: Vector, seen: int) -> None:
+def _emit(worker: Worker, at: int, light: Vector, is_primary: int) -> None:
     """The last bounce also looked for this lamp, so the two ways of finding it share its light."""
     photo, hits = worker.photo, worker.hits
-    if photo.aim_at_lamps and not seen:
+    if photo.aim_at_lamps and not is_primary:
         distance, instances = load_many(hits, at + DISTANCE, 2)
         slant = absolute(dot(load_many(hits, at + FACE_NORMAL, 3), load_many(hits, at + TO_EYE, 3)))
         rival = gather(photo.lamp_densities, maximum(float_bits(instances), 0)) * distance * distance / slant
@@ -230,7 +231,7 @@ def _guide(worker: Worker, first: int, count: int, matte: Vector, gloss: Vector,
     store_rows(
         worker.spill, 0, WIDTH, (*vectors, weight, load(hits, at + CONE) * weight, roughness * weight, to_float(0))
     )
-    rows = gather(worker.pixels, slots >> 4) * (3 * WIDTH) + 2 * WIDTH
+    rows = gather(worker.pixels, slots >> SLOT_BITS) * (3 * WIDTH) + 2 * WIDTH
     for number in range(count):
         row = lane(rows, number)
         store(worker.sums, row, load(worker.sums, row) + load(worker.spill, number * WIDTH))

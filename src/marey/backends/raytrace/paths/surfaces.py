@@ -1,8 +1,18 @@
 """From traced rays to hits: which rays met something, where, and what it is made of."""
 
-from marey.backends.raytrace import layout as world_layout
 from marey.backends.raytrace.hits import blend, corner_normal, hit_on
-from marey.backends.raytrace.layout import FLAGS, LIMIT, MATRIX, MISSED, PLACEMENT, POSITION, RAY, REMAINDER
+from marey.backends.raytrace.layout import (
+    FLAGS,
+    LIMIT,
+    MATRIX,
+    MISSED,
+    NOTE,
+    PLACEMENT,
+    POSITION,
+    RAY,
+    REACH,
+    REMAINDER,
+)
 from marey.backends.raytrace.meshes import NORMAL_STEPS, TRIANGLE
 from marey.backends.raytrace.paths import floor
 from marey.backends.raytrace.paths.layout import (
@@ -20,6 +30,7 @@ from marey.backends.raytrace.paths.layout import (
     PDF,
     POINT,
     SLOT,
+    SLOT_BITS,
     THROUGHPUT,
     TILE_BITS,
     TILE_WIDTH,
@@ -29,7 +40,7 @@ from marey.backends.raytrace.paths.layout import (
     Worker,
 )
 from marey.backends.raytrace.paths.lighting import deposit, sky_radiance
-from marey.backends.raytrace.paths.sequences import fraction, hashed
+from marey.backends.raytrace.paths.sampler import fraction, hashed
 from marey.backends.raytrace.traversal import in_frame
 from marey.drawlist.draws import DOUBLE_SIDED, FLAT, HOLD_OUT, MATERIAL_SIZE
 from marey.jit.compiler import inline
@@ -56,8 +67,8 @@ _BLUR_SPREAD = 0.1
 
 
 @Stage
-def sort_hits(worker: Worker, count: int, seen: int) -> int:
-    """Give the rays that escaped their light, and list the rest. `seen` says that they come from the camera."""
+def sort_hits(worker: Worker, count: int, is_primary: int) -> int:
+    """Give the rays that escaped their light, and list the rest. Primary rays come from the camera."""
     photo, tracer, found = worker.photo, worker.tracer, 0
     for first in range(0, count, WIDTH):
         ray = gather_rows(tracer.rays, (iota() + first) * RAY, 8)
@@ -66,29 +77,29 @@ def sort_hits(worker: Worker, count: int, seen: int) -> int:
         is_ray, slots = (iota() < count - first) & (ray[LIMIT] > 0), float_bits(path[SLOT // WIDTH])
         escapes, past = is_ray & (instances == MISSED), to_float(1)
         slots = where(escapes, slots, 0)
-        if seen and photo.kept.size:
-            pixels = gather(worker.pixels, slots >> 4)
+        if is_primary and photo.kept.size:
+            pixels = gather(worker.pixels, slots >> SLOT_BITS)
             past = gather(
                 photo.kept,
                 ((pixels >> TILE_BITS) + worker.y) * (photo.stride - 2 * APRON) + (pixels & TILE_WIDTH - 1) + worker.x,
             )
         elif photo.floor_radius:
             to_floor, alpha = floor.crossing(photo, ray[0:3], ray[3:6])
-            if seen:  # As in a fast picture, the floor hides nothing.
+            if is_primary:  # As in a fast picture, the floor hides nothing.
                 lands = escapes & (alpha > 0) & (to_floor < distance)
                 past = where(lands, 1 - alpha, 1)
             else:
-                lands = (fraction(hashed(float_bits(ray[world_layout.NOTE]))) < alpha) & (to_floor < distance)
+                lands = (fraction(hashed(float_bits(ray[NOTE]))) < alpha) & (to_floor < distance)
                 past = where(lands, 0.0, 1.0)
             instances = where(lands, FLOOR, instances)
             store(tracer.instances, first, instances)
             store(tracer.distances, first, where(lands, to_floor, distance))
 
-        if (not seen or (photo.shows_environment and not photo.catches)) and any_lane(escapes):
-            sky = scaled(sky_radiance(photo, ray[3:6]), to_float(not seen))
-            if seen or photo.aim_at_environment:
+        if (not is_primary or (photo.shows_environment and not photo.catches)) and any_lane(escapes):
+            sky = scaled(sky_radiance(photo, ray[3:6]), to_float(not is_primary))
+            if is_primary or photo.aim_at_environment:
                 store(worker.spill, 0, (*ray[3:6], path[PDF // WIDTH]))
-                call(photo.look_at_environment, worker, seen)
+                call(photo.look_at_environment, worker, is_primary)
                 sky = plus(sky, load_many(worker.spill, 0, 3))
             sky = either((path[BLUR // WIDTH] < 0) & (photo.backdrop[3] > 0), photo.backdrop[0:3], sky)
             is_indirect = float_bits(path[BOUNCES // WIDTH]) > 1
@@ -103,7 +114,7 @@ def sort_hits(worker: Worker, count: int, seen: int) -> int:
 
 
 @Stage
-def find_surfaces(worker: Worker, count: int, seen: int) -> None:
+def find_surfaces(worker: Worker, count: int, is_primary: int) -> None:
     """Fill in the hits, up to their materials' constants. Spare lanes repeat a hit, and carry no light."""
     photo, tracer, hits, zero = worker.photo, worker.tracer, worker.hits, to_float(0)
     for first in range(0, count, WIDTH):
@@ -123,7 +134,7 @@ def find_surfaces(worker: Worker, count: int, seen: int) -> None:
         reach = absolute(photo.floor_axes[11]) + absolute(point[0]) + absolute(point[1]) + absolute(point[2])
         if any_lane(on_floor):
             point = plus_scaled(point, normal, where(on_floor, -floor.height_of(photo, point), 0))
-            if seen:
+            if is_primary:
                 color = floor.color_at(photo, point, direction, cone)
                 alpha = floor.crossing(photo, ray[0:3], direction)[1]
         if not all_lanes(on_floor):
@@ -134,13 +145,13 @@ def find_surfaces(worker: Worker, count: int, seen: int) -> None:
             near, along = in_frame(placement[0:16], point, (zero, zero, zero), direction)
             hit = hit_on(triangle, placement[0:16], near, along)
             local = blend(triangle[0:3], triangle[3:6], triangle[6:9], hit.weights)
-            matrix, flags = placement[MATRIX : world_layout.REACH], float_bits(placement[FLAGS])
+            matrix, flags = placement[MATRIX:REACH], float_bits(placement[FLAGS])
             point = either(on_floor, point, plus(times(matrix, local), placement[POSITION:REMAINDER]))
             face_normal, normal = either(on_floor, normal, hit.face_normal), either(on_floor, normal, hit.normal)
             rise = dot(times(matrix, _bulge(triangle, local, hit.weights)), face_normal)
             bulge = where(on_floor | (flags & FLAT != 0), 0, maximum(rise, 0))
             reach, behind = (
-                where(on_floor, reach, placement[world_layout.REACH]),
+                where(on_floor, reach, placement[REACH]),
                 where(hit.behind & ~on_floor, 1.0, 0.0),
             )
             store(hits, at + WEIGHTS, hit.weights)

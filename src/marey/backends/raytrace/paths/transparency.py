@@ -7,7 +7,7 @@ noise. A bounced ray stops at one by chance.
 from marey.backends.raytrace.hits import candidates
 from marey.backends.raytrace.layout import NO_HIT, NOTE, RAY, SECOND_NOTE, Tracer
 from marey.backends.raytrace.paths.layout import ALPHA, DISTANCE, FLOOR, HITS, PATH, Worker
-from marey.backends.raytrace.paths.sequences import fraction, hashed
+from marey.backends.raytrace.paths.sampler import fraction, hashed
 from marey.backends.raytrace.traversal import ANY_HIT, FRONTS_ONLY
 from marey.drawlist.draws import COPLANAR, DARK, HOLD_OUT
 from marey.jit.lanes import WIDTH, any_lane, float_bits, lane, lane_bits, lowest_bit, lowest_lane, to_float, where

@@ -22,7 +22,7 @@ from marey.backends.raytrace.paths.layout import (
     Photo,
     Worker,
 )
-from marey.backends.raytrace.paths.lighting import FAR_AWAY, UNRIVALLED, sky_radiance
+from marey.backends.raytrace.paths.lighting import FAR_AWAY, NO_MIS, sky_radiance
 from marey.jit.lanes import WIDTH, iota, minimum, to_float
 from marey.jit.memory import gather, load_many, store
 from marey.jit.stages import Stage, call
@@ -48,7 +48,7 @@ def catch_wave(worker: Worker, count: int) -> None:
             way = load_many(hits, at + DIFFUSE_WAY, 3)
             density = cosine_pdf(photo.floor_normal, way)
             store(hits, at + WAY, (*way, to_float(FAR_AWAY), *scaled(sky_radiance(photo, way), 1 / density), density))
-        call(photo.connect, worker, hit, UNRIVALLED, BOUNCED, BOUNCED)
+        call(photo.connect, worker, hit, NO_MIS, BOUNCED, BOUNCED)
     fold(worker, count)
 
 

@@ -6,7 +6,7 @@ Those whose glow has a texture, or that are see-through, are left for bounced ra
 import numpy as np
 
 from marey.backends.raytrace.paths.layout import HITS, POINT, WAY, Photo, Worker
-from marey.backends.raytrace.paths.sequences import LAMP, pair
+from marey.backends.raytrace.paths.sampler import LAMP, pair
 from marey.backends.raytrace.world import World
 from marey.drawlist.draws import DOUBLE_SIDED, TRANSPARENT, DrawList
 from marey.jit.lanes import WIDTH, absolute, minimum, sqrt, to_int, where
