@@ -30,7 +30,7 @@ def transcode(footage: Path, seed: int) -> Step:
     """PyAV alone, with the settings of marey's encoder."""
     import av
 
-    from marey.video.movie import H264
+    from marey.video.encoding.movie import H264
 
     film_footage(footage, seed)
 

@@ -29,7 +29,7 @@ from marey.scene.lights import SpotLight
 from marey.scene.material import Material
 from marey.scene.mesh import Mesh
 from marey.scene.scene import Scene
-from marey.video import yuv
+from marey.video.encoding import yuv
 from marey.video.footage import Footage
 from marey.video.recording import record
 from marey.video.writer import VideoWriter

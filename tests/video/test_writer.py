@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import marey
-from marey.video.movie import join
+from marey.video.encoding.movie import join
 
 OUTPUTS = ["out.mp4", "out.webm", "out.gif", "frames"]
 PRIMARIES = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]

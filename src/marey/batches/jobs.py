@@ -214,7 +214,7 @@ class VideoJob(Job):
             return {}
         if len(drawn) == 1:
             return {self.output: self._draft(drawn[0], drafts)}
-        from marey.video.movie import join
+        from marey.video.encoding.movie import join
 
         whole = drafts / f"whole{self.output.suffix}"
         join([self._draft(part, drafts) for part in sorted(drawn, key=min)], whole)

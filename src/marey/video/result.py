@@ -26,7 +26,7 @@ class Video:
     def _repr_html_(self) -> str:
         from urllib.parse import quote
 
-        from marey.video.png_folder import frame_name
+        from marey.video.encoding.png_folder import frame_name
 
         file = self.path / frame_name(0) if self.path.is_dir() else self.path
         suffix = file.suffix.lower()

@@ -19,7 +19,7 @@ from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
 from marey.maths.arrays import Pixels, frozen
 from marey.scene.attributes import Guarded
-from marey.video.encoder import Encoder
+from marey.video.encoding.encoder import Encoder
 from marey.video.result import Video
 
 MOVIES = (".mp4", ".m4v", ".mov", ".webm")
@@ -140,7 +140,7 @@ class VideoWriter(Guarded):
     def _open(self, shape: tuple[int, ...]) -> None:
         limits.check("pixels on a side", max(shape[:2]), limits.IMAGE_SIDE)
         rate = Fraction(self.fps).limit_denominator(1001)  # 1001 is in the NTSC rates
-        module = import_module(f"marey.video.{self._module}")
+        module = import_module(f"marey.video.encoding.{self._module}")
         output = module.open_encoder(self.path, shape, rate, self._threads, **self._settings)
         self._encoder: Encoder = output.__enter__()
         self._pool = ThreadPoolExecutor(self._encoder.threads, thread_name_prefix="marey-video")

@@ -11,7 +11,7 @@ from PIL import Image
 from marey import limits
 from marey.maths.arrays import Pixels, Size
 from marey.rendering.frame import Frame
-from marey.video import yuv
+from marey.video.encoding import yuv
 
 _MATRICES = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}
 """By their codes in ITU-T H.273. Any other is BT.601, which FFmpeg and OpenCV write when they leave no tag."""

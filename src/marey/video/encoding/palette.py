@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from marey.maths.arrays import Floats, Pixels
-from marey.video.dithering import CLEAR, Colors, dither
+from marey.video.encoding.dithering import CLEAR, Colors, dither
 
 Counts = NDArray[np.number]
 

@@ -14,8 +14,8 @@ from PIL import Image
 
 from marey.files import replacing
 from marey.maths.arrays import Pixels
-from marey.video.dithering import CLEAR, TRANSPARENT, Colors, pack
-from marey.video.palette import Palette
+from marey.video.encoding.dithering import CLEAR, TRANSPARENT, Colors, pack
+from marey.video.encoding.palette import Palette
 
 _SHORTEST = 2  # hundredths of a second; browsers stretch a shorter delay to ten
 _LOOP_FOREVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"

@@ -12,8 +12,8 @@ from av.container import OutputContainer
 from marey.files import replacing
 from marey.maths.arrays import Pixels, frozen
 from marey.rendering.saving import on_paper
-from marey.video.encoder import Planar
-from marey.video.yuv import fill_planes, rows_of
+from marey.video.encoding.encoder import Planar
+from marey.video.encoding.yuv import fill_planes, rows_of
 
 H264 = {
     "preset": "superfast",
