@@ -190,6 +190,7 @@ def test_what_is_not_a_humanoid_is_refused(walker):
         (marey.Model(chain[0]), r"link0, link1.* two arms and two legs"),
         (animal, "its legs are not in line with its trunk"),
         (marey.figure(), "is a robot"),
+        (marey.Model(rig("smpl", 1)[0].base, rig("smpl", 2, size=2)[0].base), "several people"),
     ]:
         with pytest.raises(ValueError, match=message):
             marey.retarget(walker[0], target)

@@ -155,6 +155,10 @@ class Humanoid:
         if not found:
             return None
         upper, lower, ends = max(found, key=lambda limb: bool(limb[2]))
+        # Rigs have copies of a limb, to control it by. Those are where it is, or move no skin.
+        others = [each for each, _, below in found if below and (each in self.weighted) == (upper in self.weighted)]
+        if any(self._distance(upper, other) > self._distance(upper, lower) / 2 for other in others):
+            raise NotHumanoid(f"it has more than one {lower.name!r}, as if it held several people")
         # A foot that was animated as a goal hangs from the root, and not from its shin.
         loose = [bone for bone in self._called(names.end, own) if bone in self.weighted]
         if ends := ends or loose or self._longest_way(lower)[1:]:
