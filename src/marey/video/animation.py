@@ -38,7 +38,7 @@ class Series(NamedTuple):
     is_ghost: bool = False
 
 
-class Animation:
+class AnimatedSubject:
     """Within `staged`, the subject wears all of it, and `pose` shows any frame. Afterwards it is as it was."""
 
     times: Floats

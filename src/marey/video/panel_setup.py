@@ -9,7 +9,7 @@ from marey.motion.model import models_in
 from marey.rendering.aiming import AimOptions
 from marey.scene.color import Color
 from marey.scene.graph.node import Node, require_subject
-from marey.video.animation import GHOST_COLOR, Animation
+from marey.video.animation import GHOST_COLOR, AnimatedSubject
 from marey.video.footage import Footage, as_footage
 from marey.video.options import MarkOptions, Panel
 from marey.video.panels import FootagePanel, ShotPanel
@@ -42,7 +42,7 @@ def set_up_panels(
     palette = cycle(_PALETTE[any(each.get("ghost") is not None for each in shots) :])
     colors: dict[Hashable, list[Color]] = {}
     clocks: dict[Hashable, Footage] = {}
-    animations: dict[Hashable, Animation] = {}
+    animations: dict[Hashable, AnimatedSubject] = {}
     panels: list[ShotPanel | FootagePanel] = []
     for each in given:
         if isinstance(each, Footage):
@@ -55,7 +55,7 @@ def set_up_panels(
             if motion not in colors:
                 require_subject(each["subject"])
                 colors[motion] = [next(palette) for _ in models_in(each["subject"])]
-            animations[key] = Animation(each["subject"], each.get("clip"), update, colors[motion], **marks)
+            animations[key] = AnimatedSubject(each["subject"], each.get("clip"), update, colors[motion], **marks)
         panels.append(ShotPanel(animations[key], each, size, sensors if each is shots[0] else (), is_keyed))
     return panels
 

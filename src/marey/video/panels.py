@@ -24,7 +24,7 @@ from marey.scene.color import INK, WHITE, Color, as_opaque
 from marey.scene.graph.node import Node, copy_in_place
 from marey.scene.helpers import Caption, FrozenText
 from marey.scene.scene import Scene
-from marey.video.animation import Animation
+from marey.video.animation import AnimatedSubject
 from marey.video.camera_path import CameraPath
 from marey.video.footage import Footage, as_footage
 from marey.video.options import PanelOptions
@@ -66,7 +66,12 @@ class ShotPanel:
     """One camera's view of an animation. Before it draws, give it a `size`, and `frame` it if it `needs_survey`."""
 
     def __init__(
-        self, animation: Animation, options: PanelOptions, size: Size | None, sensors: Iterable[str], is_keyed: bool
+        self,
+        animation: AnimatedSubject,
+        options: PanelOptions,
+        size: Size | None,
+        sensors: Iterable[str],
+        is_keyed: bool,
     ) -> None:
         """With `is_keyed`, its caption has the colour of its curves."""
         self.animation, subject = animation, animation.subject
@@ -186,7 +191,7 @@ def _open(footage: Footage, subject: Node, threads: int | None) -> "FootageReade
 
 
 def _captions(
-    animation: Animation, caption: str | None, legend: Sequence[str], is_keyed: bool
+    animation: AnimatedSubject, caption: str | None, legend: Sequence[str], is_keyed: bool
 ) -> list[tuple[FrozenText, int]]:
     """In the form of a snapshot's texts."""
     if isinstance(legend, str) or len(legend) not in (0, len(animation.series)):

@@ -14,7 +14,7 @@ from marey.maths.arrays import Floats, Pixels, Size
 from marey.motion.model import Model
 from marey.motion.names import unknown
 from marey.rendering.text import font_for, rounded_box
-from marey.video.animation import Animation, Series
+from marey.video.animation import AnimatedSubject, Series
 from marey.video.layout import Box
 
 Rgb = tuple[int, ...]
@@ -58,7 +58,7 @@ class _Plot(NamedTuple):
 class Plots:
     """One plot for each joint that a pattern names, with a curve for each model and ghost that has it."""
 
-    def __init__(self, patterns: str | Sequence[str], animations: Sequence[Animation]) -> None:
+    def __init__(self, patterns: str | Sequence[str], animations: Sequence[AnimatedSubject]) -> None:
         self._logs = {animation: {series: array("d") for series in animation.series} for animation in animations}
         models = [each.model for animation in animations for each in animation.series]
         known = list(dict.fromkeys(name for model in models for name in model.joint_names))
@@ -77,7 +77,7 @@ class Plots:
             for series in log
         }
 
-    def note(self, animation: Animation, number: int) -> None:
+    def note(self, animation: AnimatedSubject, number: int) -> None:
         """Keep the values of an animation's present pose, which is that of this frame."""
         for series, log in self._logs[animation].items():
             columns = list(self._wanted[series].values())

@@ -20,7 +20,7 @@ from marey.rendering.survey import Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.graph.hull import NOTHING, outermost
 from marey.scene.graph.node import Node
-from marey.video.animation import Animation
+from marey.video.animation import AnimatedSubject
 from marey.video.layout import Layout
 from marey.video.options import RecordOptions, VideoOptions
 from marey.video.panel_setup import set_up_panels
@@ -118,7 +118,7 @@ class Recording:
         size = None if (asked := options.get("size")) is None else as_size(asked)
         self._panels = set_up_panels(subject, update, options, size, sensors)
         self._shots = [panel for panel in self._panels if isinstance(panel, ShotPanel)]
-        self._animations: dict[Animation, list[ShotPanel]] = {}
+        self._animations: dict[AnimatedSubject, list[ShotPanel]] = {}
         for panel in self._shots:
             self._animations.setdefault(panel.animation, []).append(panel)
         self._schedule(options.get("duration"), options.get("fps"))
@@ -238,7 +238,7 @@ class Recording:
                 alike = [each for other, each in surveys.items() if other.animation.subject.name == name]
                 panel.frame(_widened(survey, alike) if len(self._animations) > 1 else survey, self.fps)
 
-    def _survey_poses(self, animation: Animation, tips: list[Floats]) -> Generator[int, None, None]:
+    def _survey_poses(self, animation: AnimatedSubject, tips: list[Floats]) -> Generator[int, None, None]:
         """`tips` gets the outermost ends of arrows. An update cannot be run twice, so what it made is kept."""
         self._spool = Spool() if self._update else None
         with animation.staged():
