@@ -29,7 +29,7 @@ TOPICS = {
     ("viewer",): ("Viewing", "viewer"),
 }
 # Types that users are handed, but never make.
-GIVEN = """scene.cameras.intrinsics.Intrinsics rendering.stacks.Frames rendering.frame.Pick video.result.Video
+GIVEN = """scene.cameras.intrinsics.Intrinsics rendering.multiview.Frames rendering.frame.Pick video.result.Video
     batches.running.Report viewer.events.Click"""
 PUBLIC = [getattr(marey, name) for name in marey.__all__]
 LISTED = PUBLIC + [resolve_name(f"marey.{name}") for name in GIVEN.split()]

@@ -11,8 +11,8 @@ from marey.batches.keypoints import sight_keypoints
 from marey.batches.objects import Catalogue, Object
 from marey.motion.model import Model
 from marey.rendering.frame import Frame
+from marey.rendering.queries.silhouettes import Silhouette
 from marey.rendering.saving import boxes_of
-from marey.rendering.silhouettes import Silhouette
 from marey.scene.cameras.camera import Camera
 from marey.scene.drawable import Drawable
 from marey.scene.graph.node import Node, rigid_pose

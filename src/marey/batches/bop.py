@@ -11,8 +11,8 @@ import numpy as np
 from marey.batches import coco, layout
 from marey.batches.annotations import Annotation
 from marey.batches.bop_models import MILLIMETRES, RigidModels, parts_of
+from marey.rendering.queries.silhouettes import Silhouette
 from marey.rendering.saving import save_picture
-from marey.rendering.silhouettes import Silhouette
 from marey.scene.cameras.intrinsics import Intrinsics
 from marey.scene.graph.node import rigid_pose
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from marey.batches import layout
 from marey.maths.arrays import Size
-from marey.rendering.silhouettes import Silhouette
+from marey.rendering.queries.silhouettes import Silhouette
 
 Records = Callable[[], Iterator[tuple[int, dict[str, Any]]]]
 """Reads each picture's number and annotation, one at a time."""

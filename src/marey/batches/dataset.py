@@ -26,11 +26,11 @@ from marey.maths.arrays import Floats, Size, as_positive
 from marey.motion.model import Model
 from marey.rendering.aiming import Aim
 from marey.rendering.frame import Frame
+from marey.rendering.multiview import as_poses
 from marey.rendering.noise import Noise, as_noise
 from marey.rendering.playback import ClipChoice, Playback
 from marey.rendering.saving import name_of, save_ids
 from marey.rendering.shot import Shot, ShotOptions
-from marey.rendering.stacks import as_poses
 from marey.rendering.survey import Poses, Survey
 from marey.scene.cameras.camera import Camera
 from marey.scene.drawable import assign_ids

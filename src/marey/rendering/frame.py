@@ -12,10 +12,10 @@ from marey.files import StrPath
 from marey.maths.arrays import Floats, Size
 from marey.maths.bulk import moved
 from marey.rendering import saving
-from marey.rendering.flow import Flow
 from marey.rendering.noise import Noise, Seed, as_noise
-from marey.rendering.picking import Picker
-from marey.rendering.silhouettes import Silhouette, silhouette_of
+from marey.rendering.queries.flow import Flow
+from marey.rendering.queries.picking import Picker
+from marey.rendering.queries.silhouettes import Silhouette, silhouette_of
 from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 

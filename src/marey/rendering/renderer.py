@@ -25,8 +25,8 @@ from marey.maths.arrays import Floats, Size, as_size
 from marey.rendering.default_floor import bounds_for_floor
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
-from marey.rendering.frame_source import FrameSource
-from marey.rendering.picking import Picker
+from marey.rendering.queries.frame_source import FrameSource
+from marey.rendering.queries.picking import Picker
 from marey.scene.attributes import Guarded
 from marey.scene.background import as_background
 from marey.scene.cameras.camera import Camera
@@ -41,7 +41,7 @@ from marey.scene.panorama import as_panorama
 if TYPE_CHECKING:
     from marey.backends.raytrace.backend import PhotoBackend
     from marey.backends.raytrace.casting import Caster
-    from marey.rendering.stacks import Frames
+    from marey.rendering.multiview import Frames
 
 BACKENDS = ("software", "opengl", "auto")
 _MOST_THREADS = 1024
@@ -221,11 +221,11 @@ class Renderer(Guarded):
 
         One camera serves every pose, and with none all poses are framed together. The model's pose is left as it was.
         """
-        from marey.rendering.stacks import Batch, Frames
+        from marey.rendering.multiview import Frames, ViewBatch
 
         with self._exclusive():
             backend, snapshot = self._painter(), self._capture(subject)
-            batch, stacks = Batch(subject, cameras, joint_values, self.size), dict[str, np.ndarray]()
+            batch, stacks = ViewBatch(subject, cameras, joint_values, self.size), dict[str, np.ndarray]()
             side_by_side = self.threads if backend.draws_stacks else None
             with closing(batch.parts(partial(self._capture, subject), self._tree_of(snapshot), side_by_side)) as parts:
                 for rows, posed, view in parts:

@@ -11,7 +11,7 @@ from marey import limits
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Size
-from marey.rendering.frame_source import FrameSource
+from marey.rendering.queries.frame_source import FrameSource
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,9 +19,9 @@ from marey.drawlist.geometry import BufferGeometry, superseded_bytes
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.tables import Table
 from marey.maths.arrays import Size
-from marey.rendering.emptiness import explain_emptiness
-from marey.rendering.flow import Flow, flow_between
-from marey.rendering.frame_source import FrameSource, Sensors
+from marey.rendering.queries.emptiness import explain_emptiness
+from marey.rendering.queries.flow import Flow, flow_between
+from marey.rendering.queries.frame_source import FrameSource, Sensors
 from marey.scene.graph.node import Node
 
 Geometries = Table[BufferGeometry]

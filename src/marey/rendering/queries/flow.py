@@ -14,7 +14,7 @@ from marey.drawlist.draws import COPLANAR, DOUBLE_SIDED, SENSOR_PASS, STROKE
 from marey.drawlist.geometry import BufferGeometry
 from marey.maths.arrays import Floats
 from marey.maths.bulk import moved
-from marey.rendering.frame_source import FrameSource
+from marey.rendering.queries.frame_source import FrameSource
 
 _CONTACT = 3 * COPLANAR
 """A surface hides a point only if it is nearer by more than this share of the point's distance."""
@@ -34,7 +34,7 @@ class Flow(NamedTuple):
 
 def flow_between(first: FrameSource, second: FrameSource) -> Flow:
     with forks.put_off():
-        from marey.rendering.flow_kernels import place
+        from marey.rendering.queries.flow_kernels import place
 
     images = first.sense(("ids", "faces", "barycentrics"))
     height, width = images["ids"].shape

@@ -64,7 +64,7 @@ class Frames(Outputs):
         return f"<{len(self)} Frames of {', '.join(self._images)}>"
 
 
-class Part(NamedTuple):
+class ViewStack(NamedTuple):
     """Some of a batch's frames: one, or as many as `view` is."""
 
     rows: int | np.ndarray
@@ -72,7 +72,7 @@ class Part(NamedTuple):
     view: View
 
 
-class Batch:
+class ViewBatch:
     """The cameras and poses of N frames, checked and paired."""
 
     def __init__(
@@ -103,7 +103,7 @@ class Batch:
 
     def parts(
         self, capture: Callable[[], Snapshot], tree: FlatTree, threads: int | None
-    ) -> Generator[Part, None, None]:
+    ) -> Generator[ViewStack, None, None]:
         """The frames in stacks for so many `threads`, where that can be done, and otherwise one by one."""
         if threads is None or self.count < 2 * threads or not self._is_rigid or not self._carry_cameras():
             yield from self._one_by_one(capture)
@@ -114,9 +114,11 @@ class Batch:
         for alike in self._rows_by(lambda number: self.views[number].kind).values():
             for rows in np.split(alike, range(most, len(alike), most)):
                 lenses = self.views[:1] if len(self._cameras) == 1 else [self.views[row] for row in rows.tolist()]
-                yield Part(rows, self._posed(snapshot, tree, rows), View.stack(lenses, self.camera_from_world[rows]))
+                yield ViewStack(
+                    rows, self._posed(snapshot, tree, rows), View.stack(lenses, self.camera_from_world[rows])
+                )
 
-    def _one_by_one(self, capture: Callable[[], Snapshot]) -> Generator[Part, None, None]:
+    def _one_by_one(self, capture: Callable[[], Snapshot]) -> Generator[ViewStack, None, None]:
         with closing(self._posing()) as poses:
             for number in range(self.count):
                 if number < len(self._poses):
@@ -124,7 +126,7 @@ class Batch:
                     snapshot = capture()
                 view = View.of(self._cameras[number % len(self._cameras)], self._size)
                 self.camera_from_world[number] = view.camera_from_world
-                yield Part(number, snapshot, view)
+                yield ViewStack(number, snapshot, view)
 
     def _posing(self) -> Poses:
         with self._model.keeping_pose() if self._model else nullcontext():
