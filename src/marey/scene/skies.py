@@ -1,6 +1,6 @@
 """The surroundings that marey computes. Each gives linear radiance for unit vectors (..., 3), with +Z up.
 
-They are lit for a camera on the side of +X and -Y, and leave a white matte surface just under white.
+They are lit for a camera on the side of +X and -Y, and only a low sun takes a white matte surface past white.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,14 +15,14 @@ def studio(directions: np.ndarray) -> np.ndarray:
 
     All hang high enough to stay out of a level camera's view, when the room is the backdrop.
     """
-    room = _by_height(directions, (-1, -0.45, -0.05, 0.08, 0.45, 1), (0.30, 0.34, 0.24, 0.07, 0.13, 0.24))
+    room = _by_height(directions, (-1, -0.45, -0.05, 0.08, 0.45, 1), (0.30, 0.34, 0.24, 0.06, 0.09, 0.15))
     return (
         room * np.array((0.96, 1, 1.07), np.float32)
-        + _softbox(directions, (-5, 48), (17, 15), (7.2, 7.0, 6.7))
-        + _softbox(directions, (-112, 35), (26, 15), (1.6, 1.75, 1.95))
+        + _softbox(directions, (-5, 48), (17, 15), (6.4, 6.2, 5.9))
+        + _softbox(directions, (-112, 35), (26, 15), (0.95, 1.05, 1.2))
         + _softbox(directions, (170, 76), (30, 10), (0.8, 0.8, 0.8))
-        + _softbox(directions, (88, 40), (6, 19), (4.6, 4.7, 5.0))
-        + _softbox(directions, (178, 38), (6, 17), (3.6, 3.6, 3.6))
+        + _softbox(directions, (88, 40), (6, 19), (3.6, 3.7, 3.9))
+        + _softbox(directions, (178, 38), (6, 17), (2.8, 2.8, 2.8))
     )
 
 
