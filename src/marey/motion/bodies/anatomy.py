@@ -45,7 +45,7 @@ class Stance:
         poses = _turned(body, _defining_turns(body)), body.rest
         faults = [_posture_faults(body, _points(pose)) + _CLEARLY * (pose is body.rest) for pose in poses]
         self.matrices = poses[int(np.argmin(faults))]
-        self._is_neutral = bool(body.skinned) or min(faults) < _POSED
+        self._is_neutral = bool(body.skinned or body.model.joints) or min(faults) < _POSED
         self.points = _points(self.matrices)
         self.facing = _facing(body, self.points)
 

@@ -256,7 +256,10 @@ class Humanoid:
         if leg.end in self._stubs:
             return None
         named = self._called(("toes?|toebase|ball",), self._below(leg.end))
-        return next(iter(named or self._longest_way(leg.end)[1:]), None)
+        ankle = 0.1 * self._distance(leg.lower, leg.end)  # Joints this near are parts of it.
+        return next(
+            (bone for bone in named or self._longest_way(leg.end) if self._distance(leg.end, bone) > ankle), None
+        )
 
     def _finger(self, wrist: Node, name: str) -> list[Node]:
         named = [bone for bone in self._below(wrist) if re.search(name, "".join(self._words[bone]))]
