@@ -61,7 +61,7 @@ def test_no_bone_ties_a_walker_to_a_mark_on_the_ground():
     mark, hips = Node("reference"), Node("hips", position=(0, 0, 1))
     mark.add(hips)
     hips.add(Node(position=(0, 0.1, -1)), Node(position=(0, -0.1, -1)))
-    add_bones(list(mark.walk()), [Track(hips, "position", [0, 1], [(0, 0, 1), (5, 0, 1)])])
+    add_bones(list(mark.walk()), [[Track(hips, "position", [0, 1], [(0, 0, 1), (5, 0, 1)])]])
     assert mark.children == (hips,)
 
 

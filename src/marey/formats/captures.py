@@ -29,7 +29,9 @@ def may_be_capture(path: StrPath, model: Model, options: LogOptions) -> bool:
 
 
 def read_capture(path: StrPath, model: Model, options: LogOptions) -> Clip:
-    source = load(path)
+    with reading(path):
+        takes_rate = identify(expanded(path)).takes("fps")
+    source = load(path, fps=options.fps if takes_rate else None)
     with reading(path):
         if for_logs := _only_for_logs(options):
             raise ValueError(f"the option {for_logs[0]!r} is for a log of joint values, and this holds a skeleton")

@@ -20,6 +20,9 @@ class LoadOptions:
     collision: bool = False
     mesh_up: str | None = None
     body: StrPath | None = None
+    fps: float | None = None
+    skeleton: str | None = None
+    bone_size: float = 1.0
     as_part: bool = False
     """Set by a reader, for a mesh that its own file refers to. Only its surfaces matter, and not their names."""
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from marey.formats.contents import Contents
 from marey.formats.options import LoadOptions
-from marey.formats.signatures import Head, Signature, binary_stl, magic, opening, xml
+from marey.formats.signatures import Head, Signature, binary_stl, c3d, magic, opening, xml
 
 
 class Reader(Protocol):
@@ -49,11 +49,13 @@ _GLTF_JSON = opening(r'\{[\s\S]*"(asset"\s*:\s*\{|componentType"\s*:)')
 _OBJ_STATEMENTS = opening(r"((#|mtllib |usemtl |[ogs]\b)[^\n]*\n\s*)*v([ \t]+[-+.\d]\S*){3}")
 _FBX = magic(b"Kaydara FBX Binary"), opening(r"(;.*\n\s*)*FBXHeaderExtension:")
 _NUMPY = magic(rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,255}\.npy")
+_RIG = ("body", "bone_size")
+_POINTS = (*_RIG, "fps", "skeleton")
 
 URDF = Format(
     "URDF", "robots.urdf", (".urdf", ".xacro"), (xml("robot"),), ("packages", "arguments", "collision", "mesh_up")
 )
-GLTF = Format("glTF", "gltf.reader", (".gltf", ".glb", ".vrm"), (magic(b"glTF[\1\2]\0\0\0"), _GLTF_JSON), ("body",))
+GLTF = Format("glTF", "gltf.reader", (".gltf", ".glb", ".vrm"), (magic(b"glTF[\1\2]\0\0\0"), _GLTF_JSON), _RIG)
 COLLADA = Format("COLLADA", "collada.reader", (".dae",), (xml("COLLADA"),), ("body",))
 STL = Format("STL", "meshes.stl", (".stl",), (binary_stl, opening(r"solid\b.*\s+facet\s")))
 FORMATS = (
@@ -62,8 +64,10 @@ FORMATS = (
     Format("SDFormat", None, (), (xml("sdf"),)),
     GLTF,
     COLLADA,
-    Format("FBX", "fbx.reader", (".fbx",), _FBX, ("body",)),
-    Format("BVH", "bvh.reader", (".bvh",), (opening(r"hierarchy\s+root\s"),), ("body",)),
+    Format("FBX", "fbx.reader", (".fbx",), _FBX, _RIG),
+    Format("BVH", "bvh.reader", (".bvh",), (opening(r"hierarchy\s+root\s"),), _RIG),
+    Format("C3D", "markers.c3d", (".c3d",), (c3d,), _POINTS),
+    Format("TRC", "markers.trc", (".trc",), (opening(r"PathFileType\s"),), _POINTS),
     Format("OBJ", "meshes.obj", (".obj",), (_OBJ_STATEMENTS,)),
     Format("PLY", "meshes.ply", (".ply",), (opening(r"ply\s+(format|comment)\s"),)),
     STL,
@@ -72,7 +76,7 @@ FORMATS = (
         "sequences.reader",
         (".npz", ".npy", ".json", ".pkl", ".csv", ".tsv"),
         (_NUMPY,),
-        ("body",),
+        _POINTS,
     ),
     Format("an object of trimesh's", "meshes.from_trimesh", library="trimesh"),
 )

@@ -48,6 +48,11 @@ def xml(root: str) -> Signature:
     return lambda head: head.xml_root == root
 
 
+def c3d(head: Head) -> bool:
+    """Its first byte is the number of a block of 512 bytes, whose fourth names one of three processors."""
+    return bool(re.match(rb"[\2-\x08]P", head.data)) and head.data[head.data[0] * 512 - 509 :][:1] in (b"T", b"U", b"V")
+
+
 def binary_stl(head: Head) -> bool:
     """It has no magic number, but its size follows from its count of triangles."""
     count = int.from_bytes(head.data[80:84], "little")

@@ -14,7 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import forks
-from marey.maths.arrays import Floats, as_finite, as_floats, as_number, as_positive, as_vector, frozen, require_finite
+from marey.maths.arrays import (
+    Floats,
+    as_finite,
+    as_floats,
+    as_number,
+    as_positive,
+    as_vector,
+    frozen,
+    require_finite,
+)
 from marey.maths.quaternion import RotationLike, as_rotation
 from marey.motion.binding import Binding, Footprint, local_matrices
 from marey.motion.clip import NOT_A_FILE, Clip, Clips, recording_times
@@ -98,19 +107,22 @@ class Model(Node):
         times: ArrayLike | None = None,
         names: Sequence[str] | None = None,
         up: str = "z",
+        bone_size: float = 1.0,
         name: str | None = None,
     ) -> Model:
         """A skeleton whose one clip plays `positions` (frames, joints, 3). A root's entry in `parents` is -1.
 
-        Its `links` are the joints, in the order given. `up` is the array's up axis, such as "y".
+        Its `links` are the joints, in the order given. NaN hides a joint in that frame. `up` is the array's up axis,
+        such as "y". `bone_size` multiplies the bones' thickness.
         """
-        from marey.motion.sequences import as_frames, skeleton_sequence
+        from marey.motion.sequences import as_frames, skeleton_sequences
 
-        frames = as_frames(positions, "positions")
-        nodes, clip = skeleton_sequence(frames, parents, times=recording_times(len(frames), fps, times), names=names)
-        clip.fps = fps or clip.fps
-        links = [track.target for track in clip.tracks[: frames.shape[1]] if isinstance(track.target, Node)]
-        return cls(*stand_up(nodes, up), name=name, clips=[clip], links=links)
+        frames = as_frames(positions, "positions", gaps=True)
+        take = frames, recording_times(len(frames), fps, times)
+        joints, clips = skeleton_sequences([take], parents, names=names, bone_size=as_positive(bone_size, "bone_size"))
+        clips[0].fps = fps or clips[0].fps
+        roots = [joint for joint in joints if joint.parent is None]
+        return cls(*stand_up(roots, up), name=name, clips=clips, links=joints)
 
     @classmethod
     def from_vertices(

@@ -1,6 +1,6 @@
 """Bones for a tree of bare joints, so that motion capture can be seen. Every size follows from the skeleton's own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cache
 from typing import NamedTuple
@@ -41,74 +41,113 @@ class _Bone(NamedTuple):
     offset: Floats
     usual: Floats
     length: float
-    slide: Track | None
+    slide: Floats | None
 
 
-def add_bones(joints: Sequence[Node], tracks: Iterable[Track] = ()) -> list[Track]:
-    """Put a ball on each joint, and a bone from each to its parent. The meshes have no names.
+class Bones:
+    """Puts a ball on each joint, and a bone from each to its parent. The meshes have no names.
 
-    Where `tracks` move a joint relative to its parent, its bone must follow: play the returned tracks with them.
+    `motions` are the tracks of each clip that the joints will play. `size` multiplies the thickness of everything.
     """
-    members = set(joints)
-    joints = [node for root in joints if root.parent not in members for node in root.walk() if node in members]
-    bones = _measure(joints, {track.target: track for track in tracks if track.channel == "position"})
-    size = _longest_way(bones) or float(np.ptp(NodeGroup(joints).world_positions, axis=0).max()) or 1.0
-    bones = {tip: bone for tip, bone in bones.items() if bone.length > _NEGLIGIBLE * size}
-    sides = _sides(joints)
-    head = _head(joints, members, sides)
-    rod, ball = copy(_rod()), copy(_ball(_SEGMENTS))
-    materials = {side: Material(color=color, roughness=0.45) for side, color in _COLORS.items()}
 
-    following: list[Track] = []
-    rods: dict[Node, Mesh] = {}
-    radii: dict[Node, float] = {}
-    balls = dict.fromkeys(joints, 0.0)
-    for tip, bone in bones.items():
-        radius = radii[tip] = min(_GIRTH * size, _STOUTEST[sides[tip]] * bone.length)
-        rods[tip] = Mesh(rod, materials[sides[tip]])
-        bone.parent.add(rods[tip])
-        balls[bone.parent], balls[tip] = max(balls[bone.parent], _BALL * radius), _BALL * _TAPER * radius
-        if bone.slide and len(bone.slide.keys) > 1 and np.ptp(bone.slide.keys, axis=0).max() > _NEGLIGIBLE * size:
-            following += _follow(rods[tip], bone.slide, bone.usual, radius)
-        elif bone.slide:
-            bones[tip] = bone._replace(offset=bone.usual)
-    if bones:
-        offsets = np.array([bone.offset for bone in bones.values()])
-        turns = Quaternion.between((0, 0, 1), _directions(offsets)).as_xyzw()
-        scales = _scales(offsets, np.array(list(radii.values())))
-        NodeGroup(rods.values()).matrices = local_matrices(
-            {"position": np.zeros(3), "rotation": turns, "scale": scales}
-        )
+    def __init__(self, joints: Sequence[Node], motions: Iterable[Iterable[Track]] = (), size: float = 1.0) -> None:
+        members = set(joints)
+        joints = [node for root in joints if root.parent not in members for node in root.walk() if node in members]
+        bones = _measure(joints, _slides(motions))
+        extent = _longest_way(bones) or float(np.ptp(NodeGroup(joints).world_positions, axis=0).max()) or 1.0
+        bones = {tip: bone for tip, bone in bones.items() if bone.length > _NEGLIGIBLE * extent}
+        sides = _sides(joints)
+        head = _head(joints, members, sides)
+        rod, ball = copy(_rod()), copy(_ball(_SEGMENTS))
+        materials = {side: Material(color=color, roughness=0.45) for side, color in _COLORS.items()}
 
-    if head in bones:
-        rods[head].add(_skull(bones[head], radii[head], _SKULL * size, materials["middle"]))
-        del balls[head]
-    for joint, radius in balls.items():
-        if radius or not (bones and (joint.children or joint.parent in members)):
-            joint.add(Mesh(ball, materials["joint"], scale=radius or _GIRTH * size))
-    return following
+        self._rods: dict[Node, Mesh] = {}
+        self._balls: dict[Node, Mesh] = {}
+        self._sliding: dict[object, tuple[Mesh, Floats, float]] = {}
+        radii: dict[Node, float] = {}
+        balls = dict.fromkeys(joints, 0.0)
+        for tip, bone in bones.items():
+            radius = radii[tip] = size * min(_GIRTH * extent, _STOUTEST[sides[tip]] * bone.length)
+            self._rods[tip] = Mesh(rod, materials[sides[tip]])
+            bone.parent.add(self._rods[tip])
+            balls[bone.parent], balls[tip] = max(balls[bone.parent], _BALL * radius), _BALL * _TAPER * radius
+            if bone.slide is not None and np.ptp(bone.slide, axis=0).max() > _NEGLIGIBLE * extent:
+                self._sliding[tip] = self._rods[tip], bone.usual, radius
+            elif bone.slide is not None:
+                bones[tip] = bone._replace(offset=bone.usual)
+        if bones:
+            offsets = np.array([bone.offset for bone in bones.values()])
+            turns = Quaternion.between((0, 0, 1), _directions(offsets)).as_xyzw()
+            scales = _scales(offsets, np.array(list(radii.values())))
+            NodeGroup(self._rods.values()).matrices = local_matrices(
+                {"position": np.zeros(3), "rotation": turns, "scale": scales}
+            )
+
+        if head in bones:
+            self._rods[head].add(_skull(bones[head], radii[head], _SKULL * extent * size, materials["middle"]))
+            del balls[head]
+        for joint, radius in balls.items():
+            if radius or not (bones and (joint.children or joint.parent in members)):
+                color = "joint" if bones or sides[joint] == "middle" else sides[joint]
+                self._balls[joint] = Mesh(ball, materials[color], scale=radius or _GIRTH * extent * size)
+                joint.add(self._balls[joint])
+
+    def following(self, motion: Iterable[Track]) -> list[Track]:
+        """Where a motion moves a joint relative to its parent, its bone must follow: play these tracks with it."""
+        slides = (track for track in motion if track.channel == "position" and track.target in self._sliding)
+        return [track for slide in slides for track in _follow(slide, *self._sliding[slide.target])]
+
+    def hiding(self, times: Floats, seen: Mapping[Node, np.ndarray]) -> list[Track]:
+        """Tracks that hide a joint, and the bones that meet there, around those `times` at which it is not `seen`."""
+        parts = [(ball, seen[joint]) for joint, ball in self._balls.items()]
+        parts += [(rod, seen[tip] & seen[rod.parent]) for tip, rod in self._rods.items() if rod.parent]
+        starts = np.append(times[0], (times[:-1] + times[1:]) / 2)
+        tracks = []
+        for mesh, shown in parts:
+            if mesh.parent and not shown.all():
+                mesh.parent.add(switch := Node(scale=float(shown[0])))
+                switch.add(mesh)
+                changes = np.append(True, shown[1:] != shown[:-1])
+                tracks.append(Track(switch, "scale", starts[changes], 1.0 * shown[changes], interpolation="step"))
+        return tracks
 
 
-def _measure(joints: list[Node], slides: dict[object, Track]) -> dict[Node, _Bone]:
+def add_bones(joints: Sequence[Node], motions: Sequence[list[Track]] = (), size: float = 1.0) -> Bones:
+    """Give the joints `Bones`, and add to each of `motions` the tracks by which those follow it."""
+    bones = Bones(joints, motions, size)
+    for motion in motions:
+        motion += bones.following(motion)
+    return bones
+
+
+def _slides(motions: Iterable[Iterable[Track]]) -> dict[object, Floats]:
+    """Every position that each joint takes."""
+    keys: dict[object, list[Floats]] = {}
+    for track in (track for motion in motions for track in motion if track.channel == "position"):
+        keys.setdefault(track.target, []).append(track.keys)
+    return {joint: np.concatenate(parts) for joint, parts in keys.items()}
+
+
+def _measure(joints: list[Node], slides: dict[object, Floats]) -> dict[Node, _Bone]:
     """Each joint's bone, parents first."""
     members, bones = set(joints), {}
     for tip in joints:
         parent, offset, slide = tip.parent, np.asarray(tip.position), slides.get(tip)
         if parent is None or parent not in members:
             continue
-        if slide is None or (len(slide.keys) == 1 and (slide.keys[0] == offset).all()):
+        if slide is None or (len(slide) == 1 and (slide[0] == offset).all()):
             bones[tip] = _Bone(parent, offset, offset, float(np.sqrt(offset @ offset)), None)
             continue
-        lengths = np.sqrt(np.einsum("ij,ij->i", slide.keys, slide.keys))
+        lengths = np.sqrt(np.einsum("ij,ij->i", slide, slide))
         # Some skeletons hang from a mark on the ground, which stays behind when the body moves. No bone joins them.
         is_mark = parent not in bones and len(parent.children) == 1 and np.ptp(lengths) > 0.01 * lengths.max()
         if not (is_mark and len(tip.children) > 1 and _is_still(slides.get(parent))):
-            bones[tip] = _Bone(parent, offset, slide.keys.mean(axis=0), float(lengths.mean()), slide)
+            bones[tip] = _Bone(parent, offset, slide.mean(axis=0), float(lengths.mean()), slide)
     return bones
 
 
-def _is_still(slide: Track | None) -> bool:
-    return slide is None or not np.ptp(slide.keys, axis=0).any()
+def _is_still(slide: Floats | None) -> bool:
+    return slide is None or not np.ptp(slide, axis=0).any()
 
 
 def _longest_way(bones: dict[Node, _Bone]) -> float:
@@ -137,8 +176,12 @@ def leftward(joints: Sequence[Node]) -> Floats | None:
 def _sides(joints: Sequence[Node]) -> dict[Node | None, str]:
     """The side of the body that each joint's name, or else its parent's, says that it is on."""
     sides: dict[Node | None, str] = {}
+    # Markers have names such as LASI and RASI, whose first letter is a side only because there are both.
+    names = {joint.name or "" for joint in joints}
+    twins = [name[1:] for name in names if name[:1] == "L" and f"R{name[1:]}" in names]
+    paired = {side[0].upper() + rest: side for rest in twins for side in ("left", "right")}
     for joint in joints:
-        sides[joint] = side_of(joint.name) or sides.get(joint.parent, "middle")
+        sides[joint] = side_of(joint.name) or paired.get(joint.name or "") or sides.get(joint.parent, "middle")
     return sides
 
 
@@ -163,7 +206,7 @@ def _skull(bone: _Bone, bone_radius: float, radius: float, material: Material) -
     return Mesh(copy(_ball(2 * _SEGMENTS)), material, position=centre, scale=(across, across, along))
 
 
-def _follow(rod: Node, slide: Track, usual: Floats, radius: float) -> list[Track]:
+def _follow(slide: Track, rod: Node, usual: Floats, radius: float) -> list[Track]:
     """Keep a bone's end on its joint. Swinging from its usual direction keeps it from spinning between frames."""
     home = _directions(usual)
     turns = Quaternion.between(home, _directions(slide.keys)) @ Quaternion.between((0, 0, 1), home)

@@ -26,7 +26,7 @@ from marey.scene.graph.node import Node
 _SAMPLES = 16
 
 
-def read(path: Path, _options: LoadOptions) -> Contents:
+def read(path: Path, options: LoadOptions) -> Contents:
     """Read a capture. Its skeleton rests in the first frame, since many exporters' offsets alone are no human pose."""
     capture = parse(read_text(path))
     tree, frames = capture.hierarchy, len(capture.rows)
@@ -57,7 +57,7 @@ def read(path: Path, _options: LoadOptions) -> Contents:
         group.scales = poses["scale"][first]
 
     tracks = [track for _, track in keyed]
-    tracks += add_bones(joints, tracks)
+    add_bones(joints, [tracks], options.bone_size)
     clips = [Clip(tracks, name=path.stem, fps=1 / capture.frame_time if frames > 1 else None)] if frames else []
     roots = [joint for joint in joints if joint.parent is None]
     return Contents(roots, clips=clips, up=up_axis(tree, points[0], points[first:]), left=leftward(joints))

@@ -12,8 +12,8 @@ from marey.formats.fbx.document import Document, Object
 from marey.formats.meshes import texture_maps
 from marey.formats.meshes.images import ImageLoader, shared_bitmap
 from marey.formats.meshes.materials import visible_opacity
-from marey.maths.arrays import Floats
 from marey.maths.affine import rotate_2d
+from marey.maths.arrays import Floats
 from marey.scene.color import BLACK, WHITE, to_srgb
 from marey.scene.material import Material
 from marey.scene.texture import Bitmap, Texture

@@ -52,15 +52,9 @@ def read(path: Path, options: LoadOptions) -> Contents:
     if joints and (seen := leftward(joints)) is not None:
         left = seen
     if not surfaces.meshes and not options.as_part:
-        _add_skeleton(joints or list(rig.nodes.values()), motions, options)
+        add_bones(joints or list(rig.nodes.values()), motions, options.bone_size)
     clips = [Clip(tracks, name=take.name, fps=take.fps) for take, tracks in zip(played, motions, strict=True) if tracks]
     return Contents([top], clips=clips, up=up, left=left, plain=surfaces.materials.plain)
-
-
-def _add_skeleton(joints: list[Node], motions: list[list[Track]], _options: LoadOptions) -> None:
-    """Show a file that has no surfaces by its bones."""
-    first = motions[0] if motions else []
-    first += add_bones(joints, first)
 
 
 def _axes(settings: Object) -> tuple[str, Floats, Floats]:

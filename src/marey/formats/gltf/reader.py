@@ -20,7 +20,7 @@ from marey.scene.graph.node import Node
 
 
 @np.errstate(all="ignore")  # Numbers that are not finite are refused where they matter, with their place.
-def read(path: Path, _options: LoadOptions) -> Contents:
+def read(path: Path, options: LoadOptions) -> Contents:
     document = Document(path)
     check_extensions(document)
     tree = Tree(document)
@@ -31,7 +31,7 @@ def read(path: Path, _options: LoadOptions) -> Contents:
     animations, sources = Animations(document, nodes), document.all("animations")
     motions = list(map(animations.tracks, sources))
     if motions and not any("mesh" in node for node in tree.shown) and (joints := _joints(document, nodes)):
-        motions[0] += add_bones(joints, motions[0])
+        add_bones(joints, motions, options.bone_size)
     clips = [Clip(tracks, name=source.name) for source, tracks in zip(sources, motions, strict=True)]
     if document.all("lights"):  # Last, so that no error waits for the skinning kernel to compile.
         expose(nodes.roots)

@@ -1,36 +1,44 @@
 """Files that hold their own shape: joint positions with parents, and vertex sequences with faces."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from marey import inputs, limits
 from marey.formats.contents import Contents
-from marey.formats.errors import reading, warn
+from marey.formats.errors import note, reading
 from marey.formats.logs import archives, tables
 from marey.formats.logs.archives import Archive, describe, names_in, numbers_in
 from marey.formats.logs.labels import FRAME, TIME, fold, split_unit, unit_size
 from marey.formats.logs.tables import Table
 from marey.formats.logs.timing import seconds, stored_fps, stored_times
 from marey.formats.options import LoadOptions
+from marey.formats.sequences.figures import Recording, figure
+from marey.formats.sequences.generated import generated_key, read_generated
 from marey.formats.smpl.parameters import holds_parameters
 from marey.formats.smpl.reader import read_archive
 from marey.formats.text import read_text
-from marey.maths.arrays import Floats
 from marey.motion.clip import DEFAULT_FPS
-from marey.motion.sequences import skeleton_sequence, vertex_sequence
+from marey.motion.sequences import vertex_sequence
 
 # The keys of an archive, most telling first.
 _VERTICES = ("vertices", "verts", "pred_vertices", "pred_verts", "v")
 _FACES = ("faces", "triangles", "tris", "f")
 _JOINTS = (
     *("joint_positions", "joints", "joints3d", "joints_3d", "j3d", "jtr", "keypoints", "keypoints3d", "keypoints_3d"),
+    *("pred_joints", "reconstruction", "poses3d", "poses_3d", "positions_3d"),
     *("global_positions", "positions", "body_positions", "body_pos_w", "xyz"),
 )
 _PARENTS = ("parents", "parent", "parent_ids", "parent_indices", "joint_parents", "kintree_table")
 _NAMES = ("body_names", "keypoint_names", "joint_names", "names", "joints")
+_CONFIDENCES = ("confidence", "confidences", "conf", "keypoint_scores", "scores", "score", "visibility", "likelihood")
+_LEAST_CONFIDENCE = 0.1
+_PIXELS = 50
+"""Points that reach past this, while their third value stays from 0 to 1, were found in a picture."""
 
+_CONFIDENCE = re.compile(rf"(?P<joint>.*?[^\s_.:/-])[\s_.:/-](?:{'|'.join(_CONFIDENCES)})", re.IGNORECASE)
 _COORDINATE = re.compile(
     r"(?P<joint>.*?[^\s_.:/-])[\s_.:/-]?(?P<axis>[xyz])(?:[\s_]*[(\[]?(?P<unit>[mc]?m)[)\]]?)?", re.I
 )
@@ -43,34 +51,50 @@ _NO_PARENT = 2**32 - 1
 
 def read(path: Path, options: LoadOptions) -> Contents:
     """Read a sequence of points. What joins them is in the same file, or in a "parents" or "faces" file beside it."""
-    names: list[str] | None
-    if path.suffix.lower() not in tables.SUFFIXES:
-        archive = Archive(path)
-        if (options.body or not _has_points(path, archive)) and holds_parameters(archive):
-            return read_archive(path, archive, options)
-        key = _points_key(archive)
-        points = _frames_of_points(archive.numbers(key), key)
-        times = stored_times(archive, len(points))
-        if times is None:
-            times = np.arange(len(points)) / (stored_fps(archive) or DEFAULT_FPS)
-        names_key = archive.find(_NAMES, holding=names_in)
-        names = archive.words(names_key) if names_key else None
-        faces, parents = _links(path, archive, key, names)
-    else:
-        points, times, names = _table_points(path)
-        key, faces, parents = "", None, _parents_beside(path, names)
-
+    if path.suffix.lower() in tables.SUFFIXES:
+        return figure(_table_recording(path), options)
+    archive = Archive(path)
+    if (key := generated_key(archive)) is not None:
+        return read_generated(archive, key, path.stem, options)
+    wants_joints = options.skeleton or (not options.body and _has_points(path, archive))
+    if not wants_joints and holds_parameters(archive):
+        return read_archive(path, archive, options)
+    key = _points_key(archive, joints_only=options.skeleton is not None)
+    names_key = archive.find(_NAMES, holding=names_in)
+    names = archive.words(names_key) if names_key else None
+    points = _frames_of_points(archive.numbers(key, gaps=True), key)
+    faces, parents = (None, None) if options.skeleton else _links(path, archive, key, names)
+    times = stored_times(archive, len(points))
+    recording = Recording({}, times, stored_fps(archive) if times is None else None, names, parents)
     if faces is not None:
-        nodes, clip = vertex_sequence(points, _whole(faces), times=times)
-    else:
-        if parents is None:
-            if points.shape[1] > _MOST_JOINTS or _name(key) in _VERTICES:
-                raise ValueError(f"its {points.shape[1]:,} vertices need faces, in the file or in faces.npy beside it")
-            warn(path, "it has no parents, in the file or in parents.npy beside it, so no bones join its joints")
-            parents = np.full(points.shape[1], -1)
-        nodes, clip = skeleton_sequence(points, parents, times=times, names=names)
-    clip.name = path.stem
-    return Contents(nodes, clips=[clip])
+        nodes, clip = vertex_sequence(points, _whole(faces), times=recording.frame_times(len(points), options.fps))
+        clip.name = path.stem
+        return Contents(nodes, clips=[clip])
+    if parents is None and (points.shape[1] > _MOST_JOINTS or _name(key) in _VERTICES):
+        raise ValueError(f"its {points.shape[1]:,} vertices need faces, in the file or in faces.npy beside it")
+    return figure(_with_keypoints(recording, path.stem, points, _confidences(archive, key, points)), options)
+
+
+def _confidences(archive: Archive, key: str, points: np.ndarray) -> np.ndarray | None:
+    def fitting(values: np.ndarray) -> bool:
+        return values.dtype.kind == "f" and values.size == points[..., 0].size
+
+    found = archive.find(_CONFIDENCES, holding=fitting, near=key)
+    return archive.numbers(found, gaps=True).reshape(points.shape[:2]) if found else None
+
+
+def _with_keypoints(recording: Recording, name: str, points: np.ndarray, confidences: np.ndarray | None) -> Recording:
+    """Leave out the joints in which an estimator has no confidence. That may be each one's last value."""
+    last, reach = points[..., -1], np.fmax.reduce(np.abs(points[..., :2]), axis=None)
+    if points.shape[2] == 4:
+        points, confidences = points[..., :3], last
+    elif recording.parents is None and reach > _PIXELS and last.any() and not ((last < 0) | (last > 1.1)).any():
+        note(None, "its points are read as pixels with a confidence, and are drawn flat")
+        points, confidences, recording = points * (1, 1, 0), last, replace(recording, up="-y", metres=1)
+    if confidences is not None and (unsure := ~(confidences >= _LEAST_CONFIDENCE)).any():
+        note(None, f"{unsure.sum():,} positions with a confidence under {_LEAST_CONFIDENCE} are hidden")
+        points = np.where(unsure[..., None], np.nan, points)
+    return replace(recording, takes={name: points})
 
 
 def _has_points(path: Path, archive: Archive) -> bool:
@@ -79,9 +103,10 @@ def _has_points(path: Path, archive: Archive) -> bool:
     return any(archive.find(points) and (archive.find(links) or _beside(path, name)) for points, links, name in kinds)
 
 
-def _points_key(archive: Archive) -> str:
+def _points_key(archive: Archive, joints_only: bool) -> str:
     """Body models give both vertices and joints: take the surface, unless there are parents and no faces."""
-    choices = (*_VERTICES, *_JOINTS) if archive.find(_FACES) or not archive.find(_PARENTS) else _JOINTS
+    joints_only = joints_only or bool(archive.find(_PARENTS) and not archive.find(_FACES))
+    choices = _JOINTS if joints_only else (*_VERTICES, *_JOINTS)
     if (key := archive.find(choices, holding=numbers_in)) is not None:
         return key
     if archive.find(("betas",)):
@@ -96,7 +121,8 @@ def _points_key(archive: Archive) -> str:
 
 def _frames_of_points(values: np.ndarray, key: str) -> np.ndarray:
     points = values[0] if values.ndim == 4 and len(values) == 1 else values  # a batch of one
-    if points.ndim not in (2, 3) or points.shape[-1] != 3:
+    has_confidence = points.ndim == 3 and points.shape[2] == 4 and not (points[..., 3] < 0).any()
+    if not has_confidence and (points.ndim not in (2, 3) or points.shape[-1] != 3):
         hint = f"; {_NEEDS_A_MODEL}" * (points.ndim < 3)
         raise ValueError(f"{describe(key)} has the shape {values.shape}, not (frames, points, 3){hint}")
     points = points.reshape(-1, *points.shape[-2:])
@@ -160,15 +186,19 @@ def _whole(faces: np.ndarray) -> np.ndarray:
     return faces.astype(np.int64)
 
 
-def _table_points(path: Path) -> tuple[Floats, Floats, list[str]]:
-    """The points, times and names of a table with columns such as "hip_x", "hip_y" and "hip_z"."""
+def _table_recording(path: Path) -> Recording:
+    """From a table with columns such as "hip_x", "hip_y" and "hip_z"."""
     table = Table(read_text(path), _is_point_label)
     clocks: dict[bool, int] = {}
     names: dict[str, str] = {}
     joints: dict[str, dict[str, tuple[int, float]]] = {}
+    scores: dict[str, int] = {}
     for index, label in enumerate(table.labels or ()):
         if (name := split_unit(label)[0]) in (*TIME, *FRAME):
             clocks[name in TIME] = index
+            continue
+        if parts := _CONFIDENCE.fullmatch(label):
+            scores[parts["joint"].casefold()] = index
             continue
         if not (parts := _COORDINATE.fullmatch(label)):
             if table.is_remarks(index):
@@ -188,9 +218,13 @@ def _table_points(path: Path) -> tuple[Floats, Floats, list[str]]:
     if clocks:
         is_time, index = max(clocks.items())
         times = seconds(table.labels[index], table.read_times(index), table.place) / (1 if is_time else DEFAULT_FPS)
-    columns = [[table.read(index) * unit for _, (index, unit) in sorted(axes.items())] for axes in joints.values()]
-    return np.transpose(columns, (2, 0, 1)), times, list(joints)
+    columns = [
+        [table.read(index, gaps=True) * unit for _, (index, unit) in sorted(axes.items())] for axes in joints.values()
+    ]
+    sure = [table.read(scores[name], gaps=True) if name in scores else np.ones(len(table)) for name in names]
+    recording = Recording({}, times, names=list(joints), parents=_parents_beside(path, list(joints)))
+    return _with_keypoints(recording, path.stem, np.transpose(columns, (2, 0, 1)), np.transpose(sure))
 
 
 def _is_point_label(label: str) -> bool:
-    return split_unit(label)[0] in (*TIME, *FRAME) or _COORDINATE.fullmatch(label) is not None
+    return split_unit(label)[0] in (*TIME, *FRAME) or any(each.fullmatch(label) for each in (_COORDINATE, _CONFIDENCE))

@@ -28,7 +28,7 @@ _USUAL_PELVIS = (0, -0.23, 0.03)
 
 def read_archive(path: Path, archive: Archive, options: LoadOptions) -> Contents:
     """The body rests in the first frame."""
-    motion = read_parameters(archive, None)
+    motion = read_parameters(archive, options.fps)
     times, still = motion.times, Quaternion.identity(len(motion.times))
     if options.body in (None, MANNEQUIN):
         joints, meshes = mannequin_parts()
@@ -60,7 +60,10 @@ def embodied(source: Model, body: StrPath) -> Model:
     model = Model(*stand_up([shaped.joints[0], shaped.mesh], "y"), links=shaped.joints) if shaped else mannequin()
 
     def worn(clip: Clip) -> Clip:
+        captions = [track for track in clip.tracks if isinstance(track.target, Caption)]
         clip = retarget(source, model, clip)
+        if captions:
+            clip = Clip([*clip.tracks, *captions], name=clip.name, fps=clip.fps)
         if shaped is None:
             return clip
         times, parents = clip.frame_times(), [joint.parent or model for joint in shaped.joints]
@@ -69,10 +72,11 @@ def embodied(source: Model, body: StrPath) -> Model:
             [*clip.tracks, *shaped.blend_tracks(times, above.swapaxes(2, 3) @ own)], name=clip.name, fps=clip.fps
         )
 
-    model.name, model.front, model.clips = source.name, source.front, [worn(clip) for clip in source.clips]
+    clips = [worn(clip) for clip in source.clips]
+    model.add(*[node for node in source.walk() if isinstance(node, Caption)])
+    model.name, model.front, model.clips = source.name, source.front, clips
     if source.default_clip and source.default_clip in source.clips:
         model.default_clip = source.clips.index(source.default_clip)
-    model.add(*[node for node in source.walk() if isinstance(node, Caption)])
     return model
 
 

@@ -1,0 +1,1 @@
+"""Motion capture as markers: C3D and TRC."""
