@@ -32,6 +32,15 @@ class Loading:
         "--mesh-up", type=flags.axis, metavar="AXIS", help="The up axis of a robot's glTF and DAE meshes."
     )
     body: str | None = flag("--body", metavar="FILE", help="What plays a human motion: mannequin, or your SMPL file.")
+    source_fps: float | None = flag(
+        "--source-fps", type=flags.positive, metavar="N", help="The rate of a file of joints, markers or vertices."
+    )
+    skeleton: str | None = flag(
+        "--skeleton", metavar="NAME", help="Whose joints they are: smpl, smplx, kit, coco, h36m, mediapipe..."
+    )
+    bone_size: float | None = flag(
+        "--bone-size", type=flags.positive, metavar="FACTOR", help="Thicker or thinner bones and markers. Default: 1."
+    )
 
 
 @dataclass(frozen=True)

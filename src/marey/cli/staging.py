@@ -47,6 +47,9 @@ def load_models(files: tuple[str, ...], loading: Loading, load: Callable[..., Mo
             arguments=dict(own.arguments),
             collision=own.collision,
             mesh_up=own.mesh_up,
+            fps=own.source_fps,
+            skeleton=own.skeleton,
+            bone_size=own.bone_size or 1.0,
             body=own.body,
         )
         for file, up, scale, own in zip(files, ups, scales, share_out(loading, files), strict=True)
@@ -62,7 +65,7 @@ def share_out(loading: Loading, files: Collection[str]) -> list[Loading]:
             kind = identify(expanded(file))
         except (OSError, ValueError):  # loading it will say so
             return set()
-        return {name for name in names if not kind.takes(name)}
+        return {name for name in names if not kind.takes(name.removeprefix("source_"))}
 
     refused = list(map(refused_by, files))
     by_all = set(names).intersection(*refused)
@@ -95,9 +98,13 @@ def cast_of(
             if not motion.degrees and (doubt := doubt_of_radians(model.joints, dict(motion.joints))):
                 raise click.UsageError(doubt)
         elif file is not None:
+            from marey.formats.captures import may_be_capture
+            from marey.formats.logs.options import LogOptions
             from marey.formats.motion_files import load_motion
 
-            clips[model] = load_motion(file, model, episode=episode, report=report, **log_options(motion, fps))
+            # A person's motion has a rate of its own, which the video's must not replace.
+            options = log_options(motion, None if may_be_capture(file, model, LogOptions()) else fps)
+            clips[model] = load_motion(file, model, episode=episode, report=report, **options)
         elif name is not None or model.clips:
             clips[model] = _own_clip(model, name)
     if motion.start is not None or motion.end is not None:

@@ -20,13 +20,13 @@ def _limb(side: str, parts: str) -> str:
 
 _ARM, _LEG = "shoulder elbow wrist", "hip knee ankle"
 _FINGERS = [f"{finger}{joint}" for finger in ("index", "middle", "pinky", "ring", "thumb") for joint in "123"]
-SMPL_BODY = tuple(
+_SMPL_BODY = tuple(
     f"pelvis {_pairs('hip')} spine1 {_pairs('knee')} spine2 {_pairs('ankle')} spine3 {_pairs('foot')} neck "
     f"{_pairs('collar')} head {_pairs(_ARM)}".split()
 )
 """What all models of the SMPL family share."""
-SMPL_FACE = ("jaw", "left_eye_smplhf", "right_eye_smplhf")
-LEFT_HAND, RIGHT_HAND = (tuple(f"{side}_{finger}" for finger in _FINGERS) for side in ("left", "right"))
+_SMPL_FACE = ("jaw", "left_eye_smplhf", "right_eye_smplhf")
+_LEFT_HAND, _RIGHT_HAND = (tuple(f"{side}_{finger}" for finger in _FINGERS) for side in ("left", "right"))
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ def _words(*parts: str) -> tuple[str, ...]:
 SKELETONS = {
     each.name: each
     for each in (
-        NamedSkeleton("humanml3d", SMPL_BODY, fps=20),
-        NamedSkeleton("smpl", (*SMPL_BODY, "left_hand", "right_hand"), with_landmarks=(45,)),
-        NamedSkeleton("smplh", (*SMPL_BODY, *LEFT_HAND, *RIGHT_HAND), with_landmarks=(73,)),
-        NamedSkeleton("smplx", (*SMPL_BODY, *SMPL_FACE, *LEFT_HAND, *RIGHT_HAND), with_landmarks=(127, 144)),
+        NamedSkeleton("humanml3d", _SMPL_BODY, fps=20),
+        NamedSkeleton("smpl", (*_SMPL_BODY, "left_hand", "right_hand"), with_landmarks=(45,)),
+        NamedSkeleton("smplh", (*_SMPL_BODY, *_LEFT_HAND, *_RIGHT_HAND), with_landmarks=(73,)),
+        NamedSkeleton("smplx", (*_SMPL_BODY, *_SMPL_FACE, *_LEFT_HAND, *_RIGHT_HAND), with_landmarks=(127, 144)),
         NamedSkeleton(
             "kit",
             _words(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypedDict
 from weakref import WeakKeyDictionary, ref
 
@@ -301,10 +302,12 @@ class Renderer(Guarded):
             from marey.rendering.text import write_over
 
             texts, rows = zip(*snapshot.texts, strict=True)
-            anchors = np.broadcast_to(snapshot.matrices.take(rows, -3)[..., :3, 3], (*view.shape, len(rows), 3))
+            poses = np.broadcast_to(snapshot.matrices.take(rows, -3)[..., :3, :], (*view.shape, len(rows), 3, 4))
             for index in np.ndindex(view.shape):
-                pixels = view[index].intrinsics.project(view[index].in_camera(anchors[index]))
-                write_over(images["color"][index], images["alpha"][index] if "alpha" in images else None, texts, pixels)
+                shown = poses[index][..., :3].any(axis=(1, 2))  # A scale of zero is how a clip hides a node.
+                pixels = view[index].intrinsics.project(view[index].in_camera(poses[index][..., 3]))[shown]
+                alpha = images["alpha"][index] if "alpha" in images else None
+                write_over(images["color"][index], alpha, list(compress(texts, shown)), pixels)
         return images
 
     def _painter(self) -> Backend:

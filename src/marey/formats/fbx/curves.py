@@ -41,7 +41,7 @@ class Curve:
     @classmethod
     def read(cls, record: Record, document: Document) -> "Curve":
         """From an AnimationCurve, whose keys share their attributes in runs."""
-        times = record.array("KeyTime") / document.ticks_per_second
+        times = document.key_times(record)
 
         def spans() -> _Spans:
             flags, data = record.indices("KeyAttrFlags"), record.array("KeyAttrDataFloat", 4)
@@ -91,7 +91,7 @@ class Curve:
     @property
     def goes_on(self) -> bool:
         """Whether it still changes after its last key."""
-        return not self.is_constant and self._extrapolations[1][0] != "C"
+        return not self.is_constant and self._record.child("Post-Extrapolation").value("Type", "C") != "C"
 
     def jumps(self) -> Floats:
         """Times close beside its steps. Samples there keep the steps sharp."""
@@ -104,8 +104,6 @@ class Curve:
     def sample(self, times: Floats) -> Floats:
         if self.is_constant:
             return self.values[:1]
-        if len(times) == len(self.times) and np.abs(times - self.times).max() <= INSTANT:  # baked, as most are
-            return self.values
         first, last = self.times[0], self.times[-1]
         inside, added = times.clip(first, last), np.zeros(len(times))
         for (mode, most), end, outside in zip(

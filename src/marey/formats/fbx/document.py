@@ -9,6 +9,7 @@ from typing import Any
 from marey.formats.errors import reading
 from marey.formats.fbx.syntax import MAGIC, Record, parse
 from marey.formats.resources import read_bytes
+from marey.maths.arrays import Floats
 
 _OLDEST = 6000
 _RATES = (30, 120, 100, 60, 50, 48, 30, 30, 29.97, 29.97, 25, 24, 1000, 23.976, None, 96, 72, 59.94, 119.88)
@@ -69,6 +70,7 @@ class Document:
         if not self.root.all("Objects"):
             raise ValueError("it has no Objects: it is not FBX, or it is older than version 6 (2005); export it again")
         self.version = self.version or _OLDEST
+        self._key_times: dict[Record, Floats] = {}
         self.creator = str(self._header.value("Creator", ""))
 
         templates = {
@@ -97,6 +99,12 @@ class Document:
         """The SDK of 2020 can write another unit, and marks the usual one with 127."""
         is_usual = self._header.child("OtherFlags").value("TCDefinition", 127) == 127
         return 46_186_158_000 if is_usual else 141_120_000
+
+    def key_times(self, curve: Record) -> Floats:
+        """In seconds. Curves that are keyed at the same times mostly get the same array."""
+        if (ticks := curve.child("KeyTime")) not in self._key_times:
+            self._key_times[ticks] = curve.array("KeyTime") / self.ticks_per_second
+        return self._key_times[ticks]
 
     @cached_property
     def fps(self) -> float:

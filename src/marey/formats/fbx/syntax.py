@@ -3,8 +3,9 @@
 import re
 import struct
 import zlib
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from marey.formats.text import decode
 MAGIC = b"Kaydara FBX Binary  \0"
 MOST_RECORDS = 20_000_000
 MOST_DEPTH = 64
+_TOO_MANY = f"it has more records than the limit of {MOST_RECORDS:,}"
 
 _SCALARS = {ord(code): form for code, form in zip("BZYILFD", "BBhiqfd", strict=True)}
 _ARRAYS = {ord(code): form for code, form in zip("bcilfd", ("u1", "u1", "i4", "i8", "f4", "f8"), strict=True)}
 _STRING, _BYTES, _LETTER = b"SRC"
+_MEMORABLE = 4096
+"""Records of up to this many bytes mostly repeat, as settings and the times of keys do, and are read only once."""
 _WIDE_OFFSETS = 7500
 """The first version whose records have 64-bit headers."""
 
@@ -29,32 +33,34 @@ _TOKEN = re.compile(
 _VALUE = re.compile(r'"([^"]*)"|([^,\s]+)')
 
 
-class _Packed(NamedTuple):
-    """A binary array."""
+class _Array:
+    """Numbers that are decoded when they are first needed."""
 
-    data: memoryview
-    dtype: str
-    length: int
-    is_deflated: bool
+    __slots__ = ("_decode", "_numbers")
 
-    def unpack(self) -> np.ndarray:
-        size = self.length * int(self.dtype[-1])
-        try:
-            data = zlib.decompressobj().decompress(self.data, size + 1) if self.is_deflated else self.data
-        except zlib.error as error:
-            raise ValueError("its compressed data is damaged") from error
-        if len(data) != size:
-            raise ValueError(f"it does not hold the {self.length:,} numbers that it claims")
-        return np.frombuffer(data, self.dtype)
+    def __init__(self, decode: Callable[[], np.ndarray]) -> None:
+        self._decode = decode
+        self._numbers: np.ndarray | None = None
+
+    def numbers(self) -> np.ndarray:
+        if self._numbers is None:
+            self._numbers = self._decode()
+        return self._numbers
 
 
-class _Written(NamedTuple):
-    """An ASCII array."""
+def _unpacked(data: bytes | memoryview, dtype: str, length: int, is_deflated: bool) -> np.ndarray:
+    size = length * int(dtype[-1])
+    try:
+        data = zlib.decompressobj().decompress(data, size + 1) if is_deflated else data
+    except zlib.error as error:
+        raise ValueError("its compressed data is damaged") from error
+    if len(data) != size:
+        raise ValueError(f"it does not hold the {length:,} numbers that it claims")
+    return np.frombuffer(data, dtype)
 
-    text: str
 
-    def unpack(self) -> np.ndarray:
-        return numbers(self.text.replace(",", " "))
+def _written(text: str) -> np.ndarray:
+    return numbers(text.replace(",", " "))
 
 
 class Record:
@@ -83,7 +89,7 @@ class Record:
         """A child's numbers, in rows of `width` if that is given. Version 6 writes them one by one."""
         values = self.child(name).values
         try:
-            array = values[0].unpack() if values and isinstance(values[0], tuple) else np.array(values, float)  # type: ignore[attr-defined]
+            array = values[0].numbers() if values and isinstance(values[0], _Array) else np.array(values, float)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error
         if width and len(array) % width:
@@ -91,70 +97,91 @@ class Record:
         return array.reshape(-1, width) if width else array
 
     def indices(self, name: str) -> np.ndarray:
-        return self.array(name).astype(np.int64)
+        return self.array(name).astype(np.int64, copy=False)
 
 
 def parse(data: bytes) -> Record:
     """A record without a name, whose children are the file's sections."""
+    if data.startswith(MAGIC[:-1]) and not data.startswith(MAGIC):
+        raise ValueError("it is binary, but was saved or sent as text, which damaged it")
     return _parse_binary(data) if data.startswith(MAGIC) else _parse_ascii(decode(data))
 
 
 def _parse_binary(data: bytes) -> Record:
-    order = ">" if data[22:23] == b"\1" else "<"
-    scalars = {code: struct.Struct(order + form) for code, form in _SCALARS.items()}
-    read_length, read_array = struct.Struct(order + "I").unpack_from, struct.Struct(order + "III").unpack_from
-    view, root = memoryview(data), Record("", [])
+    root, read = Record("", []), _BinaryValues(data)
     siblings: list[Record] = []
-    root.children, outer, stop, at, records, unpacked = siblings, [], len(data), 23, 0, 0
+    outer: list[tuple[list[Record], int]] = []
+    known: dict[bytes, Record] = {}
+    root.children, stop, at = siblings, len(data), 23
     try:
-        header = struct.Struct(order + ("QQQB" if read_length(data, at)[0] >= _WIDE_OFFSETS else "IIIB"))
+        header = struct.Struct(read.order + ("QQQB" if read.length(data, at)[0] >= _WIDE_OFFSETS else "IIIB"))
         read_header, header_size, at = header.unpack_from, header.size, at + 4
-        while True:
+        for _ in range(MOST_RECORDS):
             end, count, size, name_size = read_header(data, at) if at < stop or not outer else (0, 0, 0, 0)
             if not end:  # the end of a list of children
                 if not outer:
                     return root
                 at, (siblings, stop) = stop, outer.pop()
                 continue
-            start = at + header_size + name_size
-            if not start + size <= end <= stop or count > size:
+            start = at + header_size
+            middle = start + name_size
+            after = middle + size
+            if not after <= end <= stop:
                 raise IndexError
-            values: list[Any] = []
-            record, at = Record(data[at + header_size : start].decode("latin-1"), values), start
-            for _ in range(count):
-                code, at = data[at], at + 1
-                if code == _STRING:
-                    start, at = at + 4, at + 4 + read_length(data, at)[0]
-                    values.append(data[start:at].decode("utf-8", "replace"))
-                elif code in scalars:
-                    scalar = scalars[code]
-                    values += scalar.unpack_from(data, at)
-                    at += scalar.size
-                elif code in _ARRAYS:
-                    length, encoding, stored = read_array(data, at)
-                    start, at, unpacked = at + 12, at + 12 + stored, unpacked + length * int(_ARRAYS[code][1])
-                    values.append(_Packed(view[start:at], order + _ARRAYS[code], length, encoding == 1))
-                elif code == _BYTES:
-                    start, at = at + 4, at + 4 + read_length(data, at)[0]
-                    values.append(view[start:at])
-                elif code == _LETTER:  # or a truth value
-                    values.append(chr(data[at]) if data[at] > 1 else data[at])
-                    at += 1
-                else:
-                    raise IndexError
-            if at > end:
-                raise IndexError
+            key = data[start:end] if after == end and size <= _MEMORABLE else b""
+            if (record := known.get(key)) is None:
+                record = Record(data[start:middle].decode("latin-1"), read(middle, after, count))
+                if key:
+                    known[key] = record
             siblings.append(record)
-            records += 1
+            at = after
             if at < end:
                 outer.append((siblings, stop))
                 record.children = siblings = []
                 stop = end
-            if records > MOST_RECORDS or len(outer) > MOST_DEPTH or unpacked > limits.FILE_BYTES:
-                _check_size(records, len(outer))
-                limits.check("bytes of arrays", unpacked, limits.FILE_BYTES)
+                limits.check("levels of records", len(outer), MOST_DEPTH)
     except (IndexError, struct.error):
         raise ValueError(f"it is cut short or damaged at byte {min(at, len(data)):,}") from None
+    raise ValueError(_TOO_MANY)
+
+
+class _BinaryValues:
+    """Reads the values of one record after another. Damage raises `IndexError` or `struct.error`."""
+
+    def __init__(self, data: bytes) -> None:
+        self.order = ">" if data[22:23] == b"\1" else "<"
+        self.length = struct.Struct(self.order + "I").unpack_from
+        self._array_header = struct.Struct(self.order + "III").unpack_from
+        self._scalars = {code: struct.Struct(self.order + form) for code, form in _SCALARS.items()}
+        self._data, self._view, self._array_bytes = data, memoryview(data), 0
+
+    def __call__(self, at: int, stop: int, count: int) -> list[Any]:
+        data = self._data
+        values: list[Any] = []
+        for _ in range(count):
+            code, at = data[at], at + 1
+            if code in (_STRING, _BYTES):
+                start, at = at + 4, at + 4 + self.length(data, at)[0]
+                values.append(data[start:at].decode("utf-8", "replace") if code == _STRING else self._view[start:at])
+            elif scalar := self._scalars.get(code):
+                values += scalar.unpack_from(data, at)
+                at += scalar.size
+            elif dtype := _ARRAYS.get(code):
+                length, encoding, stored = self._array_header(data, at)
+                start, at = at + 12, at + 12 + stored
+                self._array_bytes += length * int(dtype[1])
+                limits.check("bytes of arrays", self._array_bytes, limits.FILE_BYTES)
+                values.append(
+                    _Array(partial(_unpacked, self._view[start:at], self.order + dtype, length, encoding == 1))
+                )
+            elif code == _LETTER:  # or a truth value
+                values.append(chr(data[at]) if data[at] > 1 else data[at])
+                at += 1
+            else:
+                raise IndexError
+            if at > stop:
+                raise IndexError
+        return values
 
 
 def _parse_ascii(text: str) -> Record:
@@ -164,8 +191,10 @@ def _parse_ascii(text: str) -> Record:
     outer: list[list[Record]] = []
     for count, token in enumerate(_TOKEN.finditer(text)):
         name, values, brace, stray = token.groups()
+        if count > MOST_RECORDS:
+            raise ValueError(_TOO_MANY)
         if name == "a" and outer:
-            outer[-1][-1].values = [_Written(values)]
+            outer[-1][-1].values = [_Array(partial(_written, values))]
         elif name:
             is_array = values.lstrip().startswith("*")
             words = () if is_array else _VALUE.findall(values)
@@ -174,7 +203,7 @@ def _parse_ascii(text: str) -> Record:
             outer.append(siblings)
             siblings = []
             outer[-1][-1].children = siblings
-            _check_size(count, len(outer))
+            limits.check("levels of records", len(outer), MOST_DEPTH)
         elif brace == "}" and outer:
             siblings = outer.pop()
         elif brace or stray:
@@ -194,8 +223,3 @@ def _word(word: str) -> int | float | str:
 
 def _unescaped(text: str) -> str:
     return text.replace("&quot;", '"')
-
-
-def _check_size(records: int, depth: int) -> None:
-    limits.check("records", records, MOST_RECORDS)
-    limits.check("levels of records", depth, MOST_DEPTH)

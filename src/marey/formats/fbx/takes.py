@@ -41,18 +41,29 @@ class Take:
         return [part for driver in drivers for part in driver.components if isinstance(part, Curve)]
 
     @cached_property
+    def _clocks(self) -> dict[int, Floats]:
+        """The times of the curves' keys, which most of them share, by their identity."""
+        return {id(each.times): each.times for each in self.curves}
+
+    @cached_property
+    def _baked(self) -> set[int]:
+        """The clocks that have a key at each of `times`, so that their curves need no sampling."""
+        alike = ((key, clock) for key, clock in self._clocks.items() if len(clock) == len(self.times))
+        return {key for key, clock in alike if np.abs(clock - self.times).max() <= INSTANT}
+
+    @cached_property
     def times(self) -> Floats:
         """When it is sampled, on the file's clock: at each frame and each key, from its start to its last key."""
-        first, last = min(each.times[0] for each in self.curves), max(each.times[-1] for each in self.curves)
+        first, last = min(each[0] for each in self._clocks.values()), max(each[-1] for each in self._clocks.values())
         start, stop = self.span
         if stop <= start or stop < first or last < start:
             start, stop = first, last
-        elif not any(each.goes_on for each in self.curves):
+        elif last < stop and not any(each.goes_on for each in self.curves):
             stop = min(stop, last)
         limits.check("frames", (stop - start) * self.fps, limits.FRAMES)
         frames = start + np.arange(math.ceil((stop - start) * self.fps)) / self.fps
         moving = [each for each in self.curves if not each.is_constant]
-        keys = {each.times.tobytes(): each.times for each in moving}
+        keys = {id(each.times): each.times for each in moving}
         jumps = [each.jumps() for each in moving if len(each.times) < len(frames)]
         times = np.unique(np.concatenate([frames, [stop], *keys.values(), *jumps]).clip(start, stop))
         return times[np.diff(times, prepend=-np.inf) > INSTANT]
@@ -65,9 +76,11 @@ class Take:
         """Overwrite `values` (times, components), which hold a property at rest, with what the take makes of it."""
         for driver in self.drivers.get((target, name), ()):
             own = values if driver.layer is None else values.copy()
-            for column, part in zip(own.T, driver.components, strict=False):
-                if part is not None:
-                    column[:] = part.sample(self.times) if isinstance(part, Curve) else part
+            for axis, part in enumerate(driver.components[: values.shape[1]]):
+                if isinstance(part, Curve):
+                    own[:, axis] = part.values if id(part.times) in self._baked else part.sample(self.times)
+                elif part is not None:
+                    own[:, axis] = part
             if driver.layer is not None:
                 weight = np.full((len(values), 1), driver.layer.number("Weight", 100), float)
                 weight = self.sample(driver.layer, "Weight", weight) if target.kind != "AnimationLayer" else weight

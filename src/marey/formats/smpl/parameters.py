@@ -79,7 +79,7 @@ def holds_parameters(archive: Archive) -> bool:
 
 
 def read_parameters(archive: Archive, fps: float | None) -> Parameters:
-    """`fps` is the rate of a file that states none."""
+    """`fps` comes before the file's own rate or times."""
     rotations: dict[str, Quaternion] = {}
     components: dict[Sequence[str], Floats] = {}
     counts: dict[str, int] = {}
@@ -107,16 +107,17 @@ def read_parameters(archive: Archive, fps: float | None) -> Parameters:
         raise ValueError(f"{describe(wrong[0])} has {counts[wrong[0]]:,} frames, but its poses have {frames:,}")
     if translations.shape[1] not in (0, 3):
         raise ValueError(f"its translations must have 3 numbers for each frame, not {translations.shape[1]}")
+    usual_fps = DEFAULT_FPS
     if scaling := archive.find(("smpl_scaling",)):  # AIST++
         if not (size := float(archive.numbers(scaling).flat[0])) > 0:
             raise ValueError(f"{scaling!r} must be more than 0")
-        translations, fps = translations / size, fps or _AIST_FPS
-    times = stored_times(archive, frames)
+        translations, usual_fps = translations / size, _AIST_FPS
+    times = None if fps else stored_times(archive, frames)
     rotations = {joint: turns[np.arange(frames) % len(turns)] for joint, turns in rotations.items()}
     root = rotations.setdefault(BODY[0], Quaternion.identity(frames))
     gender = archive.find(("gender", "genders", "sex"))
     return Parameters(
-        np.arange(frames) / (stored_fps(archive) or fps or DEFAULT_FPS) if times is None else times,
+        np.arange(frames) / (fps or stored_fps(archive) or usual_fps) if times is None else times,
         rotations,
         {joints: np.broadcast_to(rows, (frames, rows.shape[1])) for joints, rows in components.items()},
         np.broadcast_to(translations if translations.size else 0.0, (frames, 3)),
