@@ -362,3 +362,12 @@ def test_a_frames_masks_keep_the_tree_that_it_showed():
     later = marey.render(hand, size=(48, 32))
     cup.set_parent(None)
     assert np.array_equal(later.mask(scene), later.ids > 0)
+
+
+def test_a_given_background_hides_a_backdrop_and_the_lighting_stays_one_object():
+    scene = marey.Scene(marey.EnvironmentLight("white", backdrop=True))
+    builder = SnapshotBuilder(scene)
+    first, second = (builder.snapshot("solid", scene.background).lighting for _ in range(2))
+    assert first is second
+    assert not first.environment.backdrop
+    assert builder.snapshot("solid").lighting.environment.backdrop

@@ -8,7 +8,7 @@ import numpy as np
 from marey.drawlist.draws import Draw
 from marey.drawlist.editing import DrawListEditor
 from marey.drawlist.ids import IdMap
-from marey.drawlist.lighting import Environment, lighting_of
+from marey.drawlist.lighting import Environment, Lighting, lighting_of
 from marey.drawlist.snapshot import FloorPlane, Snapshot
 from marey.drawlist.styles import color_only, luminance, mesh_draws, stroke_draws
 from marey.maths.arrays import Floats
@@ -37,8 +37,9 @@ class SnapshotBuilder:
 
     nodes: IdMap
     """For the latest snapshot."""
-    _frozen_for: tuple[bytes, Background, Environment | None] | None
-    """The fixtures' matrices, the background and the given environment at the last freezing, or None after an edit."""
+    _frozen_for: tuple[bytes, Background, bool, Environment | None] | None
+    """The fixtures' matrices, the background, whether that was given, and the given environment. None after an edit."""
+    _lighting: Lighting
 
     def __init__(self, subject: Node) -> None:
         self.subject = subject
@@ -60,15 +61,14 @@ class SnapshotBuilder:
 
         matrices = self._tree.world_matrices()
         poses = matrices.take(self._fixture_places, axis=0).tobytes()
-        if (poses, background, environment) != self._frozen_for:
+        if (poses, background, is_given, environment) != self._frozen_for:
             self._freeze_fixtures(matrices, background, environment)
-            self._frozen_for = poses, background, environment
+            self._frozen_for = poses, background, is_given, environment
+            if is_given and (light := self._lighting.environment):
+                self._lighting = self._lighting._replace(environment=light._replace(backdrop=False))
         lighting = self._lighting
         if lighting.environment and lighting.environment.backdrop:
-            if is_given:
-                lighting = lighting._replace(environment=lighting.environment._replace(backdrop=False))
-            else:
-                background = _BEHIND_BACKDROP
+            background = _BEHIND_BACKDROP
         solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
         wants_floor = solid and self._floor is None and not (self._has_ground or isinstance(subject, Scene))
         return Snapshot(self._editor.draw_list, matrices, lighting, background, self._floor, self._texts, wants_floor)
