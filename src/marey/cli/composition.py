@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from marey.cli.options import VIEWS, Composition, Looks, Motion, Viewpoint
-from marey.cli.staging import Cast, cast_of, log_options, one_each
+from marey.cli.staging import LoadedSubject, log_options, one_each, with_motions
 from marey.files import expanded
 from marey.motion.clip import Clip
 from marey.motion.model import Model
@@ -36,16 +36,16 @@ def check_needs(given: list[str], looks: Looks) -> None:
             raise click.UsageError(f"{name} needs {' or '.join(_NEEDS[name])}")
 
 
-def own_motions(cast: Cast, motion: Motion) -> dict[Model, Motion]:
+def own_motions(loaded: LoadedSubject, motion: Motion) -> dict[Model, Motion]:
     """The flags of each model's motion, with only its own file and episode."""
-    count = len(cast.models)
+    count = len(loaded.models)
     sources, episodes = (
         one_each(motion.sources, count, "--motion", None),
         one_each(motion.episodes, count, "--episode", None),
     )
     return {
         model: replace(motion, sources=(source,) if source else (), episodes=(episode,) if episode else ())
-        for model, source, episode in zip(cast.models, sources, episodes, strict=True)
+        for model, source, episode in zip(loaded.models, sources, episodes, strict=True)
     }
 
 
@@ -79,8 +79,8 @@ def marks_of(
     for name, values in ("color", composition.colors), ("opacity", composition.opacities):
         each = zip(motions, one_each(values, len(motions), f"--{name}", None), strict=True)
         marks[name] = {model: value for model, value in each if value not in (None, "own")}
-    haunted = motions if composition.ghost or composition.ghost_key else {}
-    marks["ghost"] = {model: _ghost(model, motion, composition, fps, report) for model, motion in haunted.items()}
+    ghosted = motions if composition.ghost or composition.ghost_key else {}
+    marks["ghost"] = {model: _ghost(model, motion, composition, fps, report) for model, motion in ghosted.items()}
     marks["forces"] = {
         model: [_force(model, motion, *arrow, composition, fps) for arrow in composition.arrows]
         for model, motion in motions.items()
@@ -107,7 +107,7 @@ def _ghost(
         motion = replace(motion, sources=(name,) if name else motion.sources, clips=(), joints=(), keys=keys)
     else:
         raise click.UsageError("--ghost-key names an array in the file of --ghost or --motion: give one of them")
-    return cast_of([model], motion, Viewpoint(), fps, report).clips[model]
+    return with_motions([model], motion, Viewpoint(), fps, report).clips[model]
 
 
 def _force(model: Model, motion: Motion, node: str, text: str, composition: Composition, fps: float | None) -> Force:

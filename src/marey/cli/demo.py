@@ -12,7 +12,7 @@ from marey.cli.options import Composition, Looks, Motion, Sensors, VideoFlags, V
 @flags.takes(looks=Looks)
 def demo(output: str, fps: float, looks: Looks) -> None:
     """Record the built-in figure walking and waving."""
-    from marey.cli.staging import Cast
+    from marey.cli.staging import LoadedSubject
     from marey.cli.videos import save_video, video_options
     from marey.motion.box_robot import figure
     from marey.video.writer import check_video_path
@@ -20,5 +20,5 @@ def demo(output: str, fps: float, looks: Looks) -> None:
     check_video_path(output)
     robot = figure()
     show = robot.clips["walk"].then(robot.clips["wave"], fade=0.4, travel=True)
-    cast, video = Cast(robot, {robot: show}, [robot]), VideoFlags(fps=fps, follow=robot.name)
-    save_video(cast, output, video_options(cast, Motion(), looks, Viewpoint(), video, Composition()), Sensors())
+    loaded, video = LoadedSubject(robot, {robot: show}, [robot]), VideoFlags(fps=fps, follow=robot.name)
+    save_video(loaded, output, video_options(loaded, Motion(), looks, Viewpoint(), video, Composition()), Sensors())

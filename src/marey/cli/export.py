@@ -17,9 +17,9 @@ def export(files: tuple[str, ...], output: str, loading: Loading, motion: Motion
     \b
       marey export panda.urdf --motion reach.csv -o reach.glb
     """
-    from marey.cli.staging import cast_of, load_models
+    from marey.cli.staging import load_models, with_motions
     from marey.rendering import exporting
 
     with inputs.recording():  # so that the output cannot replace an input
-        cast = cast_of(load_models(files, loading), motion, Viewpoint(), None)
-        exporting.export(cast.subject, output, clip=cast.clips if flags.given(motion) else None)
+        loaded = with_motions(load_models(files, loading), motion, Viewpoint(), None)
+        exporting.export(loaded.subject, output, clip=loaded.clips if flags.given(motion) else None)

@@ -15,7 +15,7 @@ from marey.batches.jobs import PICTURE_OPTIONS, DatasetJob, Job, Setup, VideoJob
 from marey.batches.model_cache import load_once
 from marey.cli.cameras import camera_options
 from marey.cli.options import Composition, Dataset, Loading, Looks, Motion, VideoFlags, Viewpoint
-from marey.cli.staging import apply_looks, cast_of, load_models, share_out, without_forces
+from marey.cli.staging import apply_looks, load_models, share_out, with_motions, without_forces
 from marey.cli.videos import video_options
 from marey.files import absolute
 from marey.formats import registry
@@ -44,17 +44,19 @@ class FlagSetup(Setup):
 
     def stage(self) -> tuple[Node, dict[str, Any]]:
         models = load_models((self.model,), self.loading, load_once)
-        cast = cast_of(models, without_forces(self.motion, self.composition), self.viewpoint, self.video.fps, warn)
+        loaded = with_motions(
+            models, without_forces(self.motion, self.composition), self.viewpoint, self.video.fps, warn
+        )
         if self.dataset is None:
-            video = video_options(cast, self.motion, self.looks, self.viewpoint, self.video, self.composition, warn)
-            return cast.subject, video
-        clips = None if self.dataset.vary and self.motion == Motion() else cast.clips
+            video = video_options(loaded, self.motion, self.looks, self.viewpoint, self.video, self.composition, warn)
+            return loaded.subject, video
+        clips = None if self.dataset.vary and self.motion == Motion() else loaded.clips
         options: dict[str, Any] = {"clip": clips, "fps": self.video.fps, "size": self.looks.size}
         placed = [camera for file in self.dataset.cameras for camera in read_rig(file, size=self.looks.size)]
         options["cameras"] = placed or self.dataset.views or 1
         options |= {"depth_unit": self.dataset.depth_unit, "depth_noise": self.dataset.depth_noise}
-        options |= camera_options(self.viewpoint, cast.subject, self.looks.size)
-        return cast.subject, options | apply_looks(cast.subject, self.looks)
+        options |= camera_options(self.viewpoint, loaded.subject, self.looks.size)
+        return loaded.subject, options | apply_looks(loaded.subject, self.looks)
 
 
 def jobs_for(models: tuple[str, ...], output: str, kind: str, flags: FlagSetup, allow_incomplete: bool) -> list[Job]:

@@ -1,4 +1,4 @@
-"""From a cast and the flags to a picture and its sensor images."""
+"""From models and the flags to a picture and its sensor images."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -13,7 +13,7 @@ from marey.cli import flags
 from marey.cli.cameras import camera_options
 from marey.cli.console import say
 from marey.cli.options import Composition, Looks, Motion, Picture, Sensors, VideoFlags, Viewpoint
-from marey.cli.staging import Cast, apply_looks
+from marey.cli.staging import LoadedSubject, apply_looks
 from marey.files import replacing
 from marey.rendering.frame import Frame
 from marey.rendering.playback import Playback
@@ -27,7 +27,7 @@ _SAMPLED_POSES = 60
 
 
 def save_picture(
-    frame: Frame, cast: Cast, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, sensors: Sensors
+    frame: Frame, loaded: LoadedSubject, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, sensors: Sensors
 ) -> None:
     has_arrays = any(output.lower().endswith((".npz", ".ply")) for output in outputs)
     savers: dict[str, Callable[[Path], object]] = dict.fromkeys(outputs, frame.save)
@@ -39,13 +39,18 @@ def save_picture(
     if reason := frame.why_empty():
         say(f"Warning: the picture is empty: {reason}")
     is_placed = viewpoint.eye or viewpoint.node
-    if (sensors.depth or has_arrays) and is_placed and _has_floor(looks) and _share_of_floor(frame, cast.subject) > 0.5:
+    if (
+        (sensors.depth or has_arrays)
+        and is_placed
+        and _has_floor(looks)
+        and _share_of_floor(frame, loaded.subject) > 0.5
+    ):
         say("Warning: most of the picture is the floor, which shows in colour only: its depth is 0. See --no-floor")
     say(f"Wrote {', '.join(savers)}")
 
 
 def draw_picture(
-    cast: Cast,
+    loaded: LoadedSubject,
     motion: Motion,
     looks: Looks,
     viewpoint: Viewpoint,
@@ -57,7 +62,7 @@ def draw_picture(
         raise click.UsageError(f"{needless[0]} needs --poses")
     if picture.poses is not None and picture.time is not None:
         raise click.UsageError("--time shows one moment, and --poses shows them all: give only one of them")
-    if not cast.clips and (needless := flags.given(picture)):
+    if not loaded.clips and (needless := flags.given(picture)):
         raise click.UsageError(f"{needless[0]} needs a motion, and the model has none of its own: give --motion")
     outputs = ("color", "depth", "ids", *dict.fromkeys(sensors.extras))
     composed = flags.given(composition) + ["footage"] * names_a_video(looks.background)
@@ -66,26 +71,26 @@ def draw_picture(
     if composed and picture.poses is None:
         from marey.cli.videos import frame_of_video, video_options
 
-        video = video_options(cast, motion, looks, viewpoint, VideoFlags(), composition)
-        return frame_of_video(cast, video, picture.time or 0.0, outputs)
-    for model, clip in cast.clips.items():
+        video = video_options(loaded, motion, looks, viewpoint, VideoFlags(), composition)
+        return frame_of_video(loaded, video, picture.time or 0.0, outputs)
+    for model, clip in loaded.clips.items():
         model.pose(clip, picture.time or 0.0)
-    options: dict[str, Any] = camera_options(viewpoint, cast.subject, looks.size)
-    options |= apply_looks(cast.subject, looks) | {"outputs": outputs}
+    options: dict[str, Any] = camera_options(viewpoint, loaded.subject, looks.size)
+    options |= apply_looks(loaded.subject, looks) | {"outputs": outputs}
     if picture.poses is not None:
         from marey.rendering.chronophotograph import chronophotograph
 
         options |= {"trail": composition.trails, "spread": picture.spread, "size": looks.size}
-        return chronophotograph(cast.subject, cast.clips, picture.poses, **options)
+        return chronophotograph(loaded.subject, loaded.clips, picture.poses, **options)
     if picture.time is not None and looks.floor_height is None and _has_floor(looks):
-        options["floor_height"] = _floor_height_of_motion(cast)
-    return render(cast.subject, size=looks.size, **options)
+        options["floor_height"] = _floor_height_of_motion(loaded)
+    return render(loaded.subject, size=looks.size, **options)
 
 
-def _floor_height_of_motion(cast: Cast) -> float | None:
+def _floor_height_of_motion(loaded: LoadedSubject) -> float | None:
     """Where a video's floor would be, so that a moment of a jump shows a jump. None if the model now stands on it."""
-    floor = Survey.of(cast.subject, Playback(cast.subject, cast.clips).sampling(_SAMPLED_POSES)).floor()
-    low, high = cast.subject.bounds()[:, 2]
+    floor = Survey.of(loaded.subject, Playback(loaded.subject, loaded.clips).sampling(_SAMPLED_POSES)).floor()
+    low, high = loaded.subject.bounds()[:, 2]
     return floor.position[2] if floor and abs(floor.position[2] - low) > CONTACT * (high - low) else None
 
 

@@ -74,20 +74,22 @@ def render(
     if sensors.depth_unit and not sensors.depth:
         raise click.UsageError("--depth-unit needs --depth")
 
-    from marey.cli.staging import cast_of, load_models, without_forces
+    from marey.cli.staging import load_models, with_motions, without_forces
 
     with inputs.recording():  # so that no output can replace an input
         models = load_models(files, loading)
-        cast = cast_of(models, without_forces(motion, composition), viewpoint, video.fps, arrange=composition.arrange)
+        loaded = with_motions(
+            models, without_forces(motion, composition), viewpoint, video.fps, arrange=composition.arrange
+        )
         if is_video:
             from marey.cli.videos import save_video, video_options
 
-            save_video(cast, outputs[0], video_options(cast, motion, looks, viewpoint, video, composition), sensors)
+            save_video(loaded, outputs[0], video_options(loaded, motion, looks, viewpoint, video, composition), sensors)
         else:
             from marey.cli.pictures import draw_picture, save_picture
 
-            frame = draw_picture(cast, motion, looks, viewpoint, composition, picture, sensors)
-            save_picture(frame, cast, outputs, looks, viewpoint, sensors)
+            frame = draw_picture(loaded, motion, looks, viewpoint, composition, picture, sensors)
+            save_picture(frame, loaded, outputs, looks, viewpoint, sensors)
 
 
 def _is_video(outputs: tuple[str, ...]) -> bool:

@@ -87,18 +87,18 @@ def scan(
         raise click.UsageError(f"{unused[0]} is not for --pattern {lidar.pattern}")
 
     from marey.cli.pictures import save_together
-    from marey.cli.staging import cast_of, load_models
+    from marey.cli.staging import load_models, with_motions
     from marey.rendering.noise import Noise
 
     sensor, noise = _lidar(lidar), Noise(lidar.noise, dropout=lidar.dropout)
     with inputs.recording():  # so that no output can replace an input
-        cast = cast_of(load_models(files, loading), motion, Viewpoint(), None)
-        if time is not None and not cast.clips:
+        loaded = with_motions(load_models(files, loading), motion, Viewpoint(), None)
+        if time is not None and not loaded.clips:
             raise click.UsageError("--time needs a motion, and the model has none of its own: give --motion")
-        for model, clip in cast.clips.items():
+        for model, clip in loaded.clips.items():
             model.pose(clip, time or 0.0)
-        _place(sensor, cast.subject, lidar)
-        found = sensor.scan(cast.subject)
+        _place(sensor, loaded.subject, lidar)
+        found = sensor.scan(loaded.subject)
         found = found if noise == Noise() else found.with_noise(noise, seed=lidar.seed)
         save_together(dict.fromkeys(outputs, partial(found.save, axes=axes)))
     if not (returns := int((found.ids > 0).sum())):

@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Cast:
+class LoadedSubject:
     """What a command draws, and the clip that each model in it plays."""
 
     subject: Node
@@ -72,14 +72,14 @@ def share_out(loading: Loading, files: Collection[str]) -> list[Loading]:
     return [replace(loading, **{name: getattr(Loading(), name) for name in own - by_all}) for own in refused]
 
 
-def cast_of(
+def with_motions(
     models: list[Model],
     motion: Motion,
     viewpoint: Viewpoint,
     fps: float | None,
     report: Callable[[str], object] = say,
     arrange: str | None = None,
-) -> Cast:
+) -> LoadedSubject:
     """Give each model its motion. One model with several motions plays them side by side, or else in one place."""
     if sum(map(bool, (motion.sources, motion.clips, motion.joints))) > 1:
         raise click.UsageError("--motion, --clip and --joint each set the pose: give only one of them")
@@ -110,11 +110,11 @@ def cast_of(
     if motion.start is not None or motion.end is not None:
         clips = _trimmed(clips, motion.start or 0.0, motion.end)
     if len(models) == 1:
-        return Cast(models[0], clips, models)
+        return LoadedSubject(models[0], clips, models)
     if arrange not in (None, "row"):
         (group := Node()).add(*models)
-        return Cast(group, clips, models)
-    return Cast(
+        return LoadedSubject(group, clips, models)
+    return LoadedSubject(
         side_by_side(*models, clip=clips, view=viewpoint.view, azimuth_degrees=viewpoint.azimuth), clips, models
     )
 

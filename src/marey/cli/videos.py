@@ -13,7 +13,7 @@ from marey.cli.cameras import camera_options
 from marey.cli.composition import check_needs, footage_of, marks_of, other_viewpoint, own_motions
 from marey.cli.console import counted, printable, say
 from marey.cli.options import Composition, Looks, Motion, Sensors, VideoFlags, Viewpoint
-from marey.cli.staging import Cast, apply_looks
+from marey.cli.staging import LoadedSubject, apply_looks
 from marey.formats.calibrations.camera_files import read_rig
 from marey.maths.arrays import Size
 from marey.motion.clip import Clip
@@ -26,7 +26,7 @@ from marey.video.sensors import SensorFolders
 
 
 def video_options(
-    cast: Cast,
+    loaded: LoadedSubject,
     motion: Motion,
     looks: Looks,
     viewpoint: Viewpoint,
@@ -34,36 +34,36 @@ def video_options(
     composition: Composition,
     report: Callable[[str], object] = say,
 ) -> dict[str, Any]:
-    """The keywords for a `Recording` of the cast's subject."""
+    """The keywords for a `Recording` of the subject."""
     if composition.camera_path and (others := flags.given(viewpoint)):
         raise click.UsageError(f"--camera-path and {others[0]} both set the camera: give only one of them")
     check_needs(flags.given(composition), looks)
-    motions = own_motions(cast, motion)
+    motions = own_motions(loaded, motion)
     marks = marks_of(motions, composition, video.fps, report)
-    marks |= _looped({"clip": cast.clips, "ghost": marks["ghost"]}, video)
-    subjects: dict[Node, list[Model]] = {cast.subject: cast.models}
+    marks |= _looped({"clip": loaded.clips, "ghost": marks["ghost"]}, video)
+    subjects: dict[Node, list[Model]] = {loaded.subject: loaded.models}
     if composition.arrange == "grid":
-        subjects = {model: [model] for model in cast.models}
+        subjects = {model: [model] for model in loaded.models}
     across = 1 + len(composition.also) + len(composition.beside)
     count = len(subjects) * across
-    captions, legend, looks = _share_captions(looks, count, len(cast.models) + len(marks["ghost"]), composition)
+    captions, legend, looks = _share_captions(looks, count, len(loaded.models) + len(marks["ghost"]), composition)
 
     panels: list[Any] = []
     whole = _for_the_whole(looks, video, composition)
     for subject, models in subjects.items():
-        take = _take_of(models, marks)
+        animation = _animation_of(models, marks)
         footage, beside = footage_of(motions[models[0]], looks, composition, video.fps)
         views = _views(subject, viewpoint, video, composition, looks.size if count == 1 else None)
         if footage:
             views[0]["background"] = footage
-        elif not (cast.clips or take["ghost"] or composition.camera_path or beside):
+        elif not (loaded.clips or animation["ghost"] or composition.camera_path or beside):
             views[0]["turntable"] = True
-        played = {model: clip.trim(0, video.duration) for model, clip in take["clip"].items()}
+        played = {model: clip.trim(0, video.duration) for model, clip in animation["clip"].items()}
         shared = apply_looks(subject, replace(looks, background=None) if footage else looks, played)
         if len(subjects) > 1:
-            shared |= take | {"subject": subject}
+            shared |= animation | {"subject": subject}
         else:
-            whole |= take
+            whole |= animation
         panels += [shared | view | {"caption": next(captions)} for view in views]
         panels += [replace(each, caption=next(captions)) for each in beside]
     panels[0]["legend"] = legend
@@ -71,21 +71,21 @@ def video_options(
     return whole | (panels[0] if count == 1 else {"panels": panels})
 
 
-def save_video(cast: Cast, output: str, options: dict[str, Any], sensors: Sensors) -> None:
+def save_video(loaded: LoadedSubject, output: str, options: dict[str, Any], sensors: Sensors) -> None:
     paths = {"depth": sensors.depth, "ids": sensors.ids, "masks": sensors.masks}
     folders = SensorFolders(output, paths, sensors.depth_unit or 0.001)
     with progress_bar(printable(Path(output).name)) as progress:
-        recording = Recording(cast.subject, sensors=folders.outputs, **options)
+        recording = Recording(loaded.subject, sensors=folders.outputs, **options)
         result = recording.write(output, folders=folders, progress=progress)
     width, height = result.size
     say(f"Wrote {output}: {counted(result.frame_count, 'frame')} of {width}x{height} at {result.fps:.4g} fps")
 
 
-def frame_of_video(cast: Cast, options: dict[str, Any], time: float, outputs: tuple[str, ...]) -> Frame:
+def frame_of_video(loaded: LoadedSubject, options: dict[str, Any], time: float, outputs: tuple[str, ...]) -> Frame:
     """The frame that is nearest to a time of the motion, with the sensor outputs of its first panel."""
-    if not (cast.clips or options.get("duration")):
+    if not (loaded.clips or options.get("duration")):
         options = options | {"duration": 1 / (options["fps"] or 30), "turntable": False}
-    recording, pictures = Recording(cast.subject, sensors=outputs, **options), list[Any]()
+    recording, pictures = Recording(loaded.subject, sensors=outputs, **options), list[Any]()
     number = int(abs(recording.times - time).argmin())
     (frame,) = recording.frames(range(number, number + 1), pictures.append)
     return frame if pictures[0] is frame else frame.with_color(getattr(pictures[0], "rgb", pictures[0]))
@@ -115,7 +115,7 @@ def _looped(motions: dict[str, dict[Model, Clip]], video: VideoFlags) -> dict[st
     return {key: {model: clip.loop(duration=length) for model, clip in clips.items()} for key, clips in motions.items()}
 
 
-def _take_of(models: list[Model], marks: dict[str, dict[Model, Any]]) -> dict[str, Any]:
+def _animation_of(models: list[Model], marks: dict[str, dict[Model, Any]]) -> dict[str, Any]:
     own = {key: {model: each[model] for model in models if model in each} for key, each in marks.items()}
     optional = {key: own[key] or None for key in ("ghost", "color", "opacity")}
     return optional | {"clip": own["clip"], "forces": list(chain.from_iterable(own["forces"].values()))}

@@ -20,13 +20,13 @@ def view(files: tuple[str, ...], loading: Loading, motion: Motion, looks: Looks,
       marey view panda.urdf --motion reach.csv
     """
     from marey.cli.cameras import camera_options
-    from marey.cli.staging import apply_looks, cast_of, load_models
+    from marey.cli.staging import apply_looks, load_models, with_motions
     from marey.motion.box_robot import figure
     from marey.viewer import opening
 
     if not (files or motion.sources or motion.clips or motion.joints):
         motion = replace(motion, clips=("wave",))
-    cast = cast_of(load_models(files, loading) or [figure()], motion, viewpoint, None)
-    options = camera_options(viewpoint, cast.subject, looks.size) | apply_looks(cast.subject, looks, cast.clips)
-    options |= {"clip": cast.clips, "play": bool(cast.clips), "size": looks.size}
-    opening.view(cast.subject, window=True, **options)
+    loaded = with_motions(load_models(files, loading) or [figure()], motion, viewpoint, None)
+    options = camera_options(viewpoint, loaded.subject, looks.size) | apply_looks(loaded.subject, looks, loaded.clips)
+    options |= {"clip": loaded.clips, "play": bool(loaded.clips), "size": looks.size}
+    opening.view(loaded.subject, window=True, **options)
