@@ -570,6 +570,13 @@ def tree_nodes(nodes: Iterable[Node]) -> list[TreeNode]:
     return [node._tree for node in nodes]
 
 
+def rigid_pose(node: Node) -> Floats:
+    """world_from_node, (4, 4), without any scale."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = node.world_rotation.as_matrix(), node.world_position
+    return pose
+
+
 def require_nodes(values: Any, taker: str) -> None:
     """Raise `TypeError` unless all of `values` are nodes."""
     for value in values:
@@ -664,13 +671,6 @@ class _Contents:
 
 
 # Copying and pickling
-
-
-def rigid_pose(node: Node) -> Floats:
-    """world_from_node, (4, 4), without any scale."""
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = node.world_rotation.as_matrix(), node.world_position
-    return pose
 
 
 def copy_in_place(node: AnyNode) -> AnyNode:
