@@ -144,9 +144,12 @@ def test_each_model_in_its_bop_pose_gives_its_mask():
                 assert points[:, 2].min() - 1 <= depth[seen].min() <= depth[seen].max() <= points[:, 2].max() + 1
 
 
-def test_bop_says_that_it_leaves_out_what_deforms():
+@pytest.mark.parametrize("is_sequence", [False, True])
+def test_bop_says_that_it_leaves_out_what_deforms(is_sequence):
     ball = marey.sphere()
     soft = marey.Mesh(ball, morphs=marey.Morphs([ball.positions]), name="soft", position=(0, 2, 0))
+    if is_sequence:
+        soft = marey.Model.from_vertices([ball.positions + 2, ball.positions + 3], ball.faces, fps=1, name="soft")
     with pytest.warns(UserWarning, match="leaves out 'soft'"):
         make(marey.Scene(soft, marey.Mesh(ball, name="hard")), formats="bop", **SMALL)
     assert (len(read("annotations/000000.json")["objects"]), len(read("bop/train/000000/scene_gt.json")["0"])) == (2, 1)

@@ -104,6 +104,8 @@ def test_saved_scans_match_from_python_and_from_the_command(tmp_path, monkeypatc
     assert np.array_equal(cloud.metadata["_ply_raw"]["vertex"]["data"]["id"], scan.ids[scan.ids > 0])
     with np.load("a.npz") as saved:
         assert np.array_equal(saved["distance"], scan.distance) and list(saved["node_names"]) == ["slab"]
+    assert CliRunner().invoke(commands, "scan mast.urdf -o framed.ply").exit_code == 0
+    assert np.allclose(np.ptp(trimesh.load("framed.ply").vertices, axis=0)[:2], 9, atol=0.5)
     scan.save("own.ply", axes="lidar")
     assert np.allclose(lidar.to_world(trimesh.load("own.ply").vertices), scan.point_cloud())
     assert CliRunner().invoke(commands, f"{line} -o a.png").exit_code == 2

@@ -12,7 +12,7 @@ import numpy as np
 from marey.batches.objects import Object
 from marey.maths.arrays import Floats
 from marey.maths.bulk import moved
-from marey.motion.model import model_of
+from marey.motion.model import Model, model_of
 from marey.scene.color import to_linear, to_srgb
 from marey.scene.geometry.shape import Shape
 from marey.scene.graph.node import Node, rigid_pose
@@ -118,6 +118,8 @@ class RigidModels:
 
 def parts_of(thing: Object) -> list[Part]:
     """Each link of a robot, each mesh of an animated model, or else the whole. None of an object that deforms."""
+    if any(_plays_vertices(model) for model in set(map(model_of, thing.meshes)) if model):
+        return []
     meshes: dict[Node, list[Mesh]] = {}
     for mesh, link in thing.meshes.items():
         if isinstance(mesh, Mesh) and len(mesh.geometry.faces):
@@ -126,6 +128,10 @@ def parts_of(thing: Object) -> list[Part]:
             model = model_of(mesh)
             meshes.setdefault(mesh if model and model.clips and not model.joint_names else link, []).append(mesh)
     return [Part(thing, *item) for item in meshes.items()]
+
+
+def _plays_vertices(model: Model) -> bool:
+    return any(channel == "vertices" for clip in model.clips for _, channel in clip.channels)
 
 
 def diameter(points: Floats) -> float:

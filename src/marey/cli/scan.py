@@ -1,6 +1,7 @@
 """`marey scan`."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -90,15 +91,14 @@ def scan(
     from marey.cli.staging import load_models, with_motions
     from marey.rendering.noise import Noise
 
-    sensor, noise = _lidar(lidar), Noise(lidar.noise, dropout=lidar.dropout)
+    noise = Noise(lidar.noise, dropout=lidar.dropout)
     with inputs.recording():  # so that no output can replace an input
         loaded = with_motions(load_models(files, loading), motion, Viewpoint(), None)
         if time is not None and not loaded.clips:
             raise click.UsageError("--time needs a motion, and the model has none of its own: give --motion")
         for model, clip in loaded.clips.items():
             model.pose(clip, time or 0.0)
-        _place(sensor, loaded.subject, lidar)
-        found = sensor.scan(loaded.subject)
+        found = _placed(loaded.subject, lidar).scan(loaded.subject)
         found = found if noise == Noise() else found.with_noise(noise, seed=lidar.seed)
         save_together(dict.fromkeys(outputs, partial(found.save, axes=axes)))
     if not (returns := int((found.ids > 0).sum())):
@@ -119,17 +119,22 @@ def _lidar(given: LidarFlags) -> "Lidar":
     return Lidar.spinning(**options) if given.pattern == "spinning" else Lidar.solid_state(**options)
 
 
-def _place(lidar: "Lidar", subject: "Node", given: LidarFlags) -> None:
+def _placed(subject: "Node", given: LidarFlags) -> "Lidar":
+    """With no place, it stands where the automatic camera would, and by default its beams span what that one sees."""
     from marey.scene.cameras.camera import Camera
-    from marey.scene.cameras.framing import framed_bounds
 
-    target: Any = given.target
     if given.at or given.link:
+        lidar = _lidar(given)
         lidar.position = given.at or (0, 0, 0)
     else:
-        lidar.position = Camera.looking_at(subject).position
-        target = target or framed_bounds(subject).mean(axis=0)
-    if target is not None:
-        lidar.look_at(target)
+        camera = Camera.looking_at(subject)
+        half = math.degrees(camera.fov_y or 0) / 2
+        sweeps = {"elevations": given.elevations or (-half, half), "azimuths": given.azimuths or (-half, half)}
+        lidar = _lidar(replace(given, fov=given.fov or (2 * half, 2 * half), **sweeps))  # type: ignore[arg-type]
+        lidar.position = camera.position
+        lidar.look_at(camera.position + camera.forward)
+    if given.target:
+        lidar.look_at(given.target)
     if given.link:
         subject.find(given.link).add(lidar)
+    return lidar
