@@ -16,6 +16,7 @@ from scipy.spatial.distance import pdist
 import marey
 from marey.batches.bop_models import diameter
 from marey.batches.coco import run_lengths
+from marey.scene.mesh import Ground
 
 pytestmark = [pytest.mark.usefixtures("inline"), pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")]
 K, SIZE = [[150, 0, 79.5], [0, 150, 59.5], [0, 0, 1]], (160, 120)
@@ -75,6 +76,11 @@ def test_a_joint_is_seen_through_its_own_body_but_not_through_another_part():
     pose = np.reshape(read("cameras/000000.json")["camera_from_world"]["data"], (4, 4))
     for link, saved in zip(robot.links, thing["links"], strict=True):
         assert saved["name"] == link.name and np.allclose(saved["camera_from_link"], pose @ link.world_matrix)
+
+
+def test_a_model_s_own_ground_is_no_part_of_it():
+    make(marey.Model(ball := marey.Mesh(marey.sphere()), Ground(marey.plane(), scale=9)), **SMALL)
+    assert [each["ids"] for each in read("annotations/000000.json")["objects"]] == [[ball.id]]
 
 
 def test_a_skin_follows_the_bones_of_each_variation():

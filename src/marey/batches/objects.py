@@ -10,7 +10,7 @@ from marey.maths.arrays import Floats, as_finite
 from marey.motion.model import Model, models_in
 from marey.scene.drawable import Drawable
 from marey.scene.graph.node import Node
-from marey.scene.mesh import Mesh
+from marey.scene.mesh import Ground, Mesh
 
 Classes = Mapping[str, str | Sequence[str]] | Sequence[str]
 """Each class's name, with the patterns of its objects' names. A name alone is its own pattern."""
@@ -107,7 +107,12 @@ class Catalogue:
                 is_shown &= node.visible
             if owner and node in links:
                 owner.links.append(link := node)
-            if owner and is_shown and isinstance(node, Drawable):
+            if (
+                owner
+                and is_shown
+                and isinstance(node, Drawable)
+                and (node is owner.node or not isinstance(node, Ground))
+            ):
                 owner.meshes[node] = link
             pending += ((child, owner, link, is_shown) for child in reversed(node.children))
         return [each for each in objects if each.meshes]
