@@ -7,7 +7,7 @@ from contract.props import aimed, linear, matte, on_black
 
 import marey
 from marey.backends.raster.pbr import model
-from marey.drawlist.shadows import shadow_views
+from marey.drawlist.shadows import shadow_plans
 
 SIZE = (96, 64)
 STRIDE = 11
@@ -134,10 +134,10 @@ def test_a_huge_ground_costs_no_texels(monkeypatch, ground, turn, double_sided):
     planned = []
 
     def spy(*take):
-        planned.append([light_view.intrinsics for light_view in shadow_views(*take)[0]])
+        planned.append([plan.view.intrinsics for plan in shadow_plans(*take)[0]])
         return [[]]
 
-    monkeypatch.setattr(model, "shadow_views", spy)
+    monkeypatch.setattr(model, "shadow_plans", spy)
     for grounds in [], [marey.Mesh(ground, matte(double_sided=double_sided), position=(0, 0, -0.1))]:
         camera = aimed((3, 1, 1.5))
         scene = on_black(post(), *grounds, marey.DirectionalLight((1, 0, -1)), camera)

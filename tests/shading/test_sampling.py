@@ -1,4 +1,4 @@
-"""Textures and shadow maps, against plain filters in NumPy."""
+"""Textures, against plain filters in NumPy."""
 
 from itertools import pairwise
 
@@ -21,7 +21,7 @@ PADDING = {"repeat": "wrap", "clamp": "edge", "mirror": "symmetric"}
 
 
 class Query(Struct):
-    sampler, maps = struct(Sampler), structs(ShadowMap)
+    sampler = struct(Sampler)
     given, result = array(np.float32), array(np.float32)
 
 
@@ -38,12 +38,6 @@ def look_up(query: Query, _: int):
     store(
         query.result, 0, (*sample(query.sampler, x[0], x[1], x[2], iota() >= 0), level_of_detail(query.sampler, x[3:7]))
     )
-
-
-@Stage
-def look_for_light(query: Query, _: int):
-    x = load_many(query.given, 0, 6)
-    store(query.result, 0, visibility(query.maps, 1, x[0:3], x[3:6], iota() >= 0))
 
 
 def bilinear(image, u, v, wrap):
@@ -99,26 +93,3 @@ def test_each_mip_level_is_the_mean_over_its_texels_areas(shape, alpha):
         light = (linear(areas[..., :3]) * weights).sum(axis=(1, 3)) / weights.sum(axis=(1, 3))
         assert_levels(coarse[..., :3], levels(light), 0.6)
         assert_levels(coarse[..., 3], areas[..., 3].mean(axis=(1, 3)), 0.5)
-
-
-def test_a_shadow_is_a_weighted_count_of_the_texels_that_see_the_point():
-    """Points come in clusters, so that the filter is often skipped as unanimous, and often nearly so."""
-    chance, (y, x), kinds = np.random.default_rng(0), np.indices((48, 48)), set()
-    for _ in range(400):
-        slope, spread = chance.uniform(-1, 1, 2), 10 ** chance.uniform(-0.5, 1.1)
-        blocked = np.hypot(x - chance.uniform(0, 48), y - chance.uniform(0, 48)) < chance.choice([0.8, 3, 30])
-        depth = (100 + slope[0] * x + slope[1] * y - chance.choice([1.5, 20]) * blocked).astype(np.float32)
-        places = (chance.uniform(6, 41, 2) + chance.uniform(-spread, spread, (WIDTH, 2))).clip(5, 42)
-        points = np.column_stack([places, 100 + places @ slope + chance.normal(0, 0.1, WIDTH)])
-        normals = np.append(slope, -1) + chance.normal(0, chance.choice([0, 0.1]), (WIDTH, 3))
-        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-        shadow = ShadowMap(depth=depth, width=48, height=48, rotation=np.eye(3).ravel(), focal=1)
-        found = ask(look_for_light, [*points.T, *normals.T], maps=[shadow])[0]
-
-        (px, py, pz), (nx, ny, nz) = (points + NORMAL_OFFSET * normals).T[..., None, None], normals.T[..., None, None]
-        bell = (np.clip(1 - ((x - px) / REACH) ** 2, 0, 1) * np.clip(1 - ((y - py) / REACH) ** 2, 0, 1)) ** 3
-        gap = depth - (pz - DEPTH_OFFSET - (nx * (x - px) + ny * (y - py)) / nz)
-        least, most = ((bell * (gap > doubt)).sum(axis=(1, 2)) / bell.sum(axis=(1, 2)) for doubt in (1e-4, -1e-4))
-        assert ((least - 2e-3 <= found) & (found <= most + 2e-3)).all()
-        kinds.add("lit" if (found == 1).all() else "dark" if (found == 0).all() else "filtered")
-    assert kinds == {"lit", "dark", "filtered"}

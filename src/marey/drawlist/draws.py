@@ -33,9 +33,13 @@ EXTENDED = 512
 """Its material has glTF's extensions."""
 TRANSMISSIVE = 1024
 """Glass. It is also `TRANSPARENT`, whatever its alpha."""
+SHEER_PASS = 2048
+"""In place of `SHADOW_PASS`: each of its faces stops some light, and lets the rest through."""
+OCCLUSION_PASS = 4096
+"""It keeps ambient light from what is near it."""
 
 SENSOR_ALPHA, SHADOW_ALPHA = 0.05, 0.5
-"""The least alpha at which a surface shows in depth and ids, and at which it casts a shadow."""
+"""The least alpha at which a surface shows in depth and ids, and at which it keeps ambient light off."""
 
 COPLANAR = 8e-6
 """Surfaces whose depths differ by less than this share lie in one plane. A see-through one then shows over an opaque
@@ -50,7 +54,9 @@ DRAW = np.dtype([(name, np.int32) for name in ("node", "geometry", "id", "flags"
 """`node` is a row of a snapshot's matrices. `geometry` and `maps` index those of `DrawList`; `maps` is -1 for none."""
 
 MATERIAL_SIZE = 12
-"""The floats in a row of `DrawList.materials`: the arguments of `pack_material`, in order, and a spare."""
+"""The floats in a row of `DrawList.materials`: the arguments of `pack_material`, in order."""
+CLARITY = 11
+"""The place in a row of the share of a light that gets through the surface where its alpha is 1."""
 
 
 def pack_material(
@@ -61,9 +67,10 @@ def pack_material(
     glossy: bool = True,
     lit: bool = True,
     emissive: Color = BLACK,
+    clarity: float = 0.0,
 ) -> bytes:
     """A surface's constants, in linear light."""
-    return struct.pack(f"{MATERIAL_SIZE}f", *color[:3], alpha, metallic, roughness, glossy, lit, *emissive, 0)
+    return struct.pack(f"{MATERIAL_SIZE}f", *color[:3], alpha, metallic, roughness, glossy, lit, *emissive, clarity)
 
 
 EXTENSION_SIZE = 16
@@ -150,6 +157,11 @@ class DrawList:
         """The draws that a mask or some rows choose."""
         extensions = self.extensions[kept] if len(self.extensions) else self.extensions
         return replace(self, draws=self.draws[kept], materials=self.materials[kept], extensions=extensions)
+
+    @cached_property
+    def flags(self) -> int:
+        """Those that any draw has."""
+        return int(np.bitwise_or.reduce(self.draws["flags"]))
 
     def having(self, flag: int) -> np.ndarray:
         """Which draws have a flag."""

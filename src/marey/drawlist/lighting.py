@@ -12,6 +12,9 @@ from marey.scene.panorama import Panorama
 
 Triple = tuple[float, ...]
 
+DEFAULT_ANGLE = 0.12
+"""The angular diameter of a directional light that was given none."""
+
 _SHORTEST = 1e-15
 """The least range, so that 1 / range^2 fits float32."""
 
@@ -103,8 +106,8 @@ def lighting_of(
         if isinstance(light, DirectionalLight):
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, angle=light.angle))
         elif isinstance(light, PointLight):
-            bulb = PunctualLight(light.radiance, direction, False, tuple(place), max(light.range, _SHORTEST))
-            punctual.append(bulb._replace(radius=light.radius, shadows_if_traced=True))
+            bulb = PunctualLight(light.radiance, direction, bool(light.shadows), tuple(place), max(light.range, _SHORTEST))
+            punctual.append(bulb._replace(radius=light.radius, shadows_if_traced=light.shadows is None))
         elif isinstance(light, SpotLight):
             reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle, light.radius
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, tuple(place), *reach))

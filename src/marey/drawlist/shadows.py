@@ -9,6 +9,7 @@ The three kernels plan one view, from plain arrays:
 - `boxes` (D, 4, 4) take the cube from -1 to 1 onto a world box around each draw.
 - `roles` (D,) come from `roles_of`, and `frustum` from `frustum_of`. Neither depends on a pose.
 - `camera_from_world` is (4, 4), as in `View`.
+- `step` is the width, in texels, of a texel of the pyramid's top level. A map's corners lie on that grid.
 - `maps` has room for `MOST_MAPS` of `SHADOW_MAP`, as float64.
 """
 
@@ -19,24 +20,39 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, SHADOW_PASS, STROKE, TRANSPARENT, DrawList
+from marey.drawlist.draws import (
+    COLOR_PASS,
+    DOUBLE_SIDED,
+    OCCLUSION_PASS,
+    SHADOW_PASS,
+    SHEER_PASS,
+    STROKE,
+    TRANSPARENT,
+    DrawList,
+)
 from marey.drawlist.geometry import BufferGeometry
+from marey.drawlist.lighting import DEFAULT_ANGLE, PunctualLight
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.jit.compiler import inline, kernel
-from marey.jit.lanes import absolute, ceil, floor, maximum, minimum, rint, sqrt, where
+from marey.jit.lanes import absolute, ceil, maximum, minimum, rint, sqrt, where
 from marey.jit.memory import read, write
 from marey.jit.vectors import Vector, cross, dot
 from marey.maths.arrays import Floats
 from marey.scene.cameras.intrinsics import Intrinsics
 
-REACH = 4
-"""The filter spans this many texels each way. One at distance d, along either axis, weighs (1 - (d / REACH)^2)^3."""
-MARGIN = 2 * REACH + 1
-"""Texels left empty around the casters, so that the filter can fade out."""
-
 NORMAL_OFFSET, DEPTH_OFFSET, STEEPEST = 0.8, 0.4, 4.0
 """In texels: how far a receiver moves out along its normal and toward the light, and the most that it may slope."""
+DEPTH_RAMP = 1.5
+"""The texels of depth over which a caster goes from nothing to a full shadow."""
+LEVEL_RADIUS = math.sqrt(2)
+"""The filter of a level of a map's pyramid has the variance of a disc with this radius, in that level's texels."""
+CREASE = 1.0
+"""The least bend, as `shading.depth_maps` measures it in texels, by which 4x4 of them are not one plane."""
+OCCLUSION_REACH, OCCLUSION_LIFT = 4.0, 0.75
+"""In a level's texels: the difference in depth past which nothing occludes, and how far above a point to look."""
+OCCLUSION_GAIN = 5.5
+"""It leaves about half the ambient light to a square corner."""
 
 CASTER, RECEIVER, FITTED = 1, 2, 4
 """The bits of a draw's role."""
@@ -44,19 +60,26 @@ CASTER, RECEIVER, FITTED = 1, 2, 4
 SHADOW_MAP = np.dtype(
     [("light_from_world", "f8", (3, 4)), ("size", "f8", 2), ("focal", "f8"), ("centre", "f8", 2), ("far", "f8")]
 )
-"""A map's view: orthographic for a directional light, and a pinhole for a spot light. Its near plane is at 0."""
-MOST_MAPS = 5
+"""A map's view: orthographic for a directional light, and a pinhole for the others. Its near plane is at 0."""
+MOST_MAPS = 6
 """Of one light."""
 
 _MAP_LENGTH = SHADOW_MAP.itemsize // 8
 _TEXELS_PER_PICTURE = 360
-"""Across a picture's height, so that shadows are as soft at any size. A texel is never under `_FINEST` pixels."""
+"""Across a picture's height, so that shadows look the same at any size. A texel is never under `_FINEST` pixels."""
 _FINEST = 0.5
+_MARGIN = 3
+"""Steps left empty around the casters, so that the widest filter can fade out."""
+_MOST_LEVELS, _LAMP_LEVELS = 6, 5
+_OCCLUSION_TEXELS, _OCCLUSION_LEVELS = (960, 300), 4
+"""The most texels across and down the picture in the eye's own map, and the levels above them."""
+_THICKEST = 4.5
+"""A thicker layer of that map may be a mean of things apart, which would darken the wall behind them."""
 _CASCADE = 7
 """Each of a light's maps reaches this many times as far from the eye as the one before."""
 _MOST_CASCADES, _MOST_TRIES = 4, 12
 _WIDEST_CONE = math.radians(80)
-"""That one map serves. The rest of a wider cone takes four more, which look sideways."""
+"""That one map serves. The rest of a wider cone takes four more, which look sideways. A point light takes a cube."""
 _THIN = 10
 """A caster that is this many times as wide as it is thick is worth leaving out."""
 _MOST_PAIRS = 1 << 24
@@ -64,6 +87,20 @@ _MOST_PAIRS = 1 << 24
 
 # The places in a frustum. Its cross-section has a centre and half sides, at a depth of 1 unless it is orthographic.
 _CENTRE, _HALF, _NEAR, _FAR, _ORTHOGRAPHIC, _DISTORTED, _TEXEL, _MOST_TEXELS = 0, 2, 4, 5, 6, 7, 8, 9
+
+
+class MapPlan(NamedTuple):
+    """A map of depth to draw."""
+
+    view: View
+    shown: int
+    """The flag of the draws that are in it."""
+    levels: int
+    """Of its pyramid. Its sides are multiples of 2^levels."""
+    spread: float = 0.0
+    """The light's radius, or for a directional light the tangent of its angular radius."""
+    thickest: float = math.inf
+    """As `DepthMap.thickest`."""
 
 
 class ConvexCaster(NamedTuple):
@@ -76,33 +113,73 @@ class ConvexCaster(NamedTuple):
     """1 if its inside is drawn, and so shows to a camera that is in it."""
 
 
-def shadow_views(snapshot: Snapshot, view: View) -> list[list[View]]:
-    """For each light, the views from which to draw the casters' depth. A point uses the first of them that sees it.
+def shadow_plans(snapshot: Snapshot, view: View) -> list[list[MapPlan]]:
+    """For each light, the maps of solid casters and then those of sheer ones. A point uses the first of each that fits.
 
-    For N views, each of these is N too. Its size is 0 for those that need fewer maps.
+    For N views, each map's view is N too. Its size is 0 for those that need fewer maps.
     """
     lights, draw_list, shape = snapshot.lighting.lights, snapshot.draw_list, view.shape
-    views: list[list[View]] = [[] for _ in lights]
+    plans: list[list[MapPlan]] = [[] for _ in lights]
     if not any(light.shadows for light in lights):
-        return views
+        return plans
     boxes = snapshot.matrices.take(draw_list.draws["node"], -3) @ draw_list.boxes
     first_pose = boxes if boxes.ndim == 3 else boxes[0]
     ground = convex_caster(draw_list, first_pose) if snapshot.floor is None else None  # It would shade a helper floor.
     camera = np.ascontiguousarray(view.camera_from_world)
     frustum = (frustum_of if shape else _known_frustum)(view.intrinsics, view.near, view.far)
-    for light, planned in zip(lights, views, strict=True):
+    kinds = [kind for kind in (SHADOW_PASS, SHEER_PASS) if draw_list.flags & kind]
+    for light, planned in zip(lights, plans, strict=True):
         if not light.shadows:
             continue
         roles, (x, y, z), maps = roles_of(draw_list), light.direction, np.zeros((*shape, MOST_MAPS, _MAP_LENGTH))
         place = (-x, -y, -z, 0.0) if light.position is None else (*light.position, 1.0)
-        scene = tuple(ground or (-1, 0, 0)), place, light.direction, float(light.outer_angle or 0)
+        levels, spread = _softness(light, view.intrinsics.size[1])
+        angle = math.pi if light.outer_angle is None else float(light.outer_angle)
+        scene = tuple(ground or (-1, 0, 0)), place, light.direction, angle, max(2.0**levels, 4.0)
         if shape:
             each_boxes, frustums = boxes.reshape(-1, *first_pose.shape), frustum.reshape(-1, frustum.shape[-1])
             count = _plan_views(each_boxes, np.tile(roles, (*shape, 1)), *scene, camera, frustums, maps)
         else:
             count = _plan(boxes, roles, *scene, camera, frustum, maps)
-        planned += [_view_of(maps[..., number, :], light.position is None) for number in range(count)]
-    return views
+        views = [_view_of(maps[..., number, :], light.position is None) for number in range(count)]
+        planned += [MapPlan(each, kind, levels, spread) for kind in kinds for each in views]
+    return plans
+
+
+def occlusion_plan(snapshot: Snapshot, view: View) -> MapPlan | None:
+    """The eye's own map, a little wider than the picture. None if there is no ambient light, or nothing to hide it."""
+    lighting = snapshot.lighting
+    if not (
+        snapshot.draw_list.flags & OCCLUSION_PASS and (any(lighting.sky + lighting.ground) or lighting.environment)
+    ):
+        return None
+    intrinsics, levels = (_wider if view.shape else _known_wider)(view.intrinsics)
+    return MapPlan(View(intrinsics, view.camera_from_world, view.near, view.far), OCCLUSION_PASS, levels, 0, _THICKEST)
+
+
+def _wider(camera: Intrinsics) -> tuple[Intrinsics, int]:
+    """A pinhole with square texels that sees what a camera does, or with a lens twice as far out; and its levels."""
+    (across, down), levels = np.divide(camera.size, _OCCLUSION_TEXELS), _OCCLUSION_LEVELS
+    pixels = max(across, down)
+    while pixels < 1 and levels > 1:
+        pixels, levels = 2 * pixels, levels - 1
+    frustum, focal, step = frustum_of(camera, 0, 0), np.minimum(camera.fx, camera.fy) / pixels, 1 << levels
+    reach = frustum[..., _HALF : _HALF + 2] * focal[..., None] * (1 if camera.lens is None else 2)
+    width, height = (step * (np.ceil(2 * reach.reshape(-1, 2).max(axis=0) / step).astype(int) + 4)).tolist()
+    cx, cy = (width - 1) / 2 - frustum[..., _CENTRE] * focal, (height - 1) / 2 - frustum[..., _CENTRE + 1] * focal
+    return Intrinsics((width, height), focal, focal, cx, cy, orthographic=camera.orthographic), levels
+
+
+_known_wider = lru_cache(64)(_wider)
+
+
+def _softness(light: PunctualLight, height: int) -> tuple[int, float]:
+    """A plan's `levels` and `spread`. They serve a caster as far off as the picture is high, or twice that if asked."""
+    if light.position is not None:
+        return _LAMP_LEVELS * (light.radius > 0), light.radius
+    spread = math.tan((DEFAULT_ANGLE if light.angle is None else light.angle) / 2)
+    radius = spread * min(height / _FINEST, _TEXELS_PER_PICTURE) * (1 if light.angle is None else 2)
+    return min(math.ceil(math.log2(max(radius / LEVEL_RADIUS, 1))), _MOST_LEVELS), spread
 
 
 def _plan(
@@ -112,6 +189,7 @@ def _plan(
     place: Vector,
     direction: Vector,
     angle: float,
+    step: float,
     camera_from_world: Floats,
     frustum: Floats,
     maps: Floats,
@@ -120,8 +198,8 @@ def _plan(
     if ground[0] >= 0:
         leave_out_ground(boxes, ground, place, camera_from_world, frustum, roles)
     if place[3]:
-        return plan_spot(boxes, roles, direction, place[:3], angle, frustum, maps)
-    return plan_directional(boxes, roles, direction, camera_from_world, frustum, maps)
+        return plan_spot(boxes, roles, direction, place[:3], angle, step, frustum, maps)
+    return plan_directional(boxes, roles, direction, step, camera_from_world, frustum, maps)
 
 
 _compiled_plan = inline(_plan)
@@ -135,6 +213,7 @@ def _plan_views(
     place: Vector,
     direction: Vector,
     angle: float,
+    step: float,
     cameras: Floats,
     frustums: Floats,
     maps: Floats,
@@ -143,7 +222,9 @@ def _plan_views(
     most = 0
     for view in range(len(maps)):
         own, frustum = boxes[view % len(boxes)], frustums[view % len(frustums)]
-        count = _compiled_plan(own, roles[view], ground, place, direction, angle, cameras[view], frustum, maps[view])
+        count = _compiled_plan(
+            own, roles[view], ground, place, direction, angle, step, cameras[view], frustum, maps[view]
+        )
         most = maximum(most, count)
     return most
 
@@ -151,7 +232,7 @@ def _plan_views(
 def roles_of(draw_list: DrawList) -> np.ndarray:
     """A new array of each draw's role. Strokes are not lit, so they receive nothing."""
     flags = draw_list.draws["flags"]
-    casts, receives = flags & SHADOW_PASS != 0, flags & (COLOR_PASS | STROKE) == COLOR_PASS
+    casts, receives = flags & (SHADOW_PASS | SHEER_PASS) != 0, flags & (COLOR_PASS | STROKE) == COLOR_PASS
     return casts * np.uint8(CASTER | FITTED) | receives * np.uint8(RECEIVER)
 
 
@@ -215,7 +296,13 @@ def leave_out_ground(
 
 @kernel
 def plan_directional(
-    boxes: Floats, roles: np.ndarray, direction: Vector, camera_from_world: Floats, frustum: Floats, maps: Floats
+    boxes: Floats,
+    roles: np.ndarray,
+    direction: Vector,
+    step: float,
+    camera_from_world: Floats,
+    frustum: Floats,
+    maps: Floats,
 ) -> int:
     """Plan cascades, and return how many: one for all that is seen, and before it finer ones for ever nearer parts."""
     right, down, ahead = _facing(direction, (0.0, 0.0, 0.0))
@@ -256,7 +343,7 @@ def plan_directional(
                 front = maximum(away[0], minimum(size / _CASCADE**2, where(gap > 0, gap, math.inf)))
                 if (away[1] > 0) & (front < end):
                     depths = _union(depths, (front, away[1]))
-        blur = REACH * finest  # or the last map's wider shadows would show around these
+        blur = 4 * finest  # or the last map's wider shadows would show around these
         xs, ys = _common(seen_xs, (xs[0] - blur, xs[1] + blur)), _common(seen_ys, (ys[0] - blur, ys[1] + blur))
         side, some = maximum(xs[1] - xs[0], ys[1] - ys[0]), depths[1] > 0
         if not (side > 0) & (side < math.inf):
@@ -269,7 +356,7 @@ def plan_directional(
             # It goes first. Past the limit, the coarsest but one makes way.
             for at in range(where(count < _MOST_CASCADES, count, count - 2) * _MAP_LENGTH - 1, -1, -1):
                 write(maps, at + _MAP_LENGTH, read(maps, at))
-            finest = _fit_cascade(boxes, roles, (right, down, ahead), xs, ys, texel, maps)
+            finest = _fit_cascade(boxes, roles, (right, down, ahead), xs, ys, texel, step, maps)
             count = minimum(count + 1, _MOST_CASCADES)
         if orthographic | (not some) | ((texel <= wanted) & (front > back / _CASCADE)):
             break
@@ -279,16 +366,23 @@ def plan_directional(
 
 @kernel
 def plan_spot(
-    boxes: Floats, roles: np.ndarray, direction: Vector, position: Vector, angle: float, frustum: Floats, maps: Floats
+    boxes: Floats,
+    roles: np.ndarray,
+    direction: Vector,
+    position: Vector,
+    angle: float,
+    step: float,
+    frustum: Floats,
+    maps: Floats,
 ) -> int:
-    """Plan the maps of a cone that reaches `angle` from its axis, and return how many."""
+    """Plan the maps of a cone that reaches `angle` from its axis, or pi for a point light, and return how many."""
     x, y, z = _facing(direction, position)
-    reach, count = math.tan(minimum(angle, _WIDEST_CONE)), 0
+    reach, count = 1.0 if angle == math.pi else math.tan(minimum(angle, _WIDEST_CONE)), 0
     right, down, ahead, seen_xs, seen_ys = x, y, z, (-reach, reach), (-reach, reach)
-    for _ in range(where(angle > _WIDEST_CONE, MOST_MAPS, 1)):
+    for face in range(MOST_MAPS if angle == math.pi else where(angle > _WIDEST_CONE, 5, 1)):
         xs = ys = _NOTHING
         for draw in range(roles.size):
-            if read(roles, draw) & FITTED:
+            if read(roles, draw) & FITTED and _span(ahead, boxes, draw)[1] > 0:
                 across, upright, away = (
                     _along(right, boxes, draw),
                     _along(down, boxes, draw),
@@ -302,13 +396,16 @@ def plan_spot(
         xs, ys = _common(xs, seen_xs), _common(ys, seen_ys)
         if (xs[1] > xs[0]) & (ys[1] > ys[0]):
             focal = read(frustum, _MOST_TEXELS) / 2.5 / maximum(xs[1] - xs[0], ys[1] - ys[0])
-            size = ceil((xs[1] - xs[0]) * focal) + 2 * MARGIN, ceil((ys[1] - ys[0]) * focal) + 2 * MARGIN
-            centre = MARGIN - xs[0] * focal, MARGIN - ys[0] * focal
+            steps = ceil((xs[1] - xs[0]) * focal / step), ceil((ys[1] - ys[0]) * focal / step)
+            size = step * (steps[0] + 2 * _MARGIN), step * (steps[1] + 2 * _MARGIN)
+            centre = _MARGIN * step - xs[0] * focal, _MARGIN * step - ys[0] * focal
             _write_map(maps, count, (*right, *down, *ahead, *size, focal, *centre, math.inf))
             count += 1
-        # The next map looks sideways, a quarter turn on.
+        # The next map looks sideways, a quarter turn on, and a cube's last looks back.
         x, y = y, (-x[0], -x[1], -x[2], -x[3])
-        right, down, ahead, seen_xs, seen_ys = y, z, x, (-1.0, 1.0), (0.0, 1 / reach)
+        right, down, ahead, seen_xs, seen_ys = y, z, x, (-1.0, 1.0), (-1.0 * (angle == math.pi), 1 / reach)
+        if face == 4:
+            right, down, ahead = y, x, (-z[0], -z[1], -z[2], -z[3])
     return count
 
 
@@ -318,7 +415,7 @@ _NOTHING = math.inf, -math.inf
 
 @inline
 def _fit_cascade(
-    boxes: Floats, roles: np.ndarray, axes: Vector, xs: Vector, ys: Vector, texel: float, maps: Floats
+    boxes: Floats, roles: np.ndarray, axes: Vector, xs: Vector, ys: Vector, texel: float, step: float, maps: Floats
 ) -> float:
     """Write the first of `maps`, and return its texel.
 
@@ -326,8 +423,11 @@ def _fit_cascade(
     span only what lies in its window, so that a huge caster does not use up the digits of a float32.
     """
     texel = 2.0 ** (rint(math.log(texel) * (3 / math.log(2))) / 3)
-    left, top = floor(xs[0] / texel) - MARGIN, floor(ys[0] / texel) - MARGIN
-    width, height = ceil(xs[1] / texel) + MARGIN - left, ceil(ys[1] / texel) + MARGIN - top
+    left, top = step * rint(xs[0] / texel / step - _MARGIN), step * rint(ys[0] / texel / step - _MARGIN)
+    width, height = (
+        step * rint(xs[1] / texel / step + _MARGIN) - left,
+        step * rint(ys[1] / texel / step + _MARGIN) - top,
+    )
     right, down, ahead = axes
     middle, half = ((left + width / 2) * texel, (top + height / 2) * texel), (width * texel / 2, height * texel / 2)
     zs = _NOTHING
@@ -345,7 +445,7 @@ def _fit_cascade(
                 zs = _union(zs, within)
     if not zs[0] < math.inf:
         zs = 0.0, 0.0
-    slack = 0.01 * (zs[1] - zs[0]) + MARGIN * texel
+    slack = 0.01 * (zs[1] - zs[0]) + _MARGIN * step * texel
     right, down = (right[0], right[1], right[2], -left * texel), (down[0], down[1], down[2], -top * texel)
     ahead = ahead[0], ahead[1], ahead[2], slack - zs[0]
     _write_map(maps, 0, (*right, *down, *ahead, width, height, 1 / texel, 0.0, 0.0, zs[1] - zs[0] + 2 * slack))

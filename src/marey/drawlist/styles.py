@@ -8,10 +8,12 @@ from marey.drawlist.draws import (
     EXTENDED,
     FLAT,
     HOLD_OUT,
+    OCCLUSION_PASS,
     SENSOR_ALPHA,
     SENSOR_PASS,
     SHADOW_ALPHA,
     SHADOW_PASS,
+    SHEER_PASS,
     STROKE,
     TRANSMISSIVE,
     TRANSPARENT,
@@ -33,6 +35,8 @@ _WIRE_WIDTH = 1.0
 _WIRE_ON_PAPER = 0.06
 """The most luminance that a wire has on a light background."""
 _EDGE_SHADE = 0.1
+_CLEAREST = 0.9
+"""The share of a light that a face of clear glass lets through."""
 _CUTOFF_SLACK = 1 - 1e-5
 """An alpha that equals the cut-off passes, however filtering has rounded it."""
 _IN_ALPHA = 5, 8
@@ -66,7 +70,7 @@ def stroke_draws(stroke: FrozenStroke) -> list[Draw]:
 
 def color_only(draw: Draw) -> Draw:
     """The draw as a helper: in colour only."""
-    return draw._replace(flags=draw.flags & ~(SENSOR_PASS | SHADOW_PASS))
+    return draw._replace(flags=draw.flags & ~(SENSOR_PASS | SHADOW_PASS | SHEER_PASS | OCCLUSION_PASS))
 
 
 def luminance(color: Color) -> float:
@@ -97,8 +101,20 @@ def _surface(geometry: BufferGeometry, material: FrozenMaterial, flags: int) -> 
             textures, uv_sets, colors is not None, opacity, cutoff, material.normal_scale, material.occlusion_strength
         )
     flags |= _passes(alpha, varying) | DOUBLE_SIDED * material.double_sided
+    glass = material.extensions.transmission * (1 - material.metallic) if material.extensions else 0
+    if alpha > 0:
+        flags |= SHEER_PASS if glass or alpha < 1 or (varying and not masked) else SHADOW_PASS
+        flags |= OCCLUSION_PASS * (alpha * (1 - glass) >= SHADOW_ALPHA)
+    clarity = _CLEAREST * glass * luminance(material.color)
     constants = pack_material(
-        material.color, alpha, material.metallic, material.roughness, True, not material.unlit, material.emissive
+        material.color,
+        alpha,
+        material.metallic,
+        material.roughness,
+        True,
+        not material.unlit,
+        material.emissive,
+        clarity,
     )
     draw = Draw(geometry, flags, constants, maps)
     return _extended(draw, material.extensions) if material.extensions else draw
@@ -128,10 +144,10 @@ def _stroke(geometry: BufferGeometry, color: Color, opacity: float | None, width
         if geometry.connectivity.colors is None
         else MaterialMaps(_NO_TEXTURES, 0, True, opacity if varying else None)
     )
-    flags = _passes(alpha, varying) & ~SHADOW_PASS | STROKE | DOUBLE_SIDED
+    flags = _passes(alpha, varying) | STROKE | DOUBLE_SIDED
     return Draw(geometry, flags, pack_material(color, alpha, glossy=False, lit=False), maps, width)
 
 
 def _passes(alpha: float, varying: bool) -> int:
-    flags = COLOR_PASS * (alpha > 0) | SENSOR_PASS * (alpha >= SENSOR_ALPHA) | SHADOW_PASS * (alpha >= SHADOW_ALPHA)
+    flags = COLOR_PASS * (alpha > 0) | SENSOR_PASS * (alpha >= SENSOR_ALPHA)
     return flags | TRANSPARENT * (varying or alpha < 1) | VARYING_ALPHA * varying

@@ -96,10 +96,14 @@ class DirectionalLight(AimedLight):
 
 
 class PointLight(Light):
-    """A bulb of some `radius`, whose light falls with the square of distance and fades to nothing at `range`."""
+    """A bulb of some `radius`, whose light falls with the square of distance and fades to nothing at `range`.
+
+    With `shadows=None` it casts them only in photos. In a fast picture they take up to six maps.
+    """
 
     range = Setting(positive_or_endless)
     radius = Setting(not_negative)
+    shadows = Setting(optional(flag))
 
     def __init__(
         self,
@@ -108,11 +112,13 @@ class PointLight(Light):
         intensity: float = LAMP_INTENSITY,
         range: float = math.inf,
         radius: float = 0.0,
+        shadows: bool | None = None,
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__(color, intensity, **placement)
         self.range = range
         self.radius = radius
+        self.shadows = shadows
 
 
 class SpotLight(AimedLight):

@@ -11,9 +11,9 @@ from marey.jit.lanes import Floats, absolute, rsqrt, to_float
 from marey.jit.structs import Struct, array, integer, repeated, single, struct, structs
 from marey.jit.vectors import Vector, dot, minus, plus_scaled, product, saturate, scaled
 from marey.shading.brdf import f0_of, f_schlick
+from marey.shading.depth_maps import DepthMap
 from marey.shading.environment import EnvironmentMap, environment_map
 from marey.shading.prefiltered import PrefilteredMap, prefiltered_map
-from marey.shading.shadow_maps import ShadowMap
 from marey.shading.surface import Surface
 
 HORIZON_SHARPNESS, POLISH_GAIN = 2.0, 0.2
@@ -32,7 +32,7 @@ class LightData(Struct):
     position = repeated(3)
     inverse_range = single()
     cone_scale, cone_offset = single(), single()
-    shadows = structs(ShadowMap)
+    shadows = structs(DepthMap)
     shadow_count = integer()
 
 
@@ -46,6 +46,8 @@ class Lights(Struct):
     count = integer()
     ambient_mean, ambient_excess = repeated(3), repeated(3)
     """The mean radiance of sky and ground, and half of what the sky has more."""
+    occluded, occluders = integer(), struct(DepthMap)
+    """Whether things keep ambient light from one another, and if so the eye's map of them."""
     surrounded = integer()
     """Whether it has an environment."""
     environment, backdrop = struct(PrefilteredMap), struct(EnvironmentMap)

@@ -1,141 +1,140 @@
-"""How much of a light reaches a point, by percentage-closer filtering of its shadow maps (Reeves et al. 1987)."""
+"""How much of a light reaches a point: percentage-closer soft shadows (Fernando 2005), on a pyramid and with no noise.
+
+The levels are tried from the coarsest down. Each keeps the share of the shadow whose casters are far enough off for its
+width, and leaves the rest to the next. Every comparison follows the receiver's own plane, so that a wide filter needs
+almost no bias, and shadows start at the feet of what casts them.
+"""
 
 import math
 from typing import Any
 
-import numpy as np
-
-from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH, STEEPEST
-from marey.drawlist.view import View
+from marey.drawlist.shadows import DEPTH_OFFSET, DEPTH_RAMP, LEVEL_RADIUS, NORMAL_OFFSET, STEEPEST
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
-    WIDTH,
     Floats,
     Mask,
     absolute,
     any_lane,
     floor,
-    highest_lane,
-    iota,
-    lane,
-    lane_bits,
-    lowest_bit,
-    lowest_lane,
     maximum,
     minimum,
     to_float,
     to_int,
     where,
 )
-from marey.jit.memory import gather_rows, load
-from marey.jit.structs import Slices, Struct, array, integer, repeated, single
-from marey.jit.vectors import Vector, dot, plus, plus_scaled, times
-
-_NORMALISER = (35 / 32 / REACH) ** 2
-"""The weights sum to the integral of their bell, to within a thousandth."""
-_ROUNDING = 1e-6
-"""The share of a depth by which two ways of working it out in float32 may differ."""
-
-
-class ShadowMap(Struct):
-    depth = array(np.float32)
-    """From the light, or infinity."""
-    width, height = integer(), integer()
-    rotation, translation = repeated(9), repeated(3)
-    """From a position to the frame of the map's view."""
-    perspective = integer()
-    focal, centre_x, centre_y = single(), single(), single()
-
-
-def shadow_map(view: View, origin: np.ndarray, depth: Slices) -> ShadowMap:
-    """A map that is yet to be drawn from `view` into `depth`, for positions measured from `origin`."""
-    camera, rotation = view.intrinsics, view.camera_from_world[..., :3, :3]
-    width, height = camera.size
-    shadow = ShadowMap(view.shape, depth=depth, width=width, height=height, perspective=not camera.orthographic)
-    shadow.rotation = rotation.reshape(*view.shape, 9)
-    shadow.translation = (rotation @ origin[..., None])[..., 0] + view.camera_from_world[..., :3, 3]
-    shadow.focal, shadow.centre_x, shadow.centre_y = camera.fx, camera.cx, camera.cy
-    return shadow
+from marey.jit.memory import gather, gather_rows
+from marey.jit.vectors import Vector, saturate
+from marey.shading.depth_maps import DepthMap, Place, least_around, place_in, spline, window_at
 
 
 @inline
 def visibility(maps: Any, count: int, position: Vector, normal: Vector, wanted: Mask) -> Floats:
-    """From 0 in full shadow to 1, by the first of a light's maps that holds each point."""
-    lit = to_float(1)
+    """From 0 in full shadow to 1: by the first solid map that holds each point, and by the first sheer one."""
+    lit, waiting, sheer = to_float(1), wanted, False
     for number in range(count):
-        shadow = maps[number]
-        point, turned = plus(times(shadow.rotation, position), shadow.translation), times(shadow.rotation, normal)
-        texel = (point[2] if shadow.perspective else to_float(1)) / shadow.focal
-        x, y, depth = plus_scaled(point, turned, texel * NORMAL_OFFSET)
-        column, row = x / texel + (shadow.centre_x - (REACH - 1)), y / texel + (shadow.centre_y - (REACH - 1))
-        inside = wanted & (texel > 0) & (column >= 0) & (row >= 0)
-        inside &= (column < shadow.width - (2 * REACH - 1)) & (row < shadow.height - (2 * REACH - 1))
-        if any_lane(inside):
-            facing = dot(turned, point) / point[2] if shadow.perspective else turned[2]
-            plane = _slope(turned[0], facing) * texel, _slope(turned[1], facing) * texel, depth - texel * DEPTH_OFFSET
-            share = to_float(_unanimous(shadow, column, row, plane, inside))
-            if any_lane(share < 0):
-                share = _filtered(shadow, where(inside, column, 0), where(inside, row, 0), plane)
-            lit = where(inside, share, lit)
-            wanted &= ~inside
+        map_ = maps[number]
+        if map_.opacity.size and not sheer:
+            waiting, sheer = wanted, True
+        place = place_in(map_, position, normal, NORMAL_OFFSET, waiting)
+        if any_lane(place.held):
+            lit = where(place.held, lit * saturate(1 - _shadow(map_, place)), lit)
+            waiting &= ~place.held
     return lit
 
 
 @inline
-def _unanimous(shadow: ShadowMap, column: Floats, row: Floats, plane: Vector, wanted: Mask) -> int:
-    """1 if every comparison of `_filtered` would find light, 0 if none would, and -1 if that is not certain.
-
-    Neighbouring points read nearly the same texels. Here each is read once, and held against two parallel planes that
-    enclose the planes of all the points.
-    """
-    left, top = floor(lowest_lane(where(wanted, column, math.inf))), floor(lowest_lane(where(wanted, row, math.inf)))
-    right, down = column - left, row - top
-    if any_lane(wanted & ((right >= WIDTH - (2 * REACH - 1)) | (down >= WIDTH))) or left + WIDTH > shadow.width:
-        return -1
-    first = lowest_bit(lane_bits(wanted))
-    slope_x, slope_y = to_float(lane(plane[0], first)), to_float(lane(plane[1], first))
-    depth = plane[2] - slope_x * (right + (REACH - 1)) - slope_y * (down + (REACH - 1))
-    margin = (absolute(plane[0] - slope_x) + absolute(plane[1] - slope_y)) * REACH + absolute(depth) * _ROUNDING
-    across = to_float(iota()) * slope_x
-    farthest = across + highest_lane(where(wanted, depth + margin, -math.inf))
-    nearest = across + lowest_lane(where(wanted, depth - margin, math.inf))
-
-    needed = lit = dark = iota() < int(highest_lane(where(wanted, right, 0))) + 2 * REACH
-    at = int(top) * shadow.width + int(left)
-    for line in range(int(highest_lane(where(wanted, down, 0))) + 2 * REACH):
-        found = load(shadow.depth, at + line * shadow.width) - slope_y * line
-        lit, dark = lit & (found > farthest), dark & (found < nearest)
-    return 1 if lane_bits(lit) == lane_bits(needed) else 0 if lane_bits(dark) == lane_bits(needed) else -1
+def _shadow(map_: DepthMap, place: Place) -> Floats:
+    nx, ny, nz = place.normal
+    per_facing = -1 / (nx * place.ray[0] + ny * place.ray[1] + nz)
+    slopes = _limited(nx * per_facing) * place.texel, _limited(ny * per_facing) * place.texel
+    steepness, dark, left = absolute(slopes[0]) + absolute(slopes[1]) + 0.25 * place.texel, to_float(0), to_float(1)
+    for level in range(map_.levels, 0, -1):
+        least = least_around(map_, level, place.x, place.y)
+        if not any_lane(place.held & (least > -math.inf)):
+            return dark
+        if not any_lane(place.held & (least >= 0)):  # One plane casts the same at any level, with no edge to filter.
+            caster = gather(map_.depth, to_int(place.y) * map_.width + to_int(place.x))
+            rise = slopes[0] * (floor(place.x) + 0.5 - place.x) + slopes[1] * (floor(place.y) + 0.5 - place.y)
+            return dark + left * _blocking(place.depth + rise - caster, 1 / place.texel)
+        bias, (scale, offset) = steepness * (1 << level), _softness(map_, level, place)
+        if any_lane(place.held & (left > 0.002) & ((place.depth + bias - absolute(least)) * scale + offset > 0)):
+            blocked, soft = _coarse(map_, level, place, slopes, (1 / bias, scale, offset))
+            dark += left * soft
+            left *= 1 - soft / maximum(blocked, 0.004)
+    blocked, soft = _fine(map_, place, slopes)
+    return maximum(dark + left * blocked, blocked - soft)  # A far caster's penumbra does not blur a near one's shadow.
 
 
 @inline
-def _filtered(shadow: ShadowMap, column: Floats, row: Floats, plane: Vector) -> Floats:
-    """A bell-shaped mean of depth comparisons, over the square of texels whose first is at (column, row).
-
-    Each comparison follows the receiver's own plane, so a wide filter needs almost no bias, and shadows start at the
-    feet of what casts them.
-    """
-    left, top = floor(column) - column - (REACH - 1), floor(row) - row - (REACH - 1)
-    slope_x, slope_y, depth = plane
-    at, lit = to_int(row) * shadow.width + to_int(column), to_float(0)
-    for side in range(0, 2 * REACH, 4):
-        x = left + side
-        across = _weight(x), _weight(x + 1), _weight(x + 2), _weight(x + 3)
-        for line in range(2 * REACH):
-            a, b, c, d = gather_rows(shadow.depth, at + (line * shadow.width + side), 4)
-            first = depth + slope_x * x + slope_y * (top + line)
-            near = where(a > first, across[0], 0) + where(b > first + slope_x, across[1], 0)
-            far = where(c > first + 2 * slope_x, across[2], 0) + where(d > first + 3 * slope_x, across[3], 0)
-            lit += (near + far) * _weight(top + line)
-    return lit * _NORMALISER
+def _coarse(map_: DepthMap, level: int, place: Place, slopes: Vector, ramps: Vector) -> tuple[Floats, Floats]:
+    """The share of 3x3 texels that blocks the light, and the share that does so from far enough off for this level."""
+    at, stride, right, down = window_at(map_, level, place.x, place.y)
+    slope_x, slope_y, across, weights = slopes[0] * (1 << level), slopes[1] * (1 << level), spline(right), spline(down)
+    depth, sums = place.depth + slope_x * right + slope_y * (down - 1), (to_float(0), to_float(0))
+    for y in range(3):
+        row = gather_rows(map_.pyramid, at + y * stride, 12)
+        sums = _add_texel(sums, row[0:4], depth - slope_x, across[0] * weights[0], ramps)
+        sums = _add_texel(sums, row[4:8], depth, across[1] * weights[0], ramps)
+        sums = _add_texel(sums, row[8:12], depth + slope_x, across[2] * weights[0], ramps)
+        depth, weights = depth + slope_y, (weights[1], weights[2], weights[0])
+    return sums
 
 
 @inline
-def _slope(sideways: Floats, facing: Floats) -> Floats:
-    return minimum(maximum(-sideways / facing, -STEEPEST), STEEPEST)
+def _add_texel(sums: Vector, texel: Vector, depth: Floats, weight: Floats, ramps: Vector) -> Vector:
+    (near, far, a, b), (per_bias, scale, offset) = texel, ramps
+    a, b = a * saturate((depth - near) * per_bias - 0.5), b * saturate((depth - far) * per_bias - 0.5)
+    soft = a * saturate((depth - near) * scale + offset) + b * saturate((depth - far) * scale + offset)
+    return sums[0] + (a + b) * weight, sums[1] + soft * weight
 
 
 @inline
-def _weight(distance: Floats) -> Floats:
-    bell = 1 - distance * distance * (1 / REACH**2)
-    return bell * bell * bell
+def _fine(map_: DepthMap, place: Place, slopes: Vector) -> tuple[Floats, Floats]:
+    """The same of 4x4 texels of level 0, under a bell. They are soft if they are far enough off for level 1."""
+    column, row = floor(place.x - 1.5), floor(place.y - 1.5)
+    at, left, top = to_int(row) * map_.width + to_int(column), column + 0.5 - place.x, row + 0.5 - place.y
+    across, (scale, offset) = (
+        (_bell(left), _bell(left + 1), _bell(left + 2), _bell(left + 3)),
+        _softness(map_, 1, place),
+    )
+    depth, per_texel = place.depth + slopes[0] * left + slopes[1] * top, 1 / place.texel
+    blocked = soft = total = to_float(0)
+    for y in range(4):
+        casters, weights, weight = gather_rows(map_.depth, at + y * map_.width, 4), across, _bell(top + y)
+        if map_.opacity.size:
+            a, b, c, d = gather_rows(map_.opacity, at + y * map_.width, 4)
+            weights = a * across[0], b * across[1], c * across[2], d * across[3]
+        for x in range(4):
+            gap = depth + slopes[0] * x - casters[x]
+            share = weights[x] * weight * _blocking(gap, per_texel)
+            blocked, soft = blocked + share, soft + share * saturate(gap * scale + offset)
+        depth, total = depth + slopes[1], total + weight
+    share = 1 / (total * (across[0] + across[1] + across[2] + across[3]))
+    return blocked * share, soft * share
+
+
+@inline
+def _blocking(gap: Floats, per_texel: Floats) -> Floats:
+    """A caster comes in gradually. Otherwise the other face of a crease would shade this one in steps."""
+    return saturate(gap * (per_texel * (1 / DEPTH_RAMP)) - DEPTH_OFFSET / DEPTH_RAMP)
+
+
+@inline
+def _softness(map_: DepthMap, level: int, place: Place) -> tuple[Floats, Floats]:
+    """A line that takes a caster's distance to 0 where its penumbra suits the level before, and to 1 for this one."""
+    radius = place.texel * (LEVEL_RADIUS * (1 << level))
+    if not map_.perspective:
+        return 2 * map_.spread / radius, to_float(-1)
+    ratio = radius / (map_.spread + 1e-30)  # A caster's penumbra has the radius spread * gap / (depth - gap).
+    return (1 + ratio) * (2 / ratio + 1) / place.depth, -1 - ratio
+
+
+@inline
+def _limited(slope: Floats) -> Floats:
+    return minimum(maximum(slope, -STEEPEST), STEEPEST)
+
+
+@inline
+def _bell(distance: Floats) -> Floats:
+    bell = 4 - distance * distance
+    return bell * bell

@@ -16,7 +16,17 @@ from marey.backends.opengl.geometry import Bundle, origin_of
 from marey.backends.opengl.programs import MAPS, TABLE_WIDTH, UNITS, Features, Uniforms, features, uniforms
 from marey.backends.opengl.targets import texture_of
 from marey.backends.opengl.tessellation import HUGE
-from marey.drawlist.draws import EXTENDED, FLAT, HOLD_OUT, STROKE, TRANSPARENT, VARYING_ALPHA, DrawList, MaterialMaps
+from marey.drawlist.draws import (
+    CLARITY,
+    EXTENDED,
+    FLAT,
+    HOLD_OUT,
+    STROKE,
+    TRANSPARENT,
+    VARYING_ALPHA,
+    DrawList,
+    MaterialMaps,
+)
 from marey.drawlist.geometry import BufferGeometry
 from marey.maths.arrays import Floats
 from marey.scene.texture import Texture
@@ -81,14 +91,14 @@ class DrawCalls:
 
         table = np.zeros((max(-(-len(draws) // TABLE_WIDTH), 1), 4 * TABLE_WIDTH, 4), np.float32)
         rows = table.reshape(-1, 16)[: len(draws)]
-        # The four texels of a draw are the color, parameters, extras and order of varyings.glsl.
+        # The four texels of a draw are the color, parameters, extras, and order and clarity of varyings.glsl.
         rows[:, :6], rows[:, 6], rows[:, 7], rows[:, 8:11] = (
             materials[:, :6],
             draws["width"],
             draws["id"],
             materials[:, 8:11],
         )
-        rows[:, 12] = (1 + order) / 2**24
+        rows[:, 12], rows[:, 13] = (1 + order) / 2**24, materials[:, CLARITY]
 
         known = earlier._bundles if earlier else {}
         self._bundles: dict[tuple[BufferGeometry, ...], Bundle] = {}

@@ -14,13 +14,23 @@ from marey.backends.opengl import textures
 from marey.backends.opengl.device import Device
 from marey.backends.opengl.draw_calls import DrawCall, DrawCalls, Extent
 from marey.backends.opengl.programs import Features, Uniforms, features, surface_program, uniforms
-from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, SHADOW_PASS, STROKE, STROKE_LIFT, TRANSPARENT, VARYING_ALPHA
+from marey.drawlist.draws import (
+    COLOR_PASS,
+    DOUBLE_SIDED,
+    SHADOW_PASS,
+    SHEER_PASS,
+    STROKE,
+    STROKE_LIFT,
+    TRANSPARENT,
+    VARYING_ALPHA,
+)
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
 
 _DEEPEST = 1000
 """An orthographic view that is this many times as deep as it is high is `DEEP`. Nearness that fell evenly over so long
 a way would not tell near things apart, so it falls as it does in perspective."""
+_FRAGMENT_SHADERS = {COLOR_PASS: "color.frag", SHEER_PASS: "sheer.frag"}
 _WINDINGS = {winding: uniforms(winding=winding) for winding in (1, -1)}
 
 
@@ -82,13 +92,11 @@ def draw(
         if not call.flags & shown or transparent not in (None, bool(call.flags & TRANSPARENT)):
             continue
         variant = call.color if shown == COLOR_PASS else call.sensor
-        program = surface_program(
-            device, "color.frag" if shown == COLOR_PASS else "sensors.frag", defined | variant.features
-        )
+        program = surface_program(device, _FRAGMENT_SHADERS.get(shown, "sensors.frag"), defined | variant.features)
         uv_sets = tuple(texture.uv_set for texture, _ in variant.textures)
         for texture, kind in variant.textures:
             textures.bind(device, texture, kind, bool(call.flags & VARYING_ALPHA))
-        state = gl.NOTHING if shown == SHADOW_PASS or call.flags & DOUBLE_SIDED else gl.CULL_FACE
+        state = gl.NOTHING if shown in (SHADOW_PASS, SHEER_PASS) or call.flags & DOUBLE_SIDED else gl.CULL_FACE
         gl.enable_only(state | gl.BLEND * blend | gl.DEPTH_TEST * (not blend or bool(call.flags & STROKE)))
         gl.depth_func = ">=" if call.flags & VARYING_ALPHA and not blend else ">"  # The later is on top.
         values |= variant.uniforms

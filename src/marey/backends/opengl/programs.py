@@ -24,7 +24,9 @@ _SAMPLERS = (
     *MAPS,
     "matrices",
     "materials",
-    "shadow_maps",
+    "map_depths",
+    "odd_levels",
+    "even_levels",
     "light",
     "background",
     "opaque_nearness",
@@ -43,12 +45,21 @@ UNITS = {name: unit for unit, name in enumerate(_SAMPLERS)}
 TABLE_WIDTH = 256
 """The draws in one row of the textures `matrices` and `materials`."""
 
+NOTHING_THERE = 2.0**100
+"""The depth of an empty texel of a depth map."""
+
 _CONSTANTS = {
     "TABLE_WIDTH": TABLE_WIDTH,
     "NORMAL_OFFSET": shadows.NORMAL_OFFSET,
     "DEPTH_OFFSET": shadows.DEPTH_OFFSET,
     "STEEPEST": shadows.STEEPEST,
-    "REACH": shadows.REACH,
+    "DEPTH_RAMP": shadows.DEPTH_RAMP,
+    "LEVEL_RADIUS": shadows.LEVEL_RADIUS,
+    "CREASE": shadows.CREASE,
+    "OCCLUSION_REACH": shadows.OCCLUSION_REACH,
+    "OCCLUSION_LIFT": shadows.OCCLUSION_LIFT,
+    "OCCLUSION_GAIN": shadows.OCCLUSION_GAIN,
+    "NOTHING_THERE": NOTHING_THERE,
     "COPLANAR": COPLANAR,
     "DARK": DARK,
     "DIELECTRIC_F0": brdf.DIELECTRIC_F0,

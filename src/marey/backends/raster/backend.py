@@ -25,6 +25,7 @@ from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH, PassData, ViewData
 from marey.backends.raster.lighting_model import Features, LightingModel
 from marey.backends.raster.output import sensors
+from marey.backends.raster.output.depth_maps import add_sheer_layer, reduce_depths, write_sheer_layers
 from marey.backends.raster.pbr.model import PbrModel
 from marey.backends.raster.tiles import compact, draw_tiles, draw_views
 from marey.backends.raster.workspace import Needs, Workspace
@@ -36,21 +37,26 @@ from marey.drawlist.draws import (
     SENSOR_PASS,
     SHADOW_ALPHA,
     SHADOW_PASS,
+    SHEER_PASS,
     STROKE_LIFT,
     TRANSPARENT,
     VARYING_ALPHA,
 )
 from marey.drawlist.recycling import Recycler
+from marey.drawlist.shadows import MapPlan
 from marey.drawlist.snapshot import AS_IT_IS, COLOR_OUTPUTS, OUTPUTS, SAMPLE_PATTERNS, FloorPlane, Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
 from marey.jit.structs import Slices, StructList
 from marey.maths.arrays import Size
 from marey.scene.background import Background
+from marey.shading.depth_maps import DepthMap
 
 _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPLE_PATTERNS.items()}
 _SURFACE_OUTPUTS = frozenset({"normals", "faces", "barycentrics"})
 _MOST_BANDS = 1 << 16
+_WORTH_SHARING = 4096
+"""Texels in a level of a pyramid."""
 _RUNS_PER_THREAD = 24
 
 
@@ -91,8 +97,8 @@ class SoftwareBackend:
 
         if painted:
             maps = self._model.light(data, snapshot, view, shadows)
-            for light_view, depth in maps:
-                self._run_pass(data, light_view, SHADOW_PASS, {"depth": depth})
+            for plan, map_ in maps:
+                self._draw_map(data, plan, map_)
             self._choose_features(data, snapshot, view, bool(maps))
             self._place_floor(data, snapshot.floor, view)
         if "linear" in images:
@@ -106,6 +112,21 @@ class SoftwareBackend:
         if shape:
             self._run_schedule(*shape)
         return images
+
+    def _draw_map(self, data: ViewData, plan: MapPlan, map_: DepthMap) -> None:
+        pass_, pool, top = self._pass, self._space.pool, plan.levels + 1
+        data.depth_map, pass_.reduce_depths = map_, _if(plan.levels, reduce_depths)
+        pass_.first_level, pass_.last_level, pass_.parts = 1, top, 1
+        self._run_pass(data, plan.view, plan.shown, {"depth": map_.depth})
+        pass_.reduce_depths = 0
+        if plan.levels and not data.shape:
+            level = 1
+            while self._threads > 1 and level < top and map_.width * map_.height >> 2 * level > _WORTH_SHARING:
+                pass_.first_level, pass_.last_level, pass_.parts = level, level, 2 * self._threads
+                pool.run(reduce_depths, pass_.parts)
+                level += 1
+            pass_.first_level, pass_.last_level, pass_.parts = level, top, 1
+            pool.run(reduce_depths, 1)
 
     def _run_pass(self, data: ViewData, view: View, shown: int, images: dict[str, Any], samples: int = 1) -> None:
         """Draw the draws that have the flag `shown` into `images`: at once, or for N views with the schedule."""
@@ -157,8 +178,10 @@ class SoftwareBackend:
         pass_.shown, pass_.samples, pass_.offsets = shown, samples, _OFFSETS[samples]
         pass_.layered, pass_.held_out = (TRANSPARENT, HOLD_OUT) if painted else (VARYING_ALPHA, 0)
         pass_.stroke_lift = STROKE_LIFT * painted
-        pass_.two_sided = shown == SHADOW_PASS
-        pass_.solid_alpha, pass_.no_depth = (SHADOW_ALPHA, math.inf) if shown == SHADOW_PASS else (SENSOR_ALPHA, 0)
+        pass_.two_sided = shown in (SHADOW_PASS, SHEER_PASS)
+        pass_.solid_alpha, pass_.no_depth = (SENSOR_ALPHA, 0) if shown == SENSOR_PASS else (SHADOW_ALPHA, math.inf)
+        if shown == SHEER_PASS:
+            pass_.layered = SHEER_PASS
 
         layered = needs.flags & pass_.layered
         shaded = painted or layered
@@ -178,6 +201,8 @@ class SoftwareBackend:
                 setattr(pass_, name, stage or 0)
         else:
             pass_.set_up_attributes, pass_.resolve = _if(layered or "normals" in outputs, set_up_attributes), 0
+        if shown == SHEER_PASS:
+            pass_.shade_layer, pass_.resolve, pass_.write_depth_and_ids = add_sheer_layer, write_sheer_layers, 0
 
     def _set_background(self, background: Background, size: Size) -> None:
         if (background, size) == self._backdrop:

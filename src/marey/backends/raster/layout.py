@@ -147,6 +147,8 @@ class ViewData(Struct):
     """The address of a struct that only the lighting model knows."""
     shadow_texels = array(np.float32)
     """Memory for its shadow maps."""
+    depth_map = integer()
+    """The address of the `DepthMap` that is being drawn."""
     thread = integer()
     """Of N views: the thread that draws it whole, and whose part of the scratch memory it has."""
     floor_planes = repeated(12)
@@ -190,13 +192,16 @@ class PassData(Struct):
     no_depth = single()
     """The depth of a pixel that nothing covers."""
 
+    first_level, last_level, parts = integer(), integer(), integer()
+    """The levels of a map's pyramid to make, and the threads that share each."""
+
     # The stages that this pass needs, or 0.
     cover_triangles, cover_strokes, set_up_precisely = integer(), integer(), integer()
     compact, draw_layers = integer(), integer()
     set_up_attributes, collect_fragments = integer(), integer()
     sample_textures, modulate = integer(), integer()
     shade_layer, shade, accumulate, shade_floor = integer(), integer(), integer(), integer()
-    catch_shadows = integer()
+    catch_shadows, reduce_depths = integer(), integer()
     shade_coarsely, shade_maps_coarsely, shade_backdrop = integer(), integer(), integer()
     resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
@@ -287,7 +292,7 @@ class Tile(Struct):
     """`TEXELS` of premultiplied linear colour for each block."""
     pixels = array(np.int32)
     spare = array(np.float32)
-    """Two lanes for each block, which a stage may use while it runs."""
+    """Two lanes for each block, for catching shadows and for making maps."""
     spill = array(np.float32)
     spill_ints = array(np.int32)
     """Lanes put down so that a scalar loop can read them."""

@@ -6,18 +6,21 @@ and after the last layer, `resolve`. A lighting model supplies the named stages.
 sensors and shadow passes are the same for all models.
 """
 
-from typing import Any, NamedTuple, Protocol
+from itertools import accumulate, islice
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from marey.backends.raster.layout import ViewData
+from marey.drawlist.shadows import MapPlan
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.jit.stages import Stage
 from marey.jit.structs import Slices
+from marey.shading.depth_maps import DepthMap, depth_map, room_for
 
-ShadowPass = tuple[View, Any]
-"""From where to draw a shadow map, and the float32 array or `Slices` for its depth."""
+ShadowPass = tuple[MapPlan, DepthMap]
+"""A map to draw, and where it goes."""
 
 
 class Features(NamedTuple):
@@ -66,14 +69,16 @@ class LightingModel(Protocol):
     def stages(self, features: Features) -> ShadingStages: ...
 
 
-def shadow_passes(data: ViewData, views: list[View]) -> list[ShadowPass]:
-    """Find memory for some shadow maps. Of N views, those that one thread draws in turn use the same."""
-    if not views:
+def depth_maps(data: ViewData, plans: list[MapPlan], origin: np.ndarray) -> list[DepthMap]:
+    """Find memory for some maps. Of N views, those that one thread draws in turn use the same."""
+    if not plans:
         return []
-    sizes = np.array([view.intrinsics.size[0] * view.intrinsics.size[1] for view in views])
-    ends = sizes.cumsum(axis=0)
-    room = int(ends[-1].max())
-    if data.shadow_texels.size < (texels := room * (int(np.max(data.thread)) + 1)):
+    sizes = [size for plan in plans for size in room_for(plan)]
+    *starts, end = accumulate(sizes, initial=0)
+    room = int(np.max(end)) if data.shape else end
+    if data.shadow_texels.size < (texels := room * (int(np.max(data.thread)) + 1 if data.shape else 1)):
         data.shadow_texels = np.empty(texels * 5 // 4, np.float32)
-    starts = ends - sizes + room * data.thread
-    return [(view, Slices(data.shadow_texels, *place)) for view, *place in zip(views, starts, sizes, strict=True)]
+    parts = (
+        Slices(data.shadow_texels, start + room * data.thread, size) for start, size in zip(starts, sizes, strict=True)
+    )
+    return [depth_map(plan, origin, islice(parts, 4)) for plan in plans]

@@ -22,6 +22,8 @@ def draw_views(tile: Tile, thread: int) -> None:
                 for index in range(tile.scene.slice_draws.size):
                     call(schedule.cull, tile, index)
                 call(schedule.draw_tiles, tile, 0)
+                if tile.pass_.reduce_depths:
+                    call(tile.pass_.reduce_depths, tile, 0)
                 tile.band = -1
     tile.view_, tile.pass_ = own_view, own_pass
 

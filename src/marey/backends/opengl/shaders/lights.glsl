@@ -8,8 +8,10 @@
 #ifdef ENVIRONMENT
 #include "environment"
 #endif
-#if SHADOWS > 0
+#ifdef DEPTH_MAPS
+#include "depth_maps"
 #include "shadow_maps"
+#include "ambient_occlusion"
 #endif
 
 bool in_the_open = false;  // Set it, and nothing casts a shadow.
@@ -51,6 +53,9 @@ vec3 ambient_specular(Surface surface, vec3 to_eye) {
 vec4 reflected(Surface surface, Extensions extensions, vec3 unmapped, vec3 to_eye, bool glossy, vec3 emission) {
     vec3 radiance = emission;
     float gain = 1.0, hidden = 0.0;
+#ifdef OCCLUDED
+    if (!in_the_open) surface.occlusion = min(surface.occlusion, openness(surface.position, unmapped));
+#endif
 #ifdef EXTENDED
     float clear = remove_glass(surface, extensions);
 #endif
@@ -71,7 +76,7 @@ vec4 reflected(Surface surface, Extensions extensions, vec3 unmapped, vec3 to_ey
     for (int number = 0; number < LIGHTS; number++) {
         vec4 arriving = incident(lights[number], surface.position);
         float n_dot_l = max(dot(surface.normal, arriving.xyz), 0.0), seen = 1.0;
-#if SHADOWS > 0
+#ifdef DEPTH_MAPS
         if (n_dot_l * arriving.w > 0.0 && !in_the_open) seen = visibility(number, surface.position, unmapped);
 #endif
 #ifdef KEYED

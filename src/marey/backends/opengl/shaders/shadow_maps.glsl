@@ -1,52 +1,60 @@
-// How much of a light reaches a point, from its shadow maps.
+// How much of a light reaches a point. It repeats marey.shading.shadow_maps.
 
-uniform sampler2D shadow_maps;
-uniform float shadow_starts[LIGHTS + 1];  // each light's first map
-uniform vec4 shadow_cells[SHADOWS];  // left, top, width, height
-uniform mat4 shadow_frames[SHADOWS];  // the light's rigid frame, then its focal length, centre, and 1 for a cone
-
-vec4 weights(vec4 distances) {
-    vec4 bell = 1.0 - distances * distances / float(REACH * REACH);
-    return bell * bell * bell * (35.0 / 32.0 / float(REACH));
+// A line that takes a caster's distance to 0 where its penumbra suits the level before, and to 1 for this one.
+vec2 softness(Place place, float spread, int level) {
+    float ratio = place.texel * LEVEL_RADIUS * float(1 << level) / max(spread, 1e-20);
+    return place.perspective ? (1.0 + ratio) * vec2((2.0 / ratio + 1.0) / place.depth, -1.0) : vec2(2.0 / ratio, -1.0);
 }
 
-// From 0 in full shadow to 1, by a bell-shaped mean of depth comparisons that follow the receiver's own plane.
-// -1 outside the map.
-float filtered(int map, vec3 position, vec3 face) {
-    mat4 frame = shadow_frames[map];
-    vec4 cell = shadow_cells[map], lens = frame[3];
-    vec3 point = (vec4(position, 1.0) * frame).xyz, normal = face * mat3(frame);
-    bool cone = lens.w > 0.0;
-    float texel = (cone ? point.z : 1.0) / lens.x;
-    vec3 lifted = point + normal * texel * NORMAL_OFFSET;
-    vec2 place = lifted.xy / texel + lens.yz;
-    vec2 first = floor(place) - float(REACH - 1);
-    bool inside = all(greaterThanEqual(first, vec2(0.0))) && all(lessThan(place, cell.zw - float(REACH)));
-    if (!(texel > 0.0 && inside)) return -1.0;
+// The share of 3x3 texels that blocks the light, and the share that does so from far enough off for this level.
+vec2 coarse_shadow(Place place, vec2 slopes, float spread, int level) {
+    float size = float(1 << level), bias = (abs(slopes.x) + abs(slopes.y) + 0.25 * place.texel) * size;
+    vec2 ramp = softness(place, spread, level), sums = vec2(0.0), way;
+    for (int tap = 0; tap < 9; tap++) {
+        vec4 layers = tap_of(place, level, tap, way);
+        vec2 gaps = place.depth + dot(slopes, way) * size - layers.xy;
+        vec2 shares = layers.zw * clamp(gaps / bias - 0.5, 0.0, 1.0);
+        sums += vec2(shares.x + shares.y, dot(shares, clamp(gaps * ramp.x + ramp.y, 0.0, 1.0)));
+    }
+    return sums;
+}
 
-    float facing = cone ? dot(normal, point) / point.z : normal.z;
-    vec2 slope = clamp(-normal.xy / facing, -STEEPEST, STEEPEST) * texel, from = first - place;
-    ivec2 corner = ivec2(cell.xy + first);
-    float lit = 0.0;
-    for (int side = 0; side < 2 * REACH; side += 4) {
-        vec4 across = from.x + side + vec4(0.0, 1.0, 2.0, 3.0);
-        vec4 depths = lifted.z - texel * DEPTH_OFFSET + slope.x * across;
-        for (int line = 0; line < 2 * REACH; line++) {
-            vec4 casters;
-            for (int column = 0; column < 4; column++) {
-                casters[column] = texelFetch(shadow_maps, corner + ivec2(side + column, line), 0).r;
-            }
-            float down = from.y + line;
-            lit += dot(vec4(greaterThan(casters, depths + slope.y * down)), weights(across)) * weights(vec4(down)).x;
+// The same of 4x4 texels of level 0, under a bell.
+vec2 fine_shadow(Place place, vec2 slopes, float spread, bool sheer) {
+    vec2 ramp = softness(place, spread, 1);
+    vec3 sums = vec3(0.0);
+    for (int tap = 0; tap < 16; tap++) {
+        ivec2 texel = ivec2(place.at - 1.5) + ivec2(tap & 3, tap >> 2);
+        vec2 way = vec2(texel) + 0.5 - place.at, bell = 4.0 - way * way, caster = depth_at(place.cell.xy + texel, sheer);
+        float gap = max(place.depth + dot(slopes, way) - caster.x, 0.0), weight = bell.x * bell.x * bell.y * bell.y;
+        float share = caster.y * clamp((gap / place.texel - DEPTH_OFFSET) / DEPTH_RAMP, 0.0, 1.0);
+        sums += weight * vec3(share, share * clamp(gap * ramp.x + ramp.y, 0.0, 1.0), 1.0);
+    }
+    return sums.xy / sums.z;
+}
+
+float shadow(Place place, vec4 kind) {
+    vec2 slopes = clamp(-place.normal.xy / dot(place.normal, vec3(place.ray, 1.0)), -STEEPEST, STEEPEST) * place.texel;
+    float dark = 0.0, left = 1.0;
+    for (int level = int(kind.x); level > 0 && !is_plain(place, level); level--) {
+        vec2 found = coarse_shadow(place, slopes, kind.y, level);
+        dark += left * found.y;
+        left *= 1.0 - found.y / max(found.x, 0.004);
+    }
+    vec2 found = fine_shadow(place, slopes, kind.y, kind.z > 0.0);
+    return clamp(max(dark + left * found.x, found.x - found.y), 0.0, 1.0);
+}
+
+// From 0 in full shadow to 1: by the first of a light's solid maps that holds the point, and by the first sheer one.
+float visibility(int light, vec3 position, vec3 normal) {
+    float lit = 1.0, served = -1.0;
+    for (int map = 0; map < DEPTH_MAPS; map++) {
+        if (int(map_kinds[map].w) != light || map_kinds[map].z == served) continue;
+        Place place = place_in(map, position, normal, NORMAL_OFFSET);
+        if (place.held) {
+            lit *= 1.0 - shadow(place, map_kinds[map]);
+            served = map_kinds[map].z;
         }
     }
     return lit;
-}
-
-float visibility(int light, vec3 position, vec3 face) {
-    for (int map = int(shadow_starts[light]); map < int(shadow_starts[light + 1]); map++) {
-        float lit = filtered(map, position, face);
-        if (lit >= 0.0) return lit;
-    }
-    return 1.0;
 }

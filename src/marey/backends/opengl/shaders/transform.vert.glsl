@@ -32,6 +32,9 @@ void main() {
 #if defined(LAYERED) || defined(EXTENDED)
     vertex.order = texelFetch(materials, at + ivec2(3, 0), 0).x;
 #endif
+#ifdef SHEER
+    vertex.clarity = texelFetch(materials, at + ivec2(3, 0), 0).y;
+#endif
     gl_Position = vec4(vertex.position, 1.0) * clip_from_offset;
 #ifdef SHADER_DEPTH
     gl_Position.z = 0.0;  // The fragment shader finds nearness, since clip space would round it away.

@@ -7,6 +7,9 @@ flat vec4 extras;  // emission, and the number of its first primitive in its bun
 #if defined(LAYERED) || defined(EXTENDED)
 flat float order;  // grows with the draw's place in the scene, from 0 to 1
 #endif
+#ifdef SHEER
+flat float clarity;
+#endif
 #ifndef STROKE
 centroid vec3 normal;
 #endif

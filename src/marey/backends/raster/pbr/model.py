@@ -6,19 +6,18 @@ import numpy as np
 
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
 from marey.backends.raster.layout import ALL_MAPS, ViewData
-from marey.backends.raster.lighting_model import Features, ShadingStages, ShadowPass, shadow_passes
+from marey.backends.raster.lighting_model import Features, ShadingStages, ShadowPass, depth_maps
 from marey.backends.raster.output.resolve import accumulate, accumulate_toned, resolve, resolve_linear
 from marey.backends.raster.pbr.backdrop import shade_backdrop
 from marey.backends.raster.pbr.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.pbr.shade import shader
 from marey.drawlist.draws import MATTE, NO_EXTENSIONS
 from marey.drawlist.prefiltering import with_key_light
-from marey.drawlist.shadows import shadow_views
+from marey.drawlist.shadows import occlusion_plan, shadow_plans
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.shading.albedo import albedo_tables
 from marey.shading.lights import Lights
-from marey.shading.shadow_maps import shadow_map
 
 
 class PbrModel:
@@ -32,13 +31,16 @@ class PbrModel:
         if snapshot.is_rich:
             lights.albedos, lights.extensions = albedo_tables(), _extensions_of(snapshot)
 
-        light_views = shadow_views(snapshot, view) if shadows else [[]] * lights.count
-        passes = shadow_passes(data, [each for some in light_views for each in some])
-        maps = (shadow_map(light_view, view.eye, depth) for light_view, depth in passes)
-        for light, some in zip(lights.punctual, light_views, strict=True):
+        cast = shadow_plans(snapshot, view) if shadows else [[]] * lights.count
+        seen = occlusion_plan(snapshot, view) if shadows else None
+        plans = [plan for some in (*cast, [seen]) for plan in some if plan]
+        maps = depth_maps(data, plans, view.eye)
+        remaining = iter(maps)
+        for light, some in zip(lights.punctual, cast, strict=True):
             if some or light.shadow_count:
-                light.shadows, light.shadow_count = list(islice(maps, len(some))), len(some)
-        return passes
+                light.shadows, light.shadow_count = list(islice(remaining, len(some))), len(some)
+        lights.occluded, lights.occluders = seen is not None, next(remaining, 0)
+        return list(zip(plans, maps, strict=True))
 
     def stages(self, features: Features) -> ShadingStages:
         coarse = not any(features._replace(mapped=0))

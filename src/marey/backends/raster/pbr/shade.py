@@ -17,11 +17,12 @@ from marey.backends.raster.layout import (
 )
 from marey.drawlist.draws import EXTENSION_SIZE, MATERIAL_SIZE
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, Ints, any_lane, float_bits, maximum, to_float
+from marey.jit.lanes import Floats, Ints, any_lane, float_bits, maximum, minimum, to_float
 from marey.jit.memory import gather_rows, load_many, store
 from marey.jit.stages import Stage
 from marey.jit.structs import dereference
 from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, saturate, scaled
+from marey.shading.ambient_occlusion import openness
 from marey.shading.brdf import diffuse_brdf, specular_brdf
 from marey.shading.bsdf import Extensions, bsdf_of, evaluate_layers, extensions_of, with_maps
 from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
@@ -62,7 +63,10 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
             emission = to_float(0), to_float(0), to_float(0)
             if scene.has_emission:
                 emission = gather_rows(scene.materials, material + _EMISSIVE, 4)[0:3]
-            surface = Surface(position, normal, color, metallic, roughness, to_float(1), emission)
+            occlusion = to_float(1)
+            if shadowed and lights.occluded:
+                occlusion = openness(lights.occluders, position, normal, weight > 0)
+            surface = Surface(position, normal, color, metallic, roughness, occlusion, emission)
             if detailed and mapped == ALL_MAPS:
                 surface = _with_maps(tile, fragment, surface, attributes)
 
@@ -149,7 +153,7 @@ def _extensions_at(tile: Tile, fragment: int, draw: Ints, mapped: int) -> Extens
 def _with_maps(tile: Tile, fragment: int, surface: Surface, attributes: Vector) -> Surface:
     """The surface as the maps other than colour leave it."""
     scene, at = tile.scene, fragment * tile.scene.texel_stride
-    position, normal, color, metallic, roughness, _, emission = surface
+    position, normal, color, metallic, roughness, occlusion, emission = surface
     red, green, blue, scale = load_many(tile.texels, at + NORMAL_MAP * TEXELS, 4)
     right, down = surface_steps(tile.view_, position, attributes[SLOPES:HEAD])
     duv, behind = load_many(tile.texels, at + scene.map_kinds * TEXELS, 4), float_bits(attributes[DRAW_NUMBER]) < 0
@@ -163,8 +167,7 @@ def _with_maps(tile: Tile, fragment: int, surface: Surface, attributes: Vector) 
     normal = either(scale != 0, mapped_normal(normal, along_u, along_v, (red, green, blue), scale), normal)
 
     _, rough, metal = load_many(tile.texels, at + METALLIC_ROUGHNESS_MAP * TEXELS, 3)
-    openness, _, _, strength = load_many(tile.texels, at + OCCLUSION_MAP * TEXELS, 4)
+    baked, _, _, strength = load_many(tile.texels, at + OCCLUSION_MAP * TEXELS, 4)
     emission = product(emission, load_many(tile.texels, at + EMISSIVE_MAP * TEXELS, 3))
-    return Surface(
-        position, normal, color, metallic * metal, roughness * rough, 1 + (openness - 1) * strength, emission
-    )
+    occlusion = minimum(occlusion, 1 + (baked - 1) * strength)  # The two mostly tell of the same creases.
+    return Surface(position, normal, color, metallic * metal, roughness * rough, occlusion, emission)

@@ -1,0 +1,53 @@
+"""Darkening where things touch, from the depth that the eye sees.
+
+What stands above a point's tangent plane hides its sky, by its height, and less as its depth differs from the point's
+(after McGuire and others 2011). That is summed at every other level of a pyramid, so there is no noise to blur.
+A point is measured by its own place and normal, so the helper floor and edge samples need not be in the map.
+"""
+
+from marey.drawlist.shadows import OCCLUSION_GAIN, OCCLUSION_LIFT, OCCLUSION_REACH
+from marey.jit.compiler import inline
+from marey.jit.lanes import Floats, Mask, any_lane, maximum, minimum, sqrt, to_float, where
+from marey.jit.memory import gather_rows
+from marey.jit.vectors import Vector, saturate
+from marey.shading.depth_maps import DepthMap, least_around, place_in, spline, window_at
+
+
+@inline
+def openness(map_: DepthMap, position: Vector, normal: Vector, wanted: Mask) -> Floats:
+    """The share of ambient light that reaches a point."""
+    place = place_in(map_, position, normal, 0.0, wanted)
+    (nx, ny, nz), hidden = place.normal, to_float(0)
+    tilt = nx * nx + ny * ny
+    for level in range(map_.levels, 0, -2):
+        # The window is centred above the surface, since only what is there can hide anything.
+        lift, inset = OCCLUSION_LIFT * (1 << level), 1 << level
+        x = minimum(maximum(place.x + nx * lift, inset), map_.width - inset - 1)
+        y = minimum(maximum(place.y + ny * lift, inset), map_.height - inset - 1)
+        if not any_lane(place.held & (least_around(map_, level, x, y) >= 0)):
+            break
+        # Lengths are in this level's texels. The point's own plane must not count, though its layers lie off centre.
+        at, stride, right, down = window_at(map_, level, x, y)
+        scale, splay = (
+            1 / (place.texel * (OCCLUSION_REACH * (1 << level))),
+            map_.perspective * (1 << level) / map_.focal,
+        )
+        facing, bias = nx * place.ray[0] + ny * place.ray[1] + nz, 0.45 * sqrt(tilt) + 0.05
+        sight = scale, place.depth * scale, facing * OCCLUSION_REACH, splay * OCCLUSION_REACH, bias
+        rise, across, weights = nx * right + ny * (down - 1) + tilt * OCCLUSION_LIFT, spline(right), spline(down)
+        for line in range(3):
+            row = gather_rows(map_.pyramid, at + line * stride, 12)
+            sides = across[0] * _hiding(row[0:4], rise - nx, sight) + across[2] * _hiding(row[8:12], rise + nx, sight)
+            hidden += weights[0] * (sides + across[1] * _hiding(row[4:8], rise, sight))
+            rise, weights = rise + ny, (weights[1], weights[2], weights[0])
+    return 1 / (1 + where(place.held, hidden, 0) * (OCCLUSION_GAIN / ((map_.levels + 1) >> 1)))
+
+
+@inline
+def _hiding(texel: Vector, rise: Floats, sight: Vector) -> Floats:
+    """How much a texel's layers hide. At the point's own depth, its line of sight is `rise` above the tangent plane."""
+    (near, far, a, b), (scale, own, facing, splay, bias) = texel, sight
+    height, climb, near, far = rise - bias, facing + rise * splay, near * scale - own, far * scale - own
+    close, distant = maximum(1 - near * near, 0), maximum(1 - far * far, 0)
+    near, far = saturate(height + climb * near), saturate(height + climb * far)
+    return a * close * close * near + b * distant * distant * far
