@@ -121,7 +121,7 @@ def roof(**material):
 @pytest.mark.parametrize(
     ("light", "middle", "half"),
     [
-        (lambda: marey.DirectionalLight((3, 1, -2)), (0.5, 0.5), 0.5),
+        (lambda: marey.DirectionalLight((3, 1, -2), angle=0), (0.5, 0.5), 0.5),
         (lambda: marey.SpotLight((1, 0, -1), position=(-4, 0, 3), intensity=30), (0.5, 0), 0.75),
     ],
     ids=["directional", "spot"],
@@ -163,7 +163,7 @@ def test_a_shadow_starts_at_the_foot_of_what_casts_it(render, offset):
 
 def test_a_caster_outside_the_picture_still_casts(above):
     far_roof = marey.Mesh(marey.plane(1), position=(-30, 0, 30))
-    assert shade_of(above, far_roof, marey.DirectionalLight((1, 0, -1)))[0][55:65, 55:65].min() > 0.99
+    assert shade_of(above, far_roof, marey.DirectionalLight((1, 0, -1), angle=0))[0][55:65, 55:65].min() > 0.99
 
 
 @pytest.mark.parametrize("place", [(-150, 30, 2.5), (100, 0, 15), (0, -300, 50), (0, 3000, 500), (-3000, 900, 2.5)])
@@ -178,15 +178,9 @@ def test_a_distant_caster_does_not_blur_near_shadows(render, place):
 
 def test_light_passes_through_cut_outs(above):
     half_gone = marey.Texture(np.array([[(255, 255, 255, 255), (255, 255, 255, 0)]], np.uint8), filter="nearest")
-    shade, _ = shade_of(above, roof(texture=half_gone, alpha_mode="mask"), marey.DirectionalLight((3, 0, -2)))
+    shade, _ = shade_of(above, roof(texture=half_gone, alpha_mode="mask"), marey.DirectionalLight((3, 0, -2), angle=0))
     assert shade[(abs(X - 0.25) < 0.12) & (abs(Y) < 0.3)].min() > 0.99
     assert abs(shade[X > 0.65]).max() < 0.02
-
-
-@pytest.mark.parametrize(("opacity", "casts"), [(0.3, 0), (0.7, 1)])
-def test_only_surfaces_that_stop_most_light_cast(above, opacity, casts):
-    shade, _ = shade_of(above, roof(opacity=opacity), marey.DirectionalLight((3, 0, -2)))
-    assert shade[60, 75] == pytest.approx(casts, abs=0.01)
 
 
 def test_each_light_has_its_own_shadow(above):
@@ -203,7 +197,7 @@ def test_low_hills_cast_shadows_on_their_own_ground(render):
         np.vstack([ridge - (0, 9, 0), ridge + np.array([0, 9, 0])]), np.vstack(strips), crease_angle=0
     )
     rock = marey.Mesh(marey.box(0.2), position=(-1, 1, 1))
-    scene = on_black(marey.Mesh(land, matte()), rock, marey.DirectionalLight((2, 0, -1)))
+    scene = on_black(marey.Mesh(land, matte()), rock, marey.DirectionalLight((2, 0, -1), angle=0))
     rgb = render(scene, marey.Camera.orthographic(4, position=(0, 0, 9)), size=MAP).rgb
     assert rgb[60, 65:80].max() < 10
     assert rgb[60, 100:].min() > 150

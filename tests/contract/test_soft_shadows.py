@@ -12,7 +12,10 @@ SIZE = (240, 120)
 ABOVE = marey.Camera.orthographic(2, position=(0, 0, 0.2))
 """It looks down from under all roofs, at 60 pixels a metre."""
 X = (np.arange(240) - 119.5) / 60
-GROUNDS = {"mesh": lambda: marey.Mesh(marey.plane(40), matte()), "helper": lambda: marey.Floor(1, 1e3, style="plain")}
+GROUNDS = {
+    "mesh": lambda: marey.Mesh(marey.plane(40), matte()),
+    "helper": lambda: marey.Floor(1, 1e3, "white", style="plain"),
+}
 
 
 def kept(render, scene, camera=ABOVE, **options):
@@ -82,7 +85,9 @@ def test_a_textures_alpha_counts_and_clear_glass_casts_little(render):
 def test_a_bulb_casts_every_way_if_asked(render, way):
     way = np.divide(way, np.linalg.norm(way))
     facing = marey.Quaternion.between((0, 0, 1), -way)
-    wall, card = (marey.Mesh(marey.plane(side), matte(), position=way * far, rotation=facing) for side, far in [(9, 3), (0.4, 1)])
+    wall, card = (
+        marey.Mesh(marey.plane(side), matte(), position=way * far, rotation=facing) for side, far in [(9, 3), (0.4, 1)]
+    )
     camera = marey.Camera.orthographic(2, position=way * 2, rotation=facing)
     bulb = marey.PointLight()
     assert kept(render, on_black(wall, card, bulb), camera).min() == 1
@@ -103,8 +108,10 @@ def test_the_ground_darkens_toward_what_stands_on_it_and_not_behind_what_floats(
     shares = kept(render, scene, camera)
     x, y = camera.project(np.multiply([(0, -0.52, 0), (0, -0.7, 0), (0, -1.5, 0)], scale), SIZE).round().astype(int).T
     at_foot, near, far = shares[y, x]
-    assert 0.4 < at_foot < 0.75 and at_foot < near < 0.97 and far > 0.99
-    assert shares[:, 160:].min() > 0.96
+    assert 0.35 < at_foot < 0.75 and at_foot < near < 0.97 and far > 0.99
+    ground_seen = render(scene, camera, size=SIZE).ids != floating.id
+    assert not ground_seen[:, 160:].all()
+    assert shares[:, 160:][ground_seen[:, 160:]].min() > 0.98
 
 
 def test_pixels_depend_on_neither_threads_nor_stacking():

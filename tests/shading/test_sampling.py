@@ -8,13 +8,11 @@ from contract.props import assert_levels, levels, linear
 
 import marey
 from marey.drawlist.mipmaps import mipmaps
-from marey.drawlist.shadows import DEPTH_OFFSET, NORMAL_OFFSET, REACH
 from marey.jit.lanes import WIDTH, iota
 from marey.jit.memory import load_many, store
 from marey.jit.stages import Stage
-from marey.jit.structs import Struct, array, struct, structs
+from marey.jit.structs import Struct, array, struct
 from marey.jit.thread_pool import ThreadPool
-from marey.shading.shadow_maps import ShadowMap, visibility
 from marey.shading.textures import Sampler, level_of_detail, sample, sampler_of
 
 PADDING = {"repeat": "wrap", "clamp": "edge", "mirror": "symmetric"}

@@ -12,7 +12,7 @@ from marey.scene.panorama import Panorama
 
 Triple = tuple[float, ...]
 
-DEFAULT_ANGLE = 0.12
+DEFAULT_ANGLE = 0.1
 """The angular diameter of a directional light that was given none."""
 
 _SHORTEST = 1e-15
@@ -106,7 +106,9 @@ def lighting_of(
         if isinstance(light, DirectionalLight):
             punctual.append(PunctualLight(light.radiance, direction, light.shadows, angle=light.angle))
         elif isinstance(light, PointLight):
-            bulb = PunctualLight(light.radiance, direction, bool(light.shadows), tuple(place), max(light.range, _SHORTEST))
+            bulb = PunctualLight(
+                light.radiance, direction, bool(light.shadows), tuple(place), max(light.range, _SHORTEST)
+            )
             punctual.append(bulb._replace(radius=light.radius, shadows_if_traced=light.shadows is None))
         elif isinstance(light, SpotLight):
             reach = max(light.range, _SHORTEST), light.outer_angle, light.inner_angle, light.radius

@@ -51,7 +51,7 @@ CREASE = 1.0
 """The least bend, as `shading.depth_maps` measures it in texels, by which 4x4 of them are not one plane."""
 OCCLUSION_REACH, OCCLUSION_LIFT = 4.0, 0.75
 """In a level's texels: the difference in depth past which nothing occludes, and how far above a point to look."""
-OCCLUSION_GAIN = 5.5
+OCCLUSION_GAIN = 4.0
 """It leaves about half the ambient light to a square corner."""
 
 CASTER, RECEIVER, FITTED = 1, 2, 4
@@ -71,9 +71,9 @@ _FINEST = 0.5
 _MARGIN = 3
 """Steps left empty around the casters, so that the widest filter can fade out."""
 _MOST_LEVELS, _LAMP_LEVELS = 6, 5
-_OCCLUSION_TEXELS, _OCCLUSION_LEVELS = (960, 300), 4
+_OCCLUSION_TEXELS, _OCCLUSION_LEVELS = (640, 200), 3
 """The most texels across and down the picture in the eye's own map, and the levels above them."""
-_THICKEST = 4.5
+_THICKEST = 4.0
 """A thicker layer of that map may be a mean of things apart, which would darken the wall behind them."""
 _CASCADE = 7
 """Each of a light's maps reaches this many times as far from the eye as the one before."""
@@ -165,7 +165,8 @@ def _wider(camera: Intrinsics) -> tuple[Intrinsics, int]:
         pixels, levels = 2 * pixels, levels - 1
     frustum, focal, step = frustum_of(camera, 0, 0), np.minimum(camera.fx, camera.fy) / pixels, 1 << levels
     reach = frustum[..., _HALF : _HALF + 2] * focal[..., None] * (1 if camera.lens is None else 2)
-    width, height = (step * (np.ceil(2 * reach.reshape(-1, 2).max(axis=0) / step).astype(int) + 4)).tolist()
+    sides = step * (np.ceil(np.fmin(2 * reach, 4 * _OCCLUSION_TEXELS[0]) / step - 1e-6).astype(int) + 4)
+    width, height = sides.tolist() if sides.ndim == 1 else sides.T
     cx, cy = (width - 1) / 2 - frustum[..., _CENTRE] * focal, (height - 1) / 2 - frustum[..., _CENTRE + 1] * focal
     return Intrinsics((width, height), focal, focal, cx, cy, orthographic=camera.orthographic), levels
 

@@ -10,7 +10,7 @@ from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Mask, any_lane, maximum, minimum, sqrt, to_float, where
 from marey.jit.memory import gather_rows
 from marey.jit.vectors import Vector, saturate
-from marey.shading.depth_maps import DepthMap, least_around, place_in, spline, window_at
+from marey.shading.depth_maps import DepthMap, parent_of, place_in, spline, window_at
 
 
 @inline
@@ -24,14 +24,16 @@ def openness(map_: DepthMap, position: Vector, normal: Vector, wanted: Mask) -> 
         lift, inset = OCCLUSION_LIFT * (1 << level), 1 << level
         x = minimum(maximum(place.x + nx * lift, inset), map_.width - inset - 1)
         y = minimum(maximum(place.y + ny * lift, inset), map_.height - inset - 1)
-        if not any_lane(place.held & (least_around(map_, level, x, y) >= 0)):
+        parent, reach = parent_of(map_, level, x, y), place.texel * (OCCLUSION_REACH * (1 << level))
+        least = gather_rows(map_.least, parent, 4)[0]
+        if not any_lane(place.held & (least >= 0)):
             break
+        near, far, _, _ = gather_rows(map_.pyramid, parent << 2, 4)
+        if not any_lane(place.held & (least >= 0) & (2 * maximum(near, far) - least > place.depth - reach)):
+            break  # All is too far in front, as a body is of the floor behind it.
         # Lengths are in this level's texels. The point's own plane must not count, though its layers lie off centre.
         at, stride, right, down = window_at(map_, level, x, y)
-        scale, splay = (
-            1 / (place.texel * (OCCLUSION_REACH * (1 << level))),
-            map_.perspective * (1 << level) / map_.focal,
-        )
+        scale, splay = 1 / reach, map_.perspective * (1 << level) / map_.focal
         facing, bias = nx * place.ray[0] + ny * place.ray[1] + nz, 0.45 * sqrt(tilt) + 0.05
         sight = scale, place.depth * scale, facing * OCCLUSION_REACH, splay * OCCLUSION_REACH, bias
         rise, across, weights = nx * right + ny * (down - 1) + tilt * OCCLUSION_LIFT, spline(right), spline(down)

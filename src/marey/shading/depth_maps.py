@@ -28,7 +28,7 @@ from marey.jit.lanes import (
     to_int,
     where,
 )
-from marey.jit.memory import gather, gather_rows, load_many, store, store_rows
+from marey.jit.memory import gather_rows, load_many, store, store_rows
 from marey.jit.structs import Slices, Struct, array, integer, repeated, single
 from marey.jit.vectors import Vector, plus, saturate, times
 
@@ -39,7 +39,7 @@ class DepthMap(Struct):
     opacity = array(np.float32)
     """Of all the layers at each texel together, or empty if they are solid."""
     pyramid = array(np.float32)
-    """Four numbers for each texel of levels 1 to `levels`, and of one more that is only for `least_around`."""
+    """Four numbers for each texel of levels 1 to `levels`, and of one more that is only for `parent_of`."""
     least = array(np.float32)
     """For each of those texels, the least depth under it. Negative if it is plain: empty, or all one plane."""
     width, height, levels = integer(), integer(), integer()
@@ -107,10 +107,9 @@ def place_in(map_: DepthMap, position: Vector, normal: Vector, lift: float, want
 
 
 @inline
-def least_around(map_: DepthMap, level: int, x: Floats, y: Floats) -> Floats:
-    """`DepthMap.least` for all but the faint rim of what `window_at` covers."""
-    column, row = to_int(x) >> level + 1, to_int(y) >> level + 1
-    return gather(map_.least, row * _side(map_.width, level + 1) + column + _start(map_, level + 1))
+def parent_of(map_: DepthMap, level: int, x: Floats, y: Floats) -> Ints:
+    """The number of a texel of the next level, which covers all but the faint rim of `window_at`."""
+    return (to_int(y) >> level + 1) * _side(map_.width, level + 1) + (to_int(x) >> level + 1) + _start(map_, level + 1)
 
 
 @inline
@@ -155,7 +154,10 @@ def halve(map_: DepthMap, level: int, part: int, parts: int, layers: Any) -> Non
             for number in range(16):
                 x, y = number & 3, number >> 2
                 child = at + (y * below + x + finer)
-                (near, far, a, b), under = gather_rows(map_.pyramid, child << 2, 4), gather(map_.least, child)
+                (near, far, a, b), under = (
+                    gather_rows(map_.pyramid, child << 2, 4),
+                    gather_rows(map_.least, child, 4)[0],
+                )
                 weight = _tent(x) * _tent(y)
                 store(layers, 4 * WIDTH * number, (near, a * weight, far, b * weight))
                 plain, least = plain & (under < 0), minimum(absolute(under), least)

@@ -22,9 +22,9 @@ from marey.jit.lanes import (
     to_int,
     where,
 )
-from marey.jit.memory import gather, gather_rows
+from marey.jit.memory import gather_rows
 from marey.jit.vectors import Vector, saturate
-from marey.shading.depth_maps import DepthMap, Place, least_around, place_in, spline, window_at
+from marey.shading.depth_maps import DepthMap, Place, parent_of, place_in, spline, window_at
 
 
 @inline
@@ -49,11 +49,11 @@ def _shadow(map_: DepthMap, place: Place) -> Floats:
     slopes = _limited(nx * per_facing) * place.texel, _limited(ny * per_facing) * place.texel
     steepness, dark, left = absolute(slopes[0]) + absolute(slopes[1]) + 0.25 * place.texel, to_float(0), to_float(1)
     for level in range(map_.levels, 0, -1):
-        least = least_around(map_, level, place.x, place.y)
+        least = gather_rows(map_.least, parent_of(map_, level, place.x, place.y), 4)[0]  # Lanes mostly share it.
         if not any_lane(place.held & (least > -math.inf)):
             return dark
         if not any_lane(place.held & (least >= 0)):  # One plane casts the same at any level, with no edge to filter.
-            caster = gather(map_.depth, to_int(place.y) * map_.width + to_int(place.x))
+            caster = gather_rows(map_.depth, to_int(place.y) * map_.width + to_int(place.x), 4)[0]
             rise = slopes[0] * (floor(place.x) + 0.5 - place.x) + slopes[1] * (floor(place.y) + 0.5 - place.y)
             return dark + left * _blocking(place.depth + rise - caster, 1 / place.texel)
         bias, (scale, offset) = steepness * (1 << level), _softness(map_, level, place)

@@ -179,7 +179,9 @@ class SoftwareBackend:
         pass_.layered, pass_.held_out = (TRANSPARENT, HOLD_OUT) if painted else (VARYING_ALPHA, 0)
         pass_.stroke_lift = STROKE_LIFT * painted
         pass_.two_sided = shown in (SHADOW_PASS, SHEER_PASS)
-        pass_.solid_alpha, pass_.no_depth = (SENSOR_ALPHA, 0) if shown == SENSOR_PASS else (SHADOW_ALPHA, math.inf)
+        pass_.solid_alpha, pass_.no_depth = (
+            (SENSOR_ALPHA, 0) if painted or shown == SENSOR_PASS else (SHADOW_ALPHA, math.inf)
+        )
         if shown == SHEER_PASS:
             pass_.layered = SHEER_PASS
 
