@@ -115,3 +115,41 @@ def test_a_trail_shows_through_the_part_that_follows_it():
     frame = marey.chronophotograph(traveller(), poses=2, trail="cube", **PLAIN)
     red, _, blue = frame.rgb[60, middles(frame)[-1] - 5].astype(int)
     assert red - blue > 80
+
+
+def test_chosen_times_on_a_ramp_are_solid_and_coloured_by_time():
+    model, light = traveller(), marey.AmbientLight(intensity=1)
+    options = PLAIN | {"shadows": False}
+    frame = marey.chronophotograph(marey.Scene(model, light), times=[1, 0, 0.25], ramp=["red", "blue"], **options)
+    first, second, last = middles(frame)
+    assert (second - first) / (last - first) == pytest.approx(0.25, abs=0.01)
+    red, green, blue = frame.rgb[60, middles(frame)].astype(int).T
+    assert red[0] == blue[2] == 255 and green.max() < 70
+    assert (red[1], blue[1]) == pytest.approx((195, 85), abs=12)
+    assert model.find("cube").material.unlit
+
+
+def test_without_fading_poses_keep_their_own_colour():
+    frame = marey.chronophotograph(traveller(), poses=4, fade=False, **PLAIN)
+    assert not frame.rgb[60, middles(frame)].any()
+
+
+def test_a_ground_path_lies_under_the_poses():
+    frame = marey.chronophotograph(traveller(), poses=2, ground_path="cube", **PLAIN)
+    rows = np.flatnonzero(frame.rgb[:, 200, 2] < 128)
+    assert rows.mean() == pytest.approx(np.flatnonzero(frame.ids.any(axis=1))[-1], abs=1.5)
+
+
+def test_strips_start_together_and_share_times_and_scale():
+    slow = moving_cube("position", [(5, 3, 0), (9, 3, 0)])
+    frame = marey.chronophotograph({"fast": traveller(), "slow": slow}, poses=2, fade=False, **PLAIN)
+    assert frame.rgb.shape == (240, 400, 3)
+    fast_edges, slow_edges = (np.flatnonzero(np.diff(frame.rgb[row, :, 0] < 128)) for row in (65, 185))
+    assert fast_edges[:2].tolist() == slow_edges[:2].tolist()
+    assert slow_edges[2] == pytest.approx((fast_edges[0] + fast_edges[2]) / 2, abs=1)
+
+
+@pytest.mark.parametrize("options", [{"times": [0, 2]}, {"times": []}, {"times": [np.nan]}, {"ramp": "red"}], ids=str)
+def test_bad_times_and_ramps_are_refused(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        marey.chronophotograph(traveller(), **options, **PLAIN)

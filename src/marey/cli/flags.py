@@ -75,6 +75,14 @@ def number(text: str) -> float:
     raise ValueError(f"{text!r} is not a number")
 
 
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(number, text.split(",")))
+
+
+def ramp(text: str) -> tuple[str, ...]:
+    return tuple(map(color, text.split(":")))
+
+
 def positive(text: str) -> float:
     if (value := number(text)) <= 0:
         raise ValueError(f"{text} is not greater than 0")

@@ -298,6 +298,17 @@ class Picture:
     poses: int | None = flag(
         "--poses", type=click.IntRange(1, 1000), metavar="N", help="Show the whole motion, as N fading poses."
     )
+    times: tuple[float, ...] | None = flag(
+        "--times", type=flags.numbers, metavar="S,S,...", help="Show the poses of these moments, in place of --poses."
+    )
+    ramp: tuple[str, ...] | None = flag(
+        "--ramp", type=flags.ramp, metavar="FIRST:LAST", help="Paint the poses in colours that run between these."
+    )
+    fade: bool | None = flag("--fade/--no-fade", default=None, help="Fade earlier poses. Default: with no --ramp.")
+    ground_paths: tuple[str, ...] = flag(
+        "--ground-path", multiple=True, metavar="NODE", help="With --poses, draw a node's path on the floor."
+    )
+    strips: bool = flag("--strips", is_flag=True, help="With --poses, give each model or motion a strip of its own.")
     spread: bool | None = flag(
         "--spread/--no-spread", default=None, help="Move the poses apart. Default: if piled up, with no --trail."
     )

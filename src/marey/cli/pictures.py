@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,17 +59,20 @@ def draw_picture(
     picture: Picture,
     sensors: Sensors,
 ) -> Frame:
-    if picture.poses is None and (needless := [name for name in flags.given(picture) if name != "--time"]):
+    several = picture.poses is not None or picture.times is not None
+    if picture.poses is not None and picture.times is not None:
+        raise click.UsageError("--poses spaces the moments evenly, and --times chooses them: give only one of them")
+    if not several and (needless := [name for name in flags.given(picture) if name != "--time"]):
         raise click.UsageError(f"{needless[0]} needs --poses")
-    if picture.poses is not None and picture.time is not None:
+    if several and picture.time is not None:
         raise click.UsageError("--time shows one moment, and --poses shows them all: give only one of them")
     if not loaded.clips and (needless := flags.given(picture)):
         raise click.UsageError(f"{needless[0]} needs a motion, and the model has none of its own: give --motion")
     outputs = ("color", "depth", "ids", *dict.fromkeys(sensors.extras))
     composed = flags.given(composition) + ["footage"] * names_a_video(looks.background)
-    if picture.poses is not None and (needless := [name for name in composed if name != "--trail"]):
+    if several and (needless := [name for name in composed if name != "--trail"]):
         raise click.UsageError(f"--poses cannot be used with {needless[0]}")
-    if composed and picture.poses is None:
+    if composed and not several:
         from marey.cli.videos import frame_of_video, video_options
 
         video = video_options(loaded, motion, looks, viewpoint, VideoFlags(), composition)
@@ -76,15 +80,35 @@ def draw_picture(
     for model, clip in loaded.clips.items():
         model.pose(clip, picture.time or 0.0)
     options: dict[str, Any] = camera_options(viewpoint, loaded.subject, looks.size)
+    captions, looks = looks.captions, replace(looks, captions=()) if picture.strips else looks
     options |= apply_looks(loaded.subject, looks) | {"outputs": outputs}
-    if picture.poses is not None:
+    if several:
         from marey.rendering.chronophotograph import chronophotograph
 
         options |= {"trail": composition.trails, "spread": picture.spread, "size": looks.size}
-        return chronophotograph(loaded.subject, loaded.clips, picture.poses, **options)
+        options |= {
+            "times": picture.times,
+            "ramp": picture.ramp,
+            "fade": picture.fade,
+            "ground_path": picture.ground_paths,
+        }
+        subject = _strips(loaded, captions) if picture.strips else loaded.subject
+        return chronophotograph(subject, loaded.clips, picture.poses or 1, **options)
     if picture.time is not None and looks.floor_height is None and _has_floor(looks):
         options["floor_height"] = _floor_height_of_motion(loaded)
     return render(loaded.subject, size=looks.size, **options)
+
+
+def _strips(loaded: LoadedSubject, captions: tuple[str, ...]) -> dict[str, Node]:
+    """Each model under its caption, or else its number and its clip's name."""
+    if captions and not len(set(captions)) == len(captions) == len(loaded.models):
+        raise click.UsageError(
+            f"--strips needs a different --caption for each of the {len(loaded.models)} strips, or none"
+        )
+    names = (getattr(loaded.clips.get(model), "name", None) or model.name or "" for model in loaded.models)
+    return dict(
+        zip(captions or [f"{number}. {name}" for number, name in enumerate(names, 1)], loaded.models, strict=True)
+    )
 
 
 def _floor_height_of_motion(loaded: LoadedSubject) -> float | None:

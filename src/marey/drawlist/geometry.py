@@ -1,5 +1,6 @@
 """Triangles, segments and points in one form, under identities that back ends can key their uploads on."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from marey.scene.geometry.buffers import Bounds, Float32s, Indices, Positions
 from marey.scene.geometry.shape import Shape, Topology
+from marey.scene.geometry.topology import sharp_edges
 from marey.scene.strokes import FrozenStroke
 
 
@@ -41,10 +43,17 @@ class BufferGeometry:
     """(V, 4), as in `Shape`."""
 
 
+_DENSE = 1500
+"""Triangles."""
+_SHARP = math.radians(35)
+_LAMP = np.array([0.48, -0.36, 0.8])
+
 _faces: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
 _wires: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
 _triangles: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
 _edges: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
+_sharp_wires: WeakKeyDictionary[Topology, Connectivity] = WeakKeyDictionary()
+_creases: WeakKeyDictionary[Shape, BufferGeometry] = WeakKeyDictionary()
 _strokes: WeakKeyDictionary[FrozenStroke, BufferGeometry] = WeakKeyDictionary()
 _sources: WeakKeyDictionary[BufferGeometry, ref[Shape | FrozenStroke]] = WeakKeyDictionary()
 
@@ -57,13 +66,41 @@ def triangles_of(shape: Shape) -> BufferGeometry:
     return geometry
 
 
+def is_dense(shape: Shape) -> bool:
+    """Whether its wires would run together into a blot, where it is a part of a picture."""
+    return len(shape.topology.faces) > _DENSE
+
+
 def edges_of(shape: Shape) -> BufferGeometry:
     if (geometry := _edges.get(shape)) is None:
-        wires = _wires.get(shape.topology)
+        topology, wires = shape.topology, _wires.get(shape.topology)
         if wires is None or not np.array_equal(wires.indices, shape.edges):
-            wires = _wires[shape.topology] = Connectivity(shape.edges, (), shape.topology.colors)
+            colors = wires.colors if wires else _shaded(topology) if is_dense(shape) else topology.colors
+            wires = _wires[topology] = Connectivity(shape.edges, (), colors)
         geometry = _edges[shape] = _made_from(shape, wires)
     return geometry
+
+
+def creases_of(shape: Shape) -> BufferGeometry:
+    """Its borders, and the edges that are sharp when it is at rest."""
+    if (geometry := _creases.get(shape)) is None:
+        if (wires := _sharp_wires.get(topology := shape.topology)) is None:
+            edges = sharp_edges(*topology.rest, topology.faces, _SHARP)
+            wires = _sharp_wires[topology] = Connectivity(edges, (), topology.colors)
+        geometry = _creases[shape] = _made_from(shape, wires)
+    return geometry
+
+
+def _shaded(topology: Topology) -> Float32s:
+    """Vertex colours that darken where the mesh at rest turns from a lamp, so that merged wires still show its form."""
+    (positions, _), faces = topology.rest, topology.faces
+    a, b, c = positions[faces.T].astype(float)
+    normals = np.cross(b - a, c - a)
+    facing = normals @ _LAMP / np.maximum(np.linalg.norm(normals, axis=1), 1e-300)
+    sums, counts = (np.bincount(faces.ravel(), each, len(positions)) for each in (facing.repeat(3), None))
+    colors = np.ones((len(positions), 4), np.float32) if topology.colors is None else topology.colors.copy()
+    colors[:, :3] *= (0.7 + 0.3 * sums / np.maximum(counts, 1))[:, None] ** 2
+    return colors
 
 
 def strokes_of(stroke: FrozenStroke) -> BufferGeometry:

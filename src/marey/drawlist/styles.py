@@ -1,5 +1,6 @@
 """From a mesh in some style, or from lines or points, to the draws that show it."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from marey.drawlist.draws import (
@@ -23,7 +24,7 @@ from marey.drawlist.draws import (
     pack_extensions,
     pack_material,
 )
-from marey.drawlist.geometry import BufferGeometry, edges_of, strokes_of, triangles_of
+from marey.drawlist.geometry import BufferGeometry, creases_of, edges_of, is_dense, strokes_of, triangles_of
 from marey.scene.color import Color
 from marey.scene.geometry.shape import Shape
 from marey.scene.material import Extensions, FrozenMaterial
@@ -34,6 +35,8 @@ _NO_TEXTURES = (None,) * 5
 _WIRE_WIDTH = 1.0
 _WIRE_ON_PAPER = 0.06
 """The most luminance that a wire has on a light background."""
+_PALE_WIRE = 0.6
+"""The same, or else the share of its colour, for a wire of a dense mesh that is not a crease."""
 _EDGE_SHADE = 0.1
 _CLEAREST = 0.9
 """The share of a light that a face of clear glass lets through."""
@@ -52,16 +55,22 @@ def mesh_draws(shape: Shape, material: FrozenMaterial, style: str, light_backgro
     blends = material.alpha_mode == "blend" or (material.alpha_mode == "opaque" and material.opacity < 1)
     color, opacity = material.color, material.opacity if blends else None
     if style == "edges":
-        return [surface, color_only(_stroke(edges_of(shape), _dimmed(color, _EDGE_SHADE), opacity, _WIRE_WIDTH))]
-    if light_background:
-        color = _dimmed(color, _WIRE_ON_PAPER / max(luminance(color), _WIRE_ON_PAPER))
-    wires = _stroke(edges_of(shape), color, opacity, _WIRE_WIDTH)
+        ink, pale = _dimmed(color, _EDGE_SHADE), _dimmed(color, _PALE_WIRE)
+    elif light_background:
+        ink, pale = (_dimmed(color, most / max(luminance(color), most)) for most in (_WIRE_ON_PAPER, _PALE_WIRE))
+    else:
+        ink, pale = color, _dimmed(color, _PALE_WIRE)
+    wires = [_stroke(edges_of(shape), pale if is_dense(shape) else ink, opacity, _WIRE_WIDTH)]
+    if is_dense(shape):  # Its creases come first, so as to win where they tie.
+        wires.insert(0, color_only(_stroke(creases_of(shape), ink, opacity, _WIRE_WIDTH)))
     if style == "wireframe":
-        return [wires]
+        return wires
+    if style == "edges":
+        return [surface, *map(color_only, wires)]
     screen = Draw(
         surface.geometry, surface.flags & SENSOR_PASS | COLOR_PASS | HOLD_OUT | DOUBLE_SIDED, pack_material(color)
     )
-    return [screen, color_only(wires)]
+    return [screen, *map(color_only, wires)]
 
 
 def stroke_draws(stroke: FrozenStroke) -> list[Draw]:
@@ -132,7 +141,7 @@ def _alpha_of(texture: Texture) -> Texture:
     """A grey texture of another's alpha."""
     if texture.image not in _alphas:
         _alphas[texture.image] = as_bitmap(texture.image.pixels[..., 3])
-    return Texture(**vars(texture) | {"image": _alphas[texture.image]})
+    return replace(texture, image=_alphas[texture.image])
 
 
 def _stroke(geometry: BufferGeometry, color: Color, opacity: float | None, width: float) -> Draw:

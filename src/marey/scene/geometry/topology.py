@@ -80,6 +80,13 @@ def wire_edges(positions: Positions, bounds: Bounds, faces: Indices) -> Indices:
     return frozen(np.column_stack([faces.ravel()[drawn], np.roll(faces, -1, 1).ravel()[drawn]]))
 
 
+def sharp_edges(positions: Positions, bounds: Bounds, faces: Indices, angle: float) -> Indices:
+    """(E, 2) vertex indices: the borders of a mesh, and the edges at which it bends by more than `angle`."""
+    mesh = _Welded(positions, bounds, faces)
+    drawn = (mesh.partners(-2.0) < np.arange(faces.size)) & (mesh.partners(math.cos(angle)) < 0)
+    return frozen(np.column_stack([faces.ravel()[drawn], np.roll(faces, -1, 1).ravel()[drawn]]))
+
+
 def coincident_pairs(positions: Positions, bounds: Bounds) -> np.ndarray:
     """(2, P): one vertex stands for each place, and is paired with each of the others that are there."""
     places, count = _weld(in_float32(positions, bounds)[0], _WELD_STEPS / size_of(bounds))

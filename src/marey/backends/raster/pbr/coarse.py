@@ -23,7 +23,7 @@ from marey.backends.raster.layout import (
     TEXELS,
     Tile,
 )
-from marey.backends.raster.pbr.shade import lights_at, sight, surface_steps
+from marey.backends.raster.pbr.shade import eye_ray, lights_at, surface_steps
 from marey.drawlist.draws import MATERIAL_SIZE, STROKE, TRANSPARENT
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
@@ -219,7 +219,7 @@ def _judge(tile: Tile, indices: Ints) -> int:
 def _errors(tile: Tile, attributes: Vector, x: Floats, y: Floats, nearness: Floats) -> tuple[Floats, Floats]:
     """`interpolation_errors` for the patches about some points."""
     view, slopes, zero, one = tile.view_, attributes[SLOPES:HEAD], to_float(0), to_float(1)
-    position, to_eye = sight(tile, x, y, nearness)
+    position, to_eye = eye_ray(tile, x, y, nearness)
     divisor = (one, zero, zero) if view.orthographic else (nearness, slopes[0], slopes[1])
     right, down = surface_steps(view, position, slopes)
 

@@ -59,7 +59,7 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
                 continue
 
             normal = normalised(planes_at(attributes[NORMAL_PLANES:DRAW_NUMBER], x, y))
-            position, to_eye = sight(tile, x, y, nearness)
+            position, to_eye = eye_ray(tile, x, y, nearness)
             emission = to_float(0), to_float(0), to_float(0)
             if scene.has_emission:
                 emission = gather_rows(scene.materials, material + _EMISSIVE, 4)[0:3]
@@ -78,6 +78,7 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
                 surface,
                 to_float(1),
             )
+            # Lamps and ambient light see a matte `body` and a `gloss` times `gain`. Glass lets `clear` through.
             if rich:
                 extensions = _extensions_at(tile, fragment, draw, mapped)
                 surface, extensions, clear = without_glass(surface, extensions)
@@ -99,7 +100,7 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
                     wanted = (share > 0) & (weight > 0)
                     seen = visibility(light.shadows, light.shadow_count, position, normal, wanted)
                 if rich:
-                    if number == lights.key:
+                    if number == lights.key:  # Its light is already in the environment. Only its shadow is wanted.
                         hidden = (1 - seen) * saturate(KEY_FADE * n_dot_l)
                         continue
                     layers = product(evaluate_layers(bsdf, to_eye, to_light), light.irradiance)
@@ -122,7 +123,7 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
 
 
 @inline
-def sight(tile: Tile, x: Floats, y: Floats, nearness: Floats) -> tuple[Vector, Vector]:
+def eye_ray(tile: Tile, x: Floats, y: Floats, nearness: Floats) -> tuple[Vector, Vector]:
     """The point that is seen, measured from the eye, and the unit vector back toward the eye."""
     view = tile.view_
     ray = planes_at(view.rays, x + tile.origin_x, y + tile.origin_y)
