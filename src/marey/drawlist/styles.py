@@ -35,7 +35,7 @@ _NO_TEXTURES = (None,) * 5
 _WIRE_WIDTH = 1.0
 _WIRE_ON_PAPER = 0.06
 """The most luminance that a wire has on a light background."""
-_PALE_WIRE = 0.6
+_PALE_WIRE = 0.36
 """The same, or else the share of its colour, for a wire of a dense mesh that is not a crease."""
 _EDGE_SHADE = 0.1
 _CLEAREST = 0.9
