@@ -345,3 +345,17 @@ def test_a_batch_moves_tracking_cameras_and_tendons_as_each_pose_does(name, has_
         alone = renderer.render(model, model.find(name))
         assert np.allclose(stacked.camera_from_world, alone.camera_from_world)
         assert np.allclose(stacked.depth, alone.depth, atol=1e-4)
+
+
+def test_forward_kinematics_follows_tracking_cameras_and_leaves_them_where_they_were():
+    model = marey.load(saved(ROBOT))
+    cameras, home = [model.find(name) for name in CAMERAS], model.clip("home")
+    before, pose = [each.world_matrix for each in cameras], model.joint_trajectory(home, [0.0])
+    by_values = model.forward_kinematics(pose, links=cameras)
+    by_clip = model.forward_kinematics(home, times=[0.0], links=cameras)
+    assert np.allclose([each.world_matrix for each in cameras], before)
+    model.set_joints(pose[0])
+    assert np.allclose(by_values, [[each.world_matrix for each in cameras]])
+    model.pose(home, 0)
+    assert np.allclose(by_clip, [[each.world_matrix for each in cameras]])
+    assert not np.allclose(by_clip, [before])

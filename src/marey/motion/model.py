@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
@@ -347,8 +348,11 @@ class Model(Node):
             raise TypeError("times go with a clip, not with joint values")
         poses = self._as_values(values, degrees)
         rows = poses.reshape(np.prod(poses.shape[:-1], dtype=int), poses.shape[-1])
-        tree, bodies = self._kinematic_tree(wanted)
-        matrices = tree.forward_kinematics(rows, bodies)
+        if constrained_nodes(self).isdisjoint(wanted):
+            tree, bodies = self._kinematic_tree(wanted)
+            matrices = tree.forward_kinematics(rows, bodies)
+        else:
+            matrices = self._pose_by_pose(self.set_joints, rows, wanted)
         return matrices.reshape(*poses.shape[:-1], *matrices.shape[1:])
 
     def jacobian(self, link: Node | str, values: JointValues | None = None, *, point: ArrayLike = (0, 0, 0)) -> Floats:
@@ -501,8 +505,20 @@ class Model(Node):
         require_finite(moments, "times")
         return moments
 
+    def _pose_by_pose(self, take: Callable[[Any], None], poses: Floats, wanted: Sequence[Node]) -> Floats:
+        """World matrices (poses, wanted, 4, 4) for nodes that constraints place, which no kinematic tree has."""
+        matrices = np.empty((len(poses), len(wanted), 4, 4))
+        with self.keeping_pose():
+            for row, pose in zip(matrices, poses, strict=True):
+                take(pose)
+                row[:] = [node.world_matrix for node in wanted]
+        return matrices
+
     def _clip_matrices(self, clip: ClipLike, times: ArrayLike | None, wanted: Sequence[Node]) -> Floats:
         binding, moments = self._bind(clip), self._moments(clip, times)
+        if not constrained_nodes(self).isdisjoint(wanted):
+            world = self._pose_by_pose(partial(self.pose, clip), moments.ravel(), wanted)
+            return world.reshape(*moments.shape, *world.shape[1:])
         released, resting, _ = self._posed or ((), (), ())
         placed = binding.footprint.nodes
         tree, numbers = self._kinematic_tree([*released, *placed, *wanted])
@@ -529,7 +545,7 @@ def model_of(node: Node) -> Model | None:
 
 
 def constrained_nodes(model: Model) -> set[Node]:
-    """The nodes that its constraints place, and all below them. Forward kinematics leaves these where they are."""
+    """The nodes that its constraints place, and all below them. Their places are known only by posing it."""
     return {node for constraint in model._constraints for top in constraint.driven for node in top.walk()}
 
 
