@@ -14,7 +14,7 @@ from marey.cli.options import Composition, Loading, Looks, Motion, Viewpoint
 from marey.files import expanded
 from marey.formats.loading import load
 from marey.formats.registry import identify
-from marey.motion.clip import Clip
+from marey.motion.clip import Clip, chosen_clip
 from marey.motion.joint import doubt_of_radians
 from marey.motion.model import Model
 from marey.rendering.lineup import Row, side_by_side
@@ -182,13 +182,7 @@ def _trimmed(clips: dict[Model, Clip], start: float, end: float | None) -> dict[
 
 
 def _own_clip(model: Model, name: str | None) -> Clip:
-    if name is None:
-        return model.default_clip or model.clips[0]
-    if name in model.clips or not name.isdecimal():
-        return model.clips[name]
-    if int(name) >= len(model.clips):
-        raise ValueError(f"{model.name} has no clip {name}: it has {len(model.clips)}, which count from 0")
-    return model.clips[int(name)]
+    return (model.default_clip or model.clips[0]) if name is None else chosen_clip(model.clips, name, model.name)
 
 
 def one_each(values: tuple[Value, ...], count: int, flag: str, default: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from marey.formats.registry import identify
 from marey.motion.bodies.anatomy import Stance
 from marey.motion.bodies.humanoid import Humanoid, NotHumanoid
 from marey.motion.bodies.retargeting import retarget
-from marey.motion.clip import Clip
+from marey.motion.clip import Clip, chosen_clip
 from marey.motion.model import Model
 
 
@@ -57,10 +57,4 @@ def _is_humanoid(model: Model) -> bool:
 def _chosen(source: Model, episode: int | str | None) -> Clip:
     if source.default_clip is None:
         raise ValueError("it holds no motion")
-    if episode is None:
-        return source.default_clip
-    if episode in source.clips or not str(episode).isdecimal():
-        return source.clips[str(episode)]
-    if int(episode) >= len(source.clips):
-        raise ValueError(f"it has no clip {episode}: it has {len(source.clips)}, which count from 0")
-    return source.clips[int(episode)]
+    return source.default_clip if episode is None else chosen_clip(source.clips, episode, "it")

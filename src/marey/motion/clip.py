@@ -274,6 +274,15 @@ class Clips(list[Clip]):
         return [clip.name for clip in self if clip.name is not None]
 
 
+def chosen_clip(clips: Clips, choice: str | int, owner: str | None) -> Clip:
+    """The clip that a user typed: by its name, or else by its number. An error says that `owner` lacks it."""
+    if choice in clips or not str(choice).isdecimal():
+        return clips[str(choice)]
+    if int(choice) >= len(clips):
+        raise ValueError(f"{owner} has no clip {choice}: it has {len(clips)}, which count from 0")
+    return clips[int(choice)]
+
+
 def recording_times(frames: int, fps: float | None, times: ArrayLike | None) -> Floats:
     """The times of some frames, from 0, given either their rate or their own clock."""
     if (fps is None) == (times is None):
