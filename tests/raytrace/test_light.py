@@ -97,6 +97,13 @@ def test_a_pane_of_glass_reflects_what_fresnel_says():
     assert light.mean() == pytest.approx(0.96 / 1.04, abs=0.005)
 
 
+def test_a_bright_lamp_is_not_dimmed_behind_glass():
+    sky = np.zeros((64, 128, 3), np.float32)
+    sky[-3:] = 100
+    pane = Mesh(marey.box((9, 9, 0.1)), Material(color="white", transmission=1, roughness=0))
+    assert light_of(Scene(pane, EnvironmentLight(sky)), from_above()).mean() == pytest.approx(96 / 1.04, rel=0.02)
+
+
 def test_see_through_layers_and_their_shadows_have_no_noise():
     veil = Material(color="black", specular=0, opacity=0.25)
     veils = [Mesh(marey.plane(9), veil, position=(0, 0, z)) for z in (1, 2)]

@@ -37,7 +37,7 @@ from marey.jit.vectors import dot, plus_scaled, product, scaled
 
 _ROULETTE_SCALE = 2.0
 """After its first bounce, a path survives Russian roulette with so many times the share of light that it carries."""
-_LONG, _LONG_ODDS, _MOST_BOUNCES = 12, 0.9, 96
+_LONG, _LONG_ODDS, _MOST_BOUNCES = 24, 0.95, 96
 """Past so many bounces, even a path that has lost nothing takes these odds. None goes past the most."""
 
 

@@ -33,6 +33,7 @@ from marey.backends.raytrace.traversal import ANY_HIT
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
+    Floats,
     Ints,
     Mask,
     absolute,
@@ -59,15 +60,18 @@ FAR_AWAY = 1e30
 
 _HORIZON = 12.0
 """The sky fades into the ground over one part in so many of the way up."""
+_GLINT = 16.0
+"""A path that has met nothing matte may be so many times brighter: it shows a lamp in glass or in a mirror."""
 _GRAZING = 0.3
 """Under this cosine, shadow rays start ever nearer to the smooth surface, or its facets would show."""
 
 
 @inline
-def deposit(worker: Worker, slots: Ints, light: Vector, is_indirect: Mask) -> None:
+def deposit(worker: Worker, slots: Ints, light: Vector, is_indirect: Mask, blur: Floats) -> None:
     """Add light to samples. Rare bright paths are dimmed, by less as the paths grow in number. NaN counts as 0."""
     red, green, blue = maximum(light[0], 0), maximum(light[1], 0), maximum(light[2], 0)
-    share = minimum(where(is_indirect, worker.photo.brightest, 1e15) / maximum(maximum(red, green), blue), 1)
+    limit = where(is_indirect, where(blur > 0, 1.0, _GLINT) * worker.photo.brightest, 1e15)
+    share = minimum(limit / maximum(maximum(red, green), blue), 1)
     add_triples(worker.light, slots, maximum(red * share, 0), maximum(green * share, 0), maximum(blue * share, 0))
 
 
@@ -176,5 +180,5 @@ def connect(worker: Worker, count: int, kind: int, diffuse_layer: int, glossy_la
         elif diffuse_layer == glossy_layer:
             diffuse = plus(diffuse, glossy)
         elif any_lane(glossy[0] + glossy[1] + glossy[2] > 0):
-            deposit(worker, slots + glossy_layer, product(glossy, tint), is_indirect)
-        deposit(worker, slots + diffuse_layer, product(diffuse, tint), is_indirect)
+            deposit(worker, slots + glossy_layer, product(glossy, tint), is_indirect, load(hits, at + BLUR))
+        deposit(worker, slots + diffuse_layer, product(diffuse, tint), is_indirect, load(hits, at + BLUR))

@@ -218,7 +218,13 @@ def _emit(worker: Worker, at: int, light: Vector, is_primary: int) -> None:
         slant = absolute(dot(load_many(hits, at + FACE_NORMAL, 3), load_many(hits, at + TO_EYE, 3)))
         rival = gather(photo.lamp_densities, maximum(float_bits(instances), 0)) * distance * distance / slant
         light = scaled(light, 1 / (1 + rival / load(hits, at + PDF)))
-    deposit(worker, float_bits(load(hits, at + SLOT)), light, float_bits(load(hits, at + BOUNCES)) > 1)
+    deposit(
+        worker,
+        float_bits(load(hits, at + SLOT)),
+        light,
+        float_bits(load(hits, at + BOUNCES)) > 1,
+        load(hits, at + BLUR),
+    )
 
 
 @inline

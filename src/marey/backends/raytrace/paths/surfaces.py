@@ -103,7 +103,13 @@ def sort_hits(worker: Worker, count: int, is_primary: int) -> int:
                 sky = plus(sky, load_many(worker.spill, 0, 3))
             sky = either((path[BLUR // WIDTH] < 0) & (photo.backdrop[3] > 0), photo.backdrop[0:3], sky)
             is_indirect = float_bits(path[BOUNCES // WIDTH]) > 1
-            deposit(worker, slots, scaled(product(path[0:3], sky), where(escapes, past, 0)), is_indirect)
+            deposit(
+                worker,
+                slots,
+                scaled(product(path[0:3], sky), where(escapes, past, 0)),
+                is_indirect,
+                path[BLUR // WIDTH],
+            )
 
         kept = lane_bits(is_ray & (instances != MISSED))
         for lane_number in range(WIDTH):
