@@ -42,7 +42,8 @@ class _Sharing(Pickler):
         self.shared: dict[int, object] = {}
 
     def persistent_id(self, value: object) -> int | None:
-        is_frozen = isinstance(value, Frozen | Bitmap | Texture | Panorama) and not isinstance(value, Skin)  # it has nodes
+        # A skin is frozen too, but its joints are nodes of the copy.
+        is_frozen = isinstance(value, Frozen | Bitmap | Texture | Panorama) and not isinstance(value, Skin)
         if is_frozen or isinstance(value, _GENERATORS) or (type(value) is np.ndarray and not value.flags.writeable):
             self.shared[id(value)] = value
             return id(value)
