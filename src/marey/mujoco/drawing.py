@@ -38,7 +38,7 @@ class SceneDrawer:
     def __init__(self, model: Any, assets: Assets, threads: int) -> None:
         self._model, self._assets, self._own_shapes = model, assets, OwnShapes(model)
         self._rasteriser = ClassicRasteriser(threads)
-        self._rasteriser.look.back_faces_cast = _VERSION < (3, 3)
+        self._rasteriser.frame.back_faces_cast = _VERSION < (3, 3)
         self._listing = _listing_of(model, assets, self._rasteriser)
         self._visual = model.vis.quality, model.vis.map, model.vis.global_, model.vis.rgba.fog, model.stat
         self._scene: Any = None
@@ -103,7 +103,7 @@ class SceneDrawer:
             packs, sizes = zip(*own, strict=True)
             structs, addresses = [*structs, *packs], np.append(addresses, [pack.address for pack in packs])
             states = np.append(states, sizes)
-        self._rasteriser.scene.packs = self._rasteriser.look.samplers = StructList(structs, addresses)
+        self._rasteriser.scene.packs = self._rasteriser.frame.samplers = StructList(structs, addresses)
         self._listing.states = states
 
     def _follow_settings(self, scene: Any, size: Size, segments: bool) -> None:
@@ -116,7 +116,7 @@ class SceneDrawer:
             settings := (scene.flags.tobytes(), size, segments, lengths, scale, others, fog.tobytes())
         ) == self._settings:
             return
-        self._settings, listing, look = settings, self._listing, self._rasteriser.look
+        self._settings, listing, frame = settings, self._listing, self._rasteriser.frame
         on = {name: bool(scene.flags[flag]) for name, flag in FLAGS.items()}
         self._rasteriser.set_sizes(size, quality.shadowsize)
         self._samples = 4 if quality.offsamples else 1
@@ -129,15 +129,15 @@ class SceneDrawer:
         listing.reflection, listing.wireframe = on["REFLECTION"] and not on.get("DEPTH"), on["WIREFRAME"]
         skyboxes = np.flatnonzero(self._model.tex_type == int(mujoco.mjtTexture.mjTEXTURE_SKYBOX))
         listing.skybox = skyboxes[0] if on["SKYBOX"] and len(skyboxes) else -1
-        look.blending = ADDITIVE if on["ADDITIVE"] else TWICE
+        frame.blending = ADDITIVE if on["ADDITIVE"] else TWICE
         rate = scale / (fog_end - fog_start or 1)
-        look.fog = np.array([*fog[:3], fog_end / scale, rate] if on["FOG"] else [], np.float32)
+        frame.fog = np.array([*fog[:3], fog_end / scale, rate] if on["FOG"] else [], np.float32)
 
 
 def _listing_of(model: Any, assets: Assets, rasteriser: ClassicRasteriser) -> Listing:
     parts, first_parts = part_tables()
     listing = Listing(
-        look=rasteriser.look,
+        frame=rasteriser.frame,
         scene=rasteriser.scene,
         draws=rasteriser.draws,
         starts=rasteriser.starts,

@@ -24,10 +24,10 @@ from marey.backends.raster.classic.layout import (
     SHADOW_VIEWS,
     UNLIT,
     WIRE,
-    Look,
+    ClassicFrame,
 )
 from marey.backends.raster.classic.lightmaps import set_grid
-from marey.backends.raster.classic.views import Frustum, aim_camera, aim_light, aim_mirror, axes_of, unit
+from marey.backends.raster.classic.views import GlFrustum, aim_camera, aim_light, aim_mirror, axes_of, unit
 from marey.backends.raster.layout import SceneData
 from marey.drawlist.draws import COLOR_PASS, DOUBLE_SIDED, DRAW, SHADOW_PASS, STROKE, TRANSPARENT
 from marey.jit.compiler import inline
@@ -70,7 +70,7 @@ _PLANES_LAST, _OPAQUE_FIRST, _MIRROR_LAST = 1e10, 2e10, 4e10
 
 
 class Listing(Struct):
-    look, scene = struct(Look), struct(SceneData)
+    frame, scene = struct(ClassicFrame), struct(SceneData)
     geoms, lights, cameras = array(GEOM), array(LIGHT), array(CAMERA)
     light_count = integer()
     scale = single()
@@ -117,14 +117,14 @@ class Listing(Struct):
 
 @Stage
 def arrange(listing: Listing) -> None:
-    look, camera = listing.look, _camera(listing)
-    aim_camera(look, camera)
+    frame, camera = listing.frame, _camera(listing)
+    aim_camera(frame, camera)
     listing.sky_radius = _SKY * camera.far
-    listing.mirror, look.reflectance = -1, 0
+    listing.mirror, frame.reflectance = -1, 0
     for index in range(listing.geoms.size):
         geom, key = listing.geoms[index], _OPAQUE_FIRST - index
         if not listing.segments:
-            if geom.type == _PLANE and (geom.rgba[3] < _OPAQUE or _is_behind(look, geom)):
+            if geom.type == _PLANE and (geom.rgba[3] < _OPAQUE or _is_behind(frame, geom)):
                 key = _PLANES_LAST
             elif geom.rgba[3] < _OPAQUE:
                 away = minus(_vector(geom.pos), camera.eye)
@@ -138,16 +138,16 @@ def arrange(listing: Listing) -> None:
         normal = _axis(geom, 2)
         point = plus_scaled(_vector(geom.pos), normal, geom.size[2] if geom.type == _BOX else 0.0)
         if dot(minus(camera.eye, point), normal) > 0:
-            look.reflectance = geom.reflectance
-            aim_mirror(look, camera, point, normal)
+            frame.reflectance = geom.reflectance
+            aim_mirror(frame, camera, point, normal)
             _put(listing.mirror_plane, (*normal, dot(normal, point)))
     _set_lights(listing, camera)
 
 
 @inline
-def _camera(listing: Listing) -> Frustum:
+def _camera(listing: Listing) -> GlFrustum:
     """The mean of the two eyes."""
-    a, b, grid = listing.cameras[0], listing.cameras[1], listing.look.views[MAIN_VIEW].grid
+    a, b, grid = listing.cameras[0], listing.cameras[1], listing.frame.views[MAIN_VIEW].grid
     axes = axes_of(plus(_vector(a.forward), _vector(b.forward)), plus(_vector(a.up), _vector(b.up)))
     centre, half = 0.5 * (a.frustum_center + b.frustum_center), 0.5 * (a.frustum_width + b.frustum_width)
     bottom, top = 0.5 * (a.frustum_bottom + b.frustum_bottom), 0.5 * (a.frustum_top + b.frustum_top)
@@ -155,7 +155,7 @@ def _camera(listing: Listing) -> Frustum:
     if not half:
         half = 0.5 * (top - bottom) * grid.width / grid.height
     eye = scaled(plus(_vector(a.pos), _vector(b.pos)), 0.5)
-    return Frustum(eye, axes, centre - half, centre + half, bottom, top, near, far, a.orthographic != 0)
+    return GlFrustum(eye, axes, centre - half, centre + half, bottom, top, near, far, a.orthographic != 0)
 
 
 @inline
@@ -171,24 +171,24 @@ def _radius(geom: Any) -> float:
 
 
 @inline
-def _set_lights(listing: Listing, camera: Frustum) -> None:
+def _set_lights(listing: Listing, camera: GlFrustum) -> None:
     """OpenGL has eight lights, and no kinds but spot and directional."""
-    look = listing.look
-    look.light_count, look.shadow_count, look.ambient = 0, 0, 0.3
+    frame = listing.frame
+    frame.light_count, frame.shadow_count, frame.ambient = 0, 0, 0.3
     for casting in range(2):
         for index in range(listing.light_count):
             light = listing.lights[index]
             if light.type != _SPOT and light.type != _DIRECTIONAL:
                 continue
-            look.ambient = 0
+            frame.ambient = 0
             if index >= MOST_LIGHTS or (light.castshadow != 0 and listing.shadows != 0) != casting:
                 continue
             position, direction = _vector(light.pos), unit(_vector(light.dir))
             if casting:
-                aim_light(look, camera, look.shadow_count, _light_frustum(listing, camera, light))
-                look.shadow_count += 1
-            for at in range(look.light_count, 2 * MOST_LIGHTS, MOST_LIGHTS):
-                lamp, is_cone = look.lights[at], 0 <= light.cutoff <= 90
+                aim_light(frame, camera, frame.shadow_count, _light_frustum(listing, camera, light))
+                frame.shadow_count += 1
+            for at in range(frame.light_count, 2 * MOST_LIGHTS, MOST_LIGHTS):
+                lamp, is_cone = frame.lights[at], 0 <= light.cutoff <= 90
                 lamp.is_spot, lamp.exponent = light.type == _SPOT, min(max(light.exponent, 0), 128) * is_cone
                 lamp.cos_cutoff = math.cos(math.radians(light.cutoff)) if is_cone else -2
                 for axis in range(3):
@@ -197,11 +197,11 @@ def _set_lights(listing: Listing, camera: Frustum) -> None:
                     lamp.ambient[axis], lamp.diffuse[axis] = light.ambient[axis], light.diffuse[axis]
                     lamp.specular[axis] = light.specular[axis]
                 position, direction = _reflected(listing, position, 1), _reflected(listing, direction, 0)
-            look.light_count += 1
+            frame.light_count += 1
 
 
 @inline
-def _light_frustum(listing: Listing, camera: Frustum, light: Any) -> Frustum:
+def _light_frustum(listing: Listing, camera: GlFrustum, light: Any) -> GlFrustum:
     forward, near, far = _vector(light.dir), camera.near * listing.scale, camera.far * listing.scale
     up = cross(forward, (-1.0, 0.0, 0.0))
     if dot(up, up) <= 0.01:
@@ -209,16 +209,16 @@ def _light_frustum(listing: Listing, camera: Frustum, light: Any) -> Frustum:
     half = float(listing.shadow_clip)
     if light.type == _SPOT:
         half = near * math.tan(math.radians(min(light.cutoff * listing.shadow_scale, 80)))
-    return Frustum(_vector(light.pos), axes_of(forward, up), -half, half, -half, half, near, far, light.type != _SPOT)
+    return GlFrustum(_vector(light.pos), axes_of(forward, up), -half, half, -half, half, near, far, light.type != _SPOT)
 
 
 @Stage
 def list_draws(listing: Listing) -> None:
     """Draws past the end of `draws` are counted, and not written."""
-    look, tally = listing.look, listing.tally
+    frame, tally = listing.frame, listing.tally
     for place in range(tally.size):
         write(tally, place, 0)
-    look.grid_count, listing.scene.stroke_radius = 0, 0
+    frame.grid_count, listing.scene.stroke_radius = 0, 0
     has_sky = not listing.segments and listing.skybox >= 0 and _state(listing, listing.textures + listing.skybox) > 0
     if has_sky and listing.haze:
         _add_haze(listing)
@@ -230,13 +230,13 @@ def list_draws(listing: Listing) -> None:
                 _add_part(listing, index, listing.parts[part])
     if has_sky:
         radius = np.float64(listing.sky_radius)
-        _put(listing.placing, (radius, 0.0, 0.0, 0.0, 0.0, radius, 0.0, -radius, 0.0, *_vector(look.eye)))
+        _put(listing.placing, (radius, 0.0, 0.0, 0.0, 0.0, radius, 0.0, -radius, 0.0, *_vector(frame.eye)))
         number = call(listing.add_draw, listing, SKY_SHAPE, COLOR_PASS | BY_BLOCKS)
         if number >= 0:
-            surface = look.surfaces[number]
+            surface = frame.surfaces[number]
             surface.flags, surface.texture = UNLIT | BACKDROP | CUBE | BY_POSITION, listing.textures + listing.skybox
-    write(tally, GRIDS, look.grid_count)
-    write(tally, SHADOWS, look.shadow_count)
+    write(tally, GRIDS, frame.grid_count)
+    write(tally, SHADOWS, frame.shadow_count)
 
 
 @inline
@@ -245,16 +245,16 @@ def _add_haze(listing: Listing) -> None:
     for index in range(listing.geoms.size):
         geom = listing.geoms[index]
         if geom.type == _PLANE and geom.size[0] == 0 and geom.size[1] == 0:
-            radius, eye, normal = np.float64(listing.sky_radius), _vector(listing.look.eye), _axis(geom, 2)
+            radius, eye, normal = np.float64(listing.sky_radius), _vector(listing.frame.eye), _axis(geom, 2)
             up = scaled(normal, dot(minus(eye, _vector(geom.pos)), normal))
             _put(
                 listing.placing,
                 (*scaled(_axis(geom, 0), radius), *scaled(_axis(geom, 1), radius), *up, *minus(eye, up)),
             )
-            if not _is_behind(listing.look, geom):
+            if not _is_behind(listing.frame, geom):
                 number = call(listing.add_draw, listing, HAZE_SHAPE, COLOR_PASS | TRANSPARENT)
                 if number >= 0:
-                    surface = listing.look.surfaces[number]
+                    surface = listing.frame.surfaces[number]
                     surface.flags = UNLIT | HAZE
                     _put(surface.color, _vector(listing.haze_color))
             return
@@ -263,12 +263,12 @@ def _add_haze(listing: Listing) -> None:
 @inline
 def _add_part(listing: Listing, index: int, part: Any) -> None:
     """One draw for the camera and the mirror, and one for the lights."""
-    look, geom, plain = listing.look, listing.geoms[index], int(part.source == FIXED)
+    frame, geom, plain = listing.frame, listing.geoms[index], int(part.source == FIXED)
     shape = _shape_of(listing, geom, part)
     if shape < 0:
         return
     x, y, z, shift = _stretch(part, geom, 0), _stretch(part, geom, 1), _stretch(part, geom, 2), _stretch(part, geom, 3)
-    from_behind, cells = geom.type == _PLANE and _is_behind(look, geom), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+    from_behind, cells = geom.type == _PLANE and _is_behind(frame, geom), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
     if geom.type == _PLANE:
         cells = _plane_cells(listing, geom, 0), _plane_cells(listing, geom, 1)
         x, y = cells[0][0], cells[1][0]
@@ -286,14 +286,14 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
         flags |= TRANSPARENT
     elif geom.type == _PLANE and not (listing.wireframe or listing.segments):
         flags |= BY_BLOCKS
-    if look.reflectance and index != listing.mirror:
+    if frame.reflectance and index != listing.mirror:
         flags |= MIRROR_PASS
     casts = geom.castshadow != 0 and geom.category != _DECOR and not (flags & STROKE or listing.wireframe)
     number = call(
         listing.add_draw, listing, SQUARE_FROM_BELOW if from_behind else shape + plain * listing.segments, flags
     )
     if number >= 0:
-        draw, surface = listing.draws[number], look.surfaces[number]
+        draw, surface = listing.draws[number], frame.surfaces[number]
         draw.id, draw.width = geom.segid + 1, listing.line_width
         if flags & STROKE:
             draw.width *= part.width if part.width else geom.size[0]
@@ -302,7 +302,7 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
         if not listing.segments:
             _paint(listing, index, part, surface, number)
             surface.alpha *= _FROM_BEHIND if from_behind else 1
-            if look.shadow_count and not flags & TRANSPARENT:
+            if frame.shadow_count and not flags & TRANSPARENT:
                 twin = _find_twin(listing, number)
                 if twin >= 0:  # What its twin does in the mirror and for the lights need not be done twice.
                     draw.flags &= ~(listing.draws[twin].flags & MIRROR_PASS)
@@ -311,7 +311,7 @@ def _add_part(listing: Listing, index: int, part: Any) -> None:
             for axis in range(2):
                 set_grid(surface.grid[axis], cells[axis][1], cells[axis][2])
 
-    if casts and look.shadow_count:
+    if casts and frame.shadow_count:
         call(listing.add_draw, listing, shape + plain, _shadow_flags(listing, geom, part, shape))
 
 
@@ -334,7 +334,7 @@ def _shadow_flags(listing: Listing, geom: Any, part: Any, shape: int) -> int:
     is_closed, radius = part.is_closed != 0, 2 * (x + y) + z
     if part.source == MESHES:
         is_closed, radius = read(listing.closed_radii, shape) > 0, read(listing.closed_radii, shape)
-    if is_closed and not listing.look.back_faces_cast and _is_past_lights(listing.look, _vector(geom.pos), radius):
+    if is_closed and not listing.frame.back_faces_cast and _is_past_lights(listing.frame, _vector(geom.pos), radius):
         return SHADOW_PASS
     return SHADOW_PASS | DOUBLE_SIDED | (BY_BLOCKS if geom.type == _PLANE else 0)
 
@@ -342,7 +342,7 @@ def _shadow_flags(listing: Listing, geom: Any, part: Any, shape: int) -> int:
 @inline
 def _find_twin(listing: Listing, number: int) -> int:
     """The earlier draw that hides this one, or -1. It would be a body's visual or colliding geom, and so nearby."""
-    draws, matrices = listing.draws, listing.look.views[MAIN_VIEW].matrices
+    draws, matrices = listing.draws, listing.frame.views[MAIN_VIEW].matrices
     for other in range(number - 1, max(number - _NEIGHBOURS, -1), -1):
         if (
             draws[other].geometry == draws[number].geometry
@@ -352,7 +352,7 @@ def _find_twin(listing: Listing, number: int) -> int:
             while last >= 0 and read(matrices, 16 * other + last) == read(matrices, 16 * number + last):
                 last -= 1
             if last < 0:
-                listing.look.surfaces[other].twin = number
+                listing.frame.surfaces[other].twin = number
                 write(listing.tally, BLENDED, 1)
                 return other
     return -1
@@ -380,19 +380,19 @@ def _plane_cells(listing: Listing, geom: Any, axis: int) -> Vector:
 
 @inline
 def _paint(listing: Listing, index: int, part: Any, surface: Any, number: int) -> None:
-    look, geom = listing.look, listing.geoms[index]
+    frame, geom = listing.frame, listing.geoms[index]
     _put(surface.color, _vector(geom.rgba))
     surface.alpha, surface.emission, surface.specular = geom.rgba[3], geom.emission, geom.specular
     surface.shininess, surface.flags = 128 * minimum(maximum(geom.shininess, 0), 1), part.surface_flags
-    if index == listing.mirror and look.reflectance:
+    if index == listing.mirror and frame.reflectance:
         surface.flags |= MIRROR_TOP
     if listing.wireframe:
         surface.flags |= WIRE
         write(listing.tally, WIRES, 1)
     if surface.flags & GRID:
-        surface.lightmap = look.grid_count
-        write(look.grids, look.grid_count, number)
-        look.grid_count += 1
+        surface.lightmap = frame.grid_count
+        write(frame.grids, frame.grid_count, number)
+        frame.grid_count += 1
 
 
 @inline
@@ -435,14 +435,14 @@ def _map_texture(listing: Listing, geom: Any, part: Any, surface: Any, half_x: f
 @Stage
 def add_draw(listing: Listing, shape: int, flags: int) -> int:
     """Add a draw at `placing`, with a white surface. Gives its number, or -1 if there is no room."""
-    look, tally, number = listing.look, listing.tally, read(listing.tally, DRAWS)
+    frame, tally, number = listing.frame, listing.tally, read(listing.tally, DRAWS)
     packets = maximum(_state(listing, shape), 0)
     write(tally, DRAWS, number + 1)
     write(tally, BLENDED, read(tally, BLENDED) | flags & TRANSPARENT)
     write(tally, STROKES, read(tally, STROKES) | flags & STROKE)
     if number >= listing.draws.size:
         return -1
-    draw, surface = listing.draws[number], look.surfaces[number]
+    draw, surface = listing.draws[number], frame.surfaces[number]
     draw.node, draw.geometry, draw.flags, draw.width = number, shape, flags * (packets > 0), 0
     write(listing.starts, number + 1, read(listing.starts, number) + packets)
     surface.flags, surface.texture, surface.twin, surface.alpha = 0, -1, -1, 1
@@ -452,8 +452,8 @@ def add_draw(listing: Listing, shape: int, flags: int) -> int:
         upright = _vector(listing.placing[3 * column :])
         mirrored = _reflected(listing, upright, column == 3)
         for row in range(3):
-            write(look.views[MAIN_VIEW].matrices, 16 * number + 4 * row + column, upright[row])
-            write(look.views[MIRROR_VIEW].matrices, 16 * number + 4 * row + column, mirrored[row])
+            write(frame.views[MAIN_VIEW].matrices, 16 * number + 4 * row + column, upright[row])
+            write(frame.views[MIRROR_VIEW].matrices, 16 * number + 4 * row + column, mirrored[row])
     return number
 
 
@@ -467,10 +467,10 @@ def _state(listing: Listing, asset: int) -> int:
 
 
 @inline
-def _is_past_lights(look: Look, centre: Vector, radius: float) -> bool:
+def _is_past_lights(frame: ClassicFrame, centre: Vector, radius: float) -> bool:
     """Whether a ball is beyond the near plane of every light that casts shadows."""
-    for light in range(look.shadow_count):
-        view = look.views[SHADOW_VIEWS + light]
+    for light in range(frame.shadow_count):
+        view = frame.views[SHADOW_VIEWS + light]
         depth = dot(_vector(view.screen_from_world[8:]), centre) + read(view.screen_from_world, 11)
         if depth - radius <= (-view.nearest if view.orthographic else 1 / view.nearest):
             return False
@@ -478,8 +478,8 @@ def _is_past_lights(look: Look, centre: Vector, radius: float) -> bool:
 
 
 @inline
-def _is_behind(look: Look, geom: Any) -> bool:
-    return dot(minus(_vector(look.eye), _vector(geom.pos)), _axis(geom, 2)) < 0
+def _is_behind(frame: ClassicFrame, geom: Any) -> bool:
+    return dot(minus(_vector(frame.eye), _vector(geom.pos)), _axis(geom, 2)) < 0
 
 
 @inline

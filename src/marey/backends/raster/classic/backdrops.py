@@ -7,7 +7,7 @@ comes to need them.
 
 import math
 
-from marey.backends.raster.classic.layout import BY_BLOCKS, Canvas, canvas_at, centres_of
+from marey.backends.raster.classic.layout import BY_BLOCKS, ClassicScratch, centres_of, scratch_at
 from marey.backends.raster.coverage.samples import claim_block, clip_plane, extent, near_limit
 from marey.backends.raster.geometry.projection import back_turn, from_origin, nearness_plane, project, w_of
 from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TILE_HEIGHT, TILE_WIDTH, Tile
@@ -36,18 +36,18 @@ _MIDDLE, _REACH = (BLOCK - 1) / 2, 0.48 * BLOCK
 
 @Stage
 def cover_backdrops(tile: Tile) -> None:
-    """Take them out of `deferred`, and fill in `Canvas.sole_owners`."""
-    canvas, left = canvas_at(tile.own), 0
+    """Take them out of `deferred`, and fill in `ClassicScratch.sole_owners`."""
+    scratch, left = scratch_at(tile.own), 0
     farthest = -math.inf if tile.view_.clip.size else tile.view_.farthest
     for at in range(0, BLOCKS, WIDTH):
-        store(canvas.sole_owners, at, NOBODY)
-        store(canvas.block_bounds, 2 * at, (farthest, farthest))
+        store(scratch.sole_owners, at, NOBODY)
+        store(scratch.block_bounds, 2 * at, (farthest, farthest))
     step = PIXELS if tile.pass_.samples > 1 else 0
     for block in range(BLOCKS if tile.winner_count else 0):
         at, owners = block * WIDTH, tile.owners
         free = load(owners, at) & load(owners, at + step) & load(owners, at + 2 * step) & load(owners, at + 3 * step)
         write(
-            canvas.block_bounds, block + (block & -WIDTH) + WIDTH, where(any_lane(free != NOBODY), math.inf, farthest)
+            scratch.block_bounds, block + (block & -WIDTH) + WIDTH, where(any_lane(free != NOBODY), math.inf, farthest)
         )
 
     for index in range(tile.deferred_count):
@@ -68,7 +68,7 @@ def cover_backdrops(tile: Tile) -> None:
 @inline
 def _may_show(tile: Tile, number: int, packet: int) -> bool:
     """A rough test in float32, which spares most of the sky its set-up in float64."""
-    view, bounds, (width, height) = tile.view_, canvas_at(tile.own).block_bounds, extent(tile)
+    view, bounds, (width, height) = tile.view_, scratch_at(tile.own).block_bounds, extent(tile)
     a, b, c = project(tile, number, packet)
     a, b, c = from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)
     wa, wb, wc = w_of(view, a), w_of(view, b), w_of(view, c)
@@ -114,14 +114,14 @@ def _best(plane: Vector) -> Floats:
 
 @inline
 def _cover_triangle(tile: Tile, lane: int, owner: int) -> int:
-    canvas, limit, won, (width, height) = canvas_at(tile.own), near_limit(tile), 0, extent(tile)
+    scratch, limit, won, (width, height) = scratch_at(tile.own), near_limit(tile), 0, extent(tile)
     edges = *_spilt(tile, lane), *_spilt(tile, 3 * WIDTH + lane), *_spilt(tile, 6 * WIDTH + lane)
     plane, x = _spilt(tile, 9 * WIDTH + lane), to_float(iota() * BLOCK) + _MIDDLE
     a, b, c, reach = _reach(edges[0:3]), _reach(edges[3:6]), _reach(edges[6:9]), _reach(plane)
     for row in range((height + BLOCK - 1) // BLOCK):
         first, y = row * COLUMNS, to_float(row * BLOCK + _MIDDLE)
         (p, q, r), nearness = planes_at(edges, x, y), plane[0] * x + plane[2] + plane[1] * y
-        least, most = load_many(canvas.block_bounds, 2 * first, 2)
+        least, most = load_many(scratch.block_bounds, 2 * first, 2)
         touched = (p >= -a) & (q >= -b) & (r >= -c) & (nearness + reach > least) & (nearness - reach <= limit)
         touched &= iota() * BLOCK < width
         if not any_lane(touched):
@@ -132,12 +132,12 @@ def _cover_triangle(tile: Tile, lane: int, owner: int) -> int:
             maximum(where(inside, nearness - reach, least), least),
             maximum(where(touched, nearness + reach, most), most),
         )
-        store(canvas.block_bounds, 2 * first, (least, most))
-        store(canvas.sole_owners, first, where(whole, owner, load(canvas.sole_owners, first)))
-        store(canvas.block_planes, 3 * first, either(whole, plane, load_many(canvas.block_planes, 3 * first, 3)))
+        store(scratch.block_bounds, 2 * first, (least, most))
+        store(scratch.sole_owners, first, where(whole, owner, load(scratch.sole_owners, first)))
+        store(scratch.block_planes, 3 * first, either(whole, plane, load_many(scratch.block_planes, 3 * first, 3)))
         columns, won = lane_bits(touched & ~whole), won | lane_bits(whole)
         while columns:
-            won |= _cover_samples(tile, canvas, first + lowest_bit(columns), edges, plane, owner)
+            won |= _cover_samples(tile, scratch, first + lowest_bit(columns), edges, plane, owner)
             columns &= columns - 1
     return won
 
@@ -154,14 +154,14 @@ def _reach(plane: Vector) -> Floats:
 
 
 @inline
-def _cover_samples(tile: Tile, canvas: Canvas, block: int, edges: Vector, plane: Vector, owner: int) -> int:
+def _cover_samples(tile: Tile, scratch: ClassicScratch, block: int, edges: Vector, plane: Vector, owner: int) -> int:
     """Triangles that share an edge have lines that are each other's negatives, so they leave no gap."""
     pass_, (centre_x, centre_y), won = tile.pass_, centres_of(block), 0
-    if read(canvas.sole_owners, block) != NOBODY:
+    if read(scratch.sole_owners, block) != NOBODY:
         write_nearness(tile, block, pass_.samples)
         for sample in range(pass_.samples):
-            store(tile.owners, sample * PIXELS + block * WIDTH, read(canvas.sole_owners, block))
-        write(canvas.sole_owners, block, NOBODY)
+            store(tile.owners, sample * PIXELS + block * WIDTH, read(scratch.sole_owners, block))
+        write(scratch.sole_owners, block, NOBODY)
     for sample in range(pass_.samples):
         x, y = centre_x + read(pass_.offsets, 2 * sample), centre_y + read(pass_.offsets, 2 * sample + 1)
         (p, q, r), nearness = planes_at(edges, x, y), plane[0] * x + plane[2] + plane[1] * y
@@ -173,7 +173,7 @@ def _cover_samples(tile: Tile, canvas: Canvas, block: int, edges: Vector, plane:
 @inline
 def write_nearness(tile: Tile, block: int, samples: int) -> None:
     """Write it for the first so many samples of a block that has a sole owner."""
-    planes, offsets, at = canvas_at(tile.own).block_planes, tile.pass_.offsets, block + 2 * (block & -WIDTH)
+    planes, offsets, at = scratch_at(tile.own).block_planes, tile.pass_.offsets, block + 2 * (block & -WIDTH)
     slope_x, slope_y, (x, y) = read(planes, at), read(planes, at + WIDTH), centres_of(block)
     centres = x * slope_x + read(planes, at + 2 * WIDTH) + y * slope_y
     for sample in range(samples):

@@ -7,7 +7,7 @@ also laid beneath what the second round has so far.
 An opaque draw that its twin hides is blended too: it passes the depth test when each later term is added.
 """
 
-from marey.backends.raster.classic.layout import ADDITIVE, BATCH, HAZE, ONCE, TWICE, UNDERCOAT, canvas_at, look_at
+from marey.backends.raster.classic.layout import ADDITIVE, BATCH, HAZE, ONCE, TWICE, UNDERCOAT, frame_at, scratch_at
 from marey.backends.raster.classic.painting import at_most_white, collect
 from marey.backends.raster.coverage.samples import cover_packet
 from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, TEXELS, Tile
@@ -21,22 +21,22 @@ from marey.jit.vectors import plus_scaled, saturate, scaled
 @Stage
 def draw_blended(tile: Tile) -> None:
     """Blend the packets in `deferred` over the undercoat, and add the result to `Tile.light`."""
-    look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
-    canvas.mode, canvas.hidden = ADDITIVE, 1
-    while canvas.terms > 1 and _pass_to_twins(tile):
+    frame, scratch = frame_at(tile.view_.lighting), scratch_at(tile.own)
+    scratch.mode, scratch.hidden = ADDITIVE, 1
+    while scratch.terms > 1 and _pass_to_twins(tile):
         _shade_twins(tile)
     for at in range(0, tile.pass_.samples * PIXELS, WIDTH):
         store(tile.owners, at, NOBODY)
-    canvas.terms, canvas.hidden = 1, 0
+    scratch.terms, scratch.hidden = 1, 0
     for slot in range(tile.deferred_count):
         at = read(tile.deferred, slot)
         number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
         write(tile.winners, 2 * slot, number)
         write(tile.winners, 2 * slot + 1, packet)
-        mode = ONCE if look.surfaces[number].flags & HAZE else look.blending
-        if slot and mode != canvas.mode:
+        mode = ONCE if frame.surfaces[number].flags & HAZE else frame.blending
+        if slot and mode != scratch.mode:
             _shade_all(tile)
-        canvas.mode, tile.claim_count = mode, 0
+        scratch.mode, tile.claim_count = mode, 0
         cover_packet(tile, number, packet, slot * WIDTH)
         _grant_claims(tile, mode == ONCE)
     _shade_all(tile)
@@ -44,7 +44,7 @@ def draw_blended(tile: Tile) -> None:
     for block in range(BLOCKS):
         total = load_many(tile.light, block * TEXELS, 3)
         for sample in range(4):
-            under = load_many(canvas.undercoat, (4 * block + sample) * TEXELS, 4)
+            under = load_many(scratch.undercoat, (4 * block + sample) * TEXELS, 4)
             total = plus_scaled(total, at_most_white(under[0:3]), under[3] * 0.25)
         store(tile.light, block * TEXELS, at_most_white(total))
 
@@ -52,7 +52,7 @@ def draw_blended(tile: Tile) -> None:
 @inline
 def _pass_to_twins(tile: Tile) -> bool:
     """Give each winner's slot to its twin, or to -1. False if none has one."""
-    surfaces, found = look_at(tile.view_.lighting).surfaces, False
+    surfaces, found = frame_at(tile.view_.lighting).surfaces, False
     for at in range(0, 2 * tile.winner_count, 2):
         if read(tile.winners, at) >= 0:
             write(tile.winners, at, surfaces[read(tile.winners, at)].twin)
@@ -63,18 +63,18 @@ def _pass_to_twins(tile: Tile) -> bool:
 @inline
 def _shade_twins(tile: Tile) -> None:
     for block in range(BLOCKS):
-        sole = read(canvas_at(tile.own).sole_owners, block)
+        sole = read(scratch_at(tile.own).sole_owners, block)
         for at in range(block * WIDTH, tile.pass_.samples * PIXELS, PIXELS):
             owner = load(tile.owners, at) if sole == NOBODY else to_int(sole)
             store(tile.owners, at, where(gather(tile.winners, maximum(owner, 0) >> 4 << 1) < 0, NOBODY, owner))
         _collect(tile, block)
-    call(look_at(tile.view_.lighting).shade_batch, tile)
+    call(frame_at(tile.view_.lighting).shade_batch, tile)
 
 
 @inline
 def _collect(tile: Tile, block: int) -> None:
-    if canvas_at(tile.own).count > BATCH - 4:
-        call(look_at(tile.view_.lighting).shade_batch, tile)
+    if scratch_at(tile.own).count > BATCH - 4:
+        call(frame_at(tile.view_.lighting).shade_batch, tile)
     collect(tile, block)
 
 
@@ -102,23 +102,23 @@ def _take(tile: Tile, block: int) -> None:
 def _shade_all(tile: Tile) -> None:
     for block in range(BLOCKS):
         _take(tile, block)
-    call(look_at(tile.view_.lighting).shade_batch, tile)
+    call(frame_at(tile.view_.lighting).shade_batch, tile)
 
 
 @Stage
 def blend(tile: Tile) -> None:
     """Blend the batch into the samples that it covers."""
-    canvas = canvas_at(tile.own)
-    for fragment in range(canvas.count):
-        block, samples = read(canvas.blocks, fragment), load(canvas.fragments, (2 * fragment + 1) * WIDTH)
-        red, green, blue, alpha = load_many(canvas.colors, fragment * TEXELS, 4)
-        alpha = to_float(1) if canvas.mode == UNDERCOAT else saturate(alpha)
+    scratch = scratch_at(tile.own)
+    for fragment in range(scratch.count):
+        block, samples = read(scratch.blocks, fragment), load(scratch.fragments, (2 * fragment + 1) * WIDTH)
+        red, green, blue, alpha = load_many(scratch.colors, fragment * TEXELS, 4)
+        alpha = to_float(1) if scratch.mode == UNDERCOAT else saturate(alpha)
         color, weight = at_most_white((red, green, blue)), to_float(0)
         for sample in range(4):
             at, share = (4 * block + sample) * TEXELS, where(samples & (1 << sample) != 0, alpha, 0)
-            under = load_many(canvas.undercoat, at, 4)
-            kept = under[0:3] if canvas.mode == ADDITIVE else scaled(under[0:3], 1 - share)
-            taken = under[3] * share if canvas.mode == TWICE else to_float(0)
-            store(canvas.undercoat, at, (*plus_scaled(kept, color, share), under[3] - taken))
+            under = load_many(scratch.undercoat, at, 4)
+            kept = under[0:3] if scratch.mode == ADDITIVE else scaled(under[0:3], 1 - share)
+            taken = under[3] * share if scratch.mode == TWICE else to_float(0)
+            store(scratch.undercoat, at, (*plus_scaled(kept, color, share), under[3] - taken))
             weight += taken
         store(tile.light, block * TEXELS, plus_scaled(load_many(tile.light, block * TEXELS, 3), color, weight * 0.25))

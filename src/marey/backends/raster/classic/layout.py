@@ -15,7 +15,7 @@ from marey.shading.textures import Sampler
 
 MOST_LIGHTS = 8
 MAIN_VIEW, MIRROR_VIEW, SHADOW_VIEWS = range(3)
-"""Places in `Look.views`. The last is the first of one for each light that casts shadows."""
+"""Places in `ClassicFrame.views`. The last is the first of one for each light that casts shadows."""
 
 MIRROR_PASS, BY_BLOCKS = 1 << 16, 1 << 17
 """A draw's flags: it shows in the mirror; it is a few huge triangles, for `backdrops` to cover."""
@@ -68,7 +68,7 @@ OPAQUE, UNDERCOAT, ONCE, TWICE, ADDITIVE = range(5)
 """Where a batch's colours go: to the pixels; to the samples, to be blended over later; or how they are blended."""
 
 
-class Look(Struct):
+class ClassicFrame(Struct):
     """What `ViewData.lighting` points to: all that one frame has besides its draws."""
 
     surfaces = array(SURFACE)
@@ -110,7 +110,7 @@ class Look(Struct):
     shade_term, add_reflection, cast_shadows, blend = integer(), integer(), integer(), integer()
 
 
-class Canvas(Struct):
+class ClassicScratch(Struct):
     """What `Tile.own` points to: a thread's scratch memory for this model."""
 
     mirrored = integer()
@@ -157,10 +157,10 @@ class Canvas(Struct):
     """For each sample: red, green and blue, and the share of them that will show."""
 
 
-look_at, canvas_at = dereference(Look), dereference(Canvas)
+frame_at, scratch_at = dereference(ClassicFrame), dereference(ClassicScratch)
 
 
 @inline
 def centres_of(block: int) -> tuple[Floats, Floats]:
     """The pixels of a block, from the tile's origin."""
-    return to_float(iota() & 3) + BLOCK * (block & (COLUMNS - 1)), to_float(iota() >> 2) + BLOCK * (block >> 4)
+    return to_float(iota() & 3) + BLOCK * (block % COLUMNS), to_float(iota() >> 2) + BLOCK * (block // COLUMNS)

@@ -6,7 +6,7 @@ and a fragment blends the three around it, which gives the same colour.
 
 from typing import Any
 
-from marey.backends.raster.classic.layout import LIGHTMAP, LIGHTMAP_ROW, MIRROR_PASS, Look, look_at
+from marey.backends.raster.classic.layout import LIGHTMAP, LIGHTMAP_ROW, MIRROR_PASS, ClassicFrame, frame_at
 from marey.backends.raster.classic.vertices import from_eye, light_terms
 from marey.backends.raster.geometry.projection import column_of
 from marey.backends.raster.layout import Tile
@@ -21,19 +21,19 @@ from marey.shading.phong import lanes_of
 
 @Stage
 def fill_lightmap(tile: Tile, index: int, mirrored: int) -> None:
-    look = look_at(tile.view_.lighting)
-    number = read(look.grids, index)
-    draw, surface, matrices = tile.scene.draws[number], look.surfaces[number], look.views[mirrored].matrices
+    frame = frame_at(tile.view_.lighting)
+    number = read(frame.grids, index)
+    draw, surface, matrices = tile.scene.draws[number], frame.surfaces[number], frame.views[mirrored].matrices
     if mirrored and not draw.flags & MIRROR_PASS:
         return
-    terms = 1 if mirrored or draw.flags & TRANSPARENT else 1 + look.shadow_count
-    normal, start = normalised(lanes_of(column_of(matrices, 16 * draw.node + 2))), _start(look, surface, mirrored)
+    terms = 1 if mirrored or draw.flags & TRANSPARENT else 1 + frame.shadow_count
+    normal, start = normalised(lanes_of(column_of(matrices, 16 * draw.node + 2))), _start(frame, surface, mirrored)
     for row in range(int(surface.grid[1].cells) + 3):
         y = grid_line(surface.grid[1], to_float(row))
         for column in range(0, int(surface.grid[0].cells) + 3, WIDTH):
             x = grid_line(surface.grid[0], to_float(iota() + column))
-            position, at = from_eye(look, matrices, 16 * draw.node, (x, y, to_float(0))), row * LIGHTMAP_ROW + column
-            light_terms(look, surface, mirrored, terms, position, normal, look.lightmaps, start + at, LIGHTMAP)
+            position, at = from_eye(frame, matrices, 16 * draw.node, (x, y, to_float(0))), row * LIGHTMAP_ROW + column
+            light_terms(frame, surface, mirrored, terms, position, normal, frame.lightmaps, start + at, LIGHTMAP)
 
 
 @inline
@@ -48,11 +48,11 @@ def grid_line(axis: Any, number: Floats) -> Floats:
 
 
 @inline
-def cell_at(look: Look, surface: Any, mirrored: int, x: Floats, y: Floats) -> tuple[Ints, Floats, Floats]:
+def cell_at(frame: ClassicFrame, surface: Any, mirrored: int, x: Floats, y: Floats) -> tuple[Ints, Floats, Floats]:
     """The place in the lightmaps of the cell around a point of the square, and how far across and up that is."""
     column, across = _along(surface.grid[0], x)
     row, up = _along(surface.grid[1], y)
-    return to_int(row * LIGHTMAP_ROW + column) + _start(look, surface, mirrored), across, up
+    return to_int(row * LIGHTMAP_ROW + column) + _start(frame, surface, mirrored), across, up
 
 
 @inline
@@ -65,5 +65,5 @@ def _along(axis: Any, x: Floats) -> tuple[Floats, Floats]:
 
 
 @inline
-def _start(look: Look, surface: Any, mirrored: int) -> int:
-    return (surface.lightmap * (look.shadow_count + 2) + mirrored * (look.shadow_count + 1)) * LIGHTMAP
+def _start(frame: ClassicFrame, surface: Any, mirrored: int) -> int:
+    return (surface.lightmap * (frame.shadow_count + 2) + mirrored * (frame.shadow_count + 1)) * LIGHTMAP

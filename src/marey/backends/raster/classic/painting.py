@@ -11,9 +11,9 @@ from marey.backends.raster.classic.layout import (
     SHADOW_VIEWS,
     TERMS,
     UNDERCOAT,
-    Canvas,
-    canvas_at,
-    look_at,
+    ClassicScratch,
+    frame_at,
+    scratch_at,
 )
 from marey.backends.raster.coverage.samples import extent
 from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TEXELS, Tile
@@ -44,70 +44,71 @@ _ALL_SAMPLES = 15 + 4 * 16
 @Stage
 def prepare(tile: Tile, job: int) -> None:
     """Do one of the jobs that come before the tiles: to cull a slice for a view, or to fill a lightmap."""
-    look, view, pass_ = look_at(tile.view_.lighting), tile.view_, tile.pass_
-    if job < 2 * look.grid_count:
-        call(look.fill_lightmap, tile, job >> 1, job & 1)
+    frame, view, pass_ = frame_at(tile.view_.lighting), tile.view_, tile.pass_
+    if job < 2 * frame.grid_count:
+        call(frame.fill_lightmap, tile, job >> 1, job & 1)
         return
-    for number in range(SHADOW_VIEWS + look.shadow_count):
-        if number != MIRROR_VIEW or look.reflectance:
-            tile.view_, tile.pass_ = look.views[number], look.passes[number]
-            call(look.cull, tile, job - 2 * look.grid_count)
+    for number in range(SHADOW_VIEWS + frame.shadow_count):
+        if number != MIRROR_VIEW or frame.reflectance:
+            tile.view_, tile.pass_ = frame.views[number], frame.passes[number]
+            call(frame.cull, tile, job - 2 * frame.grid_count)
     tile.view_, tile.pass_ = view, pass_
 
 
 @Stage
 def paint(tile: Tile) -> None:
     """Finish a tile whose backdrops and see-through packets wait in `deferred`. Its colours go in `Tile.light`."""
-    look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
-    if canvas.mirrored and not (tile.winner_count or tile.deferred_count):
+    frame, scratch = frame_at(tile.view_.lighting), scratch_at(tile.own)
+    if scratch.mirrored and not (tile.winner_count or tile.deferred_count):
         return
-    call(look.cover_backdrops, tile)
+    call(frame.cover_backdrops, tile)
     blended, (width, height) = tile.deferred_count, extent(tile)
-    for slot in range(0 if canvas.mirrored else tile.winner_count):
-        blended |= look.surfaces[read(tile.winners, 2 * slot)].twin >= 0
-    canvas.mode, canvas.reflected = UNDERCOAT if blended else OPAQUE, 0
-    canvas.terms = 1 if canvas.mirrored else 1 + look.shadow_count
-    depths = tile.pass_.samples if blended else look.depth.size > 0 and not canvas.mirrored
+    for slot in range(0 if scratch.mirrored else tile.winner_count):
+        blended |= frame.surfaces[read(tile.winners, 2 * slot)].twin >= 0
+    scratch.mode, scratch.reflected = UNDERCOAT if blended else OPAQUE, 0
+    scratch.terms = 1 if scratch.mirrored else 1 + frame.shadow_count
+    depths = tile.pass_.samples if blended else frame.depth.size > 0 and not scratch.mirrored
     for first in range(0, (height + BLOCK - 1) // BLOCK * COLUMNS, COLUMNS):
         for block in range(first, first + (width + BLOCK - 1) // BLOCK):
             if blended:
                 for sample in range(4):
-                    store(canvas.undercoat, (4 * block + sample) * TEXELS, (0, 0, 0, 1))
-            if canvas.count > BATCH - 4:
-                call(look.shade_batch, tile)
-            owner = read(canvas.sole_owners, block)
+                    store(scratch.undercoat, (4 * block + sample) * TEXELS, (0, 0, 0, 1))
+            if scratch.count > BATCH - 4:
+                call(frame.shade_batch, tile)
+            owner = read(scratch.sole_owners, block)
             if blended or owner == NOBODY:
                 store(tile.light, block * TEXELS, (0, 0, 0))
             if owner == NOBODY:
                 collect(tile, block)
                 continue
-            _add_fragment(canvas, block, owner, _ALL_SAMPLES)
+            _add_fragment(scratch, block, owner, _ALL_SAMPLES)
             if depths:
                 write_nearness(tile, block, depths)
-    call(look.shade_batch, tile)
+    call(frame.shade_batch, tile)
     if blended:
-        call(look.draw_blended, tile)
+        call(frame.draw_blended, tile)
 
 
 @inline
-def _add_fragment(canvas: Canvas, block: int, owners: Ints, samples: Ints) -> None:
-    store(canvas.fragments, 2 * WIDTH * canvas.count, (owners, samples))
-    write(canvas.blocks, canvas.count, block)
-    canvas.count += 1
+def _add_fragment(scratch: ClassicScratch, block: int, owners: Ints, samples: Ints) -> None:
+    store(scratch.fragments, 2 * WIDTH * scratch.count, (owners, samples))
+    write(scratch.blocks, scratch.count, block)
+    scratch.count += 1
 
 
 @inline
 def collect(tile: Tile, block: int) -> None:
     """Add up to four fragments to the batch: in each round, every pixel's latest owner that is left."""
-    canvas, at, step = canvas_at(tile.own), block * WIDTH, PIXELS if tile.pass_.samples > 1 else 0
+    scratch, at, step = scratch_at(tile.own), block * WIDTH, PIXELS if tile.pass_.samples > 1 else 0
     a, b = load(tile.owners, at), load(tile.owners, at + step)
     c, d = load(tile.owners, at + 2 * step), load(tile.owners, at + 3 * step)
     owner = maximum(maximum(a, b), maximum(c, d))
     while any_lane(owner != NOBODY):
+        # Each sample adds its own bit, and 16 to count it.
         samples = (
             where(a == owner, 17, 0) + where(b == owner, 18, 0) + where(c == owner, 20, 0) + where(d == owner, 24, 0)
         )
-        _add_fragment(canvas, block, owner, where(owner == NOBODY, 0, samples))
+        _add_fragment(scratch, block, owner, where(owner == NOBODY, 0, samples))
         a, b = where(a == owner, NOBODY, a), where(b == owner, NOBODY, b)
         c, d = where(c == owner, NOBODY, c), where(d == owner, NOBODY, d)
         owner = maximum(maximum(a, b), maximum(c, d))
@@ -115,30 +116,33 @@ def collect(tile: Tile, block: int) -> None:
 
 @Stage
 def shade_batch(tile: Tile) -> None:
-    """Shade the fragments that have been collected, and put their colours where `Canvas.mode` says."""
-    look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
-    _find_needed(canvas)
-    call(look.light_vertices, tile)
-    call(look.place_fragments, tile)
-    call(look.apply_textures, tile)
-    call(look.shade_term, tile, 0)
-    if canvas.hidden:
-        for fragment in range(canvas.count):
-            store(canvas.colors, fragment * TEXELS, (0, 0, 0))
-    elif look.reflectance and not canvas.mirrored:
-        call(look.add_reflection, tile)
-    for term in range(1, canvas.terms):
-        call(look.cast_shadows, tile, term - 1, call(look.shade_term, tile, term))
-    if canvas.mode == OPAQUE:
-        for fragment in range(canvas.count):
-            block, color = read(canvas.blocks, fragment), at_most_white(load_many(canvas.colors, fragment * TEXELS, 3))
-            if read(canvas.sole_owners, block) == NOBODY:
-                share = to_float(load(canvas.fragments, (2 * fragment + 1) * WIDTH) >> 4) * 0.25
+    """Shade the fragments that have been collected, and put their colours where `ClassicScratch.mode` says."""
+    frame, scratch = frame_at(tile.view_.lighting), scratch_at(tile.own)
+    _find_needed(scratch)
+    call(frame.light_vertices, tile)
+    call(frame.place_fragments, tile)
+    call(frame.apply_textures, tile)
+    call(frame.shade_term, tile, 0)
+    if scratch.hidden:
+        for fragment in range(scratch.count):
+            store(scratch.colors, fragment * TEXELS, (0, 0, 0))
+    elif frame.reflectance and not scratch.mirrored:
+        call(frame.add_reflection, tile)
+    for term in range(1, scratch.terms):
+        call(frame.cast_shadows, tile, term - 1, call(frame.shade_term, tile, term))
+    if scratch.mode == OPAQUE:
+        for fragment in range(scratch.count):
+            block, color = (
+                read(scratch.blocks, fragment),
+                at_most_white(load_many(scratch.colors, fragment * TEXELS, 3)),
+            )
+            if read(scratch.sole_owners, block) == NOBODY:
+                share = to_float(load(scratch.fragments, (2 * fragment + 1) * WIDTH) >> 4) * 0.25
                 color = plus_scaled(load_many(tile.light, block * TEXELS, 3), color, share)
             store(tile.light, block * TEXELS, color)
     else:
-        call(look.blend, tile)
-    canvas.count = 0
+        call(frame.blend, tile)
+    scratch.count = 0
 
 
 @inline
@@ -147,44 +151,47 @@ def at_most_white(color: Vector) -> Vector:
 
 
 @inline
-def _find_needed(canvas: Canvas) -> None:
+def _find_needed(scratch: ClassicScratch) -> None:
     """List the winners that own a fragment, and turn owners into the offsets that their attributes will have."""
-    canvas.needed_count, stride = 0, TERMS + 4 * canvas.terms
-    for at in range(0, 2 * WIDTH * canvas.count, 2 * WIDTH):
-        owner, first = load(canvas.fragments, at), read(canvas.fragments, at)
+    scratch.needed_count, stride = 0, TERMS + 4 * scratch.terms
+    for at in range(0, 2 * WIDTH * scratch.count, 2 * WIDTH):
+        owner, first = load(scratch.fragments, at), read(scratch.fragments, at)
         if first != NOBODY and all_lanes(owner == first):
-            store(canvas.fragments, at, (_place_of(canvas, first >> 4) * WIDTH + (first & 15)) * stride)
+            store(scratch.fragments, at, (_place_of(scratch, first >> 4) * WIDTH + (first & 15)) * stride)
             continue
         owner = where(owner == NOBODY, highest_lane(owner), owner)  # Idle lanes borrow an owner.
         slots, places, waiting = owner >> 4, owner, 2**WIDTH - 1
-        store(canvas.fragments, at, slots)
+        store(scratch.fragments, at, slots)
         while waiting:
-            slot = read(canvas.fragments, at + lowest_bit(waiting))
-            places, waiting = where(slots == slot, _place_of(canvas, slot), places), waiting & ~lane_bits(slots == slot)
-        store(canvas.fragments, at, ((places << 4) + (owner & 15)) * stride)
-    for place in range(canvas.needed_count):
-        write(canvas.needed_places, read(canvas.needed, place), 0)
+            slot = read(scratch.fragments, at + lowest_bit(waiting))
+            places, waiting = (
+                where(slots == slot, _place_of(scratch, slot), places),
+                waiting & ~lane_bits(slots == slot),
+            )
+        store(scratch.fragments, at, ((places << 4) + (owner & 15)) * stride)
+    for place in range(scratch.needed_count):
+        write(scratch.needed_places, read(scratch.needed, place), 0)
 
 
 @inline
-def _place_of(canvas: Canvas, slot: int) -> int:
-    if not read(canvas.needed_places, slot):
-        write(canvas.needed, canvas.needed_count, slot)
-        canvas.needed_count += 1
-        write(canvas.needed_places, slot, canvas.needed_count)
-    return read(canvas.needed_places, slot) - 1
+def _place_of(scratch: ClassicScratch, slot: int) -> int:
+    if not read(scratch.needed_places, slot):
+        write(scratch.needed, scratch.needed_count, slot)
+        scratch.needed_count += 1
+        write(scratch.needed_places, slot, scratch.needed_count)
+    return read(scratch.needed_places, slot) - 1
 
 
 @Stage
 def resolve(tile: Tile) -> None:
     """Write the tile's colours, and the depth of each pixel's first sample."""
-    view, look = tile.view_, look_at(tile.view_.lighting)
+    view, frame = tile.view_, frame_at(tile.view_.lighting)
     if view.color.size:
         for block in range(BLOCKS):
             red, green, blue = scaled(load_many(tile.light, block * TEXELS, 3), 255.0)
             store(tile.pixels, block * WIDTH, packed(red, green, blue, to_float(0)))
         deliver_pixels(tile)
-    if look.depth.size:
+    if frame.depth.size:
         for at in range(0, PIXELS, WIDTH):
             store(tile.light, at, (load(tile.nearness, at) - view.farthest) * (1 / (view.nearest - view.farthest)))
-        deliver(tile, tile.light, look.depth)
+        deliver(tile, tile.light, frame.depth)

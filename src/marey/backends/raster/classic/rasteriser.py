@@ -25,8 +25,8 @@ from marey.backends.raster.classic.layout import (
     MOST_LIGHTS,
     SHADOW_VIEWS,
     TERMS,
-    Canvas,
-    Look,
+    ClassicFrame,
+    ClassicScratch,
 )
 from marey.backends.raster.classic.wires import cover_wires
 from marey.backends.raster.coverage.sample_grid import regular_grid
@@ -78,56 +78,56 @@ class Images(NamedTuple):
 
     color: np.ndarray | None
     depth: np.ndarray | None
-    """As `Look.depth`."""
+    """As `ClassicFrame.depth`."""
     ids: np.ndarray | None
 
 
 class ClassicRasteriser:
-    """A frame is `look`, its views' `matrices`, `draws`, and `starts` as in `SceneData`."""
+    """What it draws is `frame`, its views' `matrices`, `draws`, and `starts` as in `SceneData`."""
 
     def __init__(self, threads: int) -> None:
-        self.scene, self.look = SceneData(), Look()
-        look, count = self.look, SHADOW_VIEWS + MOST_LIGHTS
-        look.reserve(eye=3, lens=4, lights=2 * MOST_LIGHTS, light_from_pixels=16 * MOST_LIGHTS)
-        look.views = [ViewData(lighting=look.address, screen_from_world=np.zeros(12), serial=0) for _ in range(count)]
-        look.views[MIRROR_VIEW].reserve(clip=3)
+        self.scene, self.frame = SceneData(), ClassicFrame()
+        frame, count = self.frame, SHADOW_VIEWS + MOST_LIGHTS
+        frame.reserve(eye=3, lens=4, lights=2 * MOST_LIGHTS, light_from_pixels=16 * MOST_LIGHTS)
+        frame.views = [ViewData(lighting=frame.address, screen_from_world=np.zeros(12), serial=0) for _ in range(count)]
+        frame.views[MIRROR_VIEW].reserve(clip=3)
         stages = {
             "cover_triangles": cover_triangles,
             "set_up_precisely": set_up_precisely,
             "draw_layers": painting.paint,
         }
         shadow = PassData(shown=SHADOW_PASS, samples=1, offsets=_OFFSETS[1])
-        look.passes = [
+        frame.passes = [
             PassData(shown=COLOR_PASS, resolve=painting.resolve, layered=TRANSPARENT | BY_BLOCKS, **stages),
             PassData(
                 shown=MIRROR_PASS, run_length=1, shade_layer=painting.paint, layered=TRANSPARENT | BY_BLOCKS, **stages
             ),
             *[shadow] * MOST_LIGHTS,
         ]
-        look.cull, look.draw_tiles, look.cover_filled = cull, draw_tiles, cover_triangles
-        look.cover_backdrops, look.shade_batch = backdrops.cover_backdrops, painting.shade_batch
-        look.light_vertices, look.fill_lightmap = vertices.light_vertices, lightmaps.fill_lightmap
-        look.place_fragments, look.apply_textures = fragments.place_fragments, texturing.apply_textures
-        look.shade_term, look.add_reflection = fragments.shade_term, fragments.add_reflection
+        frame.cull, frame.draw_tiles, frame.cover_filled = cull, draw_tiles, cover_triangles
+        frame.cover_backdrops, frame.shade_batch = backdrops.cover_backdrops, painting.shade_batch
+        frame.light_vertices, frame.fill_lightmap = vertices.light_vertices, lightmaps.fill_lightmap
+        frame.place_fragments, frame.apply_textures = fragments.place_fragments, texturing.apply_textures
+        frame.shade_term, frame.add_reflection = fragments.shade_term, fragments.add_reflection
 
-        mirrors = [self._tile(MIRROR_VIEW, Canvas(mirrored=1)) for _ in range(threads)]
-        tiles = [self._tile(MAIN_VIEW, Canvas(mirror=mirror)) for mirror in mirrors]
+        mirrors = [self._tile(MIRROR_VIEW, ClassicScratch(mirrored=1)) for _ in range(threads)]
+        tiles = [self._tile(MAIN_VIEW, ClassicScratch(mirror=mirror)) for mirror in mirrors]
         self._tiles, self._pool, self._threads = tiles + mirrors, ThreadPool(tiles), threads
         self._serial, self._slices = 0, 0
         self._layout: tuple[object, ...] = ()
         self._plan: tuple[object, ...] = ()
         self.reserve(64)
 
-    def _tile(self, view: int, canvas: Canvas) -> Tile:
+    def _tile(self, view: int, scratch: ClassicScratch) -> Tile:
         lanes, lookups = WIDTH * BATCH, LOOKUPS + WIDTH
-        canvas.reserve(sole_owners=BLOCKS, block_planes=3 * BLOCKS, block_bounds=2 * BLOCKS)
-        canvas.reserve(blocks=BATCH, traits=BATCH, fragments=2 * lanes, places=4 * lanes, cells=lanes, needed=lanes)
-        canvas.reserve(texels=4 * lanes, colors=4 * lanes, lit=BATCH, corners=3 * lanes, added=4 * lanes)
-        canvas.reserve(lookups=4 * WIDTH * lookups, lookup_notes=2 * lookups)
-        canvas.reserve(fetches=8 * WIDTH * _MOST_LEVELS * lookups, fetch_notes=2 * _MOST_LEVELS * lookups)
-        canvas.reserve(points=3 * lanes, point_boxes=5 * (BATCH + 4 * WIDTH), candidates=BATCH)
-        canvas.reserve(undercoat=4 * BLOCKS * TEXELS)
-        tile = Tile(scene=self.scene, view_=self.look.views[view], pass_=self.look.passes[view], own=canvas, band=-1)
+        scratch.reserve(sole_owners=BLOCKS, block_planes=3 * BLOCKS, block_bounds=2 * BLOCKS)
+        scratch.reserve(blocks=BATCH, traits=BATCH, fragments=2 * lanes, places=4 * lanes, cells=lanes, needed=lanes)
+        scratch.reserve(texels=4 * lanes, colors=4 * lanes, lit=BATCH, corners=3 * lanes, added=4 * lanes)
+        scratch.reserve(lookups=4 * WIDTH * lookups, lookup_notes=2 * lookups)
+        scratch.reserve(fetches=8 * WIDTH * _MOST_LEVELS * lookups, fetch_notes=2 * _MOST_LEVELS * lookups)
+        scratch.reserve(points=3 * lanes, point_boxes=5 * (BATCH + 4 * WIDTH), candidates=BATCH)
+        scratch.reserve(undercoat=4 * BLOCKS * TEXELS)
+        tile = Tile(scene=self.scene, view_=self.frame.views[view], pass_=self.frame.passes[view], own=scratch, band=-1)
         tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
         tile.reserve(pending=BLOCKS, nearness=4 * PIXELS, owners=4 * PIXELS)
         tile.reserve(claims=4 * PIXELS * WIDTH, claim_notes=8 * PIXELS)
@@ -136,37 +136,37 @@ class ClassicRasteriser:
     def reserve(self, draws: int) -> None:
         """Make room for so many draws. Those that were there are lost."""
         self.draws, self.starts = np.zeros(draws, DRAW), np.zeros(draws + 1, np.int64)
-        self.look.reserve(surfaces=draws, grids=draws)
+        self.frame.reserve(surfaces=draws, grids=draws)
         upright = aligned(16 * draws, np.float64)
-        for number, view in enumerate(self.look.views):
+        for number, view in enumerate(self.frame.views):
             view.matrices = aligned(16 * draws, np.float64) if number == MIRROR_VIEW else upright
         self._layout = ()
 
     def set_sizes(self, picture: Size, shadow_map: int) -> None:
         """Views can be aimed once this is done."""
         drawn = max(shadow_map - 2, 1)
-        for number, view in enumerate(self.look.views):
+        for number, view in enumerate(self.frame.views):
             view.grid = regular_grid(picture if number < SHADOW_VIEWS else (drawn, drawn))
-        tiles = self.look.views[MAIN_VIEW].grid.tiles
-        self.look.passes[MAIN_VIEW].run_length = max(tiles // (_RUNS_PER_THREAD * self._threads), 1)
+        tiles = self.frame.views[MAIN_VIEW].grid.tiles
+        self.frame.passes[MAIN_VIEW].run_length = max(tiles // (_RUNS_PER_THREAD * self._threads), 1)
 
     def draw(self, tally: Tally, samples: int, images: Images) -> None:
         """`samples` is 1 or 4."""
-        look, view, (color, depth, ids) = self.look, self.look.views[MAIN_VIEW], images
+        frame, view, (color, depth, ids) = self.frame, self.frame.views[MAIN_VIEW], images
         if (layout := (self.starts[: tally.draws + 1].tobytes(), tally)) != self._layout:
             self._lay_out(tally)
             self._layout = layout
         if (plan := (tally[2:], samples, color is None, ids is None)) != self._plan:
             self._choose_stages(tally, samples, color is not None, ids is not None)
             self._plan = plan
-        view.serial = look.views[MIRROR_VIEW].serial = view.serial + _MOST_BANDS
-        fields = [(view, "color", color), (look, "depth", depth), (view, "ids", ids)]
+        view.serial = frame.views[MIRROR_VIEW].serial = view.serial + _MOST_BANDS
+        fields = [(view, "color", color), (frame, "depth", depth), (view, "ids", ids)]
         given = [field for field in fields if field[2] is not None]
         for struct, name, image in given:
             setattr(struct, name, image)
         try:
             self._pool.run(painting.prepare, 2 * tally.grids + self._slices)
-            self._pool.run(draw_tiles, -(-view.grid.tiles // look.passes[MAIN_VIEW].run_length))
+            self._pool.run(draw_tiles, -(-view.grid.tiles // frame.passes[MAIN_VIEW].run_length))
         finally:
             for struct, name, _ in given:
                 delattr(struct, name)
@@ -177,8 +177,8 @@ class ClassicRasteriser:
         scene.slice_draws = scene.starts.searchsorted(np.arange(0, scene.starts[-1], SLICE), "right") - 1
         self._slices = len(scene.slice_draws)
         room = self._slices * SLICE
-        self.look.reserve(lightmaps=tally.grids * (tally.shadows + 2) * LIGHTMAP)
-        for view in self.look.views[: SHADOW_VIEWS + tally.shadows]:
+        self.frame.reserve(lightmaps=tally.grids * (tally.shadows + 2) * LIGHTMAP)
+        for view in self.frame.views[: SHADOW_VIEWS + tally.shadows]:
             reserve_survivors(view, tally.draws, room)
         # Memory that is never touched costs nothing, so there is room for every packet to win.
         for tile in self._tiles:
@@ -189,15 +189,15 @@ class ClassicRasteriser:
 
     def _choose_stages(self, tally: Tally, samples: int, has_color: bool, has_ids: bool) -> None:
         """Those that a scene does not need are not compiled."""
-        look = self.look
+        frame = self.frame
         if tally.shadows:
-            look.cast_shadows = shadows.cast_shadows
-        for pass_ in look.passes[:SHADOW_VIEWS]:
+            frame.cast_shadows = shadows.cast_shadows
+        for pass_ in frame.passes[:SHADOW_VIEWS]:
             pass_.samples, pass_.offsets = samples, _OFFSETS[samples]
             pass_.cover_triangles = cover_wires if tally.wires else cover_triangles
             if tally.strokes:
                 pass_.cover_strokes = cover_wires
             if tally.blended:
-                look.draw_blended, look.blend = blending.draw_blended, blending.blend
-        look.passes[MAIN_VIEW].shade_layer = painting.paint if has_color else 0
-        look.passes[MAIN_VIEW].write_depth_and_ids = write_depth_and_ids if has_ids else 0
+                frame.draw_blended, frame.blend = blending.draw_blended, blending.blend
+        frame.passes[MAIN_VIEW].shade_layer = painting.paint if has_color else 0
+        frame.passes[MAIN_VIEW].write_depth_and_ids = write_depth_and_ids if has_ids else 0

@@ -12,7 +12,14 @@ import math
 
 import numpy as np
 
-from marey.backends.raster.classic.layout import BY_BLOCKS, SHADOW_VIEWS, Canvas, canvas_at, centres_of, look_at
+from marey.backends.raster.classic.layout import (
+    BY_BLOCKS,
+    SHADOW_VIEWS,
+    ClassicScratch,
+    centres_of,
+    frame_at,
+    scratch_at,
+)
 from marey.backends.raster.geometry.projection import back_turn, nearness_plane, project, w_of
 from marey.backends.raster.layout import BOUNDS, MIRROR, PLACEMENT, SLICE, TEXELS, Tile, ViewData
 from marey.jit.compiler import inline
@@ -46,36 +53,36 @@ _OVERLAP = 1 / 512
 """Triangles grow by this much of a texel, so that rounding opens no crack between them."""
 _FAR = 1e30
 _BOX = 5 * WIDTH
-"""In `Canvas.point_boxes`: the left, top, right, bottom and least nearness of sixteen fragments."""
+"""In `ClassicScratch.point_boxes`: the left, top, right, bottom and least nearness of sixteen fragments."""
 
 
 @Stage
 def cast_shadows(tile: Tile, light: int, count: int) -> None:
     """Add a light's term to the first, in those of its `count` lit fragments that it reaches."""
-    look, canvas, view, pass_ = look_at(tile.view_.lighting), canvas_at(tile.own), tile.view_, tile.pass_
+    frame, scratch, view, pass_ = frame_at(tile.view_.lighting), scratch_at(tile.own), tile.view_, tile.pass_
     box = _place_points(tile, light, count)
     if box[0] <= box[2]:
-        tile.view_, tile.pass_ = look.views[SHADOW_VIEWS + light], look.passes[SHADOW_VIEWS + light]
+        tile.view_, tile.pass_ = frame.views[SHADOW_VIEWS + light], frame.passes[SHADOW_VIEWS + light]
         _test_packets(tile, box, count)
         tile.view_, tile.pass_ = view, pass_
     for index in range(count):
-        at, nearness = read(canvas.lit, index) * TEXELS, load(canvas.points, (3 * index + 2) * WIDTH)
-        first, added = load_many(canvas.colors, at, 3), load_many(canvas.added, index * TEXELS, 3)
-        store(canvas.colors, at, plus_scaled(first, added, where(nearness == nearness, 1.0, 0.0)))
+        at, nearness = read(scratch.lit, index) * TEXELS, load(scratch.points, (3 * index + 2) * WIDTH)
+        first, added = load_many(scratch.colors, at, 3), load_many(scratch.added, index * TEXELS, 3)
+        store(scratch.colors, at, plus_scaled(first, added, where(nearness == nearness, 1.0, 0.0)))
 
 
 @inline
 def _place_points(tile: Tile, light: int, count: int) -> Vector:
     """Fill in the points, and give the box around them."""
-    look, canvas = look_at(tile.view_.lighting), canvas_at(tile.own)
-    view, from_ortho = look.views[SHADOW_VIEWS + light], tile.view_.orthographic
+    frame, scratch = frame_at(tile.view_.lighting), scratch_at(tile.own)
+    view, from_ortho = frame.views[SHADOW_VIEWS + light], tile.view_.orthographic
     to_ortho, size, farthest = view.orthographic, to_float(view.grid.width), to_float(view.farthest)
-    m = repeat_row(look.light_from_pixels, 16 * light, 15)
+    m = repeat_row(frame.light_from_pixels, 16 * light, 15)
     rays, shift = (*m[0:2], *_ray(tile, m, 0), *m[3:5], *_ray(tile, m, 1), *m[6:8], *_ray(tile, m, 2)), m[12:15]
     stretch, box = 1 + 2 / size, (to_float(_FAR), to_float(_FAR), to_float(-_FAR), to_float(-_FAR))
     for index in range(count):
-        fragment = read(canvas.lit, index)
-        (x, y), depth = centres_of(read(canvas.blocks, fragment)), load(canvas.places, 4 * WIDTH * fragment)
+        fragment = read(scratch.lit, index)
+        (x, y), depth = centres_of(read(scratch.blocks, fragment)), load(scratch.places, 4 * WIDTH * fragment)
         if from_ortho:
             x, y, depth = plus_scaled(plus(planes_at(rays, x, y), shift), m[9:12], depth)
         else:
@@ -86,10 +93,10 @@ def _place_points(tile: Tile, light: int, count: int) -> Vector:
         # The map has a border of one texel, which is read and not drawn.
         x, y = floor(x * per_w + (0.5 * stretch - 1)), floor(y * per_w + (0.5 * stretch - 1))
         waiting = (x >= 0) & (y >= 0) & (maximum(x, y) < size) & (per_w > 0)
-        red, green, blue = load_many(canvas.added, index * TEXELS, 3)
-        waiting &= (load(canvas.fragments, (2 * fragment + 1) * WIDTH) > 0) & (red + green + blue > 0)
+        red, green, blue = load_many(scratch.added, index * TEXELS, 3)
+        waiting &= (load(scratch.fragments, (2 * fragment + 1) * WIDTH) > 0) & (red + green + blue > 0)
         nearness = maximum(nearness + absolute(nearness) * _ROUNDING, farthest)
-        store(canvas.points, 3 * WIDTH * index, (x, y, where(waiting, nearness, math.inf)))
+        store(scratch.points, 3 * WIDTH * index, (x, y, where(waiting, nearness, math.inf)))
         box = _widened(box, waiting, x, y)
     return _around(box)
 
@@ -107,12 +114,12 @@ def _widened(box: Vector, chosen: Mask, x: Floats, y: Floats) -> Vector:
 
 
 @inline
-def _enclose_points(canvas: Canvas, count: int) -> None:
-    boxes, empty = canvas.point_boxes, (to_float(_FAR), to_float(_FAR), to_float(-_FAR), to_float(-_FAR))
+def _enclose_points(scratch: ClassicScratch, count: int) -> None:
+    boxes, empty = scratch.point_boxes, (to_float(_FAR), to_float(_FAR), to_float(-_FAR), to_float(-_FAR))
     for at in range(count // WIDTH * _BOX, (count | 4 * WIDTH - 1) // WIDTH * _BOX + 1, _BOX):
         store(boxes, at + 4 * WIDTH, math.inf)
     for index in range(count):
-        (x, y, nearness), at = load_many(canvas.points, 3 * WIDTH * index, 3), (index >> 4) * _BOX + (index & 15)
+        (x, y, nearness), at = load_many(scratch.points, 3 * WIDTH * index, 3), (index >> 4) * _BOX + (index & 15)
         box = *_around(_widened(empty, nearness < math.inf, x, y)), lowest_lane(minimum(nearness, math.inf))
         for side in range(5):
             write(boxes, at + side * WIDTH, box[side])
@@ -131,7 +138,7 @@ def _touch(boxes: Vector, box: Vector) -> Mask:
 @inline
 def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
     """Go through what culling has left in the light's view. Most tiles meet only a floor, and need no boxes."""
-    view, canvas, enclosed = tile.view_, canvas_at(tile.own), False
+    view, scratch, enclosed = tile.view_, scratch_at(tile.own), False
     boxes = view.survivor_boxes
     for index in range(tile.scene.slice_draws.size):
         start, length = index * SLICE, read(view.survivor_counts, index)
@@ -150,14 +157,14 @@ def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
                     _test_everywhere(tile, survivor, box, count)
                     continue
                 if not enclosed:
-                    _enclose_points(canvas, count)
+                    _enclose_points(scratch, count)
                     enclosed = True
                 _test_packet(tile, survivor, box, count)
 
 
 @inline
 def _test_everywhere(tile: Tile, survivor: int, box: Vector, count: int) -> None:
-    points = canvas_at(tile.own).points
+    points = scratch_at(tile.own).points
     _set_up(tile, survivor, box[0], box[1])
     near = _near(load_many(tile.spill, 0, 9), box, box[0], box[1])
     while near:
@@ -171,23 +178,23 @@ def _test_everywhere(tile: Tile, survivor: int, box: Vector, count: int) -> None
 @inline
 def _test_packet(tile: Tile, survivor: int, box: Vector, count: int) -> None:
     """The packet is set up only if some point is found in its box, and beyond it."""
-    canvas, found, nearest = canvas_at(tile.own), 0, _nearest(tile, survivor)
+    scratch, found, nearest = scratch_at(tile.own), 0, _nearest(tile, survivor)
     for first in range(0, count, 4 * WIDTH):
         fragments = 0
         for group in range(4):
-            boxes = load_many(canvas.point_boxes, ((first >> 4) + group) * _BOX, 5)
+            boxes = load_many(scratch.point_boxes, ((first >> 4) + group) * _BOX, 5)
             fragments |= lane_bits(_touch(boxes[0:4], box) & (boxes[4] < nearest)) << WIDTH * group
         while fragments:
             fragment = first + lowest_bit(fragments)
             fragments &= fragments - 1
-            x, y, nearness = load_many(canvas.points, 3 * WIDTH * fragment, 3)
+            x, y, nearness = load_many(scratch.points, 3 * WIDTH * fragment, 3)
             points = lane_bits(_touch((x, y, x, y), box) & (nearness < nearest))
-            write(canvas.candidates, found, fragment << WIDTH | points)
+            write(scratch.candidates, found, fragment << WIDTH | points)
             found += points != 0
     if found and _set_up(tile, survivor, box[0], box[1]):
         for index in range(found):
-            candidate = read(canvas.candidates, index)
-            _test_fragment(tile, canvas, candidate >> WIDTH, candidate & 2**WIDTH - 1, box[0], box[1])
+            candidate = read(scratch.candidates, index)
+            _test_fragment(tile, scratch, candidate >> WIDTH, candidate & 2**WIDTH - 1, box[0], box[1])
 
 
 @inline
@@ -217,7 +224,7 @@ def _set_up(tile: Tile, survivor: int, x: float, y: float) -> bool:
     offset += (view.nearest - view.farthest) * _CONSTANT_OFFSET
     turn = dot(cross(q, r), p)
     casts = (turn != 0) & (turn * back_turn(tile, number) <= 0) & (offset < _FAR)
-    if look_at(view.lighting).back_faces_cast:
+    if frame_at(view.lighting).back_faces_cast:
         casts, offset = turn * read(view.placements, number * PLACEMENT + MIRROR) > 0, to_float(0)
     side = where(casts, where(turn > 0, 1.0, -1.0), math.nan)
     edges = *_edge(p, q, side), *_edge(q, r, side), *_edge(r, p, side)
@@ -238,30 +245,32 @@ def _edge(p: Vector, q: Vector, side: Floats) -> Vector:
 
 
 @inline
-def _test_fragment(tile: Tile, canvas: Canvas, fragment: int, points: int, origin_x: float, origin_y: float) -> None:
+def _test_fragment(
+    tile: Tile, scratch: ClassicScratch, fragment: int, points: int, origin_x: float, origin_y: float
+) -> None:
     """Try the spilt triangles on some of a fragment's points, going through whichever there are fewer of."""
     at, triangles = 3 * WIDTH * fragment, load_many(tile.spill, 0, 13)
     near = _near(
-        triangles[0:9], read_lane(canvas.point_boxes, (fragment >> 4) * _BOX + (fragment & 15), 4), origin_x, origin_y
+        triangles[0:9], read_lane(scratch.point_boxes, (fragment >> 4) * _BOX + (fragment & 15), 4), origin_x, origin_y
     )
     if count_bits(near) <= count_bits(points):
-        x, y, nearness = load_many(canvas.points, at, 3)
+        x, y, nearness = load_many(scratch.points, at, 3)
         x, y, shadowed = x - origin_x, y - origin_y, iota() < 0
         while near:
             shadowed |= _hides(read_lane(tile.spill, lowest_bit(near), 13), x, y, nearness)
             near &= near - 1
-        store(canvas.points, at + 2 * WIDTH, where(shadowed, math.nan, nearness))
+        store(scratch.points, at + 2 * WIDTH, where(shadowed, math.nan, nearness))
     else:
         hidden = 0
         while points:
             lane = lowest_bit(points)
             points &= points - 1
-            x, y, nearness = read_lane(canvas.points, at + lane, 3)
+            x, y, nearness = read_lane(scratch.points, at + lane, 3)
             hidden |= (
                 any_lane(_hides(triangles, to_float(x - origin_x), to_float(y - origin_y), to_float(nearness))) << lane
             )
-        kept = load(canvas.points, at + 2 * WIDTH)
-        store(canvas.points, at + 2 * WIDTH, where(hidden >> iota() & 1 != 0, math.nan, kept))
+        kept = load(scratch.points, at + 2 * WIDTH)
+        store(scratch.points, at + 2 * WIDTH, where(hidden >> iota() & 1 != 0, math.nan, kept))
 
 
 @inline

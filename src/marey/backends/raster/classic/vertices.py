@@ -12,9 +12,9 @@ from marey.backends.raster.classic.layout import (
     MOST_LIGHTS,
     TERMS,
     UNLIT,
-    Look,
-    canvas_at,
-    look_at,
+    ClassicFrame,
+    frame_at,
+    scratch_at,
 )
 from marey.backends.raster.fragments.attribute_setup import plane_of, weight_planes
 from marey.backends.raster.geometry.projection import project
@@ -31,12 +31,12 @@ from marey.shading.phong import lanes_of, reflected
 @Stage
 def light_vertices(tile: Tile) -> None:
     """Write the attributes of the packets that the batch shows."""
-    scene, view, look, canvas = tile.scene, tile.view_, look_at(tile.view_.lighting), canvas_at(tile.own)
-    stride, nothing = TERMS + 4 * canvas.terms, to_int(0)
-    for place in range(canvas.needed_count):
-        slot, at = read(canvas.needed, place), place * WIDTH * stride
+    scene, view, frame, scratch = tile.scene, tile.view_, frame_at(tile.view_.lighting), scratch_at(tile.own)
+    stride, nothing = TERMS + 4 * scratch.terms, to_int(0)
+    for place in range(scratch.needed_count):
+        slot, at = read(scratch.needed, place), place * WIDTH * stride
         number, packet = read(tile.winners, 2 * slot), read(tile.winners, 2 * slot + 1)
-        surface, pack = look.surfaces[number], scene.packs[scene.draws[number].geometry]
+        surface, pack = frame.surfaces[number], scene.packs[scene.draws[number].geometry]
         weights = weight_planes(tile, number, packet)[0]
         whole = weights[0]
         if view.orthographic:
@@ -48,7 +48,7 @@ def light_vertices(tile: Tile) -> None:
             uvs = load_many(pack.varyings, packet * PAIR, 6)
             alphas = packed_texel((uvs[0], uvs[2], uvs[4]))
         mirrors = nothing
-        if surface.flags & MIRROR_TOP and not canvas.mirrored:
+        if surface.flags & MIRROR_TOP and not scratch.mirrored:
             mirrors = where(load(pack.normals, packet * PACKET + 2 * WIDTH) > 0, 1, 0)
         has_coordinates = surface.texture >= 0 or surface.flags & GRID != 0
         head = *whole, *weights[1], *weights[2], to_int(where(has_coordinates, number, -1)), alphas, mirrors
@@ -64,52 +64,60 @@ def light_vertices(tile: Tile) -> None:
             if not surface.flags & UNLIT:
                 start = packet * PACKET + 3 * corner * WIDTH
                 position = from_eye(
-                    look, view.matrices, 16 * scene.draws[number].node, load_many(pack.corners, start, 3)
+                    frame, view.matrices, 16 * scene.draws[number].node, load_many(pack.corners, start, 3)
                 )
                 normal = turned(view.placements, number, load_many(pack.normals, start, 3))
             light_terms(
-                look,
+                frame,
                 surface,
-                canvas.mirrored,
-                canvas.terms,
+                scratch.mirrored,
+                scratch.terms,
                 position,
                 normal,
                 tile.spill_ints,
                 corner * WIDTH,
                 3 * WIDTH,
             )
-        for term in range(canvas.terms):
+        for term in range(scratch.terms):
             corners = load_many(tile.spill_ints, 3 * WIDTH * term, 3)
             store_rows(tile.attributes, at + TERMS + 4 * term, stride, (*corners, nothing))
 
 
 @inline
 def light_terms(
-    look: Look, surface: Any, mirrored: int, terms: int, position: Vector, normal: Vector, out: Any, at: int, step: int
+    frame: ClassicFrame,
+    surface: Any,
+    mirrored: int,
+    terms: int,
+    position: Vector,
+    normal: Vector,
+    out: Any,
+    at: int,
+    step: int,
 ) -> None:
     """Write the packed colour of each term, `step` apart. With one term, that has all the lights."""
-    color = scaled(lanes_of(surface.color), look.reflectance if mirrored else 1.0)
+    color = scaled(lanes_of(surface.color), frame.reflectance if mirrored else 1.0)
     to_eye, gloss = normalised(scaled(position, -1.0)), (surface.specular, surface.shininess)
-    total, first = scaled(color, surface.emission + look.ambient), 0
+    total, first = scaled(color, surface.emission + frame.ambient), 0
     for term in range(terms):
-        last = look.light_count - terms + term + 1
+        last = frame.light_count - terms + term + 1
         if surface.flags & UNLIT:
             total = scaled(color, 0.0 if term and surface.flags & BACKDROP else 1.0)
         else:
             for number in range(first, last):
-                light = look.lights[mirrored * MOST_LIGHTS + number]
+                light = frame.lights[mirrored * MOST_LIGHTS + number]
                 total = plus(total, reflected(light, position, normal, to_eye, color, gloss))
         store(out, at + term * step, packed_texel(total))
         total, first = (to_float(0), to_float(0), to_float(0)), last
 
 
 @inline
-def from_eye(look: Look, matrices: Any, at: int, point: Vector) -> Vector:
+def from_eye(frame: ClassicFrame, matrices: Any, at: int, point: Vector) -> Vector:
     """A model's point along the world's axes, measured from the eye."""
     return (
-        _row(matrices, at, point, read(look.eye, 0)),
-        _row(matrices, at + 4, point, read(look.eye, 1)),
-        _row(matrices, at + 8, point, read(look.eye, 2)),
+        _row(matrices, at, point, read(frame.eye, 0)),
+        _row(matrices, at + 4, point, read(frame.eye, 1)),
+        _row(matrices, at + 8, point, read(frame.eye, 2)),
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from marey.backends.raster.classic.layout import MIRROR_VIEW, SHADOW_VIEWS, Look
+from marey.backends.raster.classic.layout import MIRROR_VIEW, SHADOW_VIEWS, ClassicFrame
 from marey.backends.raster.layout import ViewData
 from marey.jit.compiler import inline
 from marey.jit.lanes import sqrt
@@ -10,7 +10,7 @@ from marey.jit.memory import read, write
 from marey.jit.vectors import Vector, cross, dot, minus, plus_scaled, scaled
 
 
-class Frustum(NamedTuple):
+class GlFrustum(NamedTuple):
     """As `glFrustum` or `glOrtho` takes it, with the eye, and unit vectors for right, down and forward."""
 
     eye: Vector
@@ -37,19 +37,19 @@ def axes_of(forward: Vector, up: Vector) -> tuple[Vector, Vector, Vector]:
 
 
 @inline
-def aim_camera(look: Look, camera: Frustum) -> None:
+def aim_camera(frame: ClassicFrame, camera: GlFrustum) -> None:
     for number in range(SHADOW_VIEWS):
-        lens = _aim(look.views[number], camera)
+        lens = _aim(frame.views[number], camera)
         for index in range(4):
-            write(look.lens, index, lens[index])
+            write(frame.lens, index, lens[index])
     for axis in range(3):
-        write(look.eye, axis, camera.eye[axis])
+        write(frame.eye, axis, camera.eye[axis])
 
 
 @inline
-def aim_mirror(look: Look, camera: Frustum, point: Vector, normal: Vector) -> None:
+def aim_mirror(frame: ClassicFrame, camera: GlFrustum, point: Vector, normal: Vector) -> None:
     """The mirror's view is the camera's, of a reflected scene that is cut off at the mirror."""
-    distance, lens = dot(normal, minus(point, camera.eye)), look.lens
+    distance, lens = dot(normal, minus(point, camera.eye)), frame.lens
     x, y = dot(normal, camera.axes[0]) * read(lens, 2), dot(normal, camera.axes[1]) * read(lens, 3)
     ahead, centre = dot(normal, camera.axes[2]), x * read(lens, 0) + y * read(lens, 1)
     if camera.orthographic:
@@ -57,14 +57,14 @@ def aim_mirror(look: Look, camera: Frustum, point: Vector, normal: Vector) -> No
     else:
         plane = scaled((x, y, ahead - centre), 1 / distance)
     for index in range(3):
-        write(look.views[MIRROR_VIEW].clip, index, plane[index])
+        write(frame.views[MIRROR_VIEW].clip, index, plane[index])
 
 
 @inline
-def aim_light(look: Look, camera: Frustum, light: int, frustum: Frustum) -> None:
-    view = look.views[SHADOW_VIEWS + light]
+def aim_light(frame: ClassicFrame, camera: GlFrustum, light: int, frustum: GlFrustum) -> None:
+    view = frame.views[SHADOW_VIEWS + light]
     _aim(view, frustum)
-    matrix, lens, out = view.screen_from_world, look.lens, look.light_from_pixels[16 * light :]
+    matrix, lens, out = view.screen_from_world, frame.lens, frame.light_from_pixels[16 * light :]
     for index in range(3):
         row = read(matrix, 4 * index), read(matrix, 4 * index + 1), read(matrix, 4 * index + 2)
         x, y = dot(row, camera.axes[0]) * read(lens, 2), dot(row, camera.axes[1]) * read(lens, 3)
@@ -77,8 +77,8 @@ def aim_light(look: Look, camera: Frustum, light: int, frustum: Frustum) -> None
 
 
 @inline
-def _aim(view: ViewData, frustum: Frustum) -> Vector:
-    """Gives what `Look.lens` holds."""
+def _aim(view: ViewData, frustum: GlFrustum) -> Vector:
+    """Gives what `ClassicFrame.lens` holds."""
     eye, (right, down, forward), near, far = frustum.eye, frustum.axes, frustum.near, frustum.far
     fx, fy = view.grid.width / (frustum.right - frustum.left), view.grid.height / (frustum.top - frustum.bottom)
     centre = -frustum.left * fx - 0.5, frustum.top * fy - 0.5, 0.0

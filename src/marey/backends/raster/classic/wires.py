@@ -2,7 +2,7 @@
 
 import math
 
-from marey.backends.raster.classic.layout import GRID, QUADS, WIRE, look_at
+from marey.backends.raster.classic.layout import GRID, QUADS, WIRE, frame_at
 from marey.backends.raster.classic.lightmaps import grid_line
 from marey.backends.raster.coverage.strokes import cover_segments
 from marey.backends.raster.geometry.projection import back_turn, project, w_of
@@ -17,10 +17,10 @@ from marey.jit.vectors import cross, dot, planes_at, scaled
 @Stage
 def cover_wires(tile: Tile, number: int, packet: int, owner: int) -> int:
     """`cover_packet` for segments, and for the triangles of a frame that has wireframes."""
-    view, look = tile.view_, look_at(tile.view_.lighting)
-    surface, is_line = look.surfaces[number], tile.scene.draws[number].flags & STROKE
+    view, frame = tile.view_, frame_at(tile.view_.lighting)
+    surface, is_line = frame.surfaces[number], tile.scene.draws[number].flags & STROKE
     if not (is_line or surface.flags & WIRE):
-        return call(look.cover_filled, tile, number, packet, owner)
+        return call(frame.cover_filled, tile, number, packet, owner)
     a, b, c = project(tile, number, packet)
     turn = dot(cross((*b[0:2], w_of(view, b)), (*c[0:2], w_of(view, c))), (*a[0:2], w_of(view, a)))
     shown, won = (turn != 0) & (turn * back_turn(tile, number) <= 0), 0
