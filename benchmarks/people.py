@@ -1,16 +1,20 @@
-"""Posing SMPL on one core, beside the smplx package, with a model of the real one's size that is made up here."""
+"""Posing SMPL on one core, beside the smplx package, and loading an FBX, beside Blender. Both files are made here."""
 
 import pickle
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from itertools import cycle
+from operator import attrgetter, eq
 from pathlib import Path
 
 import numpy as np
 from scenes import Sources
-from timing import Entrant, Row, Step, same_numbers, versus
+from timing import Entrant, Row, Step, Unavailable, same_numbers, versus
 
 import marey
 
@@ -66,7 +70,43 @@ def smplx_poses(seed: int, count: int) -> Step:
     return lambda: model(betas=betas, **next(runs)).vertices.numpy()
 
 
+_TO_FBX = """
+import sys, bpy
+bpy.ops.wm.read_factory_settings(use_empty=True)
+bpy.ops.import_scene.gltf(filepath=sys.argv[1], disable_bone_shape=True)
+bpy.ops.export_scene.fbx(filepath=sys.argv[2], bake_anim_use_nla_strips=False, bake_anim_simplify_factor=0)
+"""
+
+
+def loading_fbx(load: Callable[[str], int]) -> Step:
+    """`load` gives the triangles of a walking mannequin, which Blender has exported."""
+    if not find_spec("bpy"):
+        raise Unavailable("bpy is not installed")
+    folder, body = tempfile.TemporaryDirectory(), marey.mannequin()
+    glb, fbx = (str(Path(folder.name, f"walk.{suffix}")) for suffix in ("glb", "fbx"))
+    marey.export(body, glb, clip=marey.retarget(marey.figure(), body, "walk"))
+    subprocess.run([sys.executable, "-c", _TO_FBX, glb, fbx], check=True, capture_output=True)
+    return lambda _kept=folder: load(fbx)
+
+
+def marey_loads(path: str) -> int:
+    return marey.load(path).triangle_count
+
+
+def blender_loads(operator: str, path: str) -> int:
+    import bpy
+
+    data = bpy.data
+    data.batch_remove([*data.objects, *data.meshes, *data.armatures, *data.actions, *data.materials])
+    attrgetter(operator)(bpy.ops)(filepath=path)
+    return sum(len(mesh.polygons) for mesh in data.meshes)
+
+
 def people(sources: Sources) -> Iterator[Row]:
     for case, count in ("One pose of SMPL", 1), (f"{FRAMES} poses of SMPL, which smplx takes as one batch", FRAMES):
         ours, theirs = (partial(poses, sources.seed, count) for poses in (marey_poses, smplx_poses))
         yield versus(case, Entrant("marey", ours), Entrant("smplx", theirs), target=2, agree=same_numbers)
+    for importer, operator in ("add-on", "import_scene.fbx"), ("native importer", "wm.fbx_import"):
+        peer = Entrant(f"Blender's {importer}", partial(loading_fbx, partial(blender_loads, operator)))
+        ours_loading = Entrant("marey", partial(loading_fbx, marey_loads))
+        yield versus(f"Load a skinned FBX, beside Blender's {importer}", ours_loading, peer, target=5, agree=eq)

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from model_files.fbx_files import CUBIC, SECOND, STEPPED, Fbx, record
 from fuzzing import CASES, SEED
+from model_files.fbx_files import CUBIC, SECOND, STEPPED, Fbx, record
 from numpy.testing import assert_allclose
 from PIL import Image
 from scipy.spatial.transform import Rotation
@@ -71,7 +71,8 @@ def test_a_skin_follows_a_take_that_starts_late_and_an_empty_take_is_dropped(loa
 
 @pytest.mark.parametrize(("code", "order"), list(enumerate(["xyz", "xzy", "yzx", "yxz", "zxy", "zyx"])))
 def test_pivots_and_offsets_give_the_sdks_matrix(tmp_path, code, order):
-    names = "Lcl_Translation RotationOffset RotationPivot PreRotation Lcl_Rotation PostRotation ScalingOffset ScalingPivot Lcl_Scaling"
+    names = "Lcl_Translation RotationOffset RotationPivot PreRotation Lcl_Rotation PostRotation"
+    names += " ScalingOffset ScalingPivot Lcl_Scaling"
     values = np.random.default_rng(code).uniform(1, 60, (9, 3))
     t, rotation_offset, rp, pre, r, post, scaling_offset, sp, s = values
     file = Fbx()
@@ -220,5 +221,5 @@ def test_a_damaged_file_loads_or_raises_load_error(tmp_path, binary):
             model = marey.load(path)
             assert all(np.isfinite(model.joint_positions(clip, [0.5])).all() for clip in model.clips)
     path.write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(marey.LoadError, match="cut short|out of place"):
+    with pytest.raises(marey.LoadError, match=r"cut short|out of place"):
         marey.load(path)

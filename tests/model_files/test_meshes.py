@@ -274,7 +274,7 @@ class TestPly:
         ("m.ply", ply_mesh(form="binary_big_endian")[:-1], "element 'face': the file ends before"),
         ("m.ply", ply_mesh().replace(b"vertex 3", b"vertex 4000000000"), "ends before the 4,000,000,000 rows"),
         ("m.ply", b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
-        ("m.fbx", b"", r"marey reads .*\.obj.* not \.fbx"),
+        ("m.3ds", b"", r"marey reads .*\.obj.* not \.3ds"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )

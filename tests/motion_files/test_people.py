@@ -13,10 +13,10 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 import marey
-from marey.cli.main import main
+from marey.cli.main import commands
 from marey.motion.named_skeletons import SKELETONS
 
-pytestmark = pytest.mark.filterwarnings("ignore::marey.LoadNote")
+pytestmark = pytest.mark.filterwarnings("ignore::marey.formats.errors.LoadNote")
 UPRIGHT = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])
 """Multiplies rows that have Y up."""
 PLACES = {
@@ -77,7 +77,7 @@ def test_options_and_their_errors(tmp_path):
     assert (thin.clips[0].fps, thin.clips[0].duration) == (5, 1)
     assert_allclose(thick.find("left_wrist").children[0].scale, 2 * np.array(thin.find("left_wrist").children[0].scale))
     result = CliRunner().invoke(
-        main, ["info", str(tmp_path / "a.npy"), "--source-fps", "4", "--skeleton", "coco", "--bone-size", "2"]
+        commands, ["info", str(tmp_path / "a.npy"), "--source-fps", "4", "--skeleton", "coco", "--bone-size", "2"]
     )
     assert "1.25" in result.output
     with pytest.raises(marey.LoadError, match="'smpl' has 24 joints, but there are 17, as 'coco' or 'h36m'"):
@@ -109,7 +109,7 @@ def test_each_of_mdms_samples_is_a_clip_with_its_caption(tmp_path):
     pictures = []
     for clip in model.clips:
         model.pose(clip, 0)
-        pictures.append(np.array(marey.render(model, size=(96, 64)).color))
+        pictures.append(np.array(marey.render(model, size=(96, 64)).rgb))
     assert (pictures[0] == pictures[2]).all()
     assert (pictures[0] != pictures[1]).any()
 

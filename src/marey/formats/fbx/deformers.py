@@ -87,11 +87,14 @@ class BlendShapes:
         whole = np.array([100.0])
         names = [(str(shape.values[0]), shape) for shape in geometry.record.all("Shape")]  # as version 6 has them
         self._channels = [_Channel(name, geometry, name, [shape], whole) for name, shape in names]
+        masks: dict[Record, Floats] = {}
         for deformer in geometry.sources("Deformer", "BlendShape"):
             for channel in deformer.sources("Deformer", "BlendShapeChannel"):
                 if shapes := [each.record for each in channel.sources("Geometry")]:
                     stops = channel.record.array("FullWeights")
-                    if len(stops) != len(shapes) or len(shapes) == 1:  # Blender keeps a weight for each vertex there
+                    if len(shapes) == 1 and len(stops) > 1:  # Blender keeps a weight for each vertex there.
+                        masks[shapes[0]] = stops[:, None] / 100
+                    if len(stops) != len(shapes) or len(shapes) == 1:
                         stops = np.linspace(0, 100, len(shapes) + 1)[1:]
                     self._channels.append(_Channel(channel.name, channel, "DeformPercent", shapes, stops))
         shapes = [shape for channel in self._channels for shape in channel.shapes]
@@ -103,7 +106,7 @@ class BlendShapes:
                 raise ValueError(
                     f"the Indexes of a blend shape do not fit its Vertices and the mesh's {vertex_count:,}"
                 )
-            offsets[vertices] = moves
+            offsets[vertices] = moves * masks[shape] if len(masks.get(shape, ())) == len(moves) else moves
 
     def morphs(self, rows: Ints) -> Morphs | None:
         """For the vertices at these `rows` of the file's positions, unless none of them moves."""

@@ -54,6 +54,6 @@ def check_extensions(document: Document) -> None:
         raise ValueError(f"extensionsRequired lists {names}, which marey does not support; export the file without it")
     undeclared = (name for material in document.all("materials") for name in material.child("extensions"))
     if skipped := sorted({*root.texts("extensionsUsed"), *undeclared} - known - _OTHER_IMAGE_FORMATS):
-        # A material's extension only refines the core material, which is drawn.
-        say = document.note if all(name.startswith("KHR_materials_") for name in skipped) else document.warn
+        # A material's extension only refines the core material, which is drawn. So do VRM's toon shading and springs.
+        say = document.note if all(name.startswith(("KHR_materials_", "VRM")) for name in skipped) else document.warn
         say(f"skipped what marey does not support: {', '.join(skipped)}")

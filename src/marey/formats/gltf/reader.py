@@ -35,7 +35,9 @@ def read(path: Path, options: LoadOptions) -> Contents:
     clips = [Clip(tracks, name=source.name) for source, tracks in zip(sources, motions, strict=True)]
     if document.all("lights"):  # Last, so that no error waits for the skinning kernel to compile.
         expose(nodes.roots)
-    return Contents(nodes.roots, clips=clips, default_clip=animations.together(clips), up="y", plain=materials.plain)
+    left = np.array([-1.0, 0, 0]) if "VRM" in document.root.texts("extensionsUsed") else None  # VRM 0 faces -Z.
+    default = animations.together(clips)
+    return Contents(nodes.roots, clips=clips, default_clip=default, up="y", left=left, plain=materials.plain)
 
 
 def _joints(document: Document, nodes: Nodes) -> list[Node]:
