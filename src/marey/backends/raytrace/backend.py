@@ -40,7 +40,7 @@ from marey.drawlist.draws import (
     TRANSPARENT,
     DrawList,
 )
-from marey.drawlist.lighting import Lighting, PunctualLight
+from marey.drawlist.lighting import DEFAULT_ANGLE, Lighting, PunctualLight
 from marey.drawlist.snapshot import Backend, Snapshot
 from marey.drawlist.view import View
 from marey.jit.lanes import WIDTH
@@ -52,9 +52,6 @@ from marey.scene.color import to_linear
 from marey.shading.albedo import albedo_tables
 from marey.shading.environment import environment_map
 from marey.shading.lights import Lights
-
-SUN_ANGLE = 0.15
-"""Of a directional light that was given none: a studio's soft box."""
 
 _PICTURES = ("color", "linear")
 _PATHS_AT_ONCE = 1 << 19
@@ -227,7 +224,7 @@ class PhotoBackend:
 def _size_of(light: PunctualLight) -> float:
     if light.position is not None:
         return light.radius
-    return math.sin(min(SUN_ANGLE if light.angle is None else light.angle, math.pi) / 2)
+    return math.sin(min(DEFAULT_ANGLE if light.angle is None else light.angle, math.pi) / 2)
 
 
 def _brightness(lighting: Lighting, glow: float, world: World) -> float:

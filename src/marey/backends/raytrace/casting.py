@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from marey.jit.memory import prefetch
 from marey.backends.raytrace.hits import candidates, face_of, hit_on
 from marey.backends.raytrace.layout import BATCH, MISSED, NO_HIT, PLACEMENT, RAY, Tracer
 from marey.backends.raytrace.meshes import TRIANGLE
@@ -26,7 +25,7 @@ from marey.jit.lanes import (
     to_single,
     where,
 )
-from marey.jit.memory import gather, gather_rows, load, load_many, repeat_row, store, store_rows
+from marey.jit.memory import gather, gather_rows, load, load_many, prefetch, repeat_row, store, store_rows
 from marey.jit.stages import Stage, call
 from marey.jit.structs import Struct, aligned, array, integer, struct
 from marey.jit.thread_pool import ThreadPool
