@@ -19,7 +19,7 @@ EXAMPLES, IMAGES = DOCS.parent / "examples", DOCS / "images"
 SECTIONS = {
     "Motion": "room chronophotograph retargeting urdf_and_table clips skinning vertex_sequence",
     "Videos": "overlay ghost grid",
-    "Looks": "styles lights environments materials finishes"
+    "Looks": "photo styles lights environments materials finishes"
     " textures transparency lines_and_points backgrounds helpers framebuffer",
     "Cameras and sensors": "views calibrated_camera picking lidar flow",
     "Training code": "gym_environment data_loader table_top",
