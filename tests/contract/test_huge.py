@@ -88,7 +88,7 @@ def test_a_huge_plane_takes_shadows_as_a_small_one_does(render, light, turned):
 
 def test_the_rim_of_a_huge_roof_casts_where_it_should(render):
     roof = marey.Mesh(marey.plane(1e6), position=(-5e5, 3e5, 1))
-    scene = on_black(roof, marey.Mesh(marey.plane(4), matte()), marey.DirectionalLight((0.5, 0.3, -1)))
+    scene = on_black(roof, marey.Mesh(marey.plane(4), matte()), marey.DirectionalLight((0.5, 0.3, -1), angle=0))
     camera = marey.Camera.orthographic(2, position=(0.5, 0, 0.9))
     rgb = render(scene, camera, size=(200, 200)).rgb
     assert rgb[:, :97].max() < 10

@@ -111,8 +111,9 @@ def chronophotograph(
     shot = Shot(next(iter(subjects.values())), camera, size, **options)
     trail, ground_path = _listed(trail), _listed(ground_path)
     strips = [_strip(*each, moments, trail + ground_path) for each in zip(subjects.values(), playbacks, strict=True)]
-    for strip in strips if ramp is not None else ():
-        _paint(strip.ghosts, shares, ramp)
+    if ramp is not None:
+        for strip in strips:
+            _paint(strip.ghosts, shares, ramp)
 
     first = strips[0]
     spread = _gather(strips, spread, may_move=camera is None)

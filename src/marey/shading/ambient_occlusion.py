@@ -31,25 +31,27 @@ def openness(map_: DepthMap, position: Vector, normal: Vector, wanted: Mask) -> 
         near, far, _, _ = gather_rows(map_.pyramid, parent << 2, 4)
         if not any_lane(place.held & (least >= 0) & (2 * maximum(near, far) - least > place.depth - reach)):
             break  # All is too far in front, as a body is of the floor behind it.
-        # Lengths are in this level's texels. The point's own plane must not count, though its layers lie off centre.
+        # Heights are in this level's texels.
         at, stride, right, down = window_at(map_, level, x, y)
         scale, splay = 1 / reach, map_.perspective * (1 << level) / map_.focal
-        facing, bias = nx * place.ray[0] + ny * place.ray[1] + nz, 0.45 * sqrt(tilt) + 0.05
-        sight = scale, place.depth * scale, facing * OCCLUSION_REACH, splay * OCCLUSION_REACH, bias
+        facing, sine = nx * place.ray[0] + ny * place.ray[1] + nz, sqrt(tilt)
+        sight = scale, place.depth * scale, facing * OCCLUSION_REACH, splay * OCCLUSION_REACH, sine
         rise, across, weights = nx * right + ny * (down - 1) + tilt * OCCLUSION_LIFT, spline(right), spline(down)
         for line in range(3):
             row = gather_rows(map_.pyramid, at + line * stride, 12)
             sides = across[0] * _hiding(row[0:4], rise - nx, sight) + across[2] * _hiding(row[8:12], rise + nx, sight)
             hidden += weights[0] * (sides + across[1] * _hiding(row[4:8], rise, sight))
             rise, weights = rise + ny, (weights[1], weights[2], weights[0])
-    return 1 / (1 + where(place.held, hidden, 0) * (OCCLUSION_GAIN / ((map_.levels + 1) >> 1)))
+    return 1 / (1 + where(place.held, maximum(hidden - 0.01, 0), 0) * (OCCLUSION_GAIN / ((map_.levels + 1) >> 1)))
 
 
 @inline
 def _hiding(texel: Vector, rise: Floats, sight: Vector) -> Floats:
     """How much a texel's layers hide. At the point's own depth, its line of sight is `rise` above the tangent plane."""
-    (near, far, a, b), (scale, own, facing, splay, bias) = texel, sight
-    height, climb, near, far = rise - bias, facing + rise * splay, near * scale - own, far * scale - own
+    (near, far, a, b), (scale, own, facing, splay, sine) = texel, sight
+    climb, near, far = facing + rise * splay, near * scale - own, far * scale - own
     close, distant = maximum(1 - near * near, 0), maximum(1 - far * far, 0)
-    near, far = saturate(height + climb * near), saturate(height + climb * far)
+    # The smaller a layer's share, the further off centre it may lie. The point's own surface must not count for that.
+    near = saturate(rise + climb * near - sine * maximum(1.15 - 1.3 * a, 0.5))
+    far = saturate(rise + climb * far - sine * maximum(1.15 - 1.3 * b, 0.5))
     return a * close * close * near + b * distant * distant * far

@@ -1,6 +1,7 @@
 """A frame's depth maps, side by side in one texture, and the levels of their pyramids in two more."""
 
 import math
+from collections.abc import Sequence
 
 import moderngl
 import numpy as np
@@ -35,13 +36,13 @@ def draw(device: Device, targets: Targets, calls: DrawCalls, snapshot: Snapshot,
     size, gl = (columns * width, cells[-1][1] + height), device.gl
     atlas = targets.get("maps", size, ("layers" if snapshot.draw_list.flags & SHEER_PASS else "depth",), depth=True)
     atlas.start((NOTHING_THERE, 0, 0, 0))
-    gl.blend_func = moderngl.ONE, moderngl.ONE, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
+    gl.blend_func = moderngl.ONE, moderngl.ONE, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA  # type: ignore[assignment]
     gl.blend_equation = moderngl.MIN, moderngl.FUNC_ADD
     for plan, cell in zip(plans, cells, strict=True):
         atlas.resume(cell)
         sheer, settings = plan.shown == SHEER_PASS, passes.seen_from(plan.view, view.eye, calls.extent)
         passes.draw(device, calls, plan.shown, settings | (_SHEER if sheer else _SOLID), blend=sheer)
-    gl.blend_equation = moderngl.FUNC_ADD
+    gl.blend_equation = moderngl.FUNC_ADD, moderngl.FUNC_ADD
     atlas.images[0].use(UNITS["map_depths"])
     _reduce(device, targets, plans, cells, size)
     values = uniforms(
@@ -52,7 +53,9 @@ def draw(device: Device, targets: Targets, calls: DrawCalls, snapshot: Snapshot,
     return Settings(features(DEPTH_MAPS=len(plans), OCCLUDED=seen is not None), values)
 
 
-def _reduce(device: Device, targets: Targets, plans: list[MapPlan], cells: list[tuple[int, ...]], size: Size) -> None:
+def _reduce(
+    device: Device, targets: Targets, plans: list[MapPlan], cells: Sequence[tuple[int, ...]], size: Size
+) -> None:
     """A map's levels lie in a row, as `level_corner` in the shaders has it."""
     atlases = [targets.get(name, (size[0], size[1] // 2), ("layers",), depth=False) for name in _LEVELS]
     device.gl.enable_only(device.gl.NOTHING)

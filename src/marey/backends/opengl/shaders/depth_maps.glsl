@@ -52,12 +52,12 @@ bool is_plain(Place place, int level) {
     return layers_at(level_corner(place.cell, level + 1) + (ivec2(place.at) >> (level + 1)), level + 1).x < 0.0;
 }
 
-// One of the 3x3 texels of a level around a place, with its shares weighted by a quadratic B-spline, and the way to it.
-vec4 tap_of(Place place, int level, int tap, out vec2 way) {
+// One of the 3x3 texels of a level around a place, the way to it, and its weight by a quadratic B-spline.
+vec4 tap_of(Place place, int level, int tap, out vec2 way, out float weight) {
     ivec2 texel = (ivec2(place.at) >> level) + ivec2(tap % 3, tap / 3) - 1;
     way = vec2(texel) + 0.5 - place.at / float(1 << level);
     vec2 rim = 1.5 - abs(way), weights = mix(0.5 * rim * rim, 0.75 - way * way, step(1.0, rim));
-    vec4 layers = abs(layers_at(level_corner(place.cell, level) + texel, level));
-    return vec4(layers.xy, layers.zw * weights.x * weights.y);
+    weight = weights.x * weights.y;
+    return abs(layers_at(level_corner(place.cell, level) + texel, level));
 }
 #endif

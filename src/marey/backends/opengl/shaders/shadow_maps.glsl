@@ -11,9 +11,10 @@ vec2 coarse_shadow(Place place, vec2 slopes, float spread, int level) {
     float size = float(1 << level), bias = (abs(slopes.x) + abs(slopes.y) + 0.25 * place.texel) * size;
     vec2 ramp = softness(place, spread, level), sums = vec2(0.0), way;
     for (int tap = 0; tap < 9; tap++) {
-        vec4 layers = tap_of(place, level, tap, way);
+        float weight;
+        vec4 layers = tap_of(place, level, tap, way, weight);
         vec2 gaps = place.depth + dot(slopes, way) * size - layers.xy;
-        vec2 shares = layers.zw * clamp(gaps / bias - 0.5, 0.0, 1.0);
+        vec2 shares = weight * layers.zw * clamp(gaps / bias - 0.5, 0.0, 1.0);
         sums += vec2(shares.x + shares.y, dot(shares, clamp(gaps * ramp.x + ramp.y, 0.0, 1.0)));
     }
     return sums;

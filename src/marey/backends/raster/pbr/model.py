@@ -33,7 +33,7 @@ class PbrModel:
 
         cast = shadow_plans(snapshot, view) if shadows else [[]] * lights.count
         seen = occlusion_plan(snapshot, view) if shadows else None
-        plans = [plan for some in (*cast, [seen]) for plan in some if plan]
+        plans = [plan for some in cast for plan in some] + ([seen] if seen else [])
         maps = depth_maps(data, plans, view.eye)
         remaining = iter(maps)
         for light, some in zip(lights.punctual, cast, strict=True):
