@@ -65,7 +65,7 @@ def skeleton_sequences(
 
 def _offsets(points: Floats, times: Floats, seen: np.ndarray, parents: np.ndarray) -> Floats:
     """Each joint's position from its parent's. One that is never seen stays with a joint that is."""
-    ever = seen.any(axis=0)
+    ever = np.count_nonzero(seen, axis=0).astype(bool)
     if not ever.any():
         raise ValueError("none of the joints is seen in any frame")
     for joint in np.flatnonzero(ever & ~seen.all(axis=0)):

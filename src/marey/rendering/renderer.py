@@ -304,7 +304,7 @@ class Renderer(Guarded):
             texts, rows = zip(*snapshot.texts, strict=True)
             poses = np.broadcast_to(snapshot.matrices.take(rows, -3)[..., :3, :], (*view.shape, len(rows), 3, 4))
             for index in np.ndindex(view.shape):
-                shown = poses[index][..., :3].any(axis=(1, 2))  # A scale of zero is how a clip hides a node.
+                shown = [pose[:, :3].any() for pose in poses[index]]  # A clip hides a node by a scale of zero.
                 pixels = view[index].intrinsics.project(view[index].in_camera(poses[index][..., 3]))[shown]
                 alpha = images["alpha"][index] if "alpha" in images else None
                 write_over(images["color"][index], alpha, list(compress(texts, shown)), pixels)

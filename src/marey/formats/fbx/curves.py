@@ -136,7 +136,7 @@ class Curve:
 
 
 def _span_of(words: list) -> tuple[int, list[float], list[float]]:
-    mode, detail, *rest = *words, None
+    mode, detail, *rest = [*words, ""]
     weights = [_THIRD, _THIRD]
     if mode == "U" and detail in ("s", "b"):
         for place, side in enumerate({"a": (0, 1), "r": (0,), "l": (1,)}.get(rest[2], ()), 3):

@@ -210,7 +210,7 @@ class _Surfaces:
             mesh = Mesh(
                 geometry,
                 adapted(geometry, material),
-                skin=clusters and clusters.skin(rows, self._nodes, model, placement.matrix),
+                skin=clusters.skin(rows, self._nodes, model, placement.matrix) if clusters else None,
                 morphs=shapes.morphs(rows),
                 position=placement.position,
                 rotation=placement.rotation,

@@ -21,7 +21,7 @@ def marker_names(labels: Sequence[str], count: int) -> list[str]:
 
 def with_gaps(points: Floats) -> Floats:
     """Recorders mark a marker that they did not see with zeros, with NaN or with a huge number."""
-    return np.where((usable(points).all(axis=2) & points.any(axis=2))[..., None], points, np.nan)
+    return np.where(usable(points).all(axis=2, keepdims=True) & points.any(axis=2, keepdims=True), points, np.nan)
 
 
 def metres_in(unit: str, points: Floats) -> float:
