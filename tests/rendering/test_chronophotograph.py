@@ -23,6 +23,13 @@ def middles(frame):
     return (edges[::2] + edges[1::2] + 1) // 2
 
 
+@pytest.mark.parametrize("outputs", [["linear"], ["color", "ids", "linear"]])
+def test_linear_light_fades_in_too(outputs):
+    columns = middles(marey.chronophotograph(traveller(), poses=3, **PLAIN))
+    frame = marey.chronophotograph(traveller(), poses=3, outputs=outputs, **PLAIN)
+    np.testing.assert_allclose(frame.linear[60, columns, 0], [1 - 0.36, 1 - 0.8, 0], atol=1e-3)
+
+
 def test_poses_are_evenly_spaced_and_fade_in_to_a_solid_last_one():
     model = traveller()
     frame = marey.chronophotograph(model, model.clips[0], poses=5, **PLAIN)

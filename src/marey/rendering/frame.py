@@ -220,6 +220,10 @@ class Frame(Outputs):
         """A frame with other colours, and the same sensor outputs."""
         return self._with(color=rgb, alpha=alpha)
 
+    def with_linear(self, linear: NDArray[np.float32]) -> "Frame":
+        """A frame with another `linear` output, and all else the same."""
+        return self._with(linear=linear)
+
     def with_noise(self, noise: Noise | float, *, seed: Seed) -> "Frame":
         """A frame whose depth has a sensor's errors. A number is a standard deviation. The other outputs stay exact."""
         return self._with(depth=as_noise(noise).applied(self.depth, seed, 0))

@@ -47,7 +47,8 @@ class GhostedSnapshot(NamedTuple):
     def draw(self, shot: Shot, camera: Camera, turn: float = 0.0) -> Frame:
         """Sum the exposures. The sensors see every ghost, however faint."""
         levels, outputs = sorted({*self.opacities, 1.0}), shot.renderer.outputs
-        if len(levels) == 1 or "color" not in outputs:
+        summed = [name for name in outputs if name in ("color", "linear")]
+        if len(levels) == 1 or not summed:
             return shot.draw(self.snapshot, camera, turn)
         with forks.put_off():
             from marey.rendering.ghost_kernels import mix
@@ -67,10 +68,13 @@ class GhostedSnapshot(NamedTuple):
         ]
         if len(parts) > 1 and _is_clear(parts[-1][0], shot):
             del parts[-1]
-        frames = [exposed(part, "color") for part, _ in parts]
-        sensors = [name for name in outputs if name != "color"]
-        first = exposed(self.snapshot, *sensors) if sensors else frames[0]
-        return first.with_color(*mix(frames, [weight for _, weight in parts]))
+        frames, shares = [exposed(part, *summed) for part, _ in parts], [weight for _, weight in parts]
+        sensors = [name for name in outputs if name not in summed]
+        result = exposed(self.snapshot, *sensors) if sensors else frames[0]
+        if "linear" in summed:
+            light = sum(frame.linear * np.float32(share) for frame, share in zip(frames, shares, strict=True))
+            result = result.with_linear(np.asarray(light))
+        return result.with_color(*mix(frames, shares)) if "color" in summed else result
 
     def _set_back(self, camera: Camera) -> Snapshot:
         """Move the ghosts a little way down the camera's rays, which leaves their outlines where they were.
