@@ -331,6 +331,12 @@ def test_the_commands_take_mjcf(decode):
     assert len(decode("rollout.mp4")) == 4
     run("render scene.xml --poses 2 --size 64x48 -o poses.png")
     assert Image.open("poses.png").size == (64, 48)
+    Path("package.xml").write_text("<package/>")
+    Path("qpos.npy").unlink()
+    run("batch . --duration 0.1 --size 64x48 --workers 1 -o videos")
+    assert [path.name for path in Path("videos").glob("*.mp4")] == ["scene.mp4"]
+    Path("part.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n")
+    assert ".xml ones are left out" in run("batch . --duration 0.1 --size 64x48 --workers 1 -o videos")
 
 
 @pytest.mark.parametrize("has_tendon", [False, True])

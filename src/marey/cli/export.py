@@ -4,6 +4,7 @@ import click
 
 from marey import inputs
 from marey.cli import flags
+from marey.cli.console import say
 from marey.cli.options import Loading, Motion, Viewpoint
 
 
@@ -23,3 +24,4 @@ def export(files: tuple[str, ...], output: str, loading: Loading, motion: Motion
     with inputs.recording():  # so that the output cannot replace an input
         loaded = with_motions(load_models(files, loading), motion, Viewpoint(), None)
         exporting.export(loaded.subject, output, clip=loaded.clips if flags.given(motion) else None)
+    say(f"Wrote {output}")

@@ -157,6 +157,8 @@ def _files_by_name(given: tuple[str, ...], suffixes: Collection[str], deep: bool
         path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         is_many = path.is_dir() and not (deep and opening.kind_of(path))
         found = list(_files_in(path, suffixes, deep)) if is_many else [path]
+        if is_many and suffixes is registry.SUFFIXES:
+            found = _or_xml_models(found, path)
         if not found:
             raise ValueError(f"{path} holds no {', '.join(suffixes)} file")
         folders.append(path if is_many else path.parent)
@@ -169,6 +171,21 @@ def _files_by_name(given: tuple[str, ...], suffixes: Collection[str], deep: bool
         str(name if uses[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix("")): str(file)
         for file, name in names.items()
     }
+
+
+def _or_xml_models(found: list[Path], folder: Path) -> list[Path]:
+    """Beside other models, those called .xml are often the same robots again, or parts to include."""
+    xml = [file for file in _files_in(folder, [".xml"], deep=False) if _is_model(file)]
+    if found and xml:
+        warn(f"{folder} has other models, so its .xml ones are left out; give them as {folder / '*.xml'}", stacklevel=1)
+    return found or xml
+
+
+def _is_model(file: Path) -> bool:
+    try:
+        return registry.identify(file).reader is not None
+    except ValueError:
+        return False
 
 
 def _files_in(folder: Path, suffixes: Collection[str], deep: bool) -> Iterator[Path]:
