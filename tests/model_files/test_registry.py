@@ -53,6 +53,8 @@ def test_a_robots_mesh_is_turned_by_its_format_and_not_by_its_name(load, write):
     [
         ("m.urdf", "<sdf><model/></sdf>", "it is SDFormat"),
         ("package.xml", "<package/>", "not XML whose root element is <package>"),
+        ("drive.bag", "#ROSBAG V2.0", "it is a log, .* --motion"),
+        ("demos.HDF5", "", "it is a log, .* --motion"),
         ("notes", "v is for vertex", "not one without a suffix"),
     ],
 )

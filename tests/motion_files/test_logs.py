@@ -214,6 +214,15 @@ def test_an_archives_base_and_rate_are_used(save, leg, arrays, options):
     ("arrays", "way_out"),
     [
         ({"base_euler": PLACES}, {"base": "none"}),
+        ({"trans": PLACES}, {"base": "none"}),
+        ({"pelvis_pos": PLACES}, {"base": "none"}),
+        ({"quat": TURN.as_quat()}, {"base": "none"}),
+        ({"yaw": T}, {"base": "none"}),
+        ({"T_world_base": np.tile(np.eye(4), (11, 1, 1))}, {"base": "none"}),
+        ({"decimation": 4, "dt": 0.025}, {"fps": 10}),
+        ({"ts": T}, {"fps": 10}),
+        ({"secs": T}, {"fps": 10}),
+        ({"fs": 10}, {"fps": 10}),
         ({"sim_dt": 0.1}, {"fps": 10}),
         ({"dt": T}, {"fps": 10}),
         ({"wall_time": T}, {"fps": 10}),
@@ -255,6 +264,9 @@ def test_the_bodies_positions_settle_the_orders_of_joints_and_quaternions(save, 
     clip = marey.load_motion(save("a.npz", npz(**arrays)), model, report=said.append)
     assert_allclose(model.joint_positions(clip), bodies, atol=1e-9)
     assert order in said[0]
+    for option in "wxyz", "xyzw":  # as when it is given for a ghost's file
+        clip = marey.load_motion(save("a.npz", npz(**arrays)), model, quaternion_order=option)
+        assert_allclose(model.joint_positions(clip), bodies, atol=1e-9)
     with pytest.raises(marey.LoadError, match="--joint-order"):
         marey.load_motion(save("b.npz", npz(**arrays | {"body_pos_w": 2 * bodies})), model)
 

@@ -8,6 +8,7 @@ from marey import limits
 from marey.files import StrPath, expanded
 from marey.formats.contents import Contents
 from marey.formats.errors import reading, warning_at_the_end
+from marey.formats.logs.opening import refuse_as_model
 from marey.formats.meshes.materials import average_unmapped_textures
 from marey.formats.options import LoadOptions
 from marey.formats.registry import identify
@@ -71,6 +72,7 @@ def load(
     if isinstance(path, str | os.PathLike):
         file = expanded(path)
         with warning_at_the_end(path), reading(path):
+            refuse_as_model(file)
             return _model(identify(file).read(file, options), options, file.stem)
     with warning_at_the_end(type(path).__name__):
         return _model(identify(path).read(path, options), options, None)

@@ -162,7 +162,8 @@ class Bag(Log):
         if not topics and name in ("odom", "odometry"):
             topics = self._of_type(messages.ODOMETRY)
         if len(topics) != 1:
-            choices = listed(["tf"] * bool(trees) + poses) or "nothing"
+            if not (choices := listed(["tf"] * bool(trees) + poses)):
+                raise ValueError(f"the base cannot come from {source!r}: it has no transforms, odometry or poses")
             raise ValueError(f"{source!r} is not one topic of poses; the base can come from {choices}")
         return transforms.from_odometry(list(self._poses(topics)), model, clock)
 

@@ -24,7 +24,7 @@ from marey.formats.logs.labels import fold, split_unit
 from marey.formats.logs.options import QUATERNION_ORDERS, STILL, LogOptions
 from marey.formats.logs.orders import BASE, bare_layouts, root_link
 from marey.formats.logs.producers import Producer, matching
-from marey.formats.logs.timing import is_timing, stored_fps, stored_stamps, tells_rate, tells_time
+from marey.formats.logs.timing import SUBSTEPS, is_timing, stored_fps, stored_stamps, tells_rate, tells_time
 from marey.formats.logs.vocabulary import BASE_KINDS, Vocabulary, is_of_the_base
 from marey.motion.names import listed
 
@@ -242,13 +242,22 @@ class Layout:
         kinds = {self._base_kind(each.label) for each in base}
         base += [each for each in from_bodies if self._base_kind(each.label) not in kinds]
         if len({self._base_kind(each.label) for each in base}) < 2 and near:
-            for key in own:
-                if key not in self._frames and is_of_the_base(key.rpartition("/")[2]) and self._archive.shape(key):
-                    raise ValueError(
-                        f"{key!r} is not a form of the base's pose that is known, such as base_pos, base_quat, "
-                        f"base_rpy or base_pose; to leave the base still, give base={STILL!r} (--base {STILL})"
-                    )
+            self._refuse_other_base(own, guess=not (base or self._producer.name))
         return base
+
+    def _refuse_other_base(self, keys: list[str], *, guess: bool) -> None:
+        """A robot must not stand still while the file seems to move it. `guess` counts keys that name no base."""
+        root = root_link(self._vocabulary.model).name or ""
+        for key in keys:
+            name, shape = key.rpartition("/")[2], self._archive.shape(key)
+            if key in self._frames or not shape:
+                continue
+            is_one_pose = shape[0] in self._frames.values() and (len(shape) < 3 or shape[1:] in ((3, 3), (4, 4)))
+            if is_of_the_base(name) or (guess and is_one_pose and self._vocabulary.may_be_of_the_base(name, root)):
+                raise ValueError(
+                    f"{key!r} is not a form of the base's pose that is known, such as base_pos, base_quat, "
+                    f"base_rpy or base_pose; to leave the base still, give base={STILL!r} (--base {STILL})"
+                )
 
     def _base_kind(self, label: str) -> str:
         return "position" if self._vocabulary.kind(label) == "position" else "rotation"
@@ -285,10 +294,14 @@ class Layout:
 
     def _refuse_other_timing(self, frames: int) -> None:
         """A motion must not play at the default rate while the file seems to hold another."""
+        if skip := self._archive.find(SUBSTEPS):
+            raise ValueError(
+                f"with {skip!r}, a row may last one time step or several; give the rate with fps= (--motion-fps)"
+            )
         for key in self._archive.keys:
             name, size = key.rpartition("/")[2], math.prod(self._archive.shape(key))
             if key not in self._frames and (
-                size == frames > 1 if tells_time(name) else tells_rate(name) and size in (1, frames)
+                (tells_time(name) and size == frames > 1) or (tells_rate(name) and size in (1, frames))
             ):
                 raise ValueError(
                     f"{key!r} may say when its frames are, but it is not a key that is known, such as time, fps or dt; "

@@ -207,12 +207,13 @@ class Naming:
         columns = self._all(labels)
         if all(column.label not in UNORDERED for column in columns):
             return columns
-        order = self._columns.quaternion_order or self._options.quaternion_order
+        order = self._columns.quaternion_order
+        # The option may be meant for another of a command's files, so what this one shows comes first.
         if order is None and self._columns.bodies is not None:
             fits = self._fits(columns)
             if max(fits.values()) >= 0.5 > min(fits.values()):
                 order = max(fits, key=fits.__getitem__)
-        if (order := order or self._columns.producer.quaternion_order) is None:
+        if (order := order or self._options.quaternion_order or self._columns.producer.quaternion_order) is None:
             raise ValueError(
                 "the base has a quaternion whose order is not named; give quaternion_order= (--quaternion-order): "
                 "'xyzw' as in ROS, PyBullet and Pinocchio, or 'wxyz' as in MuJoCo and Isaac Lab"

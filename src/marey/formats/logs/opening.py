@@ -35,6 +35,7 @@ KINDS = (
 )
 SUFFIXES = tuple(suffix for kind in KINDS for suffix in kind.suffixes)
 """The suffixes of the files that are logs, in any letter case."""
+NEEDS_A_MODEL = "joint angles need a model to move: give this file to --motion or load_motion"
 
 
 def kind_of(path: Path) -> Kind | None:
@@ -51,6 +52,12 @@ def kind_of(path: Path) -> Kind | None:
     if kind is _PARQUET and len(above) > 2 and above[1].name == "data" and kind_of(above[2]) is _LEROBOT:
         return _LEROBOT
     return kind
+
+
+def refuse_as_model(path: Path) -> None:
+    """Tables and arrays may hold shapes, but the other kinds of log never do."""
+    if (kind := kind_of(path)) and kind.needs:
+        raise ValueError(f"it is a log, and {NEEDS_A_MODEL}")
 
 
 def require_reader(path: Path) -> None:

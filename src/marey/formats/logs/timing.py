@@ -16,15 +16,20 @@ _RATES = (
     *("fps", "frame_rate", "framerate", "mocap_frame_rate", "mocap_framerate", "sample_rate", "frequency", "hz"),
     *("rate", "rate_hz", "freq", "control_freq", "control_frequency", "control_hz", "control_rate"),
 )
-_STEPS = ("control_dt", "ctrl_dt", "step_dt", "dt", "frame_time", "frame_duration", "timestep", "time_step")
+_ROW_STEPS = ("control_dt", "ctrl_dt", "step_dt", "frame_time", "frame_duration")
+_STEPS = (*_ROW_STEPS, "dt", "timestep", "time_step", "delta_t")
+SUBSTEPS = ("decimation", "frame_skip", "n_substeps")
+"""A simulator's steps in one step of its controller. Beside this, a plain "dt" may be either."""
 _STAMPS = (*TIME, *(fold(f"{name}_{unit}") for name in TIME for unit in UNITS["time"]))
 WHOLE, PART = (
     tuple(before + name for before in ("", "stamp_", "header_stamp_", "time_") for name in names)
     for names in (("sec", "secs"), ("nanosec", "nsec", "nsecs"))
 )
 """The two parts of a ROS stamp."""
-_TIMING_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "stamps", "clock", "millis", "micros"}
+_TIMING_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "stamps", "clock", "millis", "micros", "ts"}
 _RATE_WORDS = {"rate", "freq", "frequency", "fps", "hz", "dt", "period", "timestep"}
+_OTHER_RATES = ("fs", "ts", "duration", *WHOLE)
+"""These tell a rate only as whole keys."""
 _DATES = 9e8, 4e9
 """Seconds from 1970 to 1998 and to 2096."""
 _LATEST = 1e11
@@ -109,7 +114,7 @@ def stored_fps(archive: Archive) -> float | None:
         return values.dtype.kind != "O" and len(np.unique(values)) == 1
 
     rate = archive.find(_RATES, holding=constant)
-    key = rate or archive.find(_STEPS, holding=constant)
+    key = rate or archive.find(_ROW_STEPS if archive.find(SUBSTEPS) else _STEPS, holding=constant)
     if key is None:
         return None
     values = np.unique(archive.numbers(key))
@@ -135,4 +140,4 @@ def tells_time(label: str) -> bool:
 
 def tells_rate(key: str) -> bool:
     """Whether an unusual key, such as "sim_dt", seems to be that of a rate or a time step."""
-    return not _RATE_WORDS.isdisjoint(fold(key).split("_"))
+    return fold(key) in _OTHER_RATES or not _RATE_WORDS.isdisjoint(fold(key).split("_"))

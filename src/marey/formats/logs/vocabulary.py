@@ -19,6 +19,11 @@ _OF_THE_BASE = re.compile(r"(base|root)_")
 _NOT_A_POSE = re.compile(
     r"vel|acc|twist|action|cmd|command|target|goal|force|torque|contact|name|_(id|v[xyz]?|w[xyz])$"
 )
+_PART_OF_A_POSE = re.compile(
+    r"(?:(?:body|global|world|pelvis|torso|trunk|robot|odom|floating_base)_)?"
+    r"(?:pos|position|pose|trans|transl|translation|xyz?|[xyz]|quat|quaternion|rot|rotation|orn|orient|orientation"
+    r"|rpy|euler|yaw|heading)(?:_(?:w|xyzw|wxyz))?|odom|odometry|floating_base|t_world_(?:base|root)|world_t_(?:base|root)"
+)
 _VALUE = re.compile(r"^(?:q|pos|position|angle)_|_(?:q|pos|position|angle)$")
 _DERIVATIVE = re.compile(r"^(?:dq|qd|vel|tau)_|_(?:dq|qd|vel|velocity|acc|acceleration|effort|torque|tau)$")
 _COUNTERS = ("index", "idx", "row", "step", "sample", "seq", "unnamed_0", "task_index", "frame_id", *EPISODE)
@@ -86,6 +91,11 @@ class Vocabulary:
         # A path such as "/joint_states/elbow" leads to a joint, but "hand/x" is not the base.
         inner = self.meaning(label.partition("/")[2]) if 0 < label.count("/") < 8 else None
         return None if inner is None or (inner[0].kind in BASE_KINDS and not inner[0].joint) else inner
+
+    def may_be_of_the_base(self, label: str, root: str) -> bool:
+        """Whether a label is that of a pose, of no part in particular or of the link `root`."""
+        name = fold(label).removeprefix(f"{fold(root)}_")
+        return self.kind(label) != "joint" and _PART_OF_A_POSE.fullmatch(name) is not None
 
     def near_miss(self, label: str, joints: list[str]) -> str | None:
         """The one of `joints` that an unknown label seems meant for: misspelt, or with a word more or less."""

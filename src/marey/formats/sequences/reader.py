@@ -12,6 +12,7 @@ from marey.formats.errors import note, reading
 from marey.formats.logs import archives, tables
 from marey.formats.logs.archives import Archive, describe, names_in, numbers_in
 from marey.formats.logs.labels import FRAME, TIME, fold, split_unit, unit_size
+from marey.formats.logs.opening import NEEDS_A_MODEL
 from marey.formats.logs.tables import Table
 from marey.formats.logs.timing import seconds, stored_fps, stored_times
 from marey.formats.options import LoadOptions
@@ -42,7 +43,6 @@ _CONFIDENCE = re.compile(rf"(?P<joint>.*?[^\s_.:/-])[\s_.:/-](?:{'|'.join(_CONFI
 _COORDINATE = re.compile(
     r"(?P<joint>.*?[^\s_.:/-])[\s_.:/-]?(?P<axis>[xyz])(?:[\s_]*[(\[]?(?P<unit>[mc]?m)[)\]]?)?", re.I
 )
-_NEEDS_A_MODEL = "joint angles need a model to move: give this file to --motion or load_motion"
 _MOST_JOINTS = 1000
 """More points than this, with nothing to join them, are vertices that have lost their faces."""
 _NO_PARENT = 2**32 - 1
@@ -113,9 +113,7 @@ def _points_key(archive: Archive, joints_only: bool) -> str:
         raise ValueError("it holds a body model's 'betas', but no 'poses' or 'body_pose', and no 'vertices'")
     shaped = [key for key in archive.keys if key == "" or archive.array(key).ndim == 3]
     if len(shaped) != 1:
-        raise ValueError(
-            f"it has no 'joints' or 'vertices' (frames, points, 3); {archive.contents()}; {_NEEDS_A_MODEL}"
-        )
+        raise ValueError(f"it has no 'joints' or 'vertices' (frames, points, 3); {archive.contents()}; {NEEDS_A_MODEL}")
     return shaped[0]
 
 
@@ -123,7 +121,7 @@ def _frames_of_points(values: np.ndarray, key: str) -> np.ndarray:
     points = values[0] if values.ndim == 4 and len(values) == 1 else values  # a batch of one
     has_confidence = points.ndim == 3 and points.shape[2] == 4 and not (points[..., 3] < 0).any()
     if not has_confidence and (points.ndim not in (2, 3) or points.shape[-1] != 3):
-        hint = f"; {_NEEDS_A_MODEL}" * (points.ndim < 3)
+        hint = f"; {NEEDS_A_MODEL}" * (points.ndim < 3)
         raise ValueError(f"{describe(key)} has the shape {values.shape}, not (frames, points, 3){hint}")
     points = points.reshape(-1, *points.shape[-2:])
     limits.check("frames", len(points), limits.FRAMES)
@@ -203,13 +201,13 @@ def _table_recording(path: Path) -> Recording:
         if not (parts := _COORDINATE.fullmatch(label)):
             if table.is_remarks(index):
                 continue
-            raise ValueError(f"{table.header_place}: {label!r} is not a coordinate such as hip_x; {_NEEDS_A_MODEL}")
+            raise ValueError(f"{table.header_place}: {label!r} is not a coordinate such as hip_x; {NEEDS_A_MODEL}")
         axes = joints.setdefault(names.setdefault(parts["joint"].casefold(), parts["joint"]), {})
         if parts["axis"].lower() in axes:
             raise ValueError(f"{table.header_place}: {label!r} is given twice")
         axes[parts["axis"].lower()] = index, unit_size(label, (parts["unit"] or "m").lower(), "length")
     if not joints or table.labels is None:
-        raise ValueError(f"it has no header with columns such as hip_x, hip_y and hip_z; {_NEEDS_A_MODEL}")
+        raise ValueError(f"it has no header with columns such as hip_x, hip_y and hip_z; {NEEDS_A_MODEL}")
     for name, axes in joints.items():
         if len(axes) < 3:
             raise ValueError(f"{table.header_place}: {name!r} needs x, y and z, but has only {' and '.join(axes)}")
