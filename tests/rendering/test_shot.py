@@ -62,6 +62,8 @@ def floor_of(frame):
         (lambda robot: marey.Camera.looking_at(robot, ortographic=True), "orthographic"),
         (lambda robot: marey.view(robot, backgound="red"), "background"),
         (lambda robot: marey.Viewer(robot, sample=1), "samples"),
+        (lambda robot: marey.load("a.urdf", colision=True), "collision"),
+        (lambda robot: marey.load_motion("a.csv", robot, degree=True), "degrees"),
         (lambda robot: marey.VideoWriter("a.mp4", fsp=30), "fps"),
         (lambda robot: marey.VideoJob("a.urdf", "a.mp4", shadow=False), "shadows"),
         (lambda robot: marey.VideoJob("a.urdf", "a.mp4", load_options={"scael": 2}), "scale"),
@@ -149,6 +151,7 @@ def on_slabs(*slabs):
     [
         [(marey.box((800, 800, 1)), (0, 0, -0.5))],
         [(marey.plane(50), (20, 0, 0))],
+        [(marey.box((800, 2, 0.1)), (390, 0, -0.05))],
         [(marey.box((400, 800, 20)), (x, 0, -10)) for x in (-200, 200)],
     ],
 )

@@ -12,12 +12,14 @@ from marey.formats.logs.opening import refuse_as_model
 from marey.formats.meshes.materials import average_unmapped_textures
 from marey.formats.options import LoadOptions
 from marey.formats.registry import identify
+from marey.keywords import spell_checked
 from marey.motion.model import Model
 from marey.motion.named_skeletons import as_skeleton_name
 from marey.scene.edits import positive
 from marey.scene.upright import as_up_axis
 
 
+@spell_checked
 def load(
     path: StrPath | Any,
     *,

@@ -15,12 +15,14 @@ from marey.formats.logs.log import ImageStream, Log, VideoSpan, choose_episode
 from marey.formats.logs.opening import open_log, require_reader
 from marey.formats.logs.options import CLOCKS, JOINT_ORDERS, QUATERNION_ORDERS, LogOptions, Names, ScaleLike, as_scale
 from marey.formats.logs.vocabulary import Vocabulary
+from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, as_positive
 from marey.motion.clip import Clip
 from marey.motion.model import Model
 from marey.motion.names import listed
 
 
+@spell_checked
 def load_motion(
     path: StrPath,
     model: Model,

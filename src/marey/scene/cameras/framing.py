@@ -101,8 +101,9 @@ def ground_of(subject: Node) -> list[Node]:
 def _vast_slabs(nodes: list[Node], boxes: Floats) -> list[Node]:
     """The level slabs that are so much wider than the other nodes that to frame them would be to lose those."""
     sides = boxes[:, 1] - boxes[:, 0]
-    widths = sides[:, :2].min(axis=1)
-    slabs = np.flatnonzero(widths > _VAST * sides[:, 2])
+    narrow, long = np.sort(sides[:, :2]).T
+    slabs = np.flatnonzero(narrow > _VAST * sides[:, 2])
+    widths = np.maximum(narrow, long / _VAST)  # a running track is vast by its length alone
     if not len(slabs) or widths[slabs].max() < _VAST * np.linalg.norm(sides, axis=1).min():
         return []
     # With the slabs first, widest first, try each place to cut the list in two.
