@@ -14,7 +14,7 @@ from marey.backends.raster.coverage.distorted_triangles import cover_distorted_t
 from marey.backends.raster.coverage.layers import draw_layers
 from marey.backends.raster.coverage.sample_grid import grid_of, tile_counts
 from marey.backends.raster.coverage.strokes import cover_strokes
-from marey.backends.raster.coverage.triangles import cover_triangles
+from marey.backends.raster.coverage.triangle_setup import cover_triangles
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
 from marey.backends.raster.fragments.collection import collect_fragments
 from marey.backends.raster.fragments.floor import catch_shadows, shade_floor

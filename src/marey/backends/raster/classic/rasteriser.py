@@ -30,7 +30,7 @@ from marey.backends.raster.classic.layout import (
 )
 from marey.backends.raster.classic.wires import cover_wires
 from marey.backends.raster.coverage.sample_grid import regular_grid
-from marey.backends.raster.coverage.triangles import cover_triangles
+from marey.backends.raster.coverage.triangle_setup import cover_triangles
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import (
