@@ -113,4 +113,6 @@ class RayCaster(Guarded):
 
 def _as_rows(vectors: Floats, shape: tuple[int, ...]) -> Floats:
     """(N, 3), or (1, 3) if all the rays share one."""
-    return np.require(vectors if vectors.size == 3 else np.broadcast_to(vectors, shape), float, ("C", "A")).reshape(-1, 3)
+    return np.require(vectors if vectors.size == 3 else np.broadcast_to(vectors, shape), float, ("C", "A")).reshape(
+        -1, 3
+    )
