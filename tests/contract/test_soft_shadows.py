@@ -111,7 +111,7 @@ def test_the_ground_darkens_toward_what_stands_on_it_and_not_behind_what_floats(
     assert 0.35 < at_foot < 0.75 and at_foot < near < 0.97 and far > 0.99
     ground_seen = render(scene, camera, size=SIZE).ids != floating.id
     assert not ground_seen[:, 160:].all()
-    assert shares[:, 160:][ground_seen[:, 160:]].min() > 0.95
+    assert shares[:, 160:][ground_seen[:, 160:]].min() > 0.98
 
 
 def test_pixels_depend_on_neither_threads_nor_stacking():

@@ -51,8 +51,8 @@ CREASE = 1.0
 """The least bend, as `shading.depth_maps` measures it in texels, by which 4x4 of them are not one plane."""
 OCCLUSION_REACH, OCCLUSION_LIFT = 4.0, 0.75
 """In a level's texels: the difference in depth past which nothing occludes, and how far above a point to look."""
-OCCLUSION_GAIN = 4.5
-"""It leaves about half the ambient light to a square corner."""
+OCCLUSION_GAIN = 5.0
+"""It leaves a little under half the ambient light to a square corner."""
 
 CASTER, RECEIVER, FITTED = 1, 2, 4
 """The bits of a draw's role."""
