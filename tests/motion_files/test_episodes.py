@@ -210,7 +210,9 @@ def test_an_episodes_video_is_found(tmp_path, leg, version, file, span):
         camera_stream(tmp_path, "top", leg, episode=2)
     (video := tmp_path / "videos" / file).parent.mkdir(parents=True)
     video.write_bytes(b"video")
-    assert camera_stream(tmp_path, "top", leg, episode=2) == (video, *span)
+    found = camera_stream(tmp_path, "top", leg, episode=2)
+    assert found[:3] == (video, *span)
+    np.testing.assert_allclose(found.rows, np.arange(6) / 10, atol=1e-6)
 
 
 @pytest.mark.parametrize("how", ["external link", "soft link", "virtual", "external storage"])

@@ -55,13 +55,13 @@ def holding_warnings() -> Iterator[_Held]:
 def warning_at_the_end(file: StrPath) -> Iterator[None]:
     """Give each warning of the block once, however many of a robot's files it is about, and none if the block fails.
 
-    They point at the caller of the function that holds the block.
+    They point at the caller of the `spell_checked` function that holds the block.
     """
     with holding_warnings() as held:
         yield
     for (message, category), (path, *others) in held.items():
         more = f" and {len(others)} more" if others else ""
-        warnings.warn(f"{path or file}{more}: {message}", category, stacklevel=4)
+        warnings.warn(f"{path or file}{more}: {message}", category, stacklevel=5)
 
 
 @contextmanager
