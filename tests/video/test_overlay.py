@@ -269,3 +269,15 @@ def test_the_footage_is_never_the_output(tmp_path):
     assert (tmp_path / "a.mp4").read_bytes() == before
     with av.open("a.mp4") as container:
         assert container.streams.video[0].frames == 3
+
+
+@pytest.mark.parametrize(("options", "shadowed"), [({}, False), ({"shadows": True}, True), ({"floor": "shadow"}, True)])
+def test_an_overlay_has_shadows_only_where_they_are_asked_for(tmp_path, options, shadowed):
+    robot, footage = marey.figure(), tmp_path / "footage.mp4"
+    with marey.VideoWriter(footage) as writer:
+        writer.write(np.full((96, 96, 3), 200, np.uint8))
+    pictures = []
+    for name, more in ("chosen/", {}), ("plain/", {"shadows": False}):
+        marey.record(robot, f"{tmp_path}/{name}", duration=1 / 30, background=footage, **options | more)
+        pictures.append(next((tmp_path / name).glob("*.png")).read_bytes())
+    assert (pictures[0] != pictures[1]) == shadowed

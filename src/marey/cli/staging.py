@@ -164,7 +164,7 @@ def apply_looks(subject: Node, looks: Looks, clips: dict[Model, Clip] | None = N
     options = {
         name: value for name in RenderOptions.__annotations__ if (value := getattr(looks, name, None)) is not None
     }
-    options |= {"floor": looks.floor or not looks.no_floor, "shadows": not looks.no_shadows}
+    options |= {"floor": looks.floor or not looks.no_floor} | ({"shadows": False} if looks.no_shadows else {})
     if looks.background is not None:
         options["background"] = as_background(flags.split_gradient(looks.background), "--background")
     return options

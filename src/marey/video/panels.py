@@ -22,7 +22,8 @@ from marey.scene.background import STUDIO, Gradient
 from marey.scene.cameras.camera import Camera
 from marey.scene.color import INK, WHITE, Color, as_opaque
 from marey.scene.graph.node import Node, copy_in_place
-from marey.scene.helpers import Caption, FrozenText
+from marey.scene.helpers import Caption, Floor, FrozenText
+from marey.scene.lights import Light
 from marey.scene.scene import Scene
 from marey.video.animation import AnimatedSubject
 from marey.video.camera_path import CameraPath
@@ -82,7 +83,7 @@ class ShotPanel:
             None if outline is False else as_opaque(_OUTLINE_COLOR if outline is True else outline, "outline")
         )
         if footage:
-            drawing["background"] = None
+            drawing = {"shadows": _is_staged(subject, drawing), **drawing, "background": None}
         if self._outline or (footage and footage.depth is not None):
             sensors = (*sensors, "depth", "ids")
         outputs = options.get("outputs", "color")
@@ -188,6 +189,13 @@ def _open(footage: Footage, subject: Node, threads: int | None) -> "FootageReade
     with forks.put_off():
         from marey.video.decoding.footage_reader import FootageReader
     return FootageReader(footage, next(iter(models_in(subject)), None), threads)
+
+
+def _is_staged(subject: Node, options: dict[str, Any]) -> bool:
+    """Whether its user chose a light or a floor. The default lights' shadows would only contradict the footage's."""
+    chosen = options.get("environment") is not None or options.get("floor_height") is not None
+    chosen |= options.get("quality") == "photo" or not isinstance(options.get("floor", True), bool)
+    return chosen or any(isinstance(node, Light | Floor) for node in subject.walk(visible_only=True))
 
 
 def _captions(

@@ -198,6 +198,7 @@ class SoftwareBackend:
         pass_.shade_layer = _if(painted, shade_layer)
         pass_.write_depth_and_ids = _if("depth" in outputs or "ids" in outputs, sensors.write_depth_and_ids)
         pass_.write_surfaces = _if(outputs & _SURFACE_OUTPUTS, sensors.write_surfaces)
+        pass_.reads_only_winners = painted and not (pass_.write_depth_and_ids or pass_.write_surfaces)
         if features:
             for name, stage in self._model.stages(features._replace(linear="linear" in outputs))._asdict().items():
                 setattr(pass_, name, stage or 0)

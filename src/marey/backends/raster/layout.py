@@ -185,6 +185,8 @@ class PassData(Struct):
     """The tiles that a thread takes at a time."""
     shown, layered, held_out = integer(), integer(), integer()
     """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
+    reads_only_winners = integer()
+    """Whether the samples of a tile that no packet touches go unread, and so need no clearing."""
     two_sided = integer()
     solid_alpha = single()
     """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""

@@ -54,9 +54,8 @@ def _draw_tile(tile: Tile, index: int) -> None:
         tile.band = view.serial + row
         _list_band(tile, row)
 
-    for at in range(0, pass_.samples * PIXELS, WIDTH):
-        store(tile.nearness, at, -math.inf if view.clip.size else view.farthest)
-        store(tile.owners, at, NOBODY)
+    if not pass_.reads_only_winners:
+        _clear_samples(tile)
     for block in range(0, BLOCKS, WIDTH):
         store(tile.pending, block, iota() + block)
     tile.pending_count, tile.winner_count, tile.set_up_count = BLOCKS, 0, 0
@@ -73,6 +72,13 @@ def _draw_tile(tile: Tile, index: int) -> None:
         call(pass_.write_depth_and_ids, tile)
     if pass_.write_surfaces:
         call(pass_.write_surfaces, tile)
+
+
+@inline
+def _clear_samples(tile: Tile) -> None:
+    for at in range(0, tile.pass_.samples * PIXELS, WIDTH):
+        store(tile.nearness, at, -math.inf if tile.view_.clip.size else tile.view_.farthest)
+        store(tile.owners, at, NOBODY)
 
 
 @inline
@@ -109,10 +115,13 @@ def _cover(tile: Tile) -> None:
     scene, pass_ = tile.scene, tile.pass_
     spans, length = tile.band_spans, tile.band_length
     margin = scene.stroke_radius * tile.pixel_size
-    left, right = tile.left - margin, tile.right + margin
+    left, right, is_clear = tile.left - margin, tile.right + margin, not pass_.reads_only_winners
     for group in range(0, length, WIDTH):
         touch = (load(spans, group) <= right) & (load(spans, (spans.size >> 1) + group) >= left)
         bits = lane_bits(touch & (iota() < length - group))
+        if bits and not is_clear:
+            _clear_samples(tile)
+            is_clear = True
         while bits:
             at = 2 * (group + lowest_bit(bits))
             bits &= bits - 1
