@@ -41,12 +41,17 @@ def material(load, write):
     return material
 
 
+def halved(quads):
+    return np.asarray(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+
+
+@pytest.mark.parametrize("cuts", [(list, list), (halved, halved), (list, halved)])
 @pytest.mark.parametrize("own_vertices", [False, True])
 @pytest.mark.parametrize("step", [1, -1])
-def test_reversed_twins_each_show_from_their_own_side(load, write, step, own_vertices):
+def test_reversed_twins_each_show_from_their_own_side(load, write, step, own_vertices, cuts):
     write("m.mtl", "newmtl out\nKd 1 0 0\nnewmtl in\nKd 1 1 1")
-    inside = np.roll(np.fliplr(CUBE_QUADS), 1, axis=1) + 8 * own_vertices
-    sides = ["usemtl out\n" + faces(CUBE_QUADS), "usemtl in\n" + faces(inside)][::step]
+    inside = np.roll(np.fliplr(CUBE_QUADS), 2, axis=1) + 8 * own_vertices
+    sides = ["usemtl out\n" + faces(cuts[0](CUBE_QUADS)), "usemtl in\n" + faces(cuts[1](inside))][::step]
     frame = marey.render(
         load("m.obj", "mtllib m.mtl\n" + vertices([*CUBE, *CUBE]) + "".join(sides)),
         size=(32, 32),
@@ -56,6 +61,12 @@ def test_reversed_twins_each_show_from_their_own_side(load, write, step, own_ver
     red, green, _ = frame.rgb[frame.ids > 0].astype(int).T
     assert len(red) > 100
     assert (red > 2 * green).all(), (red, green)
+
+
+def test_the_halves_of_a_tetrahedron_are_not_twins(load, write):
+    write("m.mtl", "newmtl a\nKd 1 0 0\nnewmtl b\nKd 1 1 1")
+    text = "mtllib m.mtl\n" + vertices(CUBE) + "usemtl a\nf 1 2 3\nf 1 3 5\nusemtl b\nf 1 5 2\nf 2 5 3\n"
+    assert [each.material.double_sided for each in meshes(load("m.obj", text))] == [True, True]
 
 
 def test_a_face_without_a_twin_stays_double_sided(load, write):
