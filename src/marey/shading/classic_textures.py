@@ -2,6 +2,9 @@
 
 They are `Sampler`s. Each level of a cube map is its six faces one below another, each inside a border of the texels
 beyond its edges. A level is the bilinear reduction of the last, as `glGenerateMipmap` makes it.
+
+Chequers, grids and flat paint are mostly of one colour at a time, which needs no filtering. So an opaque picture with
+plain parts has a coarse map of them after its last level: each cell's colour, and how far around that colour goes on.
 """
 
 import numpy as np
@@ -11,9 +14,12 @@ from marey.jit.lanes import (
     WIDTH,
     Floats,
     Ints,
+    Mask,
     absolute,
+    any_lane,
     float_bits,
     floor,
+    from_bits,
     iota,
     lane,
     maximum,
@@ -23,11 +29,19 @@ from marey.jit.lanes import (
     to_int,
     where,
 )
-from marey.jit.memory import gather, read, store, write
+from marey.jit.memory import gather, read, repeat_row, store, write
 from marey.jit.stages import Stage
 from marey.jit.structs import Struct, array, integer, struct
 from marey.jit.vectors import Vector, either, minus, plus_scaled, product, saturate, scaled
 from marey.shading.textures import BITS, UNITS, WHITE, Sampler, bilinear_weights, blend, blend_texels, codes_of, fetch
+
+_CELLS, _MOST_REACH = 64, 16
+"""Along each side of the map of plain parts; and the most of them that a colour is followed for."""
+_PLAIN_MAP = 2 * _CELLS * _CELLS
+_SUPPORT = 2.25
+"""A look-up depends on nothing more than 2 of its coarser level's texels away. Rounding a level's size down makes them
+up to an eighth larger, in the levels that are fine enough for `_MOST_REACH`."""
+_MIDDLE_LANE = 5
 
 
 class _Source(Struct):
@@ -40,7 +54,13 @@ class _Source(Struct):
 
 def flat_sampler(pixels: np.ndarray, srgb: bool) -> Sampler:
     """From (H, W, 3) or (H, W, 4) bytes. If they are `srgb`, they are decoded to linear light."""
-    return _sampler(pixels[None], 1, srgb)
+    sampler, (height, width, channels) = _sampler(pixels[None], 1, srgb), pixels.shape
+    if channels == 3:
+        cells = _plain_map(sampler.texels[: (height + 2) * (width + 2)].reshape(height + 2, width + 2)[1:-1, 1:-1])
+        if cells[..., 1].any():
+            sampler.texels[-_PLAIN_MAP:] = cells.ravel()
+            sampler.levels = np.vstack([sampler.levels, np.array([len(sampler.texels) - _PLAIN_MAP, _CELLS], np.int32)])
+    return sampler
 
 
 def cube_sampler(pixels: np.ndarray) -> Sampler:
@@ -53,7 +73,7 @@ def _sampler(pixels: np.ndarray, faces: int, srgb: bool) -> Sampler:
     sizes = np.maximum(np.array([width, height]) >> np.arange(max(width, height).bit_length())[:, None], 1)
     starts = np.cumsum([0, *(faces * (sizes + 2).prod(axis=1))])
     sampler = Sampler(
-        texels=np.empty(starts[-1] + WIDTH, np.int32),
+        texels=np.empty(starts[-1] + WIDTH + _PLAIN_MAP * (faces == 1), np.int32),
         alphas=np.zeros((starts[-1] + WIDTH) * (channels == 4), np.float32),
         levels=np.column_stack([starts[:-1], sizes[:, 0] + 2]).astype(np.int32),
         sizes=sizes.astype(np.float32),
@@ -64,6 +84,41 @@ def _sampler(pixels: np.ndarray, faces: int, srgb: bool) -> Sampler:
     source.face_stride = pixels[0].size * (pictures > 1)
     _fill_levels(source)
     return sampler
+
+
+def _plain_map(picture: np.ndarray) -> np.ndarray:
+    """A cell has the texels whose centres are in it. Its reach is in texels of the picture's shorter side."""
+    least = most = picture
+    for axis in 1, 0:  # Rows first, which is several times faster.
+        length = picture.shape[axis]
+        firsts = np.ceil(np.arange(_CELLS) * length / _CELLS - 0.5).astype(int).clip(0, length - 1)
+        least, most = np.minimum.reduceat(least, firsts, axis), np.maximum.reduceat(most, firsts, axis)
+    plain, reach = np.where(least == most, least, -1), np.zeros_like(least)
+    for _ in range(_MOST_REACH):
+        for axis in range(2):
+            plain[(plain != np.roll(plain, 1, axis)) | (plain != np.roll(plain, -1, axis))] = -1
+        if plain.max() < 0:
+            break
+        reach += plain >= 0
+    return np.dstack([least, reach * min(picture.shape) // _CELLS])
+
+
+@inline
+def has_plain_parts(sampler: Sampler) -> bool:
+    return sampler.levels.size > sampler.sizes.size
+
+
+@inline
+def plain_color(sampler: Sampler, u: Floats, v: Floats, level: Floats, wanted: Mask) -> tuple[bool, Vector]:
+    """Whether all that the wanted look-ups in a picture would filter is of one colour, and that colour."""
+    middle_u, middle_v = lane(u, _MIDDLE_LANE), lane(v, _MIDDLE_LANE)
+    cell = minimum(int(middle_v * _CELLS), _CELLS - 1) * _CELLS + minimum(int(middle_u * _CELLS), _CELLS - 1)
+    texel, reach = repeat_row(sampler.texels, read(sampler.levels, sampler.sizes.size) + 2 * cell, 2)
+    side = minimum(read(sampler.sizes, 0), read(sampler.sizes, 1))
+    coarser_texel = from_bits(127 - to_int(floor(-level)) << 23)
+    needed = maximum(absolute(u - middle_u), absolute(v - middle_v)) * side + coarser_texel * _SUPPORT
+    color = unpacked_texel(texel)
+    return not any_lane(wanted & (needed > to_float(reach))), product(color, color) if sampler.srgb else color
 
 
 @inline

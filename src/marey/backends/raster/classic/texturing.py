@@ -39,7 +39,7 @@ from marey.jit.lanes import (
 from marey.jit.memory import gather_rows, load, load_many, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, either, planes_at, plus, plus_scaled, product, scaled
-from marey.shading.classic_textures import cube_coordinates, flat_coordinates, footprint
+from marey.shading.classic_textures import cube_coordinates, flat_coordinates, footprint, has_plain_parts, plain_color
 from marey.shading.phong import lanes_of
 from marey.shading.textures import bilinear_weights, blend, blend_texels, fetch
 
@@ -133,6 +133,12 @@ def _look_up(frame: ClassicFrame, scratch: ClassicScratch, lookups: int) -> None
     for index in range(lookups):
         sampler = frame.samplers[read(scratch.lookup_notes, 2 * index + 1)]
         u, v, face, level = load_many(scratch.lookups, index * _LOOKUP, 4)
+        if has_plain_parts(sampler):
+            is_plain, color = plain_color(sampler, u, v, level, level >= 0)
+            if is_plain:
+                at = read(scratch.lookup_notes, 2 * index) * TEXELS
+                store(scratch.texels, at, either(level >= 0, color, load_many(scratch.texels, at, 3)))
+                continue
         while any_lane((level >= 0) & (level < finest)):
             finest -= 1
         while not any_lane((level >= 0) & (level < finest + 1)):
