@@ -18,7 +18,7 @@ from numba import njit, types
 
 from marey import forks
 from marey.jit.cache import KernelCache
-from marey.jit.internals import BARE, INLINED, alias, cache_in, compiler_lock
+from marey.jit.internals import BARE, INLINED, alias, cache_in, compiler_lock, remembering_call_types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,7 +44,7 @@ def inline(function: Function) -> Function:
 def _compile(dispatcher: Any, compile_for: Callable[..., Any], aliases: set[Any], kinds: tuple[Any, ...]) -> Any:
     """Numba would compile again for each mix of read-only and writable arrays. Here they share one version."""
     writable = tuple(kind.copy(readonly=False) if isinstance(kind, types.Array) else kind for kind in kinds)
-    with _undisturbed(), compiler_lock:
+    with _undisturbed(), compiler_lock, remembering_call_types():
         entry = compile_for(writable)
         if kinds != writable and kinds not in aliases:
             aliases.add(kinds)

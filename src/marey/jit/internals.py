@@ -5,7 +5,8 @@ something that is used here, importing this module says so, before anything is c
 """
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any, Protocol
@@ -29,7 +30,7 @@ _USED = {
     "funcdesc": "FunctionDescriptor.llvm_func_name",
     "imputils": "lower_setattr_generic",
     "serialize": "dumps",
-    "types": "int64._code",
+    "types": "BaseFunction.get_call_type int64._code",
     "typing.templates": "AttributeTemplate infer_getattr",
 }
 """For each module of `numba.core`, all the names that are used."""
@@ -55,7 +56,7 @@ def _check() -> None:
 
 _check()
 
-from numba.core import caching, codegen, compiler, serialize  # noqa: E402
+from numba.core import caching, codegen, compiler, serialize, types  # noqa: E402
 from numba.core.cgutils import alloca_once, get_or_insert_function, pack_array, true_bit, unpack_tuple  # noqa: E402
 from numba.core.compiler_lock import global_compiler_lock as compiler_lock  # noqa: E402
 from numba.core.imputils import lower_setattr_generic  # noqa: E402
@@ -91,6 +92,29 @@ BARE = {"_nrt": False, "no_cfunc_wrapper": True}
 """Options for code that counts no references, and that C never calls."""
 INLINED = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _SubroutineCompiler}
 """Options for a subroutine that only compiled code calls."""
+
+
+@contextmanager
+def remembering_call_types() -> Iterator[None]:
+    """Work out the type of a call such as `float + float` once. Numba tries every template at each place it is used.
+
+    Hold `compiler_lock`, so that nobody else's code is compiled meanwhile.
+    """
+    resolve, known = types.BaseFunction.get_call_type, {}
+
+    def recall(function: Any, context: Any, args: Any, keywords: Any) -> Any:
+        if keywords:
+            return resolve(function, context, args, keywords)
+        key = id(function), tuple(args)
+        if key not in known:
+            known[key] = resolve(function, context, args, keywords), function  # Held, so that its id is not reused.
+        return known[key][0]
+
+    types.BaseFunction.get_call_type = recall
+    try:
+        yield
+    finally:
+        types.BaseFunction.get_call_type = resolve
 
 
 class CodeStore(Protocol):
