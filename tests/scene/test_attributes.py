@@ -32,7 +32,6 @@ REFUSED = [
     (mesh, "roughness", "material"),
     (mesh, "vertices", "geometry.positions"),
     (marey.SpotLight, "colour", "'color'"),
-    (marey.PointLight, "shadows", "SpotLight"),
     (marey.PointLight, "opacity", "intensity"),
     (marey.DirectionalLight, "range", "PointLight"),
     (marey.Floor, "opacity", "radius"),
