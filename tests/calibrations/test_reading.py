@@ -276,6 +276,15 @@ def test_a_model_beside_k_chooses_the_lens(tmp_path, key, model, oracle):
     np.testing.assert_allclose(camera.project(AHEAD), pixels(oracle=oracle), atol=1e-6)
 
 
+@pytest.mark.parametrize("model", ["distortion.inverse_brown_conrady", "Modified Brown Conrady"])
+def test_the_lenses_of_a_realsense_are_drawn_only_where_they_do_not_distort(tmp_path, model):
+    entries = {"width": 640, "height": 480, "fx": 500, "fy": 505, "ppx": 321.5, "ppy": 238, "model": model}
+    camera = load(tmp_path, entries | {"coeffs": [0] * 5})
+    np.testing.assert_allclose(camera.project(AHEAD), pixels(distortion=np.zeros(4)), atol=1e-6)
+    with pytest.raises(marey.LoadError, match="all 0"):
+        load(tmp_path, entries | {"coeffs": D.tolist()})
+
+
 def test_numbers_by_name(tmp_path):
     named = {"fx": 500, "fy": 505, "cx": 321.5, "cy": 238} | dict(zip(["k1", "k2", "p1", "p2", "k3"], D, strict=True))
     grouped = {"model_type": "PINHOLE", "projection_parameters": named, "size": {"width": 640, "height": 480}}

@@ -176,7 +176,9 @@ def _camera_matrix(entries: Entries) -> Floats:
         return matrix
     values = named if matrix is None else matrix.tolist()
     if len(values) != 4 or None in values:
-        _is_fisheye(entries)  # Another model, which has other numbers, is the better thing to report.
+        _is_fisheye(
+            entries, entries.words(*MODEL)
+        )  # Another model, which has other numbers, is the better thing to report.
         raise ValueError("it needs K (or camera_matrix): 3 rows of 3 numbers; or fx, fy, cx and cy")
     fx, fy, cx, cy = values
     return np.array([[fx, skew, cx], [0, fy, cy], [0, 0, 1]])
@@ -191,9 +193,9 @@ def _size(entries: Entries) -> Size:
     return as_size(np.array(sides) if both is None else both)
 
 
-def _is_fisheye(entries: Entries) -> bool:
+def _is_fisheye(entries: Entries, models: dict[str, str]) -> bool:
     says = {"fisheye": entries.flag("fisheye", "fisheyemodel", "isfisheye")}
-    for key, name in entries.words(*MODEL).items():
+    for key, name in models.items():
         with reading(key):
             says[key] = camera_model(name).fisheye
     if {True, False} <= set(says.values()):
@@ -202,7 +204,8 @@ def _is_fisheye(entries: Entries) -> bool:
 
 
 def _lens(entries: Entries) -> Lens | None:
-    fisheye = _is_fisheye(entries)
+    models = entries.words(*MODEL)
+    fisheye = _is_fisheye(entries, models)
     keys = FISHEYE if fisheye else OPENCV
     values = entries.numbers(*_DISTORTION)
     named = {key: value for key in OPENCV if (value := entries.number(key))}
@@ -212,6 +215,8 @@ def _lens(entries: Entries) -> Lens | None:
         values = np.array([named.get(key, 0.0) for key in keys])
     elif any(not np.isclose(named.get(key, value), value) for key, value in zip(keys, [*values, *[0] * 14])):  # noqa: B905
         raise ValueError(f"its list of coefficients disagrees with {', '.join(named)}: keep one of them")
+    if values.any() and (own := [name for name in models.values() if camera_model(name).has_own_formula]):
+        raise ValueError(f"marey can draw the model {own[0]!r} only where its coefficients are all 0")
     if len(values) in (1, 2) or (fisheye and len(values) > 4 and not values[4:].any()):
         values = np.append(values, [0, 0, 0])[:4]  # Radial models stop short, and RealSense pads a fisheye's four.
     return Lens.from_opencv(values, fisheye=fisheye)

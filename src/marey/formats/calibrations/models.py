@@ -11,6 +11,8 @@ class CameraModel(NamedTuple):
     """None for a name that says only how the camera projects, and leaves the lens to another key."""
     parameters: str = ""
     """What COLMAP lists for it, in order."""
+    has_own_formula: bool = False
+    """Whether its coefficients mean something else than OpenCV's, so that it can be drawn only where all are 0."""
 
 
 MODELS = {
@@ -29,6 +31,7 @@ MODELS = {
         "opencvfisheye": CameraModel(True, "fx fy cx cy k1 k2 k3 k4"),
         "perspective none": CameraModel(None),
         "plumbbob rationalpolynomial radtan radialtangential brownconrady pinholeradtan": CameraModel(False),
+        "inversebrownconrady modifiedbrownconrady": CameraModel(False, has_own_formula=True),
         "equidistant equi kannalabrandt kannalabrandt4 kb4 pinholeequi": CameraModel(True),
     }.items()
     for name in names.split()
@@ -36,7 +39,7 @@ MODELS = {
 
 
 def camera_model(name: str) -> CameraModel:
-    if (model := MODELS.get("".join(filter(str.isalnum, name.lower())))) is None:
+    if (model := MODELS.get("".join(filter(str.isalnum, name.lower().removeprefix("distortion."))))) is None:
         raise ValueError(
             f"marey cannot draw the model {name!r}. It has OpenCV's pinhole (plumb_bob, rational_polynomial, radtan, "
             "OPENCV) and OpenCV's fisheye (equidistant, OPENCV_FISHEYE)"
