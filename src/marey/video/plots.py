@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,7 +147,7 @@ class Plots:
         font, baseline = font_for(em, name), box.top - 0.55 * em
         room, readings = box.width - 2.2 * em, _READING * em * len(curves)
         has_readings = len(curves) <= _MOST_READINGS and font.getlength(name) + readings <= room
-        title = _shortened(name, font, room)
+        title = _title(name, self._names, font, room)
         self._pen.text((box.left, baseline), title, self._theme.ink, font, anchor="ls")
         self._note((box.left + font.getlength(title) + 0.4 * em, baseline), _unit_of(name, curves[0][0].model), "ls")
         drawn = [
@@ -192,6 +193,14 @@ def _ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:
             break
         ticks = [(count * step, f"{count * step:.{max(-exponent, 0)}f}") for count in counts]
     return ticks
+
+
+def _title(name: str, names: Sequence[str], font: Any, room: float) -> str:
+    """`name`, shortened to fit. Names that would then look alike lose the start that they share."""
+    shown = _shortened(name, font, room)
+    alike = [other for other in names if _shortened(other, font, room) == shown]
+    shared = commonprefix(alike)  # noqa: RUF071 - these are not paths
+    return shown if len(set(alike)) == 1 else _shortened(f"..{name.removeprefix(shared)}", font, room)
 
 
 def _shortened(name: str, font: Any, room: float) -> str:
