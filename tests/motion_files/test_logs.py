@@ -52,6 +52,9 @@ TABLES = {
     "pandas arrays": table(
         "observation.state,timestamp,frame_index,episode_index\n", lambda t, k, at: f"[ {t} {k}],{t},{at},0"
     ),
+    "pandas lists of NumPy's numbers": table(
+        ",q,t\n", lambda t, k, at: f'{at},"[np.float64({t}), np.float32({k})]",{t}'
+    ),
     "pandas arrays that wrap": table(",q,t\n", lambda t, k, at: f'{at},"[{t}\n {k}]",{t}'),
     "pandas lists": table("t;qpos\n", lambda t, k, _: f"{t};[{t}, {k}]"),
     "milliseconds": table("time,hip,knee\n", lambda t, k, at: f"{100 * at},{t},{k}"),

@@ -23,7 +23,9 @@ from marey.formats.text import read_text
 from marey.motion.model import Model
 
 _HEAD = 2**16
-_ARRAY_CELL = re.compile(r"""(?:^|[,;\t])"?\[\s*[-+]?(?:\.?\d|nan)[^\[\]]*\]"?(?:[,;\t]|$)""", re.MULTILINE)
+_ARRAY_CELL = re.compile(r"""(?:^|[,;\t])"?\[\s*[-+]?(?:\.?\d|nan|np\.)[^\[\]]*\]"?(?:[,;\t]|$)""", re.MULTILINE)
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+"""How NumPy 2 prints the numbers in a list."""
 
 
 def open_table(path: Path) -> Log:
@@ -124,7 +126,9 @@ def _with_arrays_in_cells(text: str) -> Archive:
         if not any(cell.startswith("[") for cell in cells):
             values = np.array([number(cell) for cell in cells])
             return np.array(cells) if np.isnan(values).any() else values
-        arrays = [cell.strip("[]").replace(",", " ").replace("'", " ").split() for cell in cells]
+        arrays = [
+            _NUMPY_SCALAR.sub(r"\1", cell).strip("[]").replace(",", " ").replace("'", " ").split() for cell in cells
+        ]
         width = max(map(len, arrays))
         for (line, _), array in zip(rows, arrays, strict=True):
             if array and len(array) != width:

@@ -66,7 +66,9 @@ def figure(recording: Recording, options: LoadOptions) -> Contents:
     elif parents is None:
         if recording.usual_up is None:
             remedy = "name its skeleton with skeleton= (--skeleton), or put parents in it or in parents.npy beside it"
-            warn(None, f"it has no parents, so no bones join its joints; {remedy}")
+            warn(
+                None, f"it has no parents, so no bones join its joints; {remedy}. A robot's log is its model's --motion"
+            )
         parents = np.full(count, -1)
 
     up = options.up or recording.up
