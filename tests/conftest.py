@@ -1,12 +1,19 @@
 """Fixtures for tests that need a back end. MAREY_REQUIRE_ALL=1 makes a missing OpenGL driver a failure, not a skip."""
 
 import os
+import signal
 
 import av
 import numpy as np
 import pytest
 
 import marey
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, and the processes that tests interrupt would inherit that.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
