@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import product
 from os.path import commonprefix
 from typing import Any, NamedTuple
@@ -203,6 +204,7 @@ def _title(name: str, names: Sequence[str], font: Any, room: float) -> str:
     return shown if len(set(alike)) == 1 else _shortened(f"..{name.removeprefix(shared)}", font, room)
 
 
+@lru_cache(maxsize=1024)
 def _shortened(name: str, font: Any, room: float) -> str:
     """Joints differ most at the ends of their names, so the middle is left out."""
     shown, kept = name, min(len(name) // 2, 40)
