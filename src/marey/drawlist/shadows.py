@@ -23,7 +23,6 @@ import numpy as np
 from marey.drawlist.draws import (
     COLOR_PASS,
     DOUBLE_SIDED,
-    OCCLUSION_PASS,
     SHADOW_PASS,
     SHEER_PASS,
     STROKE,
@@ -49,10 +48,6 @@ LEVEL_RADIUS = math.sqrt(2)
 """The filter of a level of a map's pyramid has the variance of a disc with this radius, in that level's texels."""
 CREASE = 1.0
 """The least bend, as `shading.depth_maps` measures it in texels, by which 4x4 of them are not one plane."""
-OCCLUSION_REACH, OCCLUSION_LIFT = 4.0, 0.75
-"""In a level's texels: the difference in depth past which nothing occludes, and how far above a point to look."""
-OCCLUSION_GAIN = 5.0
-"""It leaves a little under half the ambient light to a square corner."""
 
 CASTER, RECEIVER, FITTED = 1, 2, 4
 """The bits of a draw's role."""
@@ -71,10 +66,6 @@ _FINEST = 0.5
 _MARGIN = 3
 """Steps left empty around the casters, so that the widest filter can fade out."""
 _MOST_LEVELS, _LAMP_LEVELS = 6, 5
-_OCCLUSION_TEXELS, _OCCLUSION_LEVELS = (640, 200), 3
-"""The most texels across and down the picture in the eye's own map, and the levels above them."""
-_THICKEST = 4.0
-"""A thicker layer of that map may be a mean of things apart, which would darken the wall behind them."""
 _CASCADE = 7
 """Each of a light's maps reaches this many times as far from the eye as the one before."""
 _MOST_CASCADES, _MOST_TRIES = 4, 12
@@ -86,7 +77,8 @@ _MOST_PAIRS = 1 << 24
 """Of a face and a vertex. A mesh with more is not examined, and is taken to shade itself."""
 
 # The places in a frustum. Its cross-section has a centre and half sides, at a depth of 1 unless it is orthographic.
-_CENTRE, _HALF, _NEAR, _FAR, _ORTHOGRAPHIC, _DISTORTED, _TEXEL, _MOST_TEXELS = 0, 2, 4, 5, 6, 7, 8, 9
+FRUSTUM_CENTRE, FRUSTUM_HALF = 0, 2
+_NEAR, _FAR, _ORTHOGRAPHIC, _DISTORTED, _TEXEL, _MOST_TEXELS = 4, 5, 6, 7, 8, 9
 
 
 class MapPlan(NamedTuple):
@@ -144,34 +136,6 @@ def shadow_plans(snapshot: Snapshot, view: View) -> list[list[MapPlan]]:
         views = [_view_of(maps[..., number, :], light.position is None) for number in range(count)]
         planned += [MapPlan(each, kind, levels, spread) for kind in kinds for each in views]
     return plans
-
-
-def occlusion_plan(snapshot: Snapshot, view: View) -> MapPlan | None:
-    """The eye's own map, a little wider than the picture. None if there is no ambient light, or nothing to hide it."""
-    lighting = snapshot.lighting
-    if not (
-        snapshot.draw_list.flags & OCCLUSION_PASS and (any(lighting.sky + lighting.ground) or lighting.environment)
-    ):
-        return None
-    intrinsics, levels = (_wider if view.shape else _known_wider)(view.intrinsics)
-    return MapPlan(View(intrinsics, view.camera_from_world, view.near, view.far), OCCLUSION_PASS, levels, 0, _THICKEST)
-
-
-def _wider(camera: Intrinsics) -> tuple[Intrinsics, int]:
-    """A pinhole with square texels that sees what a camera does, or with a lens twice as far out; and its levels."""
-    (across, down), levels = np.divide(camera.size, _OCCLUSION_TEXELS), _OCCLUSION_LEVELS
-    pixels = max(across, down)
-    while pixels < 1 and levels > 1:
-        pixels, levels = 2 * pixels, levels - 1
-    frustum, focal, step = frustum_of(camera, 0, 0), np.minimum(camera.fx, camera.fy) / pixels, 1 << levels
-    reach = frustum[..., _HALF : _HALF + 2] * focal[..., None] * (1 if camera.lens is None else 2)
-    sides = step * (np.ceil(np.fmin(2 * reach, 4 * _OCCLUSION_TEXELS[0]) / step - 1e-6).astype(int) + 4)
-    width, height = sides.tolist() if sides.ndim == 1 else sides.T
-    cx, cy = (width - 1) / 2 - frustum[..., _CENTRE] * focal, (height - 1) / 2 - frustum[..., _CENTRE + 1] * focal
-    return Intrinsics((width, height), focal, focal, cx, cy, orthographic=camera.orthographic), levels
-
-
-_known_wider = lru_cache(64)(_wider)
 
 
 def _softness(light: PunctualLight, height: int) -> tuple[int, float]:
@@ -486,8 +450,8 @@ def _seen(axis: Vector, camera_from_world: Floats, frustum: Floats, far: float) 
     if read(frustum, _DISTORTED):
         reach = 2 * far * sqrt(dot(axis, axis))
         return eye - reach, eye + reach
-    centre = x * read(frustum, _CENTRE) + y * read(frustum, _CENTRE + 1)
-    half = absolute(x) * read(frustum, _HALF) + absolute(y) * read(frustum, _HALF + 1)
+    centre = x * read(frustum, FRUSTUM_CENTRE) + y * read(frustum, FRUSTUM_CENTRE + 1)
+    half = absolute(x) * read(frustum, FRUSTUM_HALF) + absolute(y) * read(frustum, FRUSTUM_HALF + 1)
     span = _NOTHING
     for depth in read(frustum, _NEAR), far:
         scale = where(read(frustum, _ORTHOGRAPHIC) != 0, 1.0, depth)

@@ -5,7 +5,7 @@ What stands above a point's tangent plane hides its sky, by its height, and less
 A point is measured by its own place and normal, so the helper floor and edge samples need not be in the map.
 """
 
-from marey.drawlist.shadows import OCCLUSION_GAIN, OCCLUSION_LIFT, OCCLUSION_REACH
+from marey.drawlist.occlusion import OCCLUSION_GAIN, OCCLUSION_LIFT, OCCLUSION_REACH
 from marey.jit.compiler import inline
 from marey.jit.lanes import Floats, Mask, any_lane, maximum, minimum, sqrt, to_float, where
 from marey.jit.memory import gather_rows

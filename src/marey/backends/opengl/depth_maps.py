@@ -13,7 +13,8 @@ from marey.backends.opengl.passes import Settings
 from marey.backends.opengl.programs import NOTHING_THERE, UNITS, draw_fullscreen, features, uniforms
 from marey.backends.opengl.targets import Targets
 from marey.drawlist.draws import SHADOW_ALPHA, SHEER_PASS
-from marey.drawlist.shadows import MapPlan, occlusion_plan, shadow_plans
+from marey.drawlist.occlusion import occlusion_plan
+from marey.drawlist.shadows import MapPlan, shadow_plans
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats, Size

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey.backends.opengl.device import Device
-from marey.drawlist import shadows
+from marey.drawlist import occlusion, shadows
 from marey.drawlist.draws import COPLANAR, DARK
 from marey.drawlist.prefiltering import SIDES
 from marey.scene.material import TEXTURES
@@ -56,9 +56,9 @@ _CONSTANTS = {
     "DEPTH_RAMP": shadows.DEPTH_RAMP,
     "LEVEL_RADIUS": shadows.LEVEL_RADIUS,
     "CREASE": shadows.CREASE,
-    "OCCLUSION_REACH": shadows.OCCLUSION_REACH,
-    "OCCLUSION_LIFT": shadows.OCCLUSION_LIFT,
-    "OCCLUSION_GAIN": shadows.OCCLUSION_GAIN,
+    "OCCLUSION_REACH": occlusion.OCCLUSION_REACH,
+    "OCCLUSION_LIFT": occlusion.OCCLUSION_LIFT,
+    "OCCLUSION_GAIN": occlusion.OCCLUSION_GAIN,
     "NOTHING_THERE": NOTHING_THERE,
     "COPLANAR": COPLANAR,
     "DARK": DARK,

@@ -12,8 +12,9 @@ from marey.backends.raster.pbr.backdrop import shade_backdrop
 from marey.backends.raster.pbr.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.pbr.shade import shader
 from marey.drawlist.draws import MATTE, NO_EXTENSIONS
+from marey.drawlist.occlusion import occlusion_plan
 from marey.drawlist.prefiltering import with_key_light
-from marey.drawlist.shadows import occlusion_plan, shadow_plans
+from marey.drawlist.shadows import shadow_plans
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.view import View
 from marey.shading.albedo import albedo_tables
