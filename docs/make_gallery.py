@@ -1,8 +1,8 @@
 """Rewrite docs/gallery.md and docs/images from the examples: all of them, or those named as arguments."""
 
 import ast
-import contextlib
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -114,7 +114,9 @@ def save_walk(size=(880, 495), fps=25, wipe=0.36):
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
         for name in sys.argv[1:] or [*" ".join(SECTIONS.values()).split(), "walk"]:
             save_walk() if name == "walk" else save_still(name)
+        os.chdir(DOCS)
     (DOCS / "gallery.md").write_text(page(), "utf-8")

@@ -150,6 +150,5 @@ def test_awkward_scenes():
                 assert_sound(frame)
                 pictures += frame.ids.any()
         except Exception as error:
-            error.add_note(f"case {case}")
-            raise
+            raise AssertionError(f"case {case}") from error
     assert pictures > CASES / 4

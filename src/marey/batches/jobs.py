@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
 from warnings import warn
 
 import numpy as np
+from typing_extensions import Unpack
 
 from marey.batches import layout
 from marey.batches.dataset import DatasetOptions, DatasetPlan, layout_of, summarise

@@ -111,7 +111,8 @@ def serve() -> None:
             try:
                 result = function(held, *arguments)
             except Exception as error:
-                error.add_note("In a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
+                notes = vars(error).setdefault("__notes__", [])  # as `add_note` does, which Python 3.10 lacks
+                notes.append("In a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
                 result = error
             pickle.dump(pickle.dumps(result), answers)  # so the parent reads all of one that it cannot rebuild
             answers.flush()

@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Self, TypedDict
+from typing import TypedDict
+
+from typing_extensions import Self
 
 from marey.maths.arrays import Floats, Size, as_positive, as_size
 from marey.maths.quaternion import Quaternion

@@ -1,7 +1,9 @@
 """The one planner of pictures, videos, chronophotographs, data sets and the viewer: what draws, from where, on what."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
+
+from typing_extensions import Unpack
 
 from marey.drawlist.snapshot import Snapshot
 from marey.keywords import spell_checked

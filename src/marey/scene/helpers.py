@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 from functools import cache, cached_property
-from typing import Any, ClassVar, NamedTuple, Unpack
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from marey import limits
 from marey.maths.arrays import Floats, Size, as_finite, as_points, as_vector

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from marey.maths.arrays import Floats, as_direction
 from marey.maths.quaternion import Quaternion

@@ -1,10 +1,11 @@
 """A node that draws triangles."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from marey.maths.arrays import frozen
 from marey.scene.color import ColorLike

@@ -1,7 +1,9 @@
 """The node at the top of a picture."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
+
+from typing_extensions import Unpack
 
 from marey.scene.background import STUDIO, as_background
 from marey.scene.drawable import Placement

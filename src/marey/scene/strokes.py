@@ -2,10 +2,11 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from marey.maths.arrays import frozen
 from marey.scene.color import INK, WHITE, Color, ColorLike, alpha_of, as_color, linear_colors, linear_rgb, srgb_colors

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from typing_extensions import Unpack
 
 from marey.drawlist.styles import luminance
 from marey.maths.arrays import Floats, as_positive

@@ -1,7 +1,9 @@
 """The keywords of `record`, by what they act on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
+
+from typing_extensions import Unpack
 
 from marey.keywords import spell_checked
 from marey.maths.arrays import Size

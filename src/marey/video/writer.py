@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from typing_extensions import Self
 
 from marey import limits
 from marey.files import StrPath, absolute, expanded

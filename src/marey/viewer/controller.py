@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import ClassVar, Self, Unpack
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Self, Unpack
 
 from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Pixels, Size, as_finite

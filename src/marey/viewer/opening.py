@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any
+
+from typing_extensions import Unpack
 
 from marey import extras
 from marey.keywords import spell_checked

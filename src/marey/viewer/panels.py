@@ -153,7 +153,7 @@ class Panels:
             value, span = values[slider.column], slider.upper - slider.lower or 1.0
             if is_selected := slider.node is selected:
                 self._add(RoundedRect(Rect(left + 5, y - _ROW / 2, width - 12, _ROW), 5, (*ACCENT[:3], 60)))
-            reading = f"{round(math.degrees(value))}°" if slider.turns else f"{value:z.3f}"
+            reading = f"{round(math.degrees(value))}°" if slider.turns else _metres(value)
             self._add(
                 Text(left + _PAD, y, fitted(slider.name, width / 2 - 22, 12), _BRIGHT if is_selected else _DIM, 12)
             )
@@ -164,7 +164,7 @@ class Panels:
 
     def selection(self, part: Node, point: Floats) -> None:
         most = max(120, min(420, self._width - JOINTS_WIDTH - 3 * MARGIN - 2 * _PAD))
-        place = "    ".join(f"{axis} {value:z.3f}" for axis, value in zip("xyz", point, strict=True))
+        place = "    ".join(f"{axis} {_metres(value)}" for axis, value in zip("xyz", point, strict=True))
         lines = [(name_of(part), _BRIGHT, 15), (" › ".join(path_of(part)), _DIM, 12), (place, _BRIGHT, 12)]  # noqa: RUF001
         lines = [(fitted(text, most, size), color, size) for text, color, size in lines]
         width = max(190, *(width_of(text, size) for text, _, size in lines))
@@ -250,3 +250,7 @@ def pill(text: str, picture_width: float, top: float) -> list[Mark]:
 
 def _slide(move: Callable[[Slider, float], object], slider: Slider, share: float) -> None:
     move(slider, slider.lower + share * (slider.upper - slider.lower))
+
+
+def _metres(length: float) -> str:
+    return f"{round(length, 3) + 0.0:.3f}"  # The sum makes -0 into 0.

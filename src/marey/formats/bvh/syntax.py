@@ -12,7 +12,7 @@ from marey import limits
 from marey.formats.numerals import LARGEST, USABLE, blocks, number, usable
 from marey.maths.arrays import Floats
 
-_MOTION = re.compile(r"MOTION\s+Frames[\s:]*+(\S+)\s+Frame\s*Time[\s:]*+(\S+).*", re.IGNORECASE)
+_MOTION = re.compile(r"MOTION\s+Frames[\s:]*([^\s:]\S*)\s+Frame\s*Time[\s:]*([^\s:]\S*).*", re.IGNORECASE)
 _WORD = re.compile(r"[{}]|[^\s{}]+")
 _CHANNELS = frozenset(axis + kind for axis in "xyz" for kind in ("position", "rotation", "scale"))
 

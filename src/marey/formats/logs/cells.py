@@ -3,9 +3,9 @@
 import csv
 import math
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,14 @@ from marey import limits
 from marey.formats.numerals import blocks, number
 from marey.maths.arrays import Floats
 
-NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++(\.\d*+|,\d++)?|[.,]\d++)([eE][-+]?\d+)?")
+if sys.version_info >= (3, 11):
+    from datetime import datetime
+
+    datetime_fromisoformat = datetime.fromisoformat
+else:  # whose own knows neither "Z" nor nanoseconds
+    from backports.datetime_fromisoformat import datetime_fromisoformat
+
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?")
 GAPS = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 """What a cell without a value holds, in any letter case."""
 # In order of preference: a comma may be a decimal mark, and a space may be padding.
@@ -75,10 +82,10 @@ def clock_times(cells: list[str]) -> Floats:
     """Seconds, for ISO dates or for hours, minutes and seconds. They stop before a cell that is unlike the first."""
     times: list[float] = []
     with suppress(ValueError, TypeError):  # a date with a time zone cannot be compared with one without
-        start = None if _CLOCK.fullmatch(cells[0]) else datetime.fromisoformat(cells[0])
+        start = None if _CLOCK.fullmatch(cells[0]) else datetime_fromisoformat(cells[0])
         for cell in cells:
             if start:
-                times.append((datetime.fromisoformat(cell) - start).total_seconds())
+                times.append((datetime_fromisoformat(cell) - start).total_seconds())
             elif parts := _CLOCK.fullmatch(cell):
                 times.append(3600 * int(parts[1] or 0) + 60 * int(parts[2]) + number(parts[3]))
             else:

@@ -42,7 +42,7 @@ _YAML_UNITS = {
 }
 
 _PARAMETER = re.compile(
-    r"""\s*+([^\s:=]++)\s*+:?=\s*+(\^\|?)?(\$\{.*?\}|\$\(.*?\)|(?:'[^']*'|"[^"]*"|[^\s'"])*+)(?:\s+|$)(.*)"""
+    r"""\s*([^\s:=]+)\s*:?=\s*(?!\s)(\^\|?)?(\$\{.*?\}|\$\(.*?\)|(?:'[^']*'|"[^"]*"|[^\s'"])*)(?:\s+|$)(.*)"""
 )
 """name:=^|default and the rest. The library's own pattern takes exponential time over a quote that is left open."""
 

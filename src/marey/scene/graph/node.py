@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 from os import PathLike
 from threading import get_ident
-from typing import Any, ClassVar, Literal, Self, TypeVar, cast, get_args
+from typing import Any, ClassVar, Literal, TypeVar, cast, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Self
 
 from marey.maths import rotations
 from marey.maths.arrays import Floats, as_direction, as_points, as_vector
