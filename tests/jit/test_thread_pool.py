@@ -57,7 +57,8 @@ def gang(threads, jobs):
 
 @pytest.mark.parametrize("jobs", [0, 1, 3, 1000])
 @pytest.mark.parametrize("threads", [1, 2, 5])
-def test_every_job_is_done_once(threads, jobs):
+def test_every_job_is_done_once(threads, jobs, monkeypatch):
+    monkeypatch.setattr(pool, "allowed_cores", lambda: threads)
     team, task, workers = gang(threads, jobs)
     for _ in range(100):
         team.run(visit, jobs)
@@ -82,6 +83,17 @@ def test_a_pool_does_without_threads_that_cannot_start(monkeypatch):
     team, task, _ = gang(3, 20)
     team.run(visit, 20)
     assert (task.visits == 1).all()
+
+
+def test_no_more_members_work_than_there_are_cores(monkeypatch):
+    for cores in 1, 3:
+        started = []
+        monkeypatch.setattr(pool, "start", started.append)
+        monkeypatch.setattr(pool, "allowed_cores", lambda cores=cores: cores)
+        team, task, _ = gang(32, 100)
+        team.run(visit, 100)
+        assert len(started) == cores - 1
+        assert (task.visits == 1).all()
 
 
 def test_short_lived_pools_share_their_threads():

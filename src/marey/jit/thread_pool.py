@@ -21,7 +21,7 @@ from marey.jit.internals import emit_call
 from marey.jit.memory import pointer_to
 from marey.jit.stages import Stage
 from marey.jit.structs import Struct, aligned
-from marey.jit.threads import start
+from marey.jit.threads import allowed_cores, start
 
 # The words of the board that a pool shares. Those that different threads write lie on different cache lines.
 _UNCLAIMED, _STAGE, _COUNT, _YIELD, _STAY = 0, 1, 2, 3, 4
@@ -39,12 +39,16 @@ else:
 
 
 class ThreadPool:
-    """The calling thread and its helpers, each with a struct of its own. One thread at a time may use a pool."""
+    """The calling thread and its helpers, each with a struct of its own. One thread at a time may use a pool.
+
+    No more members work than there are cores for. The others would only take turns with them, or use up a container's
+    quota as they waited.
+    """
 
     _newest = np.zeros(_MEMBERS, np.int64)
 
     def __init__(self, members: Sequence[Struct]) -> None:
-        self._members = members
+        self._members, self._has_helpers, self._team = members, len(members) > 1, 1
         self._board = aligned(_MEMBERS + 2 * len(members), np.int64)
         self._board.fill(0)
         self._board[_YIELD] = ctypes.cast(_yield, ctypes.c_void_p).value
@@ -57,7 +61,9 @@ class ThreadPool:
     def run(self, stage: Stage, count: int) -> None:
         """Call `stage(struct, index)` for each index below `count`, on whichever thread is free, and wait."""
         address, self._board[_STAY] = stage.address, _PATIENCE
-        for member in range(1, min(count, len(self._members))):
+        if count > 1 and self._has_helpers and not self._awake[1]:  # The affinity may have changed since they slept.
+            self._team = min(len(self._members), allowed_cores())
+        for member in range(1, min(count, self._team)):
             if not self._awake[member]:
                 self._awake[member] = 1
                 with suppress(RuntimeError):  # Python is closing down, or out of threads: do without.

@@ -22,10 +22,13 @@ _idle: list[_Inbox] = []
 
 
 def usable_cores() -> int:
-    """The cores that affinity and container limits leave to this process, or 1 in a worker process."""
+    """The `allowed_cores`, or 1 in a worker process."""
     multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing and multiprocessing.parent_process():
-        return 1
+    return 1 if multiprocessing and multiprocessing.parent_process() else allowed_cores()
+
+
+def allowed_cores() -> int:
+    """The cores that affinity and container limits leave to this process."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([cores, *_quotas(_CGROUPS, _MEMBERSHIPS)])
 
