@@ -26,7 +26,8 @@ import marey
 
 
 @pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "distorted"])
-def test_any_number_of_threads_gives_the_same_pixels(lens):
+def test_any_number_of_threads_gives_the_same_pixels(lens, monkeypatch):
+    monkeypatch.setattr("marey.jit.thread_pool.allowed_cores", lambda: 8)
     scene, camera = still_life(), pinhole((330, 210), 300, **lens)
     scene.add(marey.Mesh(marey.torus(segments=200), position=(0, 0, 0.5)))
     camera.position = (3, -1, 1.5)
@@ -110,6 +111,7 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
         "compact",
         "cover_strokes",
         "cover_distorted_triangles",
+        "place_samples",
         "shade_floor",
     }
     assert len([name for name in textured if name.startswith("shade_") and name[-1].isdigit()]) == 1

@@ -3,12 +3,15 @@
 import warnings
 from typing import Any, NamedTuple
 
+from marey.caching import MEGABYTE, Cache
 from marey.files import StrPath
 from marey.formats.loading import load
 from marey.inputs import Inputs, are_unchanged, recording
 from marey.motion.model import Model
+from marey.scene.mesh import Mesh
 
-_KEPT = 4
+_NODE_BYTES, _VERTEX_BYTES = 2000, 200
+"""About what each takes, once it has been drawn."""
 
 
 class _Loaded(NamedTuple):
@@ -17,22 +20,27 @@ class _Loaded(NamedTuple):
     warnings: list[warnings.WarningMessage]
 
 
-_cache: dict[str, _Loaded] = {}
-"""From the least to the most recently used."""
+def _weight(loaded: _Loaded) -> int:
+    nodes = list(loaded.model.walk())
+    meshes = [node for node in nodes if isinstance(node, Mesh)]
+    textures = {texture for mesh in meshes for texture in mesh.material.frozen.textures if texture}
+    vertices = sum(len(geometry.positions) for geometry in {mesh.geometry for mesh in meshes})
+    return _NODE_BYTES * len(nodes) + _VERTEX_BYTES * vertices + sum(2 * each.pixels.nbytes for each in textures)
+
+
+_models = Cache(_weight, least=32 * MEGABYTE, most=1024 * MEGABYTE)
 
 
 def load_once(path: StrPath, **options: Any) -> Model:
     """A copy of what `load` gives, with the same inputs and warnings. It is loaded again only if an input changes."""
-    key = repr((path, options))
     with recording() as inputs:
-        if (loaded := _cache.pop(key, None)) and are_unchanged(loaded.inputs):
-            inputs.update(loaded.inputs)
-        else:
+
+        def fresh() -> _Loaded:
             with warnings.catch_warnings(record=True) as caught:
-                loaded = _Loaded(load(path, **options), inputs, caught)
-    _cache[key] = loaded
-    if len(_cache) > _KEPT:
-        del _cache[next(iter(_cache))]
+                return _Loaded(load(path, **options), inputs, caught)
+
+        loaded = _models.get(repr((path, options)), fresh, lambda kept: are_unchanged(kept.inputs))
+        inputs.update(loaded.inputs)
     for warning in loaded.warnings:
         warnings.warn(warning.message, stacklevel=2)
     return loaded.model.copy()

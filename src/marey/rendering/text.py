@@ -5,13 +5,14 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from marey.caching import MEGABYTE, Cache
 from marey.maths.arrays import Floats, Pixels
 from marey.scene.color import Color
 from marey.scene.helpers import FrozenText
@@ -26,6 +27,8 @@ _WIDE_FONTS = (
 )
 """Pillow's own font has little but ASCII. Linux, macOS and Windows usually have one of these."""
 
+_plates: Cache[Any] = Cache(lambda it: 4 * it.width * it.height + 1000, least=8 * MEGABYTE, most=256 * MEGABYTE)
+
 
 def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], pixels: ArrayLike) -> None:
     """Write `items` into `rgb` (H, W, 3), and into its straight `alpha` (H, W) if it has one.
@@ -36,6 +39,7 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], p
     stacked: dict[str, int] = {}
     places = np.reshape(pixels, (-1, 2))
     labels = places[[item.corner is None for item in items]]
+    across, down = labels[labels[:, 1].argsort()].T.copy()
     for item, (x, y) in zip(items, places.tolist(), strict=True):
         corner = item.corner
         if not item.text.strip() or not (corner or (-0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5)):
@@ -44,8 +48,9 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], p
             _SMALLEST, round(min(width, height) / _LINES_PER_PICTURE["caption" if corner else "label"])
         )
         margin = round(0.6 * size)
-        room = width - 2 * margin if corner else min(width - 2 * margin, _room_among(labels - (x, y), size))
-        plate = _plate(item._replace(size=size), room, height)
+        room = width - 2 * margin if corner else min(width - 2 * margin, _room_among(across, down, x, y, size))
+        key = item._replace(size=size), room, height
+        plate = _plates.get(key, partial(_plate, *key))
         if corner:
             inset = stacked.get(corner, margin)
             stacked[corner] = inset + plate.height + margin // 2
@@ -58,14 +63,13 @@ def write_over(rgb: Pixels, alpha: Pixels | None, items: Sequence[FrozenText], p
         _lay_over(rgb, alpha, plate, left, top)
 
 
-def _room_among(offsets: Floats, size: float) -> float:
-    """How wide a label may be, given where all labels are from it: it stops short of those on its own line."""
-    across, down = abs(offsets).T
-    beside = across[(across > _NARROWEST * size) & (down < 2 * size)]
+def _room_among(across: Floats, down: Floats, x: float, y: float, size: float) -> float:
+    """How wide a label may be, given where all labels are, from the top down: it stops short of those on its line."""
+    gaps = abs(across[down.searchsorted(y - 2 * size, "right") : down.searchsorted(y + 2 * size)] - x)
+    beside = gaps[gaps > _NARROWEST * size]
     return int(beside.min() / size - 0.5) * size if len(beside) else math.inf
 
 
-@lru_cache(maxsize=256)
 def _plate(item: FrozenText, most_width: float, most_height: int) -> Any:
     """The text on its rounded plate, as an RGBA image. Its lines are broken to fit."""
     from PIL import Image, ImageDraw
@@ -108,6 +112,8 @@ def _wrapped(text: str, font: Any, width: float) -> Iterator[str]:
 def _fitting(text: str, font: Any, width: float) -> int:
     """How many of the first letters fit, and at least one."""
     counts = range(2, min(len(text), int(width)) + 1)
+    if len(text) in counts and font.getlength(text) <= width:
+        return len(text)
     return 1 + bisect_right(counts, width, key=lambda count: font.getlength(text[:count]))
 
 
@@ -127,7 +133,7 @@ def font_for(size: float, text: str) -> Any:
     return font
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _built_in_font(size: float) -> Any:
     from PIL import ImageFont
 

@@ -13,11 +13,13 @@ from marey.backends.opengl.draw_calls import DrawCalls
 from marey.backends.opengl.sensor_pass import draw_sensors
 from marey.backends.opengl.targets import Targets
 from marey.backends.opengl.tessellation import Tessellation
+from marey.caching import MEGABYTE, Cache
 from marey.drawlist.prefiltering import with_key_light
 from marey.drawlist.snapshot import COLOR_OUTPUTS, Snapshot
 from marey.drawlist.view import View
+from marey.scene.cameras.intrinsics import Intrinsics
 
-_distortion = lru_cache(4)(Distortion)
+_distortions: Cache[Distortion] = Cache(lambda it: it.nbytes, least=128 * MEGABYTE, most=4096 * MEGABYTE)
 
 
 class OpenGLBackend:
@@ -43,10 +45,16 @@ class OpenGLBackend:
         """An upload that failed, as for want of memory, must not be drawn from again."""
         self._calls = None
         self._color_pass.cache_clear()
-        _distortion.cache_clear()
+        _distortions.clear()
         geometry.forget()
         textures.forget()
         environments.forget()
+
+    def _distortion(self, intrinsics: Intrinsics) -> Distortion | None:
+        if intrinsics.lens is None:
+            return None
+        make = partial(Distortion, self._device.gl, intrinsics)
+        return make() if intrinsics.size == (1, 1) else _distortions.get((self._device, intrinsics), make)
 
     def _draw(
         self, snapshot: Snapshot, view: View, outputs: Collection[str], samples: int, shadows: bool
@@ -60,7 +68,7 @@ class OpenGLBackend:
             calls.place(tessellation.matrices, view.eye, tessellation.clearance)
         restored = tessellation if sensors.keys() & {"faces", "barycentrics"} else None
 
-        distortion = None if view.intrinsics.lens is None else _distortion(self._device.gl, view.intrinsics)
+        distortion = self._distortion(view.intrinsics)
         color_pass = self._color_pass(view.intrinsics.size)
         images: dict[str, np.ndarray] = {}
         for name in filter(COLOR_OUTPUTS.__contains__, outputs):

@@ -29,6 +29,8 @@ _DOUBT = 0.01
 """A ray that is this close to the next texel moves that one's sample too, since the shader may round the other way."""
 _LONGEST, _NARROWEST_COSINE = 1536, 0.8
 """A facet is halved while it has more texels along a side, or a ray that is farther from its middle."""
+_BYTES = 120
+"""About what a `Distortion` and its facets hold for each pixel."""
 
 
 class Taps(NamedTuple):
@@ -89,6 +91,7 @@ class Distortion:
         self._steps = np.stack([right, down], axis=2)
         """(H, W, 2, 3): how each pixel's direction changes for a step right, and for a step down. NaN at the rim."""
         self._facets: dict[bool, list[Facet]] = {}
+        self.nbytes = _BYTES * width * height
 
     def facets(self, *, ray_tested: bool) -> list[Facet]:
         if ray_tested not in self._facets:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from marey.backends.raster.coverage.distorted_grid import place_samples
 from marey.backends.raster.coverage.distorted_triangles import cover_distorted_triangles
 from marey.backends.raster.coverage.layers import draw_layers
 from marey.backends.raster.coverage.sample_grid import grid_of, tile_counts
@@ -22,7 +23,7 @@ from marey.backends.raster.fragments.layer import shade_layer
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
-from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH, PassData, ViewData
+from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH, PassData, SampleGrid, ViewData
 from marey.backends.raster.lighting_model import Features, LightingModel
 from marey.backends.raster.output import sensors
 from marey.backends.raster.output.depth_maps import add_sheer_layer, reduce_depths, write_sheer_layers
@@ -132,7 +133,7 @@ class SoftwareBackend:
         """Draw the draws that have the flag `shown` into `images`: at once, or for N views with the schedule."""
         pass_, pool, needs = self._pass, self._space.pool, self._space.needs
         if view is not self._aimed_at:
-            _aim(data, view)
+            _aim(data, view, grid_of(view.intrinsics, self._fill_grid))
             self._aimed_at = view
         distorted, features = view.intrinsics.lens is not None, self._features if shown == COLOR_PASS else None
         if (plan := (shown, samples, frozenset(images), distorted, features, needs)) != self._plan:
@@ -150,6 +151,10 @@ class SoftwareBackend:
             pool.run(draw_tiles, -(-data.grid.tiles // pass_.run_length))
         for name in images:
             delattr(data, name)
+
+    def _fill_grid(self, grid: SampleGrid) -> None:
+        self._view.grid = grid
+        self._space.pool.run(place_samples, grid.tiles)
 
     def _run_schedule(self, count: int) -> None:
         schedule, (views, passes) = self._space.schedule, map(list, zip(*self._scheduled, strict=True))
@@ -229,9 +234,9 @@ class SoftwareBackend:
         self._pass.catch_shadows = _if(floor.style == "shadow", catch_shadows)
 
 
-def _aim(data: ViewData, view: View) -> None:
+def _aim(data: ViewData, view: View, grid: SampleGrid) -> None:
     intrinsics = view.intrinsics
-    data.grid, data.orthographic, data.focal = grid_of(intrinsics), intrinsics.orthographic, intrinsics.fy
+    data.grid, data.orthographic, data.focal = grid, intrinsics.orthographic, intrinsics.fy
     data.screen_from_world = Slices.of(np.ascontiguousarray(view.screen_from_world), 2)
     data.rays, data.forward = view.rays.reshape(*view.shape, 9), view.forward
     if intrinsics.orthographic:

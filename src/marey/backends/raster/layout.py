@@ -91,7 +91,8 @@ class SampleGrid(Struct):
     width, height = integer(), integer()
     columns, tiles = integer(), integer()
     windows, bands = array(WINDOW), array(BAND)
-    """Only if it is distorted."""
+    optics = integer()
+    """Only if it is distorted. The last is the address of its `Optics`."""
     distorted = integer()
     """1 if the tables below have an entry for every tile, or 0 if all tiles share one."""
     centres = array(np.float32)
@@ -295,6 +296,8 @@ class Tile(Struct):
     pixels = array(np.int32)
     spare = array(np.float32)
     """Two lanes for each block, for catching shadows and for making maps."""
+    places = array(np.float64)
+    """Each pixel's x and y in the pinhole picture, while a lens's grid is made."""
     spill = array(np.float32)
     spill_ints = array(np.int32)
     """Lanes put down so that a scalar loop can read them."""

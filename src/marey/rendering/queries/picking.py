@@ -18,13 +18,14 @@ from marey import forks
 from marey.drawlist.geometry import BufferGeometry, superseded_bytes
 from marey.drawlist.snapshot import Snapshot
 from marey.drawlist.tables import Table
-from marey.maths.arrays import Size
 from marey.rendering.queries.emptiness import explain_emptiness
 from marey.rendering.queries.flow import Flow, flow_between
 from marey.rendering.queries.frame_source import FrameSource, Sensors
 from marey.scene.graph.node import Node
 
 Geometries = Table[BufferGeometry]
+Packed = list[bytes]
+"""An image's pixels, compressed in runs, so that one pixel is read as quickly from a large image as from a small."""
 
 _PICKED = ("depth", "ids", "faces", "normals")
 _HIT = np.dtype([("depth", np.float32), ("ids", np.int32), ("faces", np.int32), ("normals", np.int16, 3)])
@@ -32,6 +33,7 @@ _FLOW = np.dtype([("offsets", np.float32, 2), ("visible", bool)])
 _NORMAL_STEPS = 32767
 _PACKED_BYTES = 12
 """About what a pixel's `_HIT` and `_FLOW` take once they are compressed."""
+_RUN = 4096
 _SPARED = 2
 """A mesh's latest poses are never packed, since the frames that follow them may be yet to come."""
 _serials = count()
@@ -39,11 +41,11 @@ _serials = count()
 
 class Picker:
     def __init__(self, source: FrameSource, camera: Node) -> None:
-        self._source: Snapshot | tuple[bytes, str | None] = source.snapshot
+        self._source: Snapshot | tuple[Packed, str | None] = source.snapshot
         """In the end, the packed hits and the reason why there are none."""
         _, self._view, self.nodes, self._sensors = source
         self.serial, self.camera = next(_serials), ref(camera)
-        self._flows: WeakKeyDictionary[Picker, bytes] | None = None
+        self._flows: WeakKeyDictionary[Picker, Packed] | None = None
         _holders.add(self, source.snapshot.draw_list.geometries, source.sensors)
 
     def hit(self, x: int, y: int) -> dict[str, np.ndarray]:
@@ -51,7 +53,8 @@ class Picker:
         if isinstance(source := self._source, Snapshot):
             images = self._sensors.draw(source, self._view.around(x, y), _PICKED)
             return {name: image[0, 0] for name, image in images.items()}
-        hit = _unpacked(source[0], _HIT, self._view.intrinsics.size, (y, x))[0]
+        run, place = divmod(y * self._view.intrinsics.size[0] + x, _RUN)
+        hit = _unpacked(source[0][run], _HIT, slice(place, place + 1))[0]
         return {name: hit[name] for name in _PICKED} | {"normals": hit["normals"] / _NORMAL_STEPS}
 
     def why_empty(self, *, is_known_empty: bool) -> str | None:
@@ -63,8 +66,8 @@ class Picker:
 
     def flow(self, other: "Picker") -> Flow:
         if self._flows and other in self._flows:
-            width, height = size = self._view.intrinsics.size
-            flow = _unpacked(self._flows[other], _FLOW, size, np.s_[:, :]).reshape(height, width)
+            runs = [_unpacked(run, _FLOW, slice(None)) for run in self._flows[other]]
+            flow = np.concatenate(runs).reshape(self._view.intrinsics.size[::-1])
             return Flow(flow["offsets"].copy(), flow["visible"].copy())
         return flow_between(self.source(), other.source())
 
@@ -95,17 +98,17 @@ class Picker:
             self._source = _packed(images | {"normals": np.rint(images["normals"] * _NORMAL_STEPS)}, _HIT), reason
 
 
-def _packed(images: dict[str, np.ndarray], kind: np.dtype) -> bytes:
+def _packed(images: dict[str, np.ndarray], kind: np.dtype) -> Packed:
     """Like bytes lie together, which compresses best."""
     rows = np.empty(next(iter(images.values())).shape[:2], kind)
     for name, image in images.items():
         rows[name] = image
-    return zlib.compress(rows.view(np.uint8).reshape(rows.size, -1).T.tobytes(), 1)
+    pixels = rows.view(np.uint8).reshape(rows.size, -1)
+    return [zlib.compress(pixels[start : start + _RUN].T.tobytes(), 1) for start in range(0, rows.size, _RUN)]
 
 
-def _unpacked(data: bytes, kind: np.dtype, size: Size, pixels: tuple[int | slice, ...]) -> np.ndarray:
-    planes = np.frombuffer(zlib.decompress(data), np.uint8).reshape(-1, size[1], size[0])
-    return np.moveaxis(planes, 0, -1)[pixels].copy().view(kind)
+def _unpacked(run: bytes, kind: np.dtype, pixels: slice) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(run), np.uint8).reshape(kind.itemsize, -1).T[pixels].copy().view(kind)[:, 0]
 
 
 class _Holders:

@@ -15,11 +15,13 @@ from marey.maths.components import Components, evaluate, split
 
 # Newton's method squares its error, so after a step this short (squared) about 1e-12 is left.
 _SETTLED = 1e-13
-_MOST_STEPS = 30
+MOST_STEPS = 30
 # Newton's method overshoots from where the radial curve is flatter than this, so it never starts there.
 _FLAT = 0.2
 # Calibration often leaves the rational model with a pole and a zero this close, relatively. They cancel: no fold.
 _CANCELLING = 0.01
+GAINS = 1024
+"""The length of `Lens.gains`."""
 
 
 @dataclass(frozen=True)
@@ -64,27 +66,26 @@ class Lens:
     def undistort(self, xy: ArrayLike) -> Floats:
         """The rays that the lens puts at `(..., 2)`, or NaN where no ray from in front of the camera lands."""
         rays = _on_batch(self._undistort, xy)
-        if self._smooth is not self:  # Beside a cancelling pole the model leaves a thin gap, which no real lens has.
+        if self.smooth is not self:  # Beside a cancelling pole the model leaves a thin gap, which no real lens has.
             gap = np.isnan(rays[..., 0])
-            rays[gap] = self._smooth.undistort(np.asarray(xy)[gap])
+            rays[gap] = self.smooth.undistort(np.asarray(xy)[gap])
         return rays
 
     def _distort(self, xy: Components, to_fold: bool = True) -> Components:
         x, y = _with_radius(np.arctan, *xy) if self.fisheye else xy
-        u, v, _, inside = self._bend(x, y)
+        u, v, _, inside = bend(self.terms, x, y)
         if to_fold:
             u, v = np.where(inside, u, np.nan), np.where(inside, v, np.nan)
-        return _through(self._tilt, u, v)
+        return _through(self.tilt, u, v)
 
     def _undistort(self, xy: Components) -> Components:
         goal_u, goal_v = _through(self._untilt, *xy)
         x, y = _with_radius(lambda bent: np.interp(bent, *self._radii), goal_u, goal_v)
         found_x, found_y = np.full((2, len(x)), np.nan)
         places = np.arange(len(x))
-        for _ in range(_MOST_STEPS):
-            u, v, (a, b, c, d, determinant), inside = self._bend(x, y)
-            miss_u, miss_v = goal_u - u, goal_v - v
-            step_x, step_y = (d * miss_u - b * miss_v) / determinant, (a * miss_v - c * miss_u) / determinant
+        for _ in range(MOST_STEPS):
+            u, v, jacobian, inside = bend(self.terms, x, y)
+            step_x, step_y = newton_step(jacobian, goal_u - u, goal_v - v)
             x, y = x + step_x, y + step_y
             step = step_x * step_x + step_y * step_y
             going = inside & (step > _SETTLED)
@@ -98,34 +99,19 @@ class Lens:
             x, y, goal_u, goal_v, places = x[going], y[going], goal_u[going], goal_v[going], places[going]
         return _with_radius(np.tan, found_x, found_y) if self.fisheye else (found_x, found_y)
 
-    def _bend(self, x: Floats, y: Floats) -> tuple[Floats, Floats, Components, np.ndarray]:
-        """The polynomial part: (u, v), its Jacobian row by row with its determinant, and whether it has not folded."""
-        xx, xy, yy = x * x, x * y, y * y
-        rr = xx + yy
-        above, below = self._radial
-        gain, slope = _value_and_slope(above, rr)
-        if len(below) > 1:
-            divisor, divisor_slope = _value_and_slope(below, rr)
-            gain = gain / divisor
-            slope = (slope - gain * divisor_slope) / divisor
-        slope = 2 * slope
-        u, v = x * gain, y * gain
-        a, b, d = gain + slope * xx, slope * xy, gain + slope * yy
-        c = b
-        if not self.fisheye:
-            p1, p2 = self.coefficients[2:4]
-            if p1 or p2:
-                lean = 2 * p1 * y + 2 * p2 * x
-                u, v = u + x * lean + p2 * rr, v + y * lean + p1 * rr
-                a, d = a + lean + 4 * p2 * x, d + lean + 4 * p1 * y
-                b = c = b + 2 * p1 * x + 2 * p2 * y
-            s1, s2, s3, s4 = self.coefficients[8:12]
-            if s1 or s2 or s3 or s4:
-                u, v = u + rr * (s1 + s2 * rr), v + rr * (s3 + s4 * rr)
-                across, down = 2 * s1 + 4 * s2 * rr, 2 * s3 + 4 * s4 * rr
-                a, b, c, d = a + across * x, b + across * y, c + down * x, d + down * y
-        determinant = a * d - b * c
-        return u, v, (a, b, c, d, determinant), (rr < self._fold**2) & (determinant > 0)
+    @cached_property
+    def terms(self) -> tuple[float, ...]:
+        """The radial gain's numerator (4) and denominator (3), p1 and p2, s1 to s4, and the fold's radius squared."""
+        k = self.coefficients
+        polynomials = (*k, *[0.0] * 9) if self.fisheye else (*k[:2], k[4], 0.0, *k[5:8], *k[2:4], *k[8:12])
+        return *polynomials, self._fold**2
+
+    @cached_property
+    def gains(self) -> np.ndarray:
+        """A first guess at each radius over its bent radius r, at even steps of r^2 / (1 + r^2) from 0 to 1."""
+        shares = np.linspace(0, 1, GAINS).clip(1e-12, 1 - 1e-12)
+        bent = np.sqrt(shares / (1 - shares))
+        return (np.interp(bent, *self._radii) / bent).astype(np.float32)
 
     @cached_property
     def _radial(self) -> tuple[Floats, Floats]:
@@ -135,7 +121,7 @@ class Lens:
         return np.trim_zeros(np.array([*above[::-1], 1.0]), "f"), np.trim_zeros(np.array([*below[::-1], 1.0]), "f")
 
     @cached_property
-    def _smooth(self) -> Lens:
+    def smooth(self) -> Lens:
         """This lens without the poles and zeros that cancel."""
         above, below = self._radial
         zeros, poles = list(np.roots(above)), []
@@ -154,7 +140,7 @@ class Lens:
     @cached_property
     def _fold(self) -> float:
         """The radius at which the bent radius stops growing. A fisheye's radius is the angle from its axis."""
-        above, below = map(np.poly1d, self._smooth._radial)
+        above, below = map(np.poly1d, self.smooth._radial)
         growth = above * below + np.poly1d([2, 0]) * (above.deriv() * below - above * below.deriv())
         roots = np.concatenate([growth.roots, below.roots])
         fold = math.sqrt(roots.real[(roots.imag == 0) & (roots.real > 0)].min(initial=np.inf))
@@ -163,14 +149,14 @@ class Lens:
     @cached_property
     def _radii(self) -> tuple[Floats, Floats]:
         """Bent radii and the radii that they come from: a first guess for Newton's method."""
-        above, below = self._smooth._radial
+        above, below = self.smooth._radial
         radii = np.tan(np.linspace(0, math.atan(self._fold), 2048, endpoint=False))
         bent = radii * np.polyval(above, radii**2) / np.polyval(below, radii**2)
         steep = np.flatnonzero(np.diff(bent) > _FLAT * np.diff(radii)).max(initial=0) + 2
         return bent[:steep], radii[:steep]
 
     @cached_property
-    def _tilt(self) -> Floats | None:
+    def tilt(self) -> Floats | None:
         """The homography onto a tilted sensor."""
         if not any(self.coefficients[12:]):
             return None
@@ -179,23 +165,54 @@ class Lens:
 
     @cached_property
     def _untilt(self) -> Floats | None:
-        return None if self._tilt is None else np.linalg.inv(self._tilt).astype(float)
+        return None if self.tilt is None else np.linalg.inv(self.tilt).astype(float)
+
+
+def bend(terms: Components, x: Floats, y: Floats) -> tuple[Floats, Floats, Components, np.ndarray]:
+    """The polynomial part: (u, v), its Jacobian row by row with its determinant, and whether it has not folded.
+
+    `terms` are a `Lens`'s. This and `newton_step` use only operators, so that kernels can run them on lanes.
+    """
+    k1, k2, k3, k4, q1, q2, q3 = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5], terms[6]
+    p1, p2, s1, s2, s3, s4 = terms[7], terms[8], terms[9], terms[10], terms[11], terms[12]
+    xx, xy, yy = x * x, x * y, y * y
+    rr = xx + yy
+    # The radial gain, and twice its slope in r^2.
+    if k3 or k4:
+        gain = 1 + rr * (k1 + rr * (k2 + rr * (k3 + rr * k4)))
+        slope = 2 * k1 + rr * (4 * k2 + rr * (6 * k3 + rr * (8 * k4)))
+    else:
+        gain, slope = 1 + rr * (k1 + rr * k2), 2 * k1 + rr * (4 * k2)
+    if q1 or q2 or q3:
+        divisor = 1 + rr * (q1 + rr * (q2 + rr * q3))
+        gain = gain / divisor
+        slope = (slope - gain * (2 * q1 + rr * (4 * q2 + rr * (6 * q3)))) / divisor
+    u, v = x * gain, y * gain
+    a, b, d = gain + slope * xx, slope * xy, gain + slope * yy
+    if p1 or p2:
+        lean = 2 * p1 * y + 2 * p2 * x
+        u, v = u + x * lean + p2 * rr, v + y * lean + p1 * rr
+        a, b, d = a + lean + 4 * p2 * x, b + 2 * p1 * x + 2 * p2 * y, d + lean + 4 * p1 * y
+    c = b
+    if s1 or s2 or s3 or s4:
+        u, v = u + rr * (s1 + s2 * rr), v + rr * (s3 + s4 * rr)
+        across, down = 2 * s1 + 4 * s2 * rr, 2 * s3 + 4 * s4 * rr
+        a, b, c, d = a + across * x, b + across * y, c + down * x, d + down * y
+    determinant = a * d - b * c
+    return u, v, (a, b, c, d, determinant), (rr < terms[13]) & (determinant > 0)
+
+
+def newton_step(jacobian: Components, miss_u: Floats, miss_v: Floats) -> Components:
+    """The change in (x, y) that would make up for a miss in (u, v), if the lens were linear."""
+    a, b, c, d, determinant = jacobian
+    scale = 1 / determinant
+    return (d * miss_u - b * miss_v) * scale, (a * miss_v - c * miss_u) * scale
 
 
 def _on_batch(formula: Callable[[Components], Components], xy: ArrayLike) -> Floats:
     points = as_points(xy, "xy", 2)
     with np.errstate(all="ignore"):
         return evaluate(formula, split(points.reshape(-1, 2)), packed=True).reshape(points.shape)
-
-
-def _value_and_slope(polynomial: Floats, at: Floats) -> Components:
-    """Horner's rule."""
-    value, *rest = polynomial.tolist()
-    slope = 0.0
-    for index, coefficient in enumerate(rest):
-        slope = slope * at + value if index else value
-        value = value * at + coefficient
-    return value, slope
 
 
 def _with_radius(function: Callable[[Floats], Floats], x: Floats, y: Floats) -> Components:

@@ -4,24 +4,46 @@ Geometry is always projected through a pinhole. A lens only moves the points at 
 distortion is exact at every pixel's centre, and straight edges bend however few triangles they have.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from marey.backends.raster.layout import BAND, BLOCK, COLUMNS, ROWS, TILE_HEIGHT, TILE_WIDTH, WINDOW, SampleGrid
+from marey.backends.raster.coverage.distorted_grid import optics_of
+from marey.backends.raster.layout import (
+    BAND,
+    BLOCK,
+    BLOCKS,
+    BOXES,
+    COLUMNS,
+    PIXELS,
+    ROWS,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    WINDOW,
+    SampleGrid,
+)
+from marey.caching import MEGABYTE, Cache
+from marey.jit.structs import aligned
 from marey.maths.arrays import Size
 from marey.scene.cameras.intrinsics import Intrinsics
+
+_distorted_grids: Cache[SampleGrid] = Cache(
+    lambda grid: grid.centres.base.nbytes, least=64 * MEGABYTE, most=1024 * MEGABYTE
+)
 
 
 def tile_counts(size: Size) -> tuple[int, int]:
     return -(-size[0] // TILE_WIDTH), -(-size[1] // TILE_HEIGHT)
 
 
-def grid_of(intrinsics: Intrinsics) -> SampleGrid:
-    """One grid, or N if the size is a pair of arrays."""
-    if intrinsics.lens is not None:
-        return _distorted(intrinsics)
-    return (_regular if isinstance(intrinsics.size[0], np.ndarray) else regular_grid)(intrinsics.size)
+def grid_of(intrinsics: Intrinsics, fill: Callable[[SampleGrid], None]) -> SampleGrid:
+    """One grid, or N if the size is a pair of arrays. `fill` runs `place_samples` for each tile of a new one."""
+    if intrinsics.lens is None:
+        return (_regular if isinstance(intrinsics.size[0], np.ndarray) else regular_grid)(intrinsics.size)
+    if tile_counts(intrinsics.size) == (1, 1):  # Such as a pick's, which is quickly made and seldom wanted again.
+        return _distorted(intrinsics, fill)
+    return _distorted_grids.get(intrinsics, partial(_distorted, intrinsics, fill))
 
 
 def _regular(size: Size) -> SampleGrid:
@@ -31,64 +53,30 @@ def _regular(size: Size) -> SampleGrid:
 regular_grid = lru_cache(64)(_regular)
 
 
-@lru_cache(1)
+@cache
 def _plain_tile() -> dict[str, np.ndarray]:
-    return _tables(_pixels(TILE_WIDTH, TILE_HEIGHT))[1]
+    row, column, down, right = np.indices((ROWS, COLUMNS, BLOCK, BLOCK), np.float32)
+    centres = np.stack([BLOCK * column + right, BLOCK * row + down], axis=2)
+    blocks = np.concatenate([centres[..., 0, 0] - 0.5, centres[..., -1, -1] + 0.5], axis=2)
+    boxes = np.full((ROWS + 1, COLUMNS, 4), np.nan, np.float32)
+    boxes[:ROWS], boxes[ROWS, :ROWS] = blocks, np.hstack([blocks[:, 0, :2], blocks[:, -1, 2:]])
+    steps = np.tile(np.eye(2, dtype=np.float32), (BLOCKS, 1))
+    return {"centres": centres, "steps": steps, "boxes": boxes.swapaxes(1, 2).copy()}
 
 
-@lru_cache(8)
-def _distorted(intrinsics: Intrinsics) -> SampleGrid:
+def _distorted(intrinsics: Intrinsics, fill: Callable[[SampleGrid], None]) -> SampleGrid:
     columns, rows = tile_counts(intrinsics.size)
-    rays = intrinsics.unproject(_pixels(columns * TILE_WIDTH, rows * TILE_HEIGHT), 1.0)
-    with np.errstate(all="ignore"):  # NaN marks pixels that no ray reaches.
-        windows, tables = _tables(intrinsics._replace(lens=None).project(rays))
+    ends = columns * rows * np.cumsum([2 * PIXELS, 4 * BLOCKS, BOXES, len(WINDOW)])
+    centres, steps, boxes, windows, _ = np.split(aligned(ends[-1]), ends)
+    grid = _grid(intrinsics.size, distorted=True, centres=centres, steps=steps, boxes=boxes)
+    grid.optics, grid.windows = optics_of(intrinsics), windows.view(WINDOW)
+    fill(grid)
+    windows = windows.reshape(rows, columns, -1)
     bands = np.column_stack([np.fmin.reduce(windows[..., 3], axis=1), np.fmax.reduce(windows[..., 5:], axis=1)])
-    tables |= {"windows": _floats(windows).view(WINDOW), "bands": _floats(bands).view(BAND)}
-    return _grid(intrinsics.size, distorted=True, **tables)
+    grid.bands = bands.view(BAND)
+    return grid
 
 
 def _grid(size: Size, **fields: object) -> SampleGrid:
     (width, height), (columns, rows) = size, tile_counts(size)
     return SampleGrid(np.shape(width), width=width, height=height, columns=columns, tiles=columns * rows, **fields)
-
-
-def _tables(places: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The windows and tables of whole tiles, from the pinhole place (H, W, 2) of each of their pixels."""
-    rows, columns = places.shape[0] // TILE_HEIGHT, places.shape[1] // TILE_WIDTH
-    # Axes: row and column of the tile, row and column of the block, x or y, row and column of the pixel.
-    blocks = places.reshape(rows, ROWS, BLOCK, columns, COLUMNS, BLOCK, 2).transpose(0, 3, 1, 4, 6, 2, 5)
-    right, down = (_typical(np.diff(blocks, axis=axis)) for axis in (6, 5))
-    centres = blocks.reshape(*blocks.shape[:5], -1)
-    reach = (abs(right) + abs(down)) / 2
-    lows, highs = np.fmin.reduce(centres, axis=5) - reach, np.fmax.reduce(centres, axis=5) + reach
-    row_lows, row_highs = np.fmin.reduce(lows, axis=3), np.fmax.reduce(highs, axis=3)
-    low, high = np.fmin.reduce(row_lows, axis=2), np.fmax.reduce(row_highs, axis=2)
-    origins = np.nan_to_num(np.rint(np.clip(0, low + 0.5, high - 0.5)))
-    pixel_sizes = np.linalg.norm([right, down], axis=-1).max(axis=(0, 3, 4))
-
-    boxes = np.full((rows, columns, ROWS + 1, COLUMNS, 4), np.nan)
-    boxes[:, :, :ROWS] = np.concatenate([lows, highs], axis=-1)
-    boxes[:, :, ROWS, :ROWS] = np.concatenate([row_lows, row_highs], axis=-1)
-    tables = {
-        "centres": _floats(centres - origins[:, :, None, None, :, None]),
-        "steps": _floats(np.concatenate([right, down], axis=-1)),
-        "boxes": _floats((boxes - np.tile(origins, 2)[:, :, None, None]).swapaxes(3, 4)),
-    }
-    return np.dstack([origins, low, high, pixel_sizes]), tables
-
-
-def _typical(steps: np.ndarray) -> np.ndarray:
-    """A block's mean step, cut to its shortest: at a fisheye's rim, one step can be thousands of times the next.
-
-    It is zero in a block where some pixel has no ray.
-    """
-    mean, shortest = steps.mean(axis=(5, 6)), np.linalg.norm(steps, axis=4, keepdims=True).min(axis=(5, 6))
-    return np.nan_to_num(mean * (shortest / np.linalg.norm(mean, axis=4, keepdims=True)))
-
-
-def _pixels(width: int, height: int) -> np.ndarray:
-    return np.dstack(np.meshgrid(np.arange(float(width)), np.arange(float(height))))
-
-
-def _floats(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(values, np.float32)

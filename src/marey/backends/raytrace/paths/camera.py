@@ -1,12 +1,13 @@
 """The first ray of each path."""
 
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 
 from marey.backends.raytrace.layout import RAY
 from marey.backends.raytrace.paths.layout import PATH, TILE_BITS, TILE_WIDTH, Photo, Worker
 from marey.backends.raytrace.paths.sampler import first_index
+from marey.caching import MEGABYTE, Cache
 from marey.drawlist.view import View
 from marey.jit.lanes import WIDTH, floor, iota, minimum, to_float, to_int, where
 from marey.jit.memory import gather_squares, load, store_rows
@@ -17,6 +18,8 @@ from marey.scene.cameras.intrinsics import Intrinsics
 _GOLDEN = (5**0.5 - 1) / 2
 _NO_LENS = np.empty(0, np.float32)
 
+_lenses: Cache[np.ndarray] = Cache(lambda table: table.nbytes, least=16 * MEGABYTE, most=512 * MEGABYTE)
+
 
 def aim(photo: Photo, view: View, origin: np.ndarray) -> None:
     intrinsics = view.intrinsics
@@ -26,10 +29,10 @@ def aim(photo: Photo, view: View, origin: np.ndarray) -> None:
     if intrinsics.lens is None:
         photo.rays, photo.lens = view.rays.ravel(), _NO_LENS
     else:
-        photo.rays, photo.lens = view.camera_from_world[:3, :3].T.ravel(), _corner_directions(intrinsics)
+        photo.rays = view.camera_from_world[:3, :3].T.ravel()
+        photo.lens = _lenses.get(intrinsics, partial(_corner_directions, intrinsics))
 
 
-@lru_cache(4)
 def _corner_directions(intrinsics: Intrinsics) -> np.ndarray:
     width, height = intrinsics.size
     points = intrinsics.unproject(np.dstack(np.meshgrid(np.arange(width + 1), np.arange(height + 1))) - 0.5, 1.0)
