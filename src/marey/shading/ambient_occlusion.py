@@ -14,10 +14,10 @@ from marey.shading.depth_maps import DepthMap, parent_of, place_in, spline, wind
 
 
 @inline
-def openness(map_: DepthMap, position: Vector, normal: Vector, wanted: Mask) -> Floats:
-    """The share of ambient light that reaches a point."""
+def openness(map_: DepthMap, position: Vector, normal: Vector, wanted: Mask) -> tuple[Floats, Floats]:
+    """The share of ambient light that reaches a point, and the width of the finest texels that were tried."""
     place = place_in(map_, position, normal, 0.0, wanted)
-    (nx, ny, nz), hidden = place.normal, to_float(0)
+    (nx, ny, nz), hidden, inset = place.normal, to_float(0), 1
     tilt = nx * nx + ny * ny
     for level in range(map_.levels, 0, -2):
         # The window is centred above the surface, since only what is there can hide anything.
@@ -42,7 +42,8 @@ def openness(map_: DepthMap, position: Vector, normal: Vector, wanted: Mask) -> 
             sides = across[0] * _hiding(row[0:4], rise - nx, sight) + across[2] * _hiding(row[8:12], rise + nx, sight)
             hidden += weights[0] * (sides + across[1] * _hiding(row[4:8], rise, sight))
             rise, weights = rise + ny, (weights[1], weights[2], weights[0])
-    return 1 / (1 + where(place.held, maximum(hidden - 0.01, 0), 0) * (OCCLUSION_GAIN / ((map_.levels + 1) >> 1)))
+    hidden = where(place.held, maximum(hidden - 0.01, 0), 0)
+    return 1 / (1 + hidden * (OCCLUSION_GAIN / ((map_.levels + 1) >> 1))), place.texel * inset
 
 
 @inline

@@ -33,7 +33,8 @@ class LightData(Struct):
     inverse_range = single()
     cone_scale, cone_offset = single(), single()
     shadows = structs(DepthMap)
-    shadow_count = integer()
+    shadow_count, share = integer(), integer()
+    """Its maps, and the place of what they leave of it among the `Lights.shares`."""
 
 
 class Lights(Struct):
@@ -48,6 +49,8 @@ class Lights(Struct):
     """The mean radiance of sky and ground, and half of what the sky has more."""
     occluded, occluders = integer(), struct(DepthMap)
     """Whether things keep ambient light from one another, and if so the eye's map of them."""
+    shares, find_visibility, look_up = integer(), integer(), integer()
+    """How many kinds of light have maps, the ambient first, and the rasteriser's stages that read those."""
     surrounded = integer()
     """Whether it has an environment."""
     environment, backdrop = struct(PrefilteredMap), struct(EnvironmentMap)

@@ -28,41 +28,50 @@ from marey.shading.depth_maps import DepthMap, Place, parent_of, place_in, splin
 
 
 @inline
-def visibility(maps: Any, count: int, position: Vector, normal: Vector, wanted: Mask) -> Floats:
-    """From 0 in full shadow to 1: by the first solid map that holds each point, and by the first sheer one."""
-    lit, waiting, sheer = to_float(1), wanted, False
+def visibility(maps: Any, count: int, position: Vector, normal: Vector, wanted: Mask) -> tuple[Floats, Floats]:
+    """From 0 in full shadow to 1: by the first solid map that holds each point, and by the first sheer one.
+
+    It also gives the width of the finest texels that were tried, which no shadow nearby is narrower than.
+    """
+    lit, finest, waiting, sheer = to_float(1), to_float(math.inf), wanted, False
     for number in range(count):
         map_ = maps[number]
         if map_.opacity.size and not sheer:
             waiting, sheer = wanted, True
         place = place_in(map_, position, normal, NORMAL_OFFSET, waiting)
+        texels = to_float(minimum(map_.width, map_.height) >> 2)
         if any_lane(place.held):
-            lit = where(place.held, lit * saturate(1 - _shadow(map_, place)), lit)
+            dark, texels = _shadow(map_, place)
+            lit = where(place.held, lit * saturate(1 - dark), lit)
             waiting &= ~place.held
-    return lit
+        finest = minimum(absolute(place.texel) * texels, finest)
+    return lit, finest
 
 
 @inline
-def _shadow(map_: DepthMap, place: Place) -> Floats:
+def _shadow(map_: DepthMap, place: Place) -> tuple[Floats, Floats]:
+    """How dark it is, and the width in texels of the finest filter that tells."""
     nx, ny, nz = place.normal
     per_facing = -1 / (nx * place.ray[0] + ny * place.ray[1] + nz)
     slopes = _limited(nx * per_facing) * place.texel, _limited(ny * per_facing) * place.texel
     steepness, dark, left = absolute(slopes[0]) + absolute(slopes[1]) + 0.25 * place.texel, to_float(0), to_float(1)
+    finest = to_float(math.inf)
     for level in range(map_.levels, 0, -1):
         least = gather_rows(map_.least, parent_of(map_, level, place.x, place.y), 4)[0]  # Lanes mostly share it.
         if not any_lane(place.held & (least > -math.inf)):
-            return dark
+            return dark, minimum(finest, 1 << level)
         if not any_lane(place.held & (least >= 0)):  # One plane casts the same at any level, with no edge to filter.
             caster = gather_rows(map_.depth, to_int(place.y) * map_.width + to_int(place.x), 4)[0]
             rise = slopes[0] * (floor(place.x) + 0.5 - place.x) + slopes[1] * (floor(place.y) + 0.5 - place.y)
-            return dark + left * _blocking(place.depth + rise - caster, 1 / place.texel)
+            return dark + left * _blocking(place.depth + rise - caster, 1 / place.texel), minimum(finest, 1 << level)
         bias, (scale, offset) = steepness * (1 << level), _softness(map_, level, place)
         if any_lane(place.held & (left > 0.002) & ((place.depth + bias - absolute(least)) * scale + offset > 0)):
             blocked, soft = _coarse(map_, level, place, slopes, (1 / bias, scale, offset))
-            dark += left * soft
+            dark, finest = dark + left * soft, where(left * soft > 0.01, 1 << level, finest)
             left *= 1 - soft / maximum(blocked, 0.004)
     blocked, soft = _fine(map_, place, slopes)
-    return maximum(dark + left * blocked, blocked - soft)  # A far caster's penumbra does not blur a near one's shadow.
+    whole = maximum(dark + left * blocked, blocked - soft)  # A far caster's penumbra does not blur a near one's shadow.
+    return whole, where(whole - dark > 0.01, 1, minimum(finest, 2))
 
 
 @inline

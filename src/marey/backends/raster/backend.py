@@ -98,6 +98,7 @@ class SoftwareBackend:
 
         if painted:
             maps = self._model.light(data, snapshot, view, shadows)
+            self._space.allow_for(len(maps))
             for plan, map_ in maps:
                 self._draw_map(data, plan, map_)
             self._choose_features(data, snapshot, view, bool(maps))

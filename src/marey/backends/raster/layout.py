@@ -62,6 +62,8 @@ TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
 FRAGMENT, FETCH, BOXES = 5 * WIDTH, 8 * WIDTH, 4 * WIDTH * (ROWS + 1)
 """One entry of `Tile.fragments`, `Tile.fetches` and `SampleGrid.boxes`."""
+PROBES = BLOCKS // 4 + 2
+"""The most entries that probes add to a tile's fragments."""
 
 
 WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "top", "right", "bottom", "pixel_size")])
@@ -274,6 +276,8 @@ class Tile(Struct):
     fragments = array(np.float32)
     """Points to shade, 16 at a time: x, y, nearness, the weight of the result in its pixel, and the owner's bits."""
     fragment_blocks = array(np.int32)
+    visibility, probes = array(np.float32), array(np.int32)
+    """For each fragment, lanes for each kind of light that depth maps dim, and the probes that tell by how much."""
     texels = array(np.float32)
     """For each fragment, `TEXELS` of each map that the scene has."""
     fetch_count = integer()

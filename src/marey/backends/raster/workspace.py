@@ -17,6 +17,7 @@ from marey.backends.raster.layout import (
     PIXELS,
     PLACEMENT,
     PRECISE,
+    PROBES,
     SLICE,
     SPILL,
     STACK,
@@ -101,6 +102,11 @@ class Workspace:
             self._lay_out(flags, sizes)
             self._layout = layout
 
+    def allow_for(self, maps: int) -> None:
+        """Make room for what is read from so many depth maps."""
+        for tile in self._tiles:
+            tile.reserve(visibility=(self._samples * BLOCKS + PROBES) * maps * WIDTH)
+
     def views(self, count: int) -> ViewData:
         """Copies of `view`, in which each thread has memory of its own for what culling leaves."""
         views, threads = self.view.copy((count,)), self.schedule.threads
@@ -135,7 +141,7 @@ class Workspace:
         for tile in self._tiles:
             tile.reserve(band_spans=2 * room, band_packets=2 * room, slots=slots)
             tile.reserve(winners=2 * tile.slots.size, attributes=(tile.slots.size + 1) * WIDTH * scene.attribute_stride)
-            tile.reserve(fragments=fragments * FRAGMENT, fragment_blocks=fragments)
+            tile.reserve(fragments=(fragments + PROBES) * FRAGMENT, fragment_blocks=fragments, probes=fragments)
             tile.reserve(texels=fragments * scene.texel_stride, radiance=fragments * TEXELS)
             tile.reserve(nearness=samples * PIXELS, owners=samples * PIXELS)
             if layered:

@@ -11,6 +11,7 @@ from marey.backends.raster.output.resolve import accumulate, accumulate_toned, r
 from marey.backends.raster.pbr.backdrop import shade_backdrop
 from marey.backends.raster.pbr.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.pbr.shade import shader
+from marey.backends.raster.pbr.visibility import find_visibility, look_up
 from marey.drawlist.draws import MATTE, NO_EXTENSIONS
 from marey.drawlist.occlusion import occlusion_plan
 from marey.drawlist.prefiltering import with_key_light
@@ -36,11 +37,14 @@ class PbrModel:
         seen = occlusion_plan(snapshot, view) if shadows else None
         plans = [plan for some in cast for plan in some] + ([seen] if seen else [])
         maps = depth_maps(data, plans, view.eye)
-        remaining = iter(maps)
+        remaining, shares = iter(maps), int(seen is not None)
         for light, some in zip(lights.punctual, cast, strict=True):
             if some or light.shadow_count:
                 light.shadows, light.shadow_count = list(islice(remaining, len(some))), len(some)
+                light.share, shares = shares, shares + bool(some)
         lights.occluded, lights.occluders = seen is not None, next(remaining, 0)
+        if maps:
+            lights.shares, lights.find_visibility, lights.look_up = shares, find_visibility, look_up
         return list(zip(plans, maps, strict=True))
 
     def stages(self, features: Features) -> ShadingStages:

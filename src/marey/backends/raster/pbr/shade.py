@@ -17,19 +17,17 @@ from marey.backends.raster.layout import (
 )
 from marey.drawlist.draws import EXTENSION_SIZE, MATERIAL_SIZE
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, Ints, any_lane, float_bits, maximum, minimum, to_float
-from marey.jit.memory import gather_rows, load_many, store
-from marey.jit.stages import Stage
+from marey.jit.lanes import WIDTH, Floats, Ints, any_lane, float_bits, maximum, minimum, to_float
+from marey.jit.memory import gather_rows, load, load_many, store
+from marey.jit.stages import Stage, call
 from marey.jit.structs import dereference
 from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, saturate, scaled
-from marey.shading.ambient_occlusion import openness
 from marey.shading.brdf import diffuse_brdf, specular_brdf
 from marey.shading.bsdf import Extensions, bsdf_of, evaluate_layers, extensions_of, with_maps
 from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
 from marey.shading.maps import EMISSIVE_MAP, METALLIC_ROUGHNESS_MAP, NORMAL_MAP, OCCLUSION_MAP, SPECULAR_MAP
 from marey.shading.prefiltered import KEY_FADE, environment_light
 from marey.shading.preview import ambient_layers, seen_through, split, without_glass
-from marey.shading.shadow_maps import visibility
 from marey.shading.surface import Surface, cotangent_frame, mapped_normal, tangent_frame
 
 lights_at = dereference(Lights)
@@ -44,8 +42,10 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
 
     def shade(tile: Tile, mapped: int) -> None:
         scene, lights = tile.scene, lights_at(tile.view_.lighting)
+        if shadowed:
+            call(lights.find_visibility, tile)
         for fragment in range(tile.fragment_count):
-            x, y, nearness, weight, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
+            x, y, nearness, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
             attributes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride, HEAD)
             draw = float_bits(attributes[DRAW_NUMBER]) & ~BEHIND
             material = draw * MATERIAL_SIZE
@@ -63,9 +63,9 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
             emission = to_float(0), to_float(0), to_float(0)
             if scene.has_emission:
                 emission = gather_rows(scene.materials, material + _EMISSIVE, 4)[0:3]
-            occlusion = to_float(1)
+            occlusion, shares = to_float(1), fragment * lights.shares * WIDTH
             if shadowed and lights.occluded:
-                occlusion = openness(lights.occluders, position, normal, weight > 0)
+                occlusion = load(tile.visibility, shares)
             surface = Surface(position, normal, color, metallic, roughness, occlusion, emission)
             if detailed and mapped == ALL_MAPS:
                 surface = _with_maps(tile, fragment, surface, attributes)
@@ -97,8 +97,7 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
                 if not any_lane(share > 0):
                     continue
                 if shadowed and light.shadow_count:
-                    wanted = (share > 0) & (weight > 0)
-                    seen = visibility(light.shadows, light.shadow_count, position, normal, wanted)
+                    seen = load(tile.visibility, shares + light.share * WIDTH)
                 if rich:
                     if number == lights.key:  # Its light is already in the environment. Only its shadow is wanted.
                         hidden = (1 - seen) * saturate(KEY_FADE * n_dot_l)
