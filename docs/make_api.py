@@ -16,16 +16,16 @@ are anything array-like, and a rotation is a `Quaternion` or a SciPy `Rotation`.
 """
 # The heading and the pages for the names of these modules. The longest match wins.
 TOPICS = {
-    ("maths",): ("Maths", "transforms"),
+    ("maths",): ("Maths", "scene-graph"),
     ("scene.graph", "scene.scene"): ("Scene graph", "scene-graph"),
     ("scene.cameras",): ("Cameras", "cameras"),
     ("scene",): ("Looks", "looks"),
     ("scene.helpers",): ("Helpers", "looks"),
-    ("motion",): ("Motion", "motion"),
-    ("formats",): ("Files", "files gltf motion-files"),
-    ("rendering",): ("Pictures", "rendering sensors framebuffer opengl"),
+    ("motion",): ("Motion", "motion people"),
+    ("formats",): ("Files", "files logs people"),
+    ("rendering",): ("Pictures", "rendering sensors"),
     ("video", "rendering.lineup", "rendering.chronophotograph"): ("Videos", "video"),
-    ("batches", "warming"): ("Batches", "batches deployment"),
+    ("batches", "warming"): ("Batches", "batches datasets deployment"),
     ("viewer",): ("Viewing", "viewer"),
 }
 # Types that users are handed, but never make.
@@ -34,6 +34,7 @@ GIVEN = """scene.cameras.intrinsics.Intrinsics rendering.multiview.Frames render
 PUBLIC = [getattr(marey, name) for name in marey.__all__]
 LISTED = PUBLIC + [resolve_name(f"marey.{name}") for name in GIVEN.split()]
 # Members for marey's other layers.
+JOB = "setup plan parts files draw ready swap install summaries summarise is_leftover unrecognised"
 INTERNAL = {
     "Node": "revision",
     "Intrinsics": "from_opencv centred resized",
@@ -46,8 +47,11 @@ INTERNAL = {
     "Label": "frozen",
     "Caption": "frozen",
     "Track": "slopes in_radians",
-    "VideoJob": "plan parts files draw ready",
-    "DatasetJob": "plan parts files draw ready",
+    "Noise": "applied",
+    "Silhouette": "of within window",
+    "Force": "largest over",
+    "VideoJob": JOB,
+    "DatasetJob": JOB,
 }
 
 

@@ -3,9 +3,12 @@
 import doctest
 import importlib
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from marey.cli.main import commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(str(page.relative_to(ROOT)) for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")))
@@ -48,6 +51,19 @@ def test_the_links_of_a_page_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{path}#{anchor}")
     assert not broken
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "docs/performance.md"])
+def test_the_commands_and_flags_of_a_page_exist(page):
+    flags = {
+        name: {flag for option in command.params for flag in option.opts + option.secondary_opts} | {"--help"}
+        for name, command in commands.commands.items()
+    }
+    assert set(re.findall(r"`(--[\w-]+)", prose(ROOT / page))) <= set().union(*flags.values())
+    blocks = "".join(block[2] for block in BLOCK.finditer((ROOT / page).read_text("utf-8")) if block[1] == "sh")
+    for line in re.findall(r"^marey (.*)", blocks.replace("\\\n", ""), re.MULTILINE):
+        name, *words = shlex.split(line, comments=True)
+        assert {word for word in words if word.startswith("--")} <= flags[name], line
 
 
 @pytest.mark.parametrize("module", MODULES)
