@@ -4,7 +4,7 @@ from importlib import import_module
 
 from marey import forks
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES = {
     "maths.quaternion": "Quaternion",
