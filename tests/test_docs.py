@@ -11,7 +11,7 @@ import pytest
 from marey.cli.main import commands
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted(str(page.relative_to(ROOT)) for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")))
+PAGES = sorted(page.relative_to(ROOT).as_posix() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")))
 MODULES = sorted(
     ".".join(source.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")
     for source in ROOT.glob("src/**/*.py")

@@ -14,6 +14,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ _UNSUPPORTED = {
     *(errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP),
 }
 """How a system says that it cannot link, exchange or lock here, as opposed to its being full or broken."""
+_PAUSE = 0.05
 
 
 class Swap:
@@ -210,6 +212,8 @@ def _mirror(folder: Path, twin: Path) -> None:
             elif entry.is_symlink():
                 (twin / entry.name).symlink_to(Path(entry).readlink())
                 shutil.copystat(entry, twin / entry.name, follow_symlinks=False)
+            elif sys.platform == "win32" and not os.access(entry, os.W_OK):
+                raise OSError(errno.EACCES, "a link to a read-only file could not be deleted", entry.path)
             else:
                 os.link(entry, twin / entry.name)
     shutil.copystat(folder, twin)
@@ -229,25 +233,46 @@ def _exchange(one: Path, other: Path) -> None:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(one))
 
 
-@contextmanager
-def _lock(path: Path) -> Iterator[None]:
-    """The system releases it if its holder dies. The file is there only while it is held."""
-    if sys.platform == "win32":
-        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+# A lock is a file that is there only while it is held. The system releases it if its holder dies.
+if sys.platform == "win32":
+    import msvcrt
+
+    @contextmanager
+    def _lock(path: Path) -> Iterator[None]:
+        try:
+            file = path.open("ab")
+        except PermissionError:  # perhaps only because the last holder is removing it
+            time.sleep(_PAUSE)
+            file = path.open("ab")
+        try:
+            while True:
+                with suppress(PermissionError):  # Another has it. Windows has no call that waits for long.
+                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+                    break
+                time.sleep(_PAUSE)
+            yield
+        finally:
+            file.close()
+            with suppress(OSError):  # It stays while another has it open.
+                path.unlink()
+
+else:
     import fcntl
 
-    while True:
-        with path.open("a") as file:
-            with _where_supported():
-                fcntl.flock(file, fcntl.LOCK_EX)
-            try:
-                is_current = os.path.samestat(os.fstat(file.fileno()), path.stat())
-            except FileNotFoundError:  # the last holder removed it while this one waited
-                continue
-            if is_current:
+    @contextmanager
+    def _lock(path: Path) -> Iterator[None]:
+        while True:
+            with path.open("ab") as file:
+                with _where_supported():
+                    fcntl.flock(file, fcntl.LOCK_EX)
                 try:
-                    yield
-                finally:
-                    with suppress(OSError):
-                        path.unlink()
-                return
+                    is_current = os.path.samestat(os.fstat(file.fileno()), path.stat())
+                except FileNotFoundError:  # the last holder removed it while this one waited
+                    continue
+                if is_current:
+                    try:
+                        yield
+                    finally:
+                        with suppress(OSError):
+                            path.unlink()
+                    return

@@ -16,6 +16,7 @@ import pytest
 from batches.helpers import SMALL, contents, data_set, failure, listing, run
 from click.testing import CliRunner
 from PIL import Image
+from platforms import needs_signals
 
 import marey
 from marey.batches import model_cache
@@ -274,6 +275,7 @@ def test_mistakes_are_named(inline, monkeypatch, flags, code, message):
     assert message in run(f"arm.urdf -o out {flags}", code)
 
 
+@needs_signals
 def test_a_killed_process_is_replaced_and_ctrl_c_leaves_nothing(litter):
     def wait_for_draft(but=()):
         deadline = time.monotonic() + 120

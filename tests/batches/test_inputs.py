@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from batches.helpers import SMALL, data_set, failure, run
 from PIL import Image
+from platforms import HAS_SYMLINKS, needs_symlinks
 
 import marey
 
@@ -72,13 +73,13 @@ def test_an_include_gains_a_file(include):
     check_noticed("r.xacro", lambda: write("parts/b.xacro", XACRO.format("")))
 
 
-@pytest.mark.parametrize("how", ["variable", "workspace", "link"])
+@pytest.mark.parametrize("how", ["variable", "workspace", pytest.param("link", marks=needs_symlinks)])
 def test_a_package_is_found_elsewhere(monkeypatch, how):
     write("a/b/c/r.urdf", XACRO.format(LINK.format('<mesh filename="package://parts/part.obj"/>')))
     old, new = package("x/y/old"), package("x/y/new")
     for file in Path("x").rglob("*.*"):
         os.utime(file, (1, 1))
-    Path("current").symlink_to(old)
+    Path("current").symlink_to(old) if HAS_SYMLINKS else Path(old).rename("current")
     monkeypatch.setenv("ROS_PACKAGE_PATH", str(Path("current").absolute()))
     changes = {
         "variable": lambda: monkeypatch.setenv("ROS_PACKAGE_PATH", new),

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from batches.helpers import SMALL, contents, data_set, failure, listing, run, visible
 from PIL import Image
+from platforms import needs_symlinks
 
 import marey
 
@@ -58,6 +59,7 @@ def test_a_file_that_arrives_during_the_drawing_stays():
     assert visible("set") == {"rgb/000000.png": b"mine"}
 
 
+@needs_symlinks
 def test_links_and_folders_in_the_way_stay():
     Path("footage.mp4").write_text("mine")
     Path("soft.mp4").symlink_to("footage.mp4")
@@ -73,6 +75,7 @@ def test_links_and_folders_in_the_way_stay():
     assert visible(".") == before and Path("soft.mp4").is_symlink()
 
 
+@needs_symlinks
 def test_outputs_go_where_links_lead(litter):
     for folder in "disk/colour", "disk/set":
         Path(folder).mkdir(parents=True)
@@ -85,6 +88,7 @@ def test_outputs_go_where_links_lead(litter):
     assert all(Path(name).is_symlink() for name in ("a.mp4", "set", "set/rgb")) and not litter()
 
 
+@needs_symlinks
 def test_two_jobs_cannot_share_an_output(monkeypatch):
     Path("here").symlink_to(".")
     with pytest.raises(ValueError, match="2 jobs would write"):

@@ -2,7 +2,7 @@
 
 import errno
 import os
-import resource
+import pathlib
 import shutil
 import threading
 from contextlib import contextmanager, suppress
@@ -12,12 +12,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from batches.helpers import SMALL, contents, data_set, failure, visible
+from platforms import HAS_SYMLINKS, disk_full_after
 
 import marey
 from marey import swap
 from marey.batches.output import Output
 
-STEPS = [(os, name) for name in ("mkdir", "rmdir", "link", "symlink", "rename", "replace", "unlink", "chmod")]
+CALLS = "mkdir", "rmdir", "link", "symlink", "rename", "replace", "unlink", "chmod"
+# In Python 3.10, pathlib has references of its own to these.
+STEPS = [(owner, name) for owner in {os, getattr(pathlib, "_normal_accessor", os)} for name in CALLS]
 STEPS += [(Path, "write_text"), (swap, "_exchange")]
 OLD = {"pictures/0": b"old", "pictures/1": b"old", "labels": b"old"}
 NEW = {"pictures/0": b"new", "pictures/2": b"new", "labels": b"new"}
@@ -123,12 +126,21 @@ def test_the_folder_stays_the_same_one_and_keeps_what_is_saved_meanwhile(monkeyp
 
     fill("set", OLD | MINE)
     fill("drafts", NEW)
-    Path("set/link").symlink_to("work/notes")
+    Path("set/link").symlink_to("work/notes") if HAS_SYMLINKS else Path("set/link").write_bytes(b"mine")
     before = Path("set").stat()
     monkeypatch.setattr(swap, "_exchange", exchange)
     replace_old()
     assert visible("set") == NEW | MINE | {"work/a": b"late", "work/b": b"late", "notes": b"edited", "link": b"mine"}
-    assert os.path.samestat(Path("set").stat(), before) and Path("set/link").is_symlink() and not litter()
+    assert os.path.samestat(Path("set").stat(), before) and Path("set/link").is_symlink() == HAS_SYMLINKS
+    assert not litter()
+
+
+def test_a_read_only_file_of_the_users_stays_so(litter):
+    fill("set", OLD | MINE)
+    fill("drafts", NEW)
+    Path("set/notes").chmod(0o444)
+    replace_old()
+    assert visible("set") == NEW | MINE and Path("set/notes").stat().st_mode & 0o777 == 0o444 and not litter()
 
 
 def test_the_lock_admits_one_at_a_time(litter):
@@ -174,12 +186,9 @@ def test_a_batch_is_whole_and_runs_again_after_a_broken_delivery(inline, monkeyp
 
 def test_a_manifest_that_cannot_be_written_leaves_the_old_set(inline):
     marey.batch(data_set(2, size=(8, 8)))
-    before, limit = contents("set"), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limit[1]))
-    try:
+    before = contents("set")
+    with disk_full_after(4096):
         said = failure(data_set(10, size=(8, 8)))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     assert "dataset.json" in said and contents("set") == before
 
 

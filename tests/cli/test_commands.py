@@ -1,5 +1,4 @@
 import json
-import os
 import shlex
 import signal
 import subprocess
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from platforms import HAS_SYMLINKS, move_home, needs_signals
 
 import marey
 from marey.cli.main import commands
@@ -253,8 +253,7 @@ def test_an_input_is_never_overwritten():
 
 @pytest.mark.parametrize("name", ["a.png", "a.mp4", "frames"])
 def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch, name):
-    for variable in "HOME", "USERPROFILE":
-        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    move_home(monkeypatch, tmp_path / "home")
     run(f"render arm.urdf --motion reach.csv --output=~/{name}")
     assert (Path("home", name).exists(), Path("~").exists()) == (True, False)
 
@@ -275,7 +274,7 @@ def test_commands_import_only_what_they_need():
     assert not imports_of("render", "arm.urdf", "-o", "a.png", "--size", "64x48") & {"av", "rich", "marey.video"}
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@needs_signals
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_video_leaves_the_old_file_and_no_draft(stop):
     Path("out").mkdir()
@@ -433,7 +432,7 @@ def test_no_output_replaces_a_file_that_the_model_refers_to(texture, line):
     run("render arm.urdf -o frames --duration 0.1")
     for name in ("t.png", "t.gif"):
         Image.new("RGB", (4, 4), "red").save(name)
-    Path("link.png").symlink_to("t.png")
+    (Path.symlink_to if HAS_SYMLINKS else Path.hardlink_to)(Path("link.png"), "t.png")
     Path("t.mtl").write_text(f"newmtl a\nmap_Kd {texture}\n")
     Path("t.obj").write_text("mtllib t.mtl\nusemtl a\nv 0 0 0\nv 1 0 0\nv 0 1 1\nvt 0 0\nf 1/1 2/1 3/1\n")
     np.save("w.npy", np.random.default_rng(0).random((5, 3, 3)))

@@ -4,6 +4,7 @@ import sys
 import time
 
 import pytest
+from platforms import move_home, needs_modes, needs_root
 from robustness.processes import finish, start
 
 from marey.jit import cache
@@ -31,7 +32,6 @@ def advance(x):
 """,
 }
 DAY = 24 * 60 * 60
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 
 
 class Gadget:
@@ -120,9 +120,10 @@ def test_one_kernels_file_cannot_pass_for_anothers(warm):
     [
         lambda path: path.chmod(0o757),
         lambda path: path.chmod(0o775),
-        pytest.param(lambda path: os.chown(path, 12345, -1), marks=as_root),
+        pytest.param(lambda path: os.chown(path, 12345, -1), marks=needs_root),
     ],
 )
+@needs_modes
 def test_what_others_can_change_is_never_loaded(warm, expose):
     expose(warm.file)
     assert warm.run() == (2, "compiler")
@@ -142,9 +143,9 @@ def test_a_generous_umask_exposes_nothing(gadget):
 
 @pytest.mark.parametrize("home", ["a file", "a relative path"])
 def test_a_user_with_nowhere_to_write_compiles_in_memory(gadget, monkeypatch, tmp_path, home):
-    for name in "MAREY_CACHE_DIR", "XDG_CACHE_HOME":
+    for name in "MAREY_CACHE_DIR", "XDG_CACHE_HOME", "LOCALAPPDATA":
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(gadget.package / "whole.py") if home == "a file" else "nowhere")
+    move_home(monkeypatch, gadget.package / "whole.py" if home == "a file" else "nowhere")
     monkeypatch.chdir(tmp_path)
     before = set(tmp_path.rglob("*"))
     assert gadget.run() == (2, "compiler")

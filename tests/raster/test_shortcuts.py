@@ -21,6 +21,7 @@ from contract.props import (
     sheet,
     still_life,
 )
+from platforms import needs_fork
 
 import marey
 
@@ -46,7 +47,7 @@ def test_a_stream_of_new_renderers_starts_few_threads():
     assert threading.active_count() < before + 30
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_renderer_that_has_drawn_works_after_a_fork():
     scene, renderer = still_life(), marey.Renderer((160, 120), outputs=EVERYTHING, threads=3)

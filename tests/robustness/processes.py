@@ -6,13 +6,16 @@ import sys
 import textwrap
 from pathlib import Path
 
+from platforms import WINDOWS
+
 PATIENCE = 240
 """Seconds after which a process counts as hung. It may have to compile on a busy machine."""
 
 
 def start(*parts, cwd=None, **variables):
     """Start a script made of `parts`. It can import the tests' helpers. A variable that is None is removed."""
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "OPENBLAS_NUM_THREADS": "1"} | variables
+    places = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": places, "OPENBLAS_NUM_THREADS": "1"} | variables
     return subprocess.Popen(
         [sys.executable, "-c", "\n".join(map(textwrap.dedent, parts))],
         cwd=cwd,
@@ -29,7 +32,7 @@ def finish(process, status=0):
     try:
         output, errors = process.communicate(timeout=PATIENCE)
     except subprocess.TimeoutExpired:
-        os.killpg(process.pid, 9)  # with any children that hang
+        process.kill() if WINDOWS else os.killpg(process.pid, 9)  # with any children that hang
         raise AssertionError(f"the process hung: {process.communicate()}") from None
     assert process.returncode == status, errors
     return output.strip(), errors

@@ -1,12 +1,12 @@
 """A run that fails leaves the folder as it found it."""
 
 import os
-import resource
 import signal
 import time
 
 import numpy as np
 import pytest
+from platforms import disk_full_after, needs_modes, needs_signals
 from robustness.processes import finish, run, start
 
 import marey
@@ -22,6 +22,7 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("output", "number"), [("a.mp4", signal.SIGINT), ("a.gif", signal.SIGTERM), ("frames/", signal.SIGINT)]
 )
+@needs_signals
 def test_a_signal_stops_a_long_video(tmp_path, output, number):
     (tmp_path / "a.bvh").write_text(
         "HIERARCHY ROOT a { OFFSET 0 0 0 CHANNELS 1 Xrotation End Site { OFFSET 0 1 0 } }\n"
@@ -69,17 +70,14 @@ def test_ctrl_c_in_the_compiler_arrives_and_spoils_nothing(tmp_path):
 def test_a_full_disk_leaves_the_old_picture(tmp_path, method, name):
     frame = marey.render(marey.figure(), size=(200, 200))
     (tmp_path / name).write_text("old")
-    before, limit = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limit[1]))
-    try:
-        with pytest.raises(OSError) as failure:
-            getattr(frame, method)(tmp_path / name)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    before = contents(tmp_path)
+    with disk_full_after(100), pytest.raises(OSError) as failure:
+        getattr(frame, method)(tmp_path / name)
     assert name in str(failure.value)
     assert contents(tmp_path) == before
 
 
+@needs_modes
 def test_a_replaced_file_keeps_its_link_and_permissions(tmp_path):
     (file := tmp_path / "file.txt").touch(0o600)
     (link := tmp_path / "link.txt").symlink_to(file)
@@ -97,6 +95,7 @@ def test_a_read_only_file_is_not_replaced(tmp_path):
     assert file.read_text() == "mine"
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no pipes among files")
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "a.png")
     with pytest.raises(OSError, match="pipe or a device"):

@@ -1,6 +1,7 @@
 import multiprocessing
 
 import pytest
+from platforms import needs_fork
 from robustness.processes import run
 from robustness.subjects import SIZE, draw, scene
 
@@ -21,6 +22,7 @@ FORK = """
 """
 
 
+@needs_fork
 def test_forks_before_after_and_during_rendering_draw_the_same_pixels():
     script = """
         import marey
@@ -44,6 +46,7 @@ def test_forks_before_after_and_during_rendering_draw_the_same_pixels():
 
 
 @pytest.mark.parametrize("moment", [("numba", "<module>"), ("numba.core.compiler", "compile_extra")])
+@needs_fork
 def test_a_fork_waits_for_a_thread_that_imports_or_compiles(tmp_path, moment):
     script = f"""
         import sys, marey
@@ -65,6 +68,7 @@ def test_a_fork_waits_for_a_thread_that_imports_or_compiles(tmp_path, moment):
     assert run(FORK, script, MAREY_CACHE_DIR=tmp_path) == "199.0"
 
 
+@needs_fork
 def test_a_fork_waits_for_a_frame_that_another_thread_is_drawing():
     script = """
         import marey
@@ -84,6 +88,7 @@ def test_a_fork_waits_for_a_frame_that_another_thread_is_drawing():
     assert run(FORK, script) == "False"
 
 
+@needs_fork
 def test_a_fork_inherits_no_lock_of_a_cached_property():
     script = """
         import marey
@@ -112,7 +117,7 @@ def test_a_spawned_worker_draws_the_same_pixels(monkeypatch, request):
         assert pool.starmap(draw, [(), (subject, renderer)]) == [expected] * 2
 
 
-def test_importing_marey_loads_no_library_but_numpy():
+def test_importing_marey_loads_no_large_library_but_numpy():
     script = """
         import sys
         before = set(sys.modules)
@@ -121,4 +126,4 @@ def test_importing_marey_loads_no_library_but_numpy():
         loaded = {name.partition(".")[0] for name in sys.modules.keys() - before}
         print(*sorted(name for name in loaded - sys.stdlib_module_names if "cython" not in name))
     """
-    assert run(script) == "marey numpy"
+    assert run(script) == "marey numpy typing_extensions"

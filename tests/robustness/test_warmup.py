@@ -1,11 +1,10 @@
 """A kernel enters `files_in_use` whether it is loaded or compiled, so these tests need no empty cache."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
-import pytest
+from platforms import needs_root
 from robustness.processes import finish, run, start
 from robustness.subjects import draw
 
@@ -51,7 +50,7 @@ def test_nothing_is_compiled_after_a_warmup(tmp_path):
     assert not run(script, cwd=tmp_path, MAREY_FUZZ_CASES=60)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+@needs_root
 def test_what_root_compiles_serves_a_user_who_can_write_nowhere():
     marey.warmup()
     with tempfile.TemporaryDirectory() as folder:

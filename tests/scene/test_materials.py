@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
+from platforms import move_home
 
 import marey
 from marey.scene import edits
@@ -92,7 +93,7 @@ def test_assigning_the_same_value_is_no_edit():
 
 
 def test_a_pictures_path_may_start_at_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    move_home(monkeypatch, tmp_path)
     Image.new("RGB", (3, 2)).save(tmp_path / "wall.png")
     assert marey.Texture("~/wall.png").image.pixels.shape == (2, 3, 4)
     assert marey.Scene(background="~/wall.png").background.pixels.shape == (2, 3, 4)

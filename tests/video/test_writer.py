@@ -1,6 +1,5 @@
 import base64
 import re
-import resource
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
+from platforms import disk_full_after
 
 import marey
 from marey.video.encoding.movie import join
@@ -201,13 +201,8 @@ def test_ctrl_c_leaves_what_was_there(tmp_path, name):
 def test_a_full_disk_leaves_what_was_there(tmp_path, name, count):
     write(tmp_path / name, [noise(99)])
     before = contents(tmp_path)
-    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limit[1]))
-    try:
-        with pytest.raises(OSError, match=name):
-            write(tmp_path / name, (noise(seed, (96, 96, 3)) // 64 * 64 for seed in range(count)))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    with disk_full_after(3000), pytest.raises(OSError, match=name):
+        write(tmp_path / name, (noise(seed, (96, 96, 3)) // 64 * 64 for seed in range(count)))
     assert contents(tmp_path) == before
 
 

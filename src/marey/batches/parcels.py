@@ -96,7 +96,7 @@ class _Describer(Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
-        if kind.__module__.startswith("marey.") and hasattr(value, "__dict__") and not isinstance(value, type):
+        if not isinstance(value, type) and str(kind.__module__).startswith("marey.") and hasattr(value, "__dict__"):
             cached = {name for name in vars(value) if isinstance(getattr(kind, name, None), cached_property)}
             reduced = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
             if len(reduced) > 2 and isinstance(state := reduced[2], dict):

@@ -93,7 +93,9 @@ class ProcessPool:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the parent, which cleans up
+                # Ctrl-C is for the parent, which cleans up. Each platform heeds one of these.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
             self._processes.append(process)
             return process

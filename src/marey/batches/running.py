@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from marey.batches.jobs import Job
@@ -148,7 +148,10 @@ class _Batch:
             self._send(run, missing or [None])
 
     def take_next(self) -> None:
-        task = self._finished.get()
+        task = None
+        while task is None:
+            with suppress(Empty):
+                task = self._finished.get(timeout=0.2)  # On Windows, Ctrl-C does not end a wait.
         if (run := self.tasks.pop(task, None)) is None:
             return
         self.done += 1
