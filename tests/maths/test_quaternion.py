@@ -35,7 +35,7 @@ def test_batches_agree_with_scipy(count):
     assert_same(a.inverse(), scipy_a.inv())
     assert_same(Quaternion.from_matrix(scipy_a.as_matrix()), scipy_a)
     assert_same(Quaternion.from_rotvec(points), Rotation.from_rotvec(points))
-    assert_same(a.slerp(b, 0.3), scipy_a * (scipy_a.inv() * scipy_b) ** 0.3)
+    assert_same(a.slerp(b, 0.3125), scipy_a * (scipy_a.inv() * scipy_b) ** 0.3125)  # exact in older SciPy's float32
     assert_allclose(a.apply(points), scipy_a.apply(points), atol=1e-13)
     assert_allclose(a[0].apply(points), scipy_a[0].apply(points), atol=1e-13)
     assert_allclose(a.apply(points[0]), scipy_a.apply(points[0]), atol=1e-13)

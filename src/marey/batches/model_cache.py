@@ -23,9 +23,9 @@ class _Loaded(NamedTuple):
 def _weight(loaded: _Loaded) -> int:
     nodes = list(loaded.model.walk())
     meshes = [node for node in nodes if isinstance(node, Mesh)]
-    textures = {texture for mesh in meshes for texture in mesh.material.frozen.textures if texture}
+    images = {texture.image for mesh in meshes for texture in mesh.material.frozen.textures if texture}
     vertices = sum(len(geometry.positions) for geometry in {mesh.geometry for mesh in meshes})
-    return _NODE_BYTES * len(nodes) + _VERTEX_BYTES * vertices + sum(2 * each.pixels.nbytes for each in textures)
+    return _NODE_BYTES * len(nodes) + _VERTEX_BYTES * vertices + sum(2 * each.pixels.nbytes for each in images)
 
 
 _models = Cache(_weight, least=32 * MEGABYTE, most=1024 * MEGABYTE)
