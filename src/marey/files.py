@@ -3,8 +3,8 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from marey.inputs import check_unread
@@ -58,6 +58,19 @@ def replacing(path: StrPath) -> Iterator[Path]:
     finally:
         with suppress(OSError):  # It is in place, or was never made.
             draft.unlink()
+
+
+def save_together(savers: dict[str, Callable[[Path], object]]) -> None:
+    """Put no file in place until every one is written."""
+    with ExitStack() as drafts:
+        for output, save in savers.items():
+            draft = drafts.enter_context(replacing(output))
+            try:
+                save(draft)
+            except ValueError as error:
+                raise ValueError(str(error).replace(str(draft), output)) from error
+            except OSError as error:
+                raise OSError(error.errno, error.strerror or str(error), output) from error
 
 
 def stamp(path: StrPath) -> str | None:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from marey.batches.objects import Object
-from marey.maths.arrays import Floats
+from marey.maths.arrays import Floats, unit_vectors
 from marey.maths.bulk import moved
 from marey.motion.model import Model, model_of
 from marey.scene.color import to_linear, to_srgb
@@ -163,8 +163,7 @@ def _normals(shape: Shape, matrix: Floats) -> Floats:
     """(V, 3): the mean of the corners at each vertex."""
     corners, count = shape.normals[shape.normal_indices.ravel()], len(shape.positions)
     sums = np.column_stack([np.bincount(shape.topology.faces.ravel(), axis, count) for axis in corners.T])
-    normals = sums @ np.linalg.pinv(matrix[:3, :3])
-    return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+    return unit_vectors(sums @ np.linalg.pinv(matrix[:3, :3]))
 
 
 def _colors(mesh: Mesh) -> Floats:

@@ -164,3 +164,7 @@ def given(group: Any) -> list[str]:
     """The flags of a dataclass that do not have their default values."""
     changed = (member for member in fields(group) if getattr(group, member.name) != member.default)
     return [member.metadata["names"][0].partition("/")[0] for member in changed]
+
+
+def holds_arrays(output: str) -> bool:
+    return output.lower().endswith((".npz", ".ply"))

@@ -1,7 +1,6 @@
 """From models and the flags to a picture and its sensor images."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from marey.cli.cameras import camera_options
 from marey.cli.console import say
 from marey.cli.options import Composition, Looks, Motion, Picture, Sensors, VideoFlags, Viewpoint
 from marey.cli.staging import LoadedSubject, apply_looks
-from marey.files import replacing
+from marey.files import save_together
 from marey.rendering.frame import Frame
 from marey.rendering.playback import Playback
 from marey.rendering.shot import render
@@ -30,7 +29,6 @@ _SAMPLED_POSES = 60
 def save_picture(
     frame: Frame, loaded: LoadedSubject, outputs: tuple[str, ...], looks: Looks, viewpoint: Viewpoint, sensors: Sensors
 ) -> None:
-    has_arrays = any(output.lower().endswith((".npz", ".ply")) for output in outputs)
     savers: dict[str, Callable[[Path], object]] = dict.fromkeys(outputs, frame.save)
     if sensors.depth:
         savers[sensors.depth] = partial(frame.save_depth, unit=sensors.depth_unit or 0.001)
@@ -41,7 +39,7 @@ def save_picture(
         say(f"Warning: the picture is empty: {reason}")
     is_placed = viewpoint.eye or viewpoint.node
     if (
-        (sensors.depth or has_arrays)
+        (sensors.depth or any(map(flags.holds_arrays, outputs)))
         and is_placed
         and _has_floor(looks)
         and _share_of_floor(frame, loaded.subject) > 0.5
@@ -131,16 +129,3 @@ def _share_of_floor(frame: Frame, subject: Node) -> float:
     rays, eye = rays[rays[:, 2] < 0], pose[:3, 3] - floor.position
     landed = np.linalg.norm(eye - rays * eye[2] / rays[:, 2:], axis=1) < floor.radius
     return float(landed.sum() * (eye[2] > 0) / frame.depth[::8, ::8].size)
-
-
-def save_together(savers: dict[str, Callable[[Path], object]]) -> None:
-    """Put no file in place until every one is written."""
-    with ExitStack() as drafts:
-        for output, save in savers.items():
-            draft = drafts.enter_context(replacing(output))
-            try:
-                save(draft)
-            except ValueError as error:
-                raise ValueError(str(error).replace(str(draft), output)) from error
-            except OSError as error:
-                raise OSError(error.errno, error.strerror or str(error), output) from error

@@ -45,8 +45,9 @@ def render(
 ) -> None:
     """Draw a model and its motion, as a picture or a video.
 
-    MODEL is a URDF, xacro, MJCF, glTF, GLB, BVH, OBJ, STL, PLY or DAE file, or a file of joint positions or vertices.
-    Several models, or one with several motions, stand side by side.
+    MODEL is a robot (URDF, xacro, MJCF), a character or a mesh (glTF, FBX, DAE, OBJ, STL, PLY), or a human motion
+    (BVH, C3D, TRC, or arrays of joints, vertices or SMPL parameters). Several models, or one with several motions,
+    stand side by side.
 
     \b
       marey render panda.urdf -o panda.png
@@ -67,7 +68,7 @@ def render(
     if unused := [name for name in unused if name != "--fps"]:  # which is also the rate of a table's rows
         kinds = ("a picture", "a video") if is_video else ("a video", "a picture")
         raise click.UsageError(f"{unused[0]} is for {kinds[0]}, but {written[0]} is {kinds[1]}")
-    if sensors.extras and not any(output.lower().endswith((".npz", ".ply")) for output in outputs):
+    if sensors.extras and not any(map(flags.holds_arrays, outputs)):
         raise click.UsageError("--with needs an output that can hold it, such as -o out.npz")
     if is_video and (files_named := [name for name in written[1:] if PurePath(name).suffix.lower() == ".png"]):
         raise click.UsageError(f"{files_named[0]} is for a picture: a video's depth, ids and masks go to folders")

@@ -12,6 +12,7 @@ from marey.cli import flags
 from marey.cli.console import counted, say
 from marey.cli.flags import flag
 from marey.cli.options import Loading, Motion, Viewpoint
+from marey.files import save_together
 
 if TYPE_CHECKING:
     from marey.rendering.lidar import Lidar
@@ -81,13 +82,12 @@ def scan(
       marey scan warehouse.xml --link mast --beams 2048x64 --far 100 --noise 0.02 -o scan.npz
     """
     for output in outputs:
-        if not output.lower().endswith((".ply", ".npz")):
+        if not flags.holds_arrays(output):
             raise click.UsageError(f"cannot write {output!r}: name a .ply or .npz file")
     others = ("--fov",) if lidar.pattern == "spinning" else ("--elevations", "--azimuths")
     if unused := [name for name in flags.given(lidar) if name in others]:
         raise click.UsageError(f"{unused[0]} is not for --pattern {lidar.pattern}")
 
-    from marey.cli.pictures import save_together
     from marey.cli.staging import load_models, with_motions
     from marey.rendering.noise import Noise
 

@@ -103,6 +103,12 @@ def as_size(value: Any, name: str = "size") -> Size:
     raise ValueError(f"{name} must be (width, height) in whole pixels, at least 1 each, not {value!r:.80}")
 
 
+def unit_vectors(vectors: NDArray[Any] | float) -> NDArray[Any]:
+    """Vectors `(..., n)` at unit length. Zero stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """Make `array` read-only and return it, so that a write to a shared result raises instead of being lost."""
     array.setflags(write=False)

@@ -46,10 +46,12 @@ class Scan(Hits):
 
     def point_cloud(self, axes: str = "world") -> Floats:
         """(N, 3): a point for each return, in the order of `ids[ids > 0]`. `axes` is "world" or "lidar"."""
-        met = self.ids > 0
-        return (
-            self.points[met] if _as_axes(axes, "axes") == "world" else self.directions[met] * self.distance[met, None]
-        )
+        return self._points_in(axes)[self.ids > 0]
+
+    def _points_in(self, axes: str) -> Floats:
+        if _as_axes(axes, "axes") == "world":
+            return self.points
+        return self.directions * np.where(self.ids > 0, self.distance, np.nan)[..., None]
 
     def with_noise(self, noise: Noise | float, *, seed: Seed) -> Self:
         """A scan with errors along its beams. A return that is lost, or that falls out of range, becomes a miss."""
@@ -68,9 +70,8 @@ class Scan(Hits):
 
     def save(self, path: StrPath, *, axes: str = "world") -> None:
         """Write the returns as a .ply point cloud, or every array as .npz. Points and normals are in these `axes`."""
-        points, normals = self.points, self.normals
-        if _as_axes(axes, "axes") == "lidar":
-            points = self.directions * np.where(self.ids > 0, self.distance, np.nan)[..., None]
+        points, normals = self._points_in(axes), self.normals
+        if axes == "lidar":
             normals = moved(normals.astype(float), self.world_from_lidar[:3, :3].T).astype(np.float32)
         if (suffix := saving.suffix_of(path)) == ".ply":
             met = self.ids > 0

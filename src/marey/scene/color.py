@@ -59,6 +59,10 @@ def to_linear(srgb: ArrayLike) -> NDArray[np.floating]:
     return np.where(c <= 0.04045, c / 12.92, ((np.maximum(c, 0) + 0.055) / 1.055) ** 2.4)
 
 
+LINEAR_OF_BYTE = to_linear(np.arange(256) / 255).astype(np.float32)
+"""Index it with uint8 sRGB."""
+
+
 def to_srgb(linear: ArrayLike) -> NDArray[np.floating]:
     """The inverse of `to_linear`. Values outside 0..1 are clipped."""
     c = np.clip(linear, 0.0, 1.0)
@@ -74,9 +78,8 @@ def linear_colors(colors: ArrayLike, count: int) -> NDArray[np.float32]:
         )
     linear = np.ones((count, 4), np.float32)
     if given.dtype == np.uint8:
-        table = to_linear(np.arange(256) / 255).astype(np.float32)
         for channel, values in enumerate(given.T):
-            linear[:, channel] = table[values] if channel < 3 else values / np.float32(255)
+            linear[:, channel] = LINEAR_OF_BYTE[values] if channel < 3 else values / np.float32(255)
         return linear
     # Interpolated and converted colours often overshoot by a rounding error.
     if given.dtype.kind not in "fiub" or not (given.min(initial=0) >= -1e-5 and given.max(initial=0) <= 1 + 1e-5):

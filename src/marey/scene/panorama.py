@@ -13,7 +13,7 @@ from marey.files import expanded
 from marey.inputs import note_read
 from marey.maths.arrays import frozen
 from marey.scene.background import names_a_file
-from marey.scene.color import as_opaque, linear_rgb, to_linear
+from marey.scene.color import LINEAR_OF_BYTE, as_opaque, linear_rgb
 from marey.scene.radiance_files import decode_radiance, holds_radiance
 from marey.scene.skies import SKIES
 from marey.scene.texture import as_bitmap
@@ -78,7 +78,7 @@ def _sky(name: str) -> Panorama:
 
 
 def _from_srgb(image: Any, name: str) -> NDArray[np.float32]:
-    return to_linear(np.arange(256) / 255).astype(np.float32)[as_bitmap(image, name).pixels[..., :3]]
+    return LINEAR_OF_BYTE[as_bitmap(image, name).pixels[..., :3]]
 
 
 def _from_floats(array: np.ndarray, name: str) -> np.ndarray:

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from marey.formats.bvh.syntax import Hierarchy
-from marey.maths.arrays import Floats
+from marey.maths.arrays import Floats, unit_vectors
 
 _NAMES = ("y", "z", "x", "-y", "-z", "-x")
 _AXES = np.array([(0, 1, 0), (0, 0, 1), (1, 0, 0), (0, -1, 0), (0, 0, -1), (-1, 0, 0)], float)
@@ -35,11 +35,11 @@ def up_axis(tree: Hierarchy, unturned: Floats, posed: Floats) -> str:
         """(frames, axes): 1 where the body stands along the axis."""
         if not feet and not heads:  # with no anatomy to go by, it may be tallest along Y or Z
             sides = np.ptp(points, axis=1)
-            return 0.5 * _unit(sides) @ (_AXES * (_AXES.sum(axis=1) > 0)[:, None]).T
+            return 0.5 * unit_vectors(sides) @ (_AXES * (_AXES.sum(axis=1) > 0)[:, None]).T
         # Legs count for more than the spine, which is level in an animal.
-        legs = _unit(points[:, hips] - points[:, feet].mean(axis=1)) if feet else 0
-        spine = _unit(points[:, heads].mean(axis=1) - points[:, hips]) if heads else 0
-        return _unit(legs + 0.7 * spine) @ _AXES.T
+        legs = unit_vectors(points[:, hips] - points[:, feet].mean(axis=1)) if feet else 0
+        spine = unit_vectors(points[:, heads].mean(axis=1) - points[:, hips]) if heads else 0
+        return unit_vectors(legs + 0.7 * spine) @ _AXES.T
 
     standing = np.maximum(stance(posed), 0)
     size = np.linalg.norm(np.ptp(posed, axis=1), axis=1).max()
@@ -62,8 +62,3 @@ def _common_ancestor(parents: list[int], joints: list[int]) -> int:
     while joint >= joints[0] and parents[joint] >= 0:
         joint = parents[joint]
     return joint
-
-
-def _unit(vectors: Floats | float) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from marey import limits
+from marey.formats.bezier import bezier, parameter_at
 from marey.formats.collada import transforms
 from marey.formats.collada.document import Document
 from marey.formats.collada.geometry import Sources
@@ -25,7 +26,6 @@ from marey.scene.graph.node import Node
 
 _TARGET = re.compile(r"(.+?)/(?:.*/)?([^/(]+?)(?:\.(X|Y|Z|ANGLE)|((?:\(\d{1,2}\)){1,2}))?")
 _MEMBERS = {"X": 0, "Y": 1, "Z": 2, "ANGLE": 3}
-_HALVINGS = 24
 """Enough to find where a Bézier curve reaches a time as exactly as files write it."""
 
 
@@ -66,15 +66,9 @@ class _Curve:
         if self._handles is None:
             return values
         leaving, arriving = self._handles[0][before], self._handles[1][after]
-        along = np.full(low.shape, 0.5)
-        for step in 0.5 ** np.arange(2, _HALVINGS):
-            along -= step * np.sign(_bezier(along, start, leaving[..., 0], arriving[..., 0], stop) - times[:, None])
-        curved = _bezier(along, low, leaving[..., 1], arriving[..., 1], high)
+        along = parameter_at(start, leaving[..., 0], arriving[..., 0], stop, times[:, None])
+        curved = bezier(low, leaving[..., 1], arriving[..., 1], high, along)
         return np.where((kinds == "BEZIER") & (stop > start) & (share > 0), curved, values)
-
-
-def _bezier(t: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
-    return (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d
 
 
 class _Channel(NamedTuple):

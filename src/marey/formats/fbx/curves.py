@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from marey.formats.bezier import bezier, parameter_at
 from marey.formats.fbx.document import Document
 from marey.formats.fbx.syntax import Record
 from marey.maths.arrays import Floats, Ints
@@ -19,7 +20,6 @@ _TAKES_NEXT, _USER_TANGENT = 0x100, 0x400
 _CLAMPED, _TIME_INDEPENDENT, _NO_OVERSHOOT = 0x1000, 0x2000, 0x4000
 _WEIGHTED = np.array([0x1000000, 0x2000000])
 _THIRD = 1 / 3
-_BISECTIONS = 24
 
 
 class _Spans(NamedTuple):
@@ -130,7 +130,7 @@ class Curve:
         if (cubic := (flags & _CUBIC != 0) & (share % 1 > 0)).any():
             leaving, arriving = (slopes * weights * span[:, None]).T
             values = np.where(
-                cubic, _bezier(start, start + leaving, end - arriving, end, _along(weights, share)), values
+                cubic, bezier(start, start + leaving, end - arriving, end, _along(weights, share)), values
             )
         return values
 
@@ -167,12 +167,4 @@ def _along(weights: Floats, share: Floats) -> Floats:
     """The Bézier parameter at which a `share` of the time has passed. Weighted tangents make the two differ."""
     if (weights == _THIRD).all():
         return share
-    parameter = np.full(len(share), 0.5)
-    for step in 0.5 ** np.arange(2, _BISECTIONS + 2):
-        parameter += step * np.sign(share - _bezier(0.0, weights[:, 0], 1 - weights[:, 1], 1.0, parameter))
-    return parameter
-
-
-def _bezier(a: Floats | float, b: Floats, c: Floats, d: Floats | float, t: Floats) -> Floats:
-    s = 1 - t
-    return s * s * (s * a + 3 * t * b) + t * t * (3 * s * c + t * d)
+    return parameter_at(0.0, weights[:, 0], 1 - weights[:, 1], 1.0, share)

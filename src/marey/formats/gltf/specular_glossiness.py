@@ -13,13 +13,12 @@ from marey.formats.errors import reading
 from marey.formats.gltf.document import Document
 from marey.formats.gltf.element import Element
 from marey.formats.gltf.textures import Textures
-from marey.scene.color import to_linear, to_srgb
+from marey.scene.color import LINEAR_OF_BYTE, to_srgb
 from marey.scene.texture import Texture
 
 _DIELECTRIC = 0.04
 """What a non-metal mirrors of the light that meets it head on."""
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
 _BATCH = 2**14
 
 
@@ -83,7 +82,8 @@ def _texels(texture: Texture | None, width: int, height: int) -> np.ndarray:
 
 def _decoded(texels: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Linear values (4, N) of sRGB texels (N, 4), whose fourth channel is linear already."""
-    return np.vstack([_LINEAR[texels[:, :3].T], texels[:, 3] / np.float32(255)]) * factors[:, None].astype(np.float32)
+    linear = np.vstack([LINEAR_OF_BYTE[texels[:, :3].T], texels[:, 3] / np.float32(255)])
+    return linear * factors[:, None].astype(np.float32)
 
 
 def _to_metallic(diffuse: np.ndarray, specular: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -33,6 +33,12 @@ _TELLING_CHARACTERS = 10_000
 _COMMENT = re.compile(r"\s*#(?![A-Z/]{3,}[!?0,;\t])")  # but not a spreadsheet's #N/A or #REF!
 _Marks = dict[str, tuple[int, str]]
 """For each decimal mark that a table uses, the line and the text of the first number that has it."""
+_CONTENT = re.compile(r'[^\s,;|"\x1a]')
+
+
+def has_content(line: str) -> bool:
+    """Whether a line is more than an empty row of cells."""
+    return bool(_CONTENT.search(line))
 
 
 def split(line: str, delimiter: str) -> list[str]:

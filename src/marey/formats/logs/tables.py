@@ -1,6 +1,5 @@
 """Tables of numbers in text, as programs and spreadsheets save them."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
@@ -9,14 +8,23 @@ from typing import NoReturn
 import numpy as np
 
 from marey import limits
-from marey.formats.logs.cells import GAPS, NUMBER, clock_times, is_comment, is_data, likeliest_delimiter, numbers, split
+from marey.formats.logs.cells import (
+    GAPS,
+    NUMBER,
+    clock_times,
+    has_content,
+    is_comment,
+    is_data,
+    likeliest_delimiter,
+    numbers,
+    split,
+)
 from marey.formats.logs.labels import is_unit
 from marey.formats.numerals import USABLE, number, usable
 from marey.maths.arrays import Floats
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 
-_CONTENT = re.compile(r'[^\s,;|"\x1a]')
 _LONGEST_LINE = 1_000_000
 _TITLE_ROWS = 100
 _TELLING_LABELS = 200
@@ -37,7 +45,7 @@ class Table:
         lines = text.split("\n")
         if len(longest := max(lines, key=len)) > _LONGEST_LINE:
             raise ValueError(f"line {lines.index(longest) + 1}: it is past the limit of {_LONGEST_LINE:,} characters")
-        filled = [index for index, line in enumerate(lines) if _CONTENT.search(line)]
+        filled = [index for index, line in enumerate(lines) if has_content(line)]
         start, header, delimiter = _find_header([lines[index] for index in filled[:_TITLE_ROWS]], expected)
         self.header_place = f"line {filled[start - 1] + 1}" if header else ""
         repeat = lines[filled[start - 1]] if header else None  # logs that were joined hold their header again

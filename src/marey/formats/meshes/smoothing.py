@@ -3,6 +3,7 @@
 import numpy as np
 
 from marey.formats.meshes.polygons import Counts, triangle_counts
+from marey.maths.arrays import unit_vectors
 
 
 @np.errstate(all="ignore")  # positions that are too large are refused later, by name
@@ -18,8 +19,7 @@ def smoothed_normals(
     points = positions[corners[triangles]]
     sides = np.roll(points, -1, axis=1) - points
     areas = np.cross(sides[:, 0], sides[:, 1])
-    faces = _sums(np.repeat(np.arange(len(sizes)), triangle_counts(sizes)), areas, len(sizes))
-    faces /= np.maximum(np.linalg.norm(faces, axis=1, keepdims=True), np.finfo(float).tiny)
+    faces = unit_vectors(_sums(np.repeat(np.arange(len(sizes)), triangle_counts(sizes)), areas, len(sizes)))
 
     # Each face counts by its angle at the vertex, so the result does not depend on how the surface was cut up
     # (Thürmer and Wüthrich 1998, "Computing Vertex Normals from Polygonal Facets").

@@ -12,7 +12,7 @@ from marey.formats.mjcf.bodies import Bodies, pose_matrices
 from marey.formats.mjcf.geoms import is_shown
 from marey.formats.mjcf.materials import UNCHANGED, Materials
 from marey.formats.mjcf.surfaces import upward
-from marey.maths.arrays import Floats
+from marey.maths.arrays import Floats, unit_vectors
 from marey.motion.constraints import Constraint
 from marey.scene.geometry import primitives
 from marey.scene.geometry.deformation import Skin
@@ -112,7 +112,7 @@ def _vertex_normals(positions: np.ndarray, faces: np.ndarray) -> Floats:
     a, b, c = positions[faces.T]
     sums = np.zeros(positions.shape)
     np.add.at(sums, faces, np.cross(b - a, c - a)[:, None])
-    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30)
+    return unit_vectors(sums)
 
 
 def _influences(model: Any, bones: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from marey.maths.arrays import Floats
+from marey.maths.arrays import Floats, unit_vectors
 from marey.maths.quaternion import Quaternion
 from marey.motion.bodies.humanoid import Humanoid, Limb
 from marey.scene.graph.node import Node
@@ -70,7 +70,7 @@ class Stance:
     def is_upright(self) -> bool:
         """Whether its legs go on from its trunk, as an animal's do not."""
         hip, shoulder, ankle = _levels(self.body, self.points)
-        return float(unit(shoulder - hip) @ unit(hip - ankle)) > 0.6
+        return float(unit_vectors(shoulder - hip) @ unit_vectors(hip - ankle)) > 0.6
 
     def height_over_sole(self, joint: Node) -> float:
         return float(self.points[joint] @ self.facing.apply(Z)) - self._sole
@@ -96,13 +96,13 @@ def axes_from_points(body: Humanoid, points: Points) -> BodyAxes:
     hips, shoulders, _ = _levels(body, points)
     waist = middle(points, body.spine[1:]) if len(body.spine) > 2 else (hips + shoulders) / 2
     # A spine curves, and its joints lie towards the back, so each half is taken to lean half as much as it seems to.
-    trunk = unit(shoulders - hips)
-    pelvis = _upright_axes(trunk + unit(waist - hips), across(points, body.legs))
-    chest = _upright_axes(trunk + unit(shoulders - waist), across(points, body.arms))
+    trunk = unit_vectors(shoulders - hips)
+    pelvis = _upright_axes(trunk + unit_vectors(waist - hips), across(points, body.legs))
+    chest = _upright_axes(trunk + unit_vectors(shoulders - waist), across(points, body.arms))
     shares = np.linspace(0, 1, len(body.spine))
     axes = {bone: pelvis.slerp(chest, share) for bone, share in zip(body.spine, shares, strict=True)}
     if body.neck:  # Where the joint of a head is varies from rig to rig, so only its changes count.
-        head = unit(points[body.neck[-1]] - (points[body.neck[0]] if len(body.neck) > 1 else shoulders))
+        head = unit_vectors(points[body.neck[-1]] - (points[body.neck[0]] if len(body.neck) > 1 else shoulders))
         usual = chest.inverse().apply(head).reshape(-1, 3).mean(axis=0)
         axes |= dict.fromkeys(body.neck, aimed(chest, head, usual) if usual.any() else chest)
     axes |= _limb_axes(body, points, pelvis, chest)
@@ -121,7 +121,7 @@ def _limb_axes(body: Humanoid, points: Points, pelvis: Quaternion, chest: Quater
         axes |= _hinged(leg, points, pelvis @ Quaternion.look_rotation(-Z, Y))
         axes[arm.end] = forearm = axes[arm.lower]
         if knuckles := body.knuckles(arm):
-            hand = unit(middle(points, knuckles) - points[arm.end])
+            hand = unit_vectors(middle(points, knuckles) - points[arm.end])
             is_sound = dot(hand, forearm.apply(X)) > 0.5  # Many files end a hand with a stub that points anywhere.
             axes[arm.end] = aimed(forearm, hand * is_sound)
     return axes
@@ -129,7 +129,7 @@ def _limb_axes(body: Humanoid, points: Points, pelvis: Quaternion, chest: Quater
 
 def _hinged(limb: Limb, points: Points, usual: Quaternion) -> dict[Node, Quaternion]:
     """A bent limb shows its hinge. A straight one is taken to have swung from its `usual` axes without a twist."""
-    upper, lower = (unit(points[end] - points[start]) for start, end in pairwise(limb))
+    upper, lower = (unit_vectors(points[end] - points[start]) for start, end in pairwise(limb))
     swung, bend = aimed(usual, upper), np.cross(upper, lower)
     shown = ramp(np.arccos(dot(upper, lower).clip(-1, 1)), np.radians(12), np.radians(35))
     along, across = dot(bend, swung.apply(Z)), dot(bend, -swung.apply(Y))
@@ -163,11 +163,6 @@ def leg_length(body: Humanoid, points: Points) -> float:
     return 2 * float(np.linalg.norm(bones, axis=-1).mean())
 
 
-def unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)
-
-
 def dot(a: Floats, b: Floats) -> Floats:
     """(..., 1), so that it can scale vectors."""
     return np.sum(a * b, axis=-1, keepdims=True)
@@ -191,7 +186,7 @@ def _levels(body: Humanoid, points: Points) -> list[Floats]:
 
 def _facing(body: Humanoid, points: Points) -> Quaternion:
     _, shoulder, ankle = _levels(body, points)
-    up = unit(shoulder - ankle)
+    up = unit_vectors(shoulder - ankle)
     if np.abs(up).max() > _LEVEL:
         up = np.sign(up) * (np.abs(up) > _LEVEL)
     return Quaternion.look_rotation(
@@ -206,17 +201,17 @@ def _posture_faults(body: Humanoid, points: Points) -> float:
         return np.inf
     own = _facing(body, points).inverse()
     arms, legs = (
-        own.apply(unit(np.diff([[points[joint] for joint in limb] for limb in limbs], axis=1)))
+        own.apply(unit_vectors(np.diff([[points[joint] for joint in limb] for limb in limbs], axis=1)))
         for limbs in (body.arms, body.legs)
     )
     feet = [points[toe] - points[leg.end] for leg, toe in zip(body.legs, body.toes, strict=True) if toe]
     faults = [
-        1 - own.apply(unit(shoulder - hip))[2],
+        1 - own.apply(unit_vectors(shoulder - hip))[2],
         1 + legs[..., 2],
         1 - dot(arms[:, 0], arms[:, 1]),
         (arms[..., 2] - 0.2).clip(0),
         *(1 - dot(limbs[0], limbs[1] * (1, -1, 1)) for limbs in (arms, legs)),
-        *(max(0.1 - own.apply(unit(foot))[0], 0) for foot in feet),
+        *(max(0.1 - own.apply(unit_vectors(foot))[0], 0) for foot in feet),
     ]
     return float(sum(map(np.mean, faults)))
 
@@ -240,7 +235,7 @@ def _turned(body: Humanoid, turns: dict[Node, Floats]) -> dict[Node, Floats]:
     for bone in body.bones:
         local = local_matrix(body.rest, bone)
         if bone in turns:
-            local[:3, :3] = unit(turns[bone][:3, :3].T).T * np.linalg.norm(local[:3, :3], axis=0)
+            local[:3, :3] = unit_vectors(turns[bone][:3, :3].T).T * np.linalg.norm(local[:3, :3], axis=0)
         pose[bone] = pose[bone.parent] @ local if bone.parent in pose else local
     return body.with_stubs(pose)
 
