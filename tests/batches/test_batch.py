@@ -295,3 +295,14 @@ def test_a_killed_process_is_replaced_and_ctrl_c_leaves_nothing(litter):
             os.kill(command.pid, signal.SIGINT)
         assert (command.communicate(timeout=60)[1], command.returncode) == ("Stopped.\n", 130)
     assert not litter() and not listing("out") and not any(worker.is_running() for worker in workers)
+
+
+@pytest.mark.parametrize("kind", [marey.VideoJob, marey.DatasetJob])
+@pytest.mark.parametrize(
+    "options", [{"view": "tpo"}, {"style": "wirefram"}, {"samples": 3}, {"backend": "gl"}, {"floor": "plane"}]
+)
+def test_a_job_refuses_a_wrong_choice_when_it_is_made(kind, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        kind("absent.urdf", "out.mp4", **options)
+    with pytest.raises(ValueError, match=next(iter(options))):
+        marey.VideoJob("absent.urdf", "out.mp4", panels=[marey.Panel(**options)])

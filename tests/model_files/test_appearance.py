@@ -63,6 +63,21 @@ def test_reversed_twins_each_show_from_their_own_side(load, write, step, own_ver
     assert (red > 2 * green).all(), (red, green)
 
 
+@pytest.mark.parametrize("corners", [5, 6, 13])
+@pytest.mark.parametrize("is_front_cut", [False, True])
+def test_a_polygon_that_is_cut_differently_on_each_side_has_a_twin(load, write, corners, is_front_cut):
+    write("m.mtl", "newmtl a\nKd 1 0 0\nnewmtl b\nKd 1 1 1")
+    angles, outline = np.arange(corners) * 2 * np.pi / corners, list(range(corners))
+    front = [(0, n, n + 1) for n in outline[1:-1]] if is_front_cut else [outline]
+    back = [(corners - 1, n + 1, n) for n in outline[:-2]]
+    points = [*np.c_[np.cos(angles), np.sin(angles), 0.5 * np.cos(angles)], (0, 0, 5)]
+    text = f"mtllib m.mtl\n{vertices(points)}usemtl a\n{faces([*front, (0, 1, corners)])}usemtl b\n{faces(back)}"
+    found = {
+        (each.material.name, each.material.double_sided, each.triangle_count) for each in meshes(load("m.obj", text))
+    }
+    assert found == {("a", False, corners - 2), ("a", True, 1), ("b", False, corners - 2)}
+
+
 def test_the_halves_of_a_tetrahedron_are_not_twins(load, write):
     write("m.mtl", "newmtl a\nKd 1 0 0\nnewmtl b\nKd 1 1 1")
     text = "mtllib m.mtl\n" + vertices(CUBE) + "usemtl a\nf 1 2 3\nf 1 3 5\nusemtl b\nf 1 5 2\nf 2 5 3\n"

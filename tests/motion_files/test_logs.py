@@ -146,6 +146,11 @@ def test_options_say_what_a_file_does_not(save, leg, text, options):
     [
         ("time,hip\n0,0\n100,0.1\n200,0.2\n", {}, "--rescale time=ms"),
         ("time,hip\n" + "".join(f"{1000 * row},0\n" for row in range(30)), {}, "--rescale time=ms"),
+        ("time,hip\n" + "".join(f"{row},0\n" for row in range(150)), {}, "--rescale time=ms"),
+        ("time,hip\n" + "".join(f"{2.5 * row},0\n" for row in range(40)), {}, "--rescale time=ms"),
+        ("hip,knee\n0,0\n-5,5\n", {}, "'hip'.*--degrees"),
+        ("hip,knee\n0,0\n-6,0\n", {}, "'hip'.*--degrees"),
+        ("zeit,hip\n0,0\n0.01,0\n0.021,0\n0.03,1\n", {}, "'zeit' may be the time"),
         ("hip,knee\n0.2,80\n", {}, "'knee'.*--degrees.*--rescale"),
         ("hip,knee\n2048,1900\n", {}, "'hip'.*--rescale"),
         ("hip.pos,knee.pos\n50,-99\n", {}, "degrees or LeRobot's -100 to 100"),
@@ -167,6 +172,29 @@ def test_options_say_what_a_file_does_not(save, leg, text, options):
 def test_what_stays_open_is_refused_with_the_option_that_settles_it(save, leg, text, options, message):
     with pytest.raises(marey.LoadError, match=message):
         marey.load_motion(save("a.csv", text), leg, **options)
+
+
+def test_a_slight_motion_in_degrees_is_doubted_but_angles_from_zero_to_a_turn_are_not(save):
+    arm = robot(*((name, None, {"lower": -1, "upper": 1}) for name in "abc"))
+    with pytest.raises(marey.LoadError, match="--degrees"):
+        marey.load_motion(path := save("a.csv", "a,b,c\n0,0,0\n2,-2,1.5\n"), arm)
+    assert_allclose(played(arm, marey.load_motion(path, arm, degrees=True), [1]), np.radians([(2, -2, 1.5)]))
+    assert_allclose(played(arm, marey.load_motion(path, arm, rescale={"*": 1}), [1]), [(2, -2, 1.5)])
+    assert_allclose(played(arm, marey.load_motion(save("a.csv", "a,b,c\n6,5.5,6.2\n"), arm), [0]), [(6, 5.5, 6.2)])
+
+
+def test_dates_that_are_a_second_apart_are_seconds(save, leg):
+    text = "time,hip\n" + "".join(f"{1700000000 + row},0\n" for row in range(301))
+    assert marey.load_motion(save("a.csv", text), leg).duration == 300
+
+
+@pytest.mark.parametrize("other", [{"n": np.arange(11)}, {"frame_ids": 5 * np.arange(11)}, {"score": 3.0 ** (10 * T)}])
+def test_a_count_or_a_sum_is_not_taken_for_a_clock(save, leg, other):
+    assert marey.load_motion(save("a.npz", npz(q=Q, **other)), leg).fps == 30
+
+
+def test_a_dictionary_in_an_npz_is_looked_into(save, leg):
+    assert marey.load_motion(save("a.npz", npz(q=Q, metadata={"fps": 10, "by": "me"})), leg).duration == 1
 
 
 def test_degrees_on_joints_without_limits_are_doubted_by_their_speed(save):
@@ -229,6 +257,8 @@ def test_an_archives_base_and_rate_are_used(save, leg, arrays, options):
         ({"sim_dt": 0.1}, {"fps": 10}),
         ({"dt": T}, {"fps": 10}),
         ({"wall_time": T}, {"fps": 10}),
+        ({"zeit": T + 5}, {"fps": 10}),
+        ({"x0": np.c_[np.arange(11) * 100 + np.arange(11) % 3]}, {"fps": 10}),
     ],
 )
 def test_an_archives_base_or_rate_in_another_form_is_refused_by_name(save, leg, arrays, way_out):
@@ -330,6 +360,7 @@ QPOS = np.array([1, 2, 3, math.cos(0.3), 0, 0, math.sin(0.3), 0.4])
     [
         ({"qpos": [QPOS]}, {}),
         ({"states": [np.r_[5, QPOS, np.ones(7)]]}, {}),
+        ({"states": [np.r_[5, QPOS, np.ones(7)]], "actions": [np.ones(8)], "model_file": "model_1.xml"}, {}),
         ({"qpos": [QPOS[[0, 1, 2, 4, 5, 6, 3, 7]]]}, {"quaternion_order": "xyzw"}),
         ({"dof_pos": [QPOS[7:]], "root_pos": [QPOS[:3]], "root_quat_wxyz": [QPOS[3:7]]}, {}),
     ],

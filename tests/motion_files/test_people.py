@@ -61,6 +61,34 @@ def test_bare_joints_show_their_skeleton_unit_and_up_axis(tmp_path, skeleton, un
     assert model.find("left_knee").parent.parent.name == "pelvis"
 
 
+@pytest.mark.parametrize("skeleton", ["coco", "h36m"])
+@pytest.mark.parametrize("axes", [(300, -300), (1, -1), (1, 1)], ids=["pixels", "y down", "y up"])
+def test_keypoints_in_a_picture_stand_upright(tmp_path, skeleton, axes):
+    flat = walker(skeleton)[..., :2]
+    model = load(tmp_path, flat[None] * axes)
+    assert model.link_names == list(SKELETONS[skeleton].joints)
+    assert_allclose(model.joint_positions()[..., ::2], flat * axes[0], atol=1e-9)
+
+
+def test_a_file_may_name_its_skeleton_as_videopose3d_does(tmp_path):
+    points = [np.random.default_rng(0).uniform(0, 480, (4, 17, 2))]
+    np.savez(tmp_path / "a.npz", positions_2d={"a.mp4": {"custom": points}}, metadata={"layout_name": "coco"})
+    assert marey.load(tmp_path / "a.npz").link_names == list(SKELETONS["coco"].joints)
+
+
+def test_someone_who_reclines_before_a_camera_has_its_up_axis(tmp_path):
+    seen = Rotation.from_euler("x", 180 + 48, degrees=True).as_matrix()
+    points = walker("h36m", 1) @ seen.T + (0, 0, 4)
+    assert_allclose(load(tmp_path, points).joint_positions()[..., 2], -points[..., 1], atol=1e-9)
+
+
+def test_times_under_an_unknown_key_are_not_passed_over(tmp_path):
+    saved = {"joints": walker("coco"), "zeit": np.arange(6) / 100}
+    with pytest.raises(marey.LoadError, match=r"'zeit' may say when.*--source-fps"):
+        load(tmp_path, saved)
+    assert load(tmp_path, saved, fps=100).clips[0].duration == 0.05
+
+
 def test_smpl_has_its_published_parents(tmp_path):
     links = load(tmp_path, np.random.default_rng(0).random((2, 24, 3)), skeleton="SMPL").links
     parents = [0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19, 20, 21]

@@ -107,3 +107,9 @@ def test_a_colour_goes_to_all_that_is_drawn_below_a_node_and_to_nothing_else():
     marey.Model(link).color = "red"
     assert [each.color for each in (inside, dots, outside, arrow)] == [(1, 0, 0), (1, 0, 0), (0, 0, 1), (0, 1, 0)]
     assert (marey.Mesh(marey.box(), shared, color="red").color, shared.color) == ((1, 0, 0), (0, 0, 1))
+
+
+@pytest.mark.parametrize("kind", [marey.Material, marey.PointLight, marey.Floor, marey.Trail])
+def test_a_misspelt_keyword_gets_a_suggestion(kind):
+    with pytest.raises(TypeError, match="'colour'; did you mean 'color'"):
+        kind(colour="red")

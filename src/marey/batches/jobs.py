@@ -21,6 +21,7 @@ from marey.formats.loading import load
 from marey.formats.motion_files import load_motion
 from marey.keywords import keywords_of, require_known, spell_checked
 from marey.rendering.frame import Frame
+from marey.rendering.shot import check_choices
 from marey.scene.attributes import Guarded
 from marey.scene.graph.node import Node
 from marey.swap import FolderSwap, Swap
@@ -104,6 +105,8 @@ class Job(Guarded, ABC):
             raise ValueError("motion and clip each say what plays: give only one of them")
         require_known(load_options or (), keywords_of(load) - {"path"}, "load_options")
         require_known(motion_options or (), keywords_of(load_motion) - {"path", "model", "report"}, "motion_options")
+        for each in options, *(panel for panel in options.get("panels", ()) if isinstance(panel, Mapping)):
+            check_choices(each)
         if not isinstance(model, Setup):
             loading = dict(load_options or {})
             loading["packages"] = {name: absolute(path) for name, path in (loading.get("packages") or {}).items()}
@@ -271,6 +274,7 @@ class DatasetJob(Job):
             if needless := given.keys() & _InputOptions.__annotations__:
                 raise TypeError(f"{min(needless)} is for a model's file: give a scene's models their clips yourself")
             if isinstance(model, Node):
+                check_choices(given)
                 model, given = _Scene(Parcel.of((program | _with_absolute_pictures(given), model))), {}
             else:
                 model = _Scene(Parcel.of((program, Program(model, "model"))))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
@@ -13,10 +12,10 @@ from marey.formats.errors import LoadError, holding_warnings, reading, warning_a
 from marey.formats.logs.clips import named_columns, to_clip
 from marey.formats.logs.log import ImageStream, Log, VideoSpan, choose_episode
 from marey.formats.logs.opening import open_log, require_reader
-from marey.formats.logs.options import CLOCKS, JOINT_ORDERS, QUATERNION_ORDERS, LogOptions, Names, ScaleLike, as_scale
+from marey.formats.logs.options import LogOptions, Names, ScaleLike
 from marey.formats.logs.vocabulary import Vocabulary
 from marey.keywords import spell_checked
-from marey.maths.arrays import Floats, as_positive
+from marey.maths.arrays import Floats
 from marey.motion.clip import Clip
 from marey.motion.model import Model
 from marey.motion.names import listed
@@ -62,7 +61,19 @@ def load_motion(
     """
     if not isinstance(model, Model):
         raise TypeError(f"load_motion needs the Model that is to move, not {type(model).__name__}")
-    options = _checked(episode, topic, key, joints, joint_order, fps, degrees, rescale, quaternion_order, base, clock)
+    options = LogOptions.of(
+        episode=episode,
+        topic=topic,
+        key=key,
+        joints=joints,
+        joint_order=joint_order,
+        fps=fps,
+        degrees=degrees,
+        rescale=rescale,
+        quaternion_order=quaternion_order,
+        base=base,
+        clock=clock,
+    )
     said: list[str] = []
     with warning_at_the_end(path):
         if not may_be_capture(path, model, options):
@@ -100,7 +111,7 @@ def list_episodes(path: StrPath) -> list[str]:
 def list_cameras(path: StrPath, episode: int | str | None = None) -> list[str]:
     """The names of a log's camera streams."""
     with holding_warnings(), opened(path) as log:
-        return log.cameras(choose_episode(log.episodes(), _checked(episode)))
+        return log.cameras(choose_episode(log.episodes(), LogOptions.of(episode=episode)))
 
 
 def camera_stream(path: StrPath, name: str | None, model: Model, **options: Any) -> ImageStream | VideoSpan:
@@ -108,7 +119,7 @@ def camera_stream(path: StrPath, name: str | None, model: Model, **options: Any)
 
     `name` is one of `list_cameras`, or a part of only one, or None for the only one.
     """
-    checked = _checked(**options)
+    checked = LogOptions.of(**options)
 
     def camera_of(log: Log) -> ImageStream | VideoSpan:
         with holding_warnings():
@@ -134,7 +145,7 @@ def read_columns(path: StrPath, names: Sequence[str], model: Model, **options: A
 
     `names` are labels of columns, or keys of arrays. Rows with gaps are left out.
     """
-    checked, vocabulary = _checked(**options), Vocabulary(model)
+    checked, vocabulary = LogOptions.of(**options), Vocabulary(model)
     with holding_warnings(), opened(path) as log:
         return named_columns(log, choose_episode(log.episodes(), checked), names, vocabulary, checked)
 
@@ -145,53 +156,3 @@ def opened(path: StrPath) -> Iterator[Log]:
     require_reader(file := expanded(path))
     with reading(path), open_log(file) as log:
         yield log
-
-
-def _checked(
-    episode: int | str | None = None,
-    topic: str | Sequence[str] | None = None,
-    key: str | Sequence[str] | None = None,
-    joints: Names | None = None,
-    joint_order: str | None = None,
-    fps: float | None = None,
-    degrees: bool = False,
-    rescale: Mapping[str, ScaleLike] | None = None,
-    quaternion_order: str | None = None,
-    base: str | None = None,
-    clock: str | None = None,
-) -> LogOptions:
-    for name, given, choices in (
-        ("quaternion_order", quaternion_order, QUATERNION_ORDERS),
-        ("joint_order", joint_order, JOINT_ORDERS),
-        ("clock", clock, CLOCKS),
-    ):
-        if given not in (None, *choices):
-            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
-    names = None if joints is None else list(joints.values() if isinstance(joints, Mapping) else joints)
-    for name, value, is_right, wanted in (
-        (
-            "joints",
-            joints,
-            not isinstance(joints, str) and all(isinstance(each, str | None) for each in names or ()),
-            "a list of names, or a dictionary of them",
-        ),
-        ("episode", episode, isinstance(episode, Integral | str | None), "a number or a name"),
-        ("rescale", rescale, isinstance(rescale, Mapping | None), "a dictionary by the names of columns"),
-        ("base", base, isinstance(base, str | None), "'tf', 'odom', 'none', a topic or a key"),
-    ):
-        if not is_right:
-            raise TypeError(f"{name} must be {wanted}, not {value!r}")
-    topics, keys = (() if each is None else (each,) if isinstance(each, str) else tuple(each) for each in (topic, key))
-    return LogOptions(
-        fps=None if fps is None else as_positive(fps, "fps"),
-        degrees=bool(degrees),
-        quaternion_order=quaternion_order,
-        episode=episode,
-        keys=keys,
-        topics=topics,
-        joints=joints if isinstance(joints, Mapping) else names,
-        joint_order=joint_order,
-        rescale={name: as_scale(scale) for name, scale in (rescale or {}).items()},
-        base=base,
-        clock=clock,
-    )

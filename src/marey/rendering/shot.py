@@ -1,5 +1,6 @@
 """The one planner of pictures, videos, chronophotographs, data sets and the viewer: what draws, from where, on what."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,13 @@ from typing_extensions import Unpack
 from marey.drawlist.snapshot import Snapshot
 from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size
-from marey.rendering.aiming import Aim, AimOptions
+from marey.rendering.aiming import DEFAULT_SIZE, Aim, AimOptions
 from marey.rendering.default_lights import with_default_lights
 from marey.rendering.frame import Frame
-from marey.rendering.renderer import Renderer, RenderOptions
+from marey.rendering.renderer import BACKENDS, Renderer, RenderOptions
 from marey.scene.cameras.camera import Camera
 from marey.scene.cameras.framing import DEFAULT_VIEW, widest_fov
+from marey.scene.edits import one_of
 from marey.scene.graph.flattening import FlatTree
 from marey.scene.graph.node import Node, require_subject
 from marey.scene.helpers import Floor
@@ -35,6 +37,16 @@ def render(
     `options` are those of `Renderer`, and of `Camera.looking_at` for the automatic camera, such as `view="top"`.
     """
     return Shot(subject, camera, size, **options).still()
+
+
+def check_choices(options: Mapping[str, Any]) -> None:
+    """Refuse now what a `Shot` would refuse later, as far as that is known without opening a file or a device."""
+    Aim(**{name: options[name] for name in AimOptions.__annotations__ if name in options})
+    one_of(*BACKENDS)(options.get("backend", "software"), "backend")
+    renderer = Renderer(options.get("size") or DEFAULT_SIZE)
+    for name in RenderOptions.__annotations__:
+        if name in options and name not in ("backend", "threads", "background", "environment", "outputs"):
+            setattr(renderer, name, options[name])
 
 
 class Shot:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -17,6 +17,7 @@ from marey.maths.arrays import Floats, Pixels
 from marey.scene.color import Color
 from marey.scene.helpers import FrozenText
 
+ELLIPSIS = "…"
 _LINES_PER_PICTURE = {"caption": 28, "label": 40}
 _SMALLEST = 10
 _NARROWEST = 8
@@ -115,6 +116,17 @@ def _fitting(text: str, font: Any, width: float) -> int:
     if len(text) in counts and font.getlength(text) <= width:
         return len(text)
     return 1 + bisect_right(counts, width, key=lambda count: font.getlength(text[:count]))
+
+
+def elided(text: str, width_of: Callable[[str], float], room: float) -> str:
+    """`text`, with its middle left out if it is wider than `room`. Names tend to differ at their ends."""
+
+    def keeping(count: int) -> str:
+        return text[: count // 3] + ELLIPSIS + text[len(text) - (count - count // 3) :]
+
+    if width_of(text) <= room:
+        return text
+    return keeping(bisect_right(range(1, len(text)), room, key=lambda count: width_of(keeping(count))))
 
 
 def font_for(size: float, text: str) -> Any:

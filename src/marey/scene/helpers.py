@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
 from marey import limits
+from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, Size, as_finite, as_points, as_vector
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.camera import Camera
@@ -50,6 +51,7 @@ class Floor(Node):
         "opacity": "a floor fades only with distance, up to radius",
     }
 
+    @spell_checked
     def __init__(
         self,
         tile: float = 0.5,
@@ -74,6 +76,7 @@ class Grid(Lines):
 
     _helper = True
 
+    @spell_checked
     def __init__(
         self,
         size: float = 4.0,
@@ -153,6 +156,7 @@ class Trail(Lines):
         "points": "call append(...), or assign positions",
     }
 
+    @spell_checked
     def __init__(
         self,
         points: ArrayLike = (),
@@ -189,6 +193,7 @@ class Arrow(Node):
         "start end": "call span(start, end)",
     }
 
+    @spell_checked
     def __init__(
         self,
         start: ArrayLike = (0, 0, 0),
@@ -267,6 +272,7 @@ class Text(Node):
         "corner": "only a Caption has one",
     }
 
+    @spell_checked
     def __init__(
         self,
         text: str,

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
+from marey.keywords import spell_checked
 from marey.maths.arrays import Floats, as_direction
 from marey.maths.quaternion import Quaternion
 from marey.scene.color import WHITE, Color, ColorLike, as_opaque, linear_rgb
@@ -80,6 +81,7 @@ class DirectionalLight(AimedLight):
 
     angle = Setting(optional(_sun_angle))
 
+    @spell_checked
     def __init__(
         self,
         direction: ArrayLike | None = None,
@@ -106,6 +108,7 @@ class PointLight(Light):
     radius = Setting(not_negative)
     shadows = Setting(optional(flag))
 
+    @spell_checked
     def __init__(
         self,
         *,
@@ -133,6 +136,7 @@ class SpotLight(AimedLight):
     outer_angle = Setting(_cone_angle)
     _inner_angle = Setting(lambda angle, _: None if angle is None else _cone_angle(angle, "inner_angle"))
 
+    @spell_checked
     def __init__(
         self,
         direction: ArrayLike | None = None,
@@ -169,6 +173,7 @@ class AmbientLight(Light):
 
     ground_color = Setting(optional(as_opaque))
 
+    @spell_checked
     def __init__(
         self,
         *,
@@ -196,6 +201,7 @@ class EnvironmentLight(Light):
     source = Setting(as_panorama)
     backdrop = Setting(flag)
 
+    @spell_checked
     def __init__(
         self,
         source: Any = "studio",

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from marey.keywords import spell_checked
 from marey.scene.attributes import Guarded
 from marey.scene.color import (
     BLACK,
@@ -163,6 +164,7 @@ class Material(Guarded):
         "wireframe": 'assign style = "wireframe" on the Mesh',
     }
 
+    @spell_checked
     def __init__(
         self,
         *,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
+from marey.keywords import spell_checked
 from marey.maths.arrays import frozen
 from marey.scene.color import ColorLike
 from marey.scene.drawable import Drawable, Placement
@@ -42,6 +43,7 @@ class Mesh(Drawable):
         "faces normals uvs colors vertex_colors": "assign a new Geometry to mesh.geometry",
     }
 
+    @spell_checked
     def __init__(
         self,
         geometry: Geometry,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
+from marey.keywords import spell_checked
 from marey.maths.arrays import frozen
 from marey.scene.color import INK, WHITE, Color, ColorLike, alpha_of, as_color, linear_colors, linear_rgb, srgb_colors
 from marey.scene.drawable import Drawable, Placement
@@ -124,6 +125,7 @@ class Stroke(Drawable):
 class Points(Stroke):
     """A round dot, `size` pixels across, at each of `positions` (V, 3). `colors` gives each its own, in sRGB."""
 
+    @spell_checked
     def __init__(
         self,
         positions: ArrayLike,
@@ -151,6 +153,7 @@ class Lines(Stroke):
     `colors` has an sRGB colour for each vertex, and blends along each segment.
     """
 
+    @spell_checked
     def __init__(
         self,
         positions: ArrayLike,

@@ -4,10 +4,9 @@ import math
 from array import array
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from itertools import product
 from os.path import commonprefix
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -15,7 +14,7 @@ from PIL import Image, ImageDraw
 from marey.maths.arrays import Floats, Pixels, Size
 from marey.motion.model import Model
 from marey.motion.names import unknown
-from marey.rendering.text import font_for, rounded_box
+from marey.rendering.text import ELLIPSIS, elided, font_for, rounded_box
 from marey.video.animation import AnimatedSubject, Series
 from marey.video.layout import Box
 
@@ -28,6 +27,8 @@ _AHEAD = 0.27
 """The strength of the part of a curve that is still to come."""
 _LEAST_RANGE = 0.05
 """So that a joint at rest does not have its noise blown up."""
+_UNIT = 2.2
+"""The room for the unit after a title, in ems."""
 _MOST_READINGS, _READING = 2, 3.3
 """How many curves have their present values written out, and the width of each in ems."""
 
@@ -98,6 +99,7 @@ class Plots:
         self._pen = ImageDraw.Draw(axes := Image.new("RGB", size, theme.paper))
         start, span = times[0], np.ptp(times) or 1.0
         self._plots = []
+        titles = _titles(self._names, round(width - 5.4 * em) - _UNIT * em, em)
         for number, name in enumerate(self._names):
             column, row = divmod(number, rows)
             top = margin + row * pitch + 2.2 * em
@@ -108,7 +110,7 @@ class Plots:
                 if row == rows - 1 or number == len(self._names) - 1:
                     self._note((x, box.top + box.height + 0.65 * em), f"{label} s", "mt")
             x_of_frames = box.left + (times - start) / span * box.width
-            self._plots.append(self._draw_axes(name, box, x_of_frames))
+            self._plots.append(self._draw_axes(name, titles[number], box, x_of_frames))
         inked = self._inked(axes)
         self._behind, self._ahead = np.asarray(inked), np.asarray(Image.blend(axes, inked, _AHEAD))
 
@@ -136,7 +138,7 @@ class Plots:
             if name in (names := list(self._wanted[series])):
                 yield series, np.reshape(log, (-1, len(names)))[:, names.index(name)]
 
-    def _draw_axes(self, name: str, box: Box, x: Floats) -> _Plot:
+    def _draw_axes(self, name: str, title: str, box: Box, x: Floats) -> _Plot:
         em, curves = self._em, list(self._curves_of(name))
         low, high = min(values.min() for _, values in curves), max(values.max() for _, values in curves)
         spare = 0.05 * (high - low) + max(_LEAST_RANGE - (high - low), 0) / 2 + 0.35 * em / box.height * (high - low)
@@ -145,10 +147,9 @@ class Plots:
             y = round(np.interp(tick, ends, rows))
             self._pen.line([box.left, y, box.left + box.width, y], self._theme.rule)
             self._note((box.left - 0.55 * em, y), label, "rm")
-        font, baseline = font_for(em, name), box.top - 0.55 * em
-        room, readings = box.width - 2.2 * em, _READING * em * len(curves)
+        font, baseline = font_for(em, title), box.top - 0.55 * em
+        room, readings = box.width - _UNIT * em, _READING * em * len(curves)
         has_readings = len(curves) <= _MOST_READINGS and font.getlength(name) + readings <= room
-        title = _title(name, self._names, font, room)
         self._pen.text((box.left, baseline), title, self._theme.ink, font, anchor="ls")
         self._note((box.left + font.getlength(title) + 0.4 * em, baseline), _unit_of(name, curves[0][0].model), "ls")
         drawn = [
@@ -196,22 +197,20 @@ def _ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:
     return ticks
 
 
-def _title(name: str, names: Sequence[str], font: Any, room: float) -> str:
-    """`name`, shortened to fit. Names that would then look alike lose the start that they share."""
-    shown = _shortened(name, font, room)
-    alike = [other for other in names if _shortened(other, font, room) == shown]
-    shared = commonprefix(alike)  # noqa: RUF071 - these are not paths
-    return shown if len(set(alike)) == 1 else _shortened(f"..{name.removeprefix(shared)}", font, room)
+def _titles(names: Sequence[str], room: float, em: int) -> list[str]:
+    """The names, shortened to fit. Those that would then look alike lose the start that they share."""
 
+    def shortened(name: str) -> str:
+        return elided(name, lambda text: font_for(em, text).getlength(text), room)
 
-@lru_cache(maxsize=1024)
-def _shortened(name: str, font: Any, room: float) -> str:
-    """Joints differ most at the ends of their names, so the middle is left out."""
-    shown, kept = name, min(len(name) // 2, 40)
-    while kept > 1 and font.getlength(shown) > room:
-        kept -= 1
-        shown = f"{name[:kept]}..{name[-kept:]}"
-    return shown
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(shortened(name), []).append(name)
+    titles = {}
+    for shown, group in alike.items():
+        shared = commonprefix(group)  # noqa: RUF071 - these are not paths
+        titles |= {name: shortened(ELLIPSIS + name.removeprefix(shared)) if group[1:] else shown for name in group}
+    return [titles[name] for name in names]
 
 
 def _unit_of(name: str, model: Model) -> str:

@@ -6,7 +6,7 @@ drawn at the screen's own resolution, through an anti-aliased mask that is cache
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from marey.maths.arrays import Pixels
-from marey.rendering.text import font_for, rounded_box
+from marey.rendering.text import elided, font_for, rounded_box
 
 Rgba = tuple[int, int, int, int]
 Stamp = tuple[Image.Image, int, int]
@@ -128,13 +128,9 @@ def width_of(text: str, size: float = 13) -> float:
 
 @lru_cache(maxsize=1024)
 def fitted(text: str, width: float, size: float = 13) -> str:
-    """`text` made `plain`, and with its middle left out if it is too wide. Names tend to differ at their ends."""
+    """`text` made `plain`, and with its middle left out if it is too wide."""
     text = plain(text if len(text) < _LONGEST_TEXT else text[: _LONGEST_TEXT // 2] + text[-_LONGEST_TEXT // 2 :])
-    shown, kept = text, len(text)
-    while kept and (excess := width_of(shown, size) - width) > 0:
-        kept = max(0, kept - math.ceil(excess / size))
-        shown = f"{text[: kept // 3]}…{text[len(text) - (kept - kept // 3) :]}"
-    return shown
+    return elided(text, partial(width_of, size=size), width)
 
 
 @lru_cache(maxsize=128)

@@ -5,6 +5,7 @@ import json
 import math
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
@@ -114,7 +115,8 @@ class Archive:
         return [word.decode() if isinstance(word, bytes) else str(word) for word in words.tolist()]
 
     def contents(self) -> str:
-        return f"it holds {', '.join(map(describe, self.keys[:30])) or 'nothing'}" + ", ..." * (len(self.keys) > 30)
+        keys = sorted(self.keys, key=lambda key: not self._shapes.get(key))  # an HDF5 file's arrays, then its settings
+        return f"it holds {', '.join(map(describe, keys[:30])) or 'nothing'}" + ", ..." * (len(keys) > 30)
 
 
 def names_in(values: np.ndarray) -> bool:
@@ -167,19 +169,32 @@ def _npz_sources(data: bytes) -> Sources:
         raise ValueError("it is PyTorch's own format; save plain arrays, as in numpy.savez(path, **arrays)")
     limits.check("bytes of arrays", sum(member.file_size for member in members), limits.FILE_BYTES)
 
-    def read(member: zipfile.ZipInfo) -> Any:
+    def read(member: zipfile.ZipInfo, reader: Callable[[IO[bytes], int], Any] = _read_npy) -> Any:
         # NumPy writes no other methods, and Python expands those without bound. Deflate shrinks at most 1032 times.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("it is compressed in a way that NumPy does not write")
         with archive.open(member) as stream:
-            return _read_npy(stream, min(member.file_size, 1032 * len(data)))
+            return reader(stream, min(member.file_size, 1032 * len(data)))
 
     def array(member: zipfile.ZipInfo) -> np.ndarray:
         return _as_array(read(member))
 
-    if [member.filename for member in members] == ["arr_0.npy"]:  # which may be a whole dictionary
+    def sources_of(member: zipfile.ZipInfo) -> Sources:
+        key = member.filename.removesuffix(".npy")
+        with suppress(ValueError), reading(key):  # A member that cannot be read is a fault only if it is needed.
+            if isinstance(inner := read(member, _lone_object), dict):
+                return sources_in(inner, key)
+        return {key: partial(array, member)}
+
+    if [member.filename for member in members] == ["arr_0.npy"]:  # which may be a list of records
         return sources_in(read(members[0]), "arr_0")
-    return {member.filename.removesuffix(".npy"): partial(array, member) for member in members}
+    return {key: source for member in members for key, source in sources_of(member).items()}
+
+
+def _lone_object(stream: IO[bytes], size: int) -> Any:
+    """What `numpy.savez` wrapped because it was not an array, such as a dictionary, or else None."""
+    shape, _, dtype = _header(stream)
+    return _objects(stream, size) if dtype.hasobject and not shape else None
 
 
 def _read_npy(stream: IO[bytes], size: int) -> Any:
@@ -187,23 +202,31 @@ def _read_npy(stream: IO[bytes], size: int) -> Any:
 
     `numpy.load` would first allocate whatever the header claims.
     """
-    try:
-        major, _ = npy.read_magic(stream)
-    except ValueError as error:
-        raise ValueError("it is not a NumPy array") from error
-    try:
-        shape, column_major, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
-    except (TypeError, IndexError) as error:  # NumPy gives a ValueError for most damage, but not for all.
-        raise ValueError("the header of its array is damaged") from error
+    shape, column_major, dtype = _header(stream)
     if dtype.hasobject:
-        objects = unpickle(stream.read(size))
-        return objects.tolist() if isinstance(objects, np.ndarray) else objects
+        return _objects(stream, size)
     needed = math.prod(shape) * dtype.itemsize
     if needed <= 0 or min(shape, default=1) < 0:
         raise ValueError(f"it is empty: its shape is {shape}")
     if needed > size or len(data := stream.read(needed)) < needed:
         raise ValueError(f"it is cut short: the header claims a shape of {shape}, which takes {needed:,} bytes")
     return np.frombuffer(data, dtype).reshape(shape, order="F" if column_major else "C")
+
+
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    try:
+        major, _ = npy.read_magic(stream)
+    except ValueError as error:
+        raise ValueError("it is not a NumPy array") from error
+    try:
+        return (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
+    except (TypeError, IndexError) as error:  # NumPy gives a ValueError for most damage, but not for all.
+        raise ValueError("the header of its array is damaged") from error
+
+
+def _objects(stream: IO[bytes], size: int) -> Any:
+    objects = unpickle(stream.read(size))
+    return objects.tolist() if isinstance(objects, np.ndarray) else objects
 
 
 def _json_sources(data: bytes) -> Sources:

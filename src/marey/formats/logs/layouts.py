@@ -24,7 +24,7 @@ from marey.formats.logs.labels import fold, split_unit
 from marey.formats.logs.options import QUATERNION_ORDERS, STILL, LogOptions
 from marey.formats.logs.orders import BASE, bare_layouts, root_link
 from marey.formats.logs.producers import Producer, matching
-from marey.formats.logs.timing import SUBSTEPS, is_timing, stored_fps, stored_stamps, tells_rate, tells_time
+from marey.formats.logs.timing import is_timing, refuse_other_timing, stored_fps, stored_stamps
 from marey.formats.logs.vocabulary import BASE_KINDS, Vocabulary, is_of_the_base
 from marey.motion.names import listed
 
@@ -111,7 +111,8 @@ class Layout:
             others.append(Column(stamps[0], stamps[1].view))
         columns.others, columns.fps = others, rate_of(archive, self._producer)
         if not (stamps or columns.fps or self._options.fps or self._producer.name):
-            self._refuse_other_timing(frames)
+            of_the_base = (key for key in archive.keys if self._vocabulary.kind(key) in BASE_KINDS)
+            refuse_other_timing(archive, frames, "--motion-fps", {*self._frames, *of_the_base})
         if stated := archive.find(("quaternion_order", "quat_order")):
             columns.quaternion_order = archive.words(stated)[0].lower()
             if columns.quaternion_order not in QUATERNION_ORDERS:
@@ -291,19 +292,3 @@ class Layout:
             self._frames[key] = len(values)
             base += columns_of(labels, values[:, root])
         return base
-
-    def _refuse_other_timing(self, frames: int) -> None:
-        """A motion must not play at the default rate while the file seems to hold another."""
-        if skip := self._archive.find(SUBSTEPS):
-            raise ValueError(
-                f"with {skip!r}, a row may last one time step or several; give the rate with fps= (--motion-fps)"
-            )
-        for key in self._archive.keys:
-            name, size = key.rpartition("/")[2], math.prod(self._archive.shape(key))
-            if key not in self._frames and (
-                (tells_time(name) and size == frames > 1) or (tells_rate(name) and size in (1, frames))
-            ):
-                raise ValueError(
-                    f"{key!r} may say when its frames are, but it is not a key that is known, such as time, fps or dt; "
-                    "give the rate with fps= (--motion-fps)"
-                )

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
+from numbers import Integral
+from typing import Any, NamedTuple
 
 from marey.formats.logs.labels import is_unit
 from marey.formats.numerals import number
+from marey.maths.arrays import as_positive
 
 QUATERNION_ORDERS = ("xyzw", "wxyz")
 JOINT_ORDERS = ("file", "depth-first", "breadth-first")
@@ -42,6 +45,38 @@ class LogOptions:
     rescale: Mapping[str, Scale] = field(default_factory=dict)
     base: str | None = None
     clock: str | None = None
+
+    @classmethod
+    def of(cls, **keywords: Any) -> "LogOptions":
+        """Check keywords of `load_motion`."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        for name, choices in ("quaternion_order", QUATERNION_ORDERS), ("joint_order", JOINT_ORDERS), ("clock", CLOCKS):
+            if given.get(name) not in (None, *choices):
+                raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given[name]!r}")
+        for name, kind, wanted in (
+            ("episode", Integral | str, "a number or a name"),
+            ("rescale", Mapping, "a dictionary by the names of columns"),
+            ("base", str, "'tf', 'odom', 'none', a topic or a key"),
+        ):
+            if name in given and not isinstance(given[name], kind):
+                raise TypeError(f"{name} must be {wanted}, not {given[name]!r}")
+        for name, tidy in ("joints", _as_names), ("degrees", bool), ("fps", partial(as_positive, name="fps")):
+            if name in given:
+                given[name] = tidy(given[name])
+        given["rescale"] = {name: as_scale(scale) for name, scale in given.get("rescale", {}).items()}
+        keys, topics = (given.pop(name, ()) for name in ("key", "topic"))
+        return cls(keys=_one_or_more(keys), topics=_one_or_more(topics), **given)
+
+
+def _one_or_more(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _as_names(joints: Names) -> Names:
+    names = list(joints.values() if isinstance(joints, Mapping) else joints)
+    if isinstance(joints, str) or not all(isinstance(each, str | None) for each in names):
+        raise TypeError(f"joints must be a list of names, or a dictionary of them, not {joints!r}")
+    return joints if isinstance(joints, Mapping) else names
 
 
 def as_scale(given: ScaleLike) -> Scale:

@@ -95,10 +95,11 @@ class Parquet(ArrayLog):
 
     def _read(self, path: tuple[str, ...], episode: str | None) -> np.ndarray:
         groups, rows = self._rows(episode)
-        column = self._file.read_row_groups(groups, [path[0]], use_threads=False).column(path[0]).combine_chunks()
+        column = self._file.read_row_groups(groups, [path[0]], use_threads=False).column(path[0])
+        column = (column if rows.all() else column.take(np.flatnonzero(rows))).combine_chunks()
         for name in path[1:]:
             column = column.field(name)
-        return _as_array(column)[rows]
+        return _as_array(column)
 
 
 def _as_array(column: Any) -> np.ndarray:

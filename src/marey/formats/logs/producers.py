@@ -40,6 +40,7 @@ PRODUCERS = (
     Producer("ALOHA", "observations/qpos", ("observations/qvel", "action", "sim"), usual_fps=50),
     _ROBOMIMIC,
     _ROBOMIMIC._replace(name="LIBERO", values="obs/joint_states", gripper="obs/gripper_states"),
+    Producer("robosuite", "states", ("model_file",), usual_fps=20),
     _ISAAC_LAB._replace(marks=("format_version",), quaternion_order="xyzw"),
     _ISAAC_LAB,
     Producer("Isaac Lab's AMP", "dof_positions", ("body_positions", "body_rotations"), quaternion_order="wxyz"),

@@ -7,7 +7,7 @@ from marey.formats.logs.columns import Column, Columns
 from marey.formats.logs.labels import fold
 from marey.formats.logs.naming import NAME_THEM
 from marey.formats.logs.options import STILL, LogOptions
-from marey.formats.logs.timing import tells_time
+from marey.formats.logs.timing import runs_like_a_clock, tells_time
 from marey.formats.logs.vocabulary import BASE_KINDS, Role, Vocabulary, is_of_the_base
 from marey.motion.names import listed
 
@@ -53,7 +53,13 @@ def roles_of(labelled: list[Column], columns: Columns, vocabulary: Vocabulary, o
         places = {column.read: index for index, column in enumerate(columns.values)}
         strangers = [each for each in strangers if not table.is_remarks(places[each.read])]
     labels = [column.label for column in strangers]
-    _check_strangers(labels, used, vocabulary, options, is_timed=any(each.times is not None for each in labelled))
+    is_timed = any(each.times is not None for each in labelled)
+    _check_strangers(labels, used, vocabulary, options, is_timed=is_timed)
+    for column in strangers if not is_timed and Role("time") not in used and options.fps is None else ():
+        # A joint that the model lacks may turn steadily too, but it is not what a log starts with.
+        label, is_first = column.label, column is labelled[0] and not (columns.fps or columns.others)
+        if tells_time(label) or (is_first and runs_like_a_clock(label, column.read())):
+            raise ValueError(f"{label!r} may be the time, which is called 'time'; {_RENAME.format(label)}")
     if skipped := labels + [each.label for each in fixed if each.read().any()]:  # simulators list fixed joints, at 0
         note(None, f"skipped {listed(map(repr, skipped))}, for which the model has no joint that moves")
     return used
@@ -79,5 +85,3 @@ def _check_strangers(
             raise ValueError(
                 f"{label!r} is not a part of the base, such as base_x or base_yaw; {_RENAME.format(label)}"
             )
-        if tells_time(label) and "time" not in kinds and options.fps is None:
-            raise ValueError(f"{label!r} may be the time, which is called 'time'; {_RENAME.format(label)}")

@@ -1,6 +1,7 @@
 """When each frame of a recording happens."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _RATES = (
 )
 _ROW_STEPS = ("control_dt", "ctrl_dt", "step_dt", "frame_time", "frame_duration")
 _STEPS = (*_ROW_STEPS, "dt", "timestep", "time_step", "delta_t")
-SUBSTEPS = ("decimation", "frame_skip", "n_substeps")
+_SUBSTEPS = ("decimation", "frame_skip", "n_substeps")
 """A simulator's steps in one step of its controller. Beside this, a plain "dt" may be either."""
 _STAMPS = (*TIME, *(fold(f"{name}_{unit}") for name in TIME for unit in UNITS["time"]))
 WHOLE, PART = (
@@ -30,6 +31,7 @@ _TIMING_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "stamps", 
 _RATE_WORDS = {"rate", "freq", "frequency", "fps", "hz", "dt", "period", "timestep"}
 _OTHER_RATES = ("fs", "ts", "duration", *WHOLE)
 """These tell a rate only as whole keys."""
+_COUNTERS = {"frame", "frames", "index", "indices", "idx", "id", "ids", "step", "steps", "seq"}
 _DATES = 9e8, 4e9
 """Seconds from 1970 to 1998 and to 2096."""
 _LATEST = 1e11
@@ -64,7 +66,8 @@ def _evident_unit(label: str, largest: float, times: Floats) -> str:
         if _DATES[0] < largest * UNITS["time"][unit] < _DATES[1] and (unit != "ms" or step < 1e4):
             return unit
     # Waypoints may be some seconds apart, but only a recording has many rows, and none has so few in a second.
-    if largest < _LATEST and (step < 1 or (times[-1] <= 200 and step < 20 and (step < 4 or len(times) < 20))):
+    are_waypoints = len(times) < 20 and times[-1] <= 200 and step < 20
+    if largest < _LATEST and (step < 1 or are_waypoints or (step < 4 and _DATES[0] < largest < _DATES[1])):
         return "s"
     if largest < _LATEST and 4 <= step <= 200 and len(times) >= 10:
         return "ms"
@@ -114,7 +117,7 @@ def stored_fps(archive: Archive) -> float | None:
         return values.dtype.kind != "O" and len(np.unique(values)) == 1
 
     rate = archive.find(_RATES, holding=constant)
-    key = rate or archive.find(_ROW_STEPS if archive.find(SUBSTEPS) else _STEPS, holding=constant)
+    key = rate or archive.find(_ROW_STEPS if archive.find(_SUBSTEPS) else _STEPS, holding=constant)
     if key is None:
         return None
     values = np.unique(archive.numbers(key))
@@ -133,11 +136,41 @@ def is_timing(key: str) -> bool:
     return fold(key.rpartition("/")[2]) in (*_RATES, *_STEPS, *_STAMPS, *WHOLE, *PART)
 
 
+def refuse_other_timing(archive: Archive, frames: int, flag: str, known: Collection[str] = ()) -> None:
+    """A motion must not play at the default rate while the file seems to hold another.
+
+    `flag` is the one that gives the rate. The `known` keys hold something else.
+    """
+    remedy = f"give the rate with fps= ({flag})"
+    if skip := archive.find(_SUBSTEPS):
+        raise ValueError(f"with {skip!r}, a row may last one time step or several; {remedy}")
+    for key in archive.keys:
+        name, size = key.rpartition("/")[2], math.prod(shape := archive.shape(key))
+        if key in known or size not in (1, frames):
+            continue
+        is_a_clock = shape[:1] == (frames,) and runs_like_a_clock(name, archive.array(key).ravel())
+        if is_a_clock or _tells_rate(name) or (size > 1 and tells_time(name)):
+            raise ValueError(
+                f"{key!r} may say when its frames are, but it is not a key that is known, such as time, fps or dt; "
+                f"rename it, or {remedy}"
+            )
+
+
+def runs_like_a_clock(label: str, values: np.ndarray) -> bool:
+    """Whether values always rise, mostly by even steps, and are not a count of the rows."""
+    if values.dtype.kind not in "fiuMm" or len(values) < 3 or not _COUNTERS.isdisjoint(fold(label).split("_")):
+        return False
+    steps = np.diff(values.astype(float))
+    if not (steps > 0).all() or (steps == 1).all():
+        return False
+    return bool(np.mean(abs(steps / np.median(steps) - 1) < 0.5) > 0.8)
+
+
 def tells_time(label: str) -> bool:
     """Whether an unusual label, such as "wall_clock", seems to be that of a time."""
     return not _TIMING_WORDS.isdisjoint(fold(label).split("_"))
 
 
-def tells_rate(key: str) -> bool:
+def _tells_rate(key: str) -> bool:
     """Whether an unusual key, such as "sim_dt", seems to be that of a rate or a time step."""
     return fold(key) in _OTHER_RATES or not _RATE_WORDS.isdisjoint(fold(key).split("_"))

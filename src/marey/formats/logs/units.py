@@ -1,7 +1,7 @@
 """From a log's numbers to radians and metres: as the caller or a label says, or else as the joints' limits show."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -18,10 +18,13 @@ from marey.motion.names import listed, unknown
 _DEGREE = math.pi / 180
 _SLACK = 0.35
 """Radians by which a real joint may pass its limits."""
+_DOUBTFUL = math.pi / 2
+"""Radians. One or two joints that pass their limits by less were likelier typed carelessly than logged in degrees."""
 _FAR = 10
 """A slide that passes its limits by this many times their range is not in metres."""
 _FASTEST = 30.0
 """Radians a second. A joint that is usually faster, and yet stays within two turns, is likelier to be in degrees."""
+_ADVICE = "give degrees=True (--degrees), or rescale= (--rescale) with a unit, a factor or a range, as in"
 
 
 def scales_of(used: Mapping[Role, Used], vocabulary: Vocabulary, rescale: Mapping[str, Scale]) -> dict[Role, Scale]:
@@ -79,6 +82,9 @@ def in_radians_and_metres(
     if _are_degrees(joints, vocabulary.freedoms, times, may_be_percent):
         note(None, "its angles are read as degrees, since only those are within the joints' limits")
         found |= {role: found[role] * _DEGREE for role in unstated if _quantity(role, vocabulary) == "angle"}
+    elif times is not None:
+        turning = (role for role in found if role.kind == "joint" and vocabulary.freedoms[role.name].turns)
+        _refuse_slight_degrees({role.name: found[role] for role in turning}, joints, vocabulary.freedoms)
     return found
 
 
@@ -106,8 +112,7 @@ def _are_degrees(
     turning = [name for name in limited if freedoms[name].turns]
 
     def excess(name: str, size: float = 1.0) -> float:
-        low, high = np.nanmin(joints[name]) * size, np.nanmax(joints[name]) * size
-        return max(freedoms[name].lower - low, high - freedoms[name].upper)
+        return _excess(joints[name] * size, freedoms[name])
 
     def far(name: str) -> float:
         return math.tau if freedoms[name].turns else _FAR * (freedoms[name].upper - freedoms[name].lower)
@@ -115,10 +120,9 @@ def _are_degrees(
     wrong = [name for name in limited if excess(name) > far(name)]
     is_most = 2 * sum(excess(name) > _SLACK for name in turning) > len(turning) and bool(set(wrong) & set(turning))
     fit_as_degrees = is_most and all(excess(name, _DEGREE) <= _SLACK for name in turning)
-    advice = "give degrees=True (--degrees), or rescale= (--rescale) with a unit, a factor or a range, as in"
     if fit_as_degrees and may_be_percent and max(peaks.values()) <= 100:
         raise ValueError(
-            f"its values may be degrees or LeRobot's -100 to 100; {advice} "
+            f"its values may be degrees or LeRobot's -100 to 100; {_ADVICE} "
             "--rescale '*=-100:100' --rescale gripper=0:100"
         )
     # ROS defines the units, so it is likelier that the limits are wrong, as they often are for wheels.
@@ -135,12 +139,43 @@ def _are_degrees(
             if freedoms[name].turns and math.tau < peaks[name] <= 720 and _usual_speed(joints[name], times) > _FASTEST
         ]
     if wrong:
-        name, unit = wrong[0], "radians" if freedoms[wrong[0]].turns else "metres"
-        raise ValueError(
-            f"{name!r} runs from {np.nanmin(joints[name]):.4g} to {np.nanmax(joints[name]):.4g}, which is unlikely in "
-            f"{unit}; {advice} --rescale {name}=0:100. To play it as it is, --rescale {name}=1"
-        )
+        raise _unlikely(wrong[0], joints[wrong[0]], freedoms[wrong[0]])
     return fit_as_degrees
+
+
+def _refuse_slight_degrees(
+    angles: dict[str, Floats], unstated: Collection[str], freedoms: Mapping[str, Freedom]
+) -> None:
+    """Within a turn of the limits, nothing tells a slight motion in degrees from a wild one in radians."""
+    moving = [name for name, values in angles.items() if np.fmax.reduce(np.abs(values)) > 0]
+    excess = {name: _excess(angles[name], freedoms[name]) for name in moving if name in unstated}
+    passing = [name for name in excess if excess[name] > _SLACK and _is_limited(freedoms[name])]
+    if (
+        2 * len(passing) > len(moving)
+        and (len(passing) >= 3 or max(map(excess.__getitem__, passing)) > _DOUBTFUL)
+        and all(_excess(angles[name] * _DEGREE, freedoms[name]) <= _SLACK for name in passing)
+        and not all(_is_wrapped(angles[name], freedoms[name]) for name in passing)
+    ):
+        raise _unlikely(passing[0], angles[passing[0]], freedoms[passing[0]])
+
+
+def _unlikely(name: str, values: Floats, freedom: Freedom) -> ValueError:
+    return ValueError(
+        f"{name!r} runs from {np.nanmin(values):.4g} to {np.nanmax(values):.4g}, which is unlikely in "
+        f"{'radians' if freedom.turns else 'metres'}; {_ADVICE} --rescale {name}=0:100. "
+        f"To play it as it is, --rescale {name}=1"
+    )
+
+
+def _excess(values: Floats, freedom: Freedom) -> float:
+    """How far they go past the limits."""
+    return max(freedom.lower - np.nanmin(values), np.nanmax(values) - freedom.upper)
+
+
+def _is_wrapped(values: Floats, freedom: Freedom) -> bool:
+    """Whether they are angles within the limits that an encoder reports from 0 to a full turn."""
+    signed = np.where(values > math.pi, values - math.tau, values)
+    return np.nanmin(values) >= 0 and np.nanmax(values) <= math.tau and _excess(signed, freedom) <= _SLACK
 
 
 def _usual_speed(values: Floats, times: Floats) -> float:

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from marey.formats.meshes.polygons import Counts
+from marey.formats.meshes.polygons import Counts, runs
 
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 """Odd numbers with well-mixed bits."""
 _FLAT = 0.9999
-"""The cosine between the normals of two halves of one face."""
+"""The cosine between the normals of two pieces of one face."""
 
 
 def reversed_twins(positions: np.ndarray, corners: Counts, sizes: Counts) -> Counts:
     """For each polygon, another that covers it from behind, or -1. `sizes` must all be positive.
 
-    Two polygons in a row also count as one face, since a quad's two sides may be cut along different diagonals.
+    The two sides of a face may be cut differently. So two polygons in a row also count as one face, and then any
+    number in a row that lie in one plane.
     """
-    count = len(sizes)
     bits = (positions.astype(np.float64) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
     own = _scrambled(_scrambled(bits) @ _MIXERS)
     places, others, starts = own[corners], _scrambled(own)[corners], np.cumsum(sizes) - sizes
@@ -24,16 +24,39 @@ def reversed_twins(positions: np.ndarray, corners: Counts, sizes: Counts) -> Cou
     # An edge's hash changes sign with its direction. So does the sum round an outline, in which inner edges cancel.
     single = np.add.reduceat(places * others[following] - others * places[following], starts).view(np.int64)
     twins = _opposites(single)
-    lone = twins < 0
-    found = _opposites(np.concatenate([single * lone, (single[:-1] + single[1:]) * (lone[:-1] & lone[1:])]))
+    a, b, c = positions[corners.take(starts + np.arange(3)[:, None], mode="clip")]
+    normals = np.cross(b - a, c - a)
+    normals /= np.maximum(np.sqrt(np.einsum("ij,ij->i", normals, normals)), np.finfo(normals.dtype).tiny)[:, None]
+    _match_pairs(single, normals, twins)
+    _match_runs(single, normals, twins)
+    return twins
+
+
+def _match_pairs(hashes: np.ndarray, normals: np.ndarray, twins: Counts) -> None:
+    count, lone = len(twins), twins < 0
+    found = _opposites(np.concatenate([hashes * lone, (hashes[:-1] + hashes[1:]) * (lone[:-1] & lone[1:])]))
     faces = np.flatnonzero(found >= 0)
     halves = np.array([each % count + step for each in (faces, found[faces]) for step in (0, each // count)])
-    a, b, c = positions[corners.take(starts[halves] + np.arange(3)[:, None, None], mode="clip")]
-    normals = np.cross(b - a, c - a)
-    lengths = np.linalg.norm(normals, axis=-1)
-    is_flat = (np.abs((normals * normals[0]).sum(axis=-1)) > _FLAT * lengths * lengths[0]).all(axis=0)
+    is_flat = (np.abs((normals[halves] * normals[halves[0]]).sum(axis=-1)) > _FLAT).all(axis=0)
     twins[halves[:2, is_flat]] = halves[2, is_flat]
-    return twins
+
+
+def _match_runs(hashes: np.ndarray, normals: np.ndarray, twins: Counts) -> None:
+    """A polygon's twin is the one that is as far through the opposite run."""
+    lone = np.flatnonzero((twins < 0) & normals.any(axis=1))
+    if not len(lone):
+        return
+    normals = normals[lone]
+    starts = np.flatnonzero(np.append(True, np.einsum("ij,ij->i", normals[:-1], normals[1:]) < _FLAT))
+    sizes, found = np.diff(starts, append=len(lone)), _opposites(np.add.reduceat(hashes[lone], starts))
+    ours = np.flatnonzero(found >= 0)
+    # A curved surface that is cut finely makes runs too, and the halves of a closed one have opposite outlines.
+    ends = normals[starts + sizes - 1]
+    ours = ours[
+        ((normals[starts[ours]] * ends[ours]).sum(1) > _FLAT) & ((ends[found[ours]] * ends[ours]).sum(1) < -_FLAT)
+    ]
+    run, place = np.repeat(ours, sizes[ours]), runs(sizes[ours])
+    twins[lone[starts[run] + place]] = lone[starts[found[run]] + place * sizes[found[run]] // sizes[run]]
 
 
 def _opposites(hashes: np.ndarray) -> Counts:

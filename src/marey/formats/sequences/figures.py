@@ -17,6 +17,8 @@ from marey.motion.sequences import as_parents, skeleton_sequences
 from marey.motion.skeleton import leftward
 
 _MOST_MISFIT = 0.2
+_MOST_FLAT_MISFIT = 0.3
+"""In a picture, a bone's length changes as it turns toward the camera."""
 _SAMPLES = 200
 _MILLIMETRES = 300
 """A person who is larger than this was measured in millimetres."""
@@ -115,7 +117,8 @@ def _skeleton(recording: Recording, points: Floats, asked: str | None) -> NamedS
         same = (each for each in fitting if np.array_equal(joined(sample, each.joints)[2], parents))
         return next((replace(each, fps=None) for each in same), None)
     misfits = {each: misfit(sample[:, : len(each.joints)], each.joints) for each in fitting}
-    likely = [each for each in fitting if misfits[each] < min(_MOST_MISFIT, 2 * min(misfits.values()) + 0.01)]
+    most = _MOST_MISFIT if np.nan_to_num(sample[..., 2]).any() else _MOST_FLAT_MISFIT
+    likely = [each for each in fitting if misfits[each] < min(most, 2 * min(misfits.values()) + 0.01)]
     if len(likely) > 1:
         choices = " or ".join(repr(each.name) for each in likely)
         raise ValueError(f"its {count} joints could be those of {choices}; say which with skeleton= (--skeleton)")

@@ -1,6 +1,7 @@
 """Files that hold their own shape: joint positions with parents, and vertex sequences with faces."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from marey.formats.logs.archives import Archive, describe, names_in, numbers_in
 from marey.formats.logs.labels import FRAME, TIME, fold, split_unit, unit_size
 from marey.formats.logs.opening import NEEDS_A_MODEL
 from marey.formats.logs.tables import Table
-from marey.formats.logs.timing import seconds, stored_fps, stored_times
+from marey.formats.logs.timing import refuse_other_timing, seconds, stored_fps, stored_times
 from marey.formats.options import LoadOptions
 from marey.formats.sequences.figures import Recording, figure
 from marey.formats.sequences.generated import generated_key, read_generated
@@ -22,6 +23,7 @@ from marey.formats.smpl.parameters import holds_parameters
 from marey.formats.smpl.reader import read_archive
 from marey.formats.text import read_text
 from marey.motion.clip import DEFAULT_FPS
+from marey.motion.named_skeletons import SKELETONS, NamedSkeleton, as_skeleton_name, skeleton_for
 from marey.motion.sequences import vertex_sequence
 
 # The keys of an archive, most telling first.
@@ -30,11 +32,13 @@ _FACES = ("faces", "triangles", "tris", "f")
 _JOINTS = (
     *("joint_positions", "joints", "joints3d", "joints_3d", "j3d", "jtr", "keypoints", "keypoints3d", "keypoints_3d"),
     *("pred_joints", "reconstruction", "poses3d", "poses_3d", "positions_3d"),
+    *("keypoints2d", "keypoints_2d", "joints2d", "joints_2d", "positions_2d"),
     *("global_positions", "positions", "body_positions", "body_pos_w", "xyz"),
 )
 _PARENTS = ("parents", "parent", "parent_ids", "parent_indices", "joint_parents", "kintree_table")
 _NAMES = ("body_names", "keypoint_names", "joint_names", "names", "joints")
 _CONFIDENCES = ("confidence", "confidences", "conf", "keypoint_scores", "scores", "score", "visibility", "likelihood")
+_SKELETON = ("layout_name", "skeleton", "convention")
 _LEAST_CONFIDENCE = 0.1
 _PIXELS = 50
 """Points that reach past this, while their third value stays from 0 to 1, were found in a picture."""
@@ -66,6 +70,9 @@ def read(path: Path, options: LoadOptions) -> Contents:
     faces, parents = (None, None) if options.skeleton else _links(path, archive, key, names)
     times = stored_times(archive, len(points))
     recording = Recording({}, times, stored_fps(archive) if times is None else None, names, parents)
+    recording = replace(recording, skeleton=_stated_skeleton(archive, points.shape[1]))
+    if times is None and not (recording.fps or options.fps):
+        refuse_other_timing(archive, len(points), "--source-fps")
     if faces is not None:
         nodes, clip = vertex_sequence(points, _whole(faces), times=recording.frame_times(len(points), options.fps))
         clip.name = path.stem
@@ -73,6 +80,14 @@ def read(path: Path, options: LoadOptions) -> Contents:
     if parents is None and (points.shape[1] > _MOST_JOINTS or _name(key) in _VERTICES):
         raise ValueError(f"its {points.shape[1]:,} vertices need faces, in the file or in faces.npy beside it")
     return figure(_with_keypoints(recording, path.stem, points, _confidences(archive, key, points)), options)
+
+
+def _stated_skeleton(archive: Archive, count: int) -> NamedSkeleton | None:
+    """One that the file names, as VideoPose3D's and MMHuman3D's do, if it is known and has as many joints."""
+    key = archive.find(_SKELETON, holding=lambda values: values.size == 1 and values.dtype.kind in "SU")
+    with suppress(ValueError):
+        return skeleton_for(as_skeleton_name(archive.words(key)[0]), count) if key else None
+    return None
 
 
 def _confidences(archive: Archive, key: str, points: np.ndarray) -> np.ndarray | None:
@@ -88,6 +103,10 @@ def _with_keypoints(recording: Recording, name: str, points: np.ndarray, confide
     last, reach = points[..., -1], np.fmax.reduce(np.abs(points[..., :2]), axis=None)
     if points.shape[2] == 4:
         points, confidences = points[..., :3], last
+    elif points.shape[2] == 2:
+        note(None, "its points have two coordinates, and are drawn flat")
+        up = "-y" if reach > _PIXELS else None
+        points, recording = np.dstack([points, 0 * last]), replace(recording, up=up, metres=1)
     elif recording.parents is None and reach > _PIXELS and last.any() and not ((last < 0) | (last > 1.1)).any():
         note(None, "its points are read as pixels with a confidence, and are drawn flat")
         points, confidences, recording = points * (1, 1, 0), last, replace(recording, up="-y", metres=1)
@@ -111,16 +130,21 @@ def _points_key(archive: Archive, joints_only: bool) -> str:
         return key
     if archive.find(("betas",)):
         raise ValueError("it holds a body model's 'betas', but no 'poses' or 'body_pose', and no 'vertices'")
-    shaped = [key for key in archive.keys if key == "" or archive.array(key).ndim == 3]
+    shaped = [key for key in archive.keys if key == "" or _is_frames(archive.array(key).shape)]
     if len(shaped) != 1:
         raise ValueError(f"it has no 'joints' or 'vertices' (frames, points, 3); {archive.contents()}; {NEEDS_A_MODEL}")
     return shaped[0]
 
 
+def _is_frames(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 or (len(shape) == 4 and shape[0] == 1)
+
+
 def _frames_of_points(values: np.ndarray, key: str) -> np.ndarray:
     points = values[0] if values.ndim == 4 and len(values) == 1 else values  # a batch of one
     has_confidence = points.ndim == 3 and points.shape[2] == 4 and not (points[..., 3] < 0).any()
-    if not has_confidence and (points.ndim not in (2, 3) or points.shape[-1] != 3):
+    is_flat = points.shape[2:] == (2,) and any(each.fits(points.shape[1]) for each in SKELETONS.values())
+    if not (has_confidence or is_flat) and (points.ndim not in (2, 3) or points.shape[-1] != 3):
         hint = f"; {NEEDS_A_MODEL}" * (points.ndim < 3)
         raise ValueError(f"{describe(key)} has the shape {values.shape}, not (frames, points, 3){hint}")
     points = points.reshape(-1, *points.shape[-2:])

@@ -12,6 +12,8 @@ _LOW = re.compile(r"ank|foot|toe|hee|^[lr]\W?_?(f[tcm]|cal|mt\d)", re.IGNORECASE
 _HIGH = re.compile(
     r"head|[fb]hd|nose|neck|sho|acr|c7|clav|asi|psi|ias|ips|sacr|hip|pelv|^pv|w[at]i?[st]", re.IGNORECASE
 )
+_CUSTOM = {"y": 0.0, "z": 0.0, "-y": -0.45}
+"""How usual each is as the up axis. Pose estimators give a camera's axes, in which Y points down."""
 _SAMPLES = 64
 _ON_THE_FLOOR = 0.07
 """The lowest point of someone on the floor is this near it, as a share of the body's size."""
@@ -38,7 +40,7 @@ def up_axis(points: Floats, names: Sequence[str], usual: str) -> str:
         stance = rise / np.ma.sqrt((rise**2).sum(axis=1, keepdims=True) / 2)
     else:  # With no anatomy to go by, it is tallest along Y or Z.
         stance = sides / size * np.isin(list(_AXES), ("y", "z"))
-    custom = np.array([0.3 if axis == usual else 0 if axis in ("y", "z") else -0.7 for axis in _AXES])
+    custom = np.array([0.3 if axis == usual else _CUSTOM.get(axis, -0.7) for axis in _AXES])
     is_likely = custom >= 0  # Walls stand at zero too, so a floor alone never speaks for an odd axis.
     scores = stance.mean(axis=0).filled(0) + 1.1 * is_likely * floor.mean(axis=0).filled(0) + custom
     return list(_AXES)[int(scores.argmax())]
