@@ -9,6 +9,7 @@ import math
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import partial
@@ -213,6 +214,8 @@ def _private_xacro() -> Any:
     installed: Any = find_spec("xacro")
     spec: Any = spec_from_file_location(_PRIVATE_NAME, installed.origin)
     module = module_from_spec(spec)
+    if sys.version_info < (3, 11):  # whose `enum` warns of a name in the library
+        warnings.filterwarnings("ignore", "private variables", DeprecationWarning, re.escape(_PRIVATE_NAME))
     with _importing:
         sys.modules.setdefault(_PRIVATE_NAME, module_from_spec(spec))  # the parent of its stateless submodules
         writer = minidom.Element.writexml
