@@ -43,8 +43,8 @@ the three planes of `barycentric_planes`."""
 SPILL = 27 * WIDTH
 """The length of `Tile.spill`."""
 
-STACK = 64
-"""The see-through layers that a sample sorts at a time."""
+STACK, STACK_ROOM = 64, 96
+"""The see-through layers that a sample blends in one round, and how many it can hold while those are sought."""
 
 NORMAL_PLANES, DRAW_NUMBER, SLOPES, HEAD = 0, 9, 10, 12
 """A primitive's attributes start with three planes for its normal, its draw, and the two slopes of its nearness."""
@@ -254,9 +254,10 @@ class Tile(Struct):
     claim_count = integer()
     claims, claim_notes = array(np.float32), array(np.int32)
     """The blocks that one of them covers: its nearness in each, and pairs of the block's place and the owner."""
-    stack_heights = array(np.int32)
-    stack_nearness, stack_owners = array(np.float32), array(np.int32)
-    """For each block of samples, up to `STACK` see-through layers, nearest first."""
+    stacks, stack_heights = array(np.float32), array(np.int32)
+    """For each block of samples, its see-through layers (nearness, then the owner's bits), and how many."""
+    stack_counts, stack_floors = array(np.int32), array(np.float32)
+    """While they are filled: each sample's layers so far, and the least nearness that it still takes."""
     ceilings, ceiling_owners = array(np.float32), array(np.int32)
     """The last layer that each sample has sorted so far."""
     opaque_nearness, opaque_owners = array(np.float32), array(np.int32)

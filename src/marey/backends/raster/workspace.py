@@ -20,7 +20,7 @@ from marey.backends.raster.layout import (
     PROBES,
     SLICE,
     SPILL,
-    STACK,
+    STACK_ROOM,
     TAIL,
     TANGENT,
     TEXELS,
@@ -272,7 +272,7 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule)
 
 
 def _reserve_layers(tile: Tile, samples: int, packets: int) -> None:
-    count, stacked = samples * PIXELS, (STACK + 1) * (samples * PIXELS + WIDTH)
+    count, stacked = samples * PIXELS, 2 * STACK_ROOM * (samples * PIXELS + WIDTH)
     tile.reserve(deferred=packets, deferred_depths=packets, claims=count * WIDTH, claim_notes=2 * count)
-    tile.reserve(stack_heights=samples * BLOCKS, stack_nearness=stacked, stack_owners=stacked)
+    tile.reserve(stacks=stacked, stack_heights=samples * BLOCKS, stack_counts=count, stack_floors=count)
     tile.reserve(ceilings=count, ceiling_owners=count, opaque_nearness=count, opaque_owners=count, transmittance=count)

@@ -1,35 +1,43 @@
 """Order-independent transparency: each sample's see-through layers are sorted by depth, and shaded from the front.
 
-What is opaque is covered first. Each see-through packet is then covered once, into a stack for each sample (a k-buffer:
-Bavoil and others 2007). Where a stack overflows and light still gets through it, another round finds the layers behind.
+What is opaque is covered first. Each see-through packet is then covered once, into the `layer_stacks`. Where a stack
+overflows and light still gets through it, another round finds the layers behind.
 """
 
-import math
-
+from marey.backends.raster.coverage.layer_stacks import (
+    EMPTY,
+    clear_stacks,
+    finish_stacks,
+    layer_at,
+    push_claims,
+)
 from marey.backends.raster.coverage.samples import cover_packet
 from marey.backends.raster.fragments.collection import look_up_texels
-from marey.backends.raster.layout import BLOCKS, BOUNDS, FRAGMENT, NOBODY, PIXELS, PLACEMENT, STACK, TEXELS, Tile
-from marey.drawlist.draws import COPLANAR, DARK, STROKE
+from marey.backends.raster.layout import (
+    BLOCKS,
+    BOUNDS,
+    FRAGMENT,
+    NOBODY,
+    PACKET,
+    PIXELS,
+    PLACEMENT,
+    STACK,
+    TEXELS,
+    Tile,
+)
+from marey.drawlist.draws import DARK
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
-    Floats,
-    Ints,
-    Mask,
-    absolute,
     any_lane,
     float_bits,
-    lane_bits,
-    lowest_bit,
     maximum,
+    minimum,
     to_float,
     where,
 )
-from marey.jit.memory import load, load_many, read, store, write
+from marey.jit.memory import load, load_many, prefetch, read, store, write
 from marey.jit.stages import Stage, call
-
-_EMPTY = -math.inf
-"""The nearness of a place in a stack that holds nothing."""
 
 
 @Stage
@@ -44,8 +52,6 @@ def draw_layers(tile: Tile) -> None:
         store(tile.opaque_nearness, at, load(tile.nearness, at))
         store(tile.opaque_owners, at, load(tile.owners, at))
         store(tile.transmittance, at, 1)
-        store(tile.ceilings, at, math.inf)
-        store(tile.ceiling_owners, at, NOBODY)
 
     more = True
     while more:
@@ -67,7 +73,7 @@ def draw_layers(tile: Tile) -> None:
 def _take_slots(tile: Tile) -> int:
     """Give the deferred packets slots in the scene's order, and return the first.
 
-    `deferred` is left with those slots, nearest first, so that most layers are pushed with no need to move others.
+    `deferred` is left with those slots, nearest first, so that stacks need little sorting and refuse what is hidden.
     """
     scene, count = tile.scene, tile.deferred_count
     if tile.winner_count + count > tile.slots.size:
@@ -92,8 +98,7 @@ def _take_slots(tile: Tile) -> int:
         gap = maximum(gap * 4 // 9, 1)
         for start in range(gap, count):
             index, at = read(tile.deferred, start), start
-            depth = read(tile.deferred_depths, index)
-            while at >= gap and read(tile.deferred_depths, read(tile.deferred, at - gap)) > depth:
+            while at >= gap and _goes_first(tile, index, read(tile.deferred, at - gap)):
                 write(tile.deferred, at, read(tile.deferred, at - gap))
                 at -= gap
             write(tile.deferred, at, index)
@@ -101,84 +106,33 @@ def _take_slots(tile: Tile) -> int:
 
 
 @inline
+def _goes_first(tile: Tile, index: int, other: int) -> bool:
+    depth, other_depth = read(tile.deferred_depths, index), read(tile.deferred_depths, other)
+    return depth < other_depth or (depth == other_depth and index > other)
+
+
+@inline
 def _fill_stacks(tile: Tile, first: int) -> None:
-    """Find the nearest `STACK` layers behind each sample's ceiling, and lower the ceiling to the last of them."""
-    stacks = tile.pass_.samples * BLOCKS
-    for stack in range(stacks):
-        write(tile.stack_heights, stack, 0)
+    """Find the nearest `STACK` layers behind each sample's ceiling, and lower the ceiling to the last of them.
+
+    Packets that have nothing more to show leave `deferred`.
+    """
+    samples, kept = tile.pass_.samples * PIXELS, 0
+    for at in range(0, samples, WIDTH):
+        clear_stacks(tile, at)
     for index in range(tile.deferred_count):
         slot, tile.claim_count = first + read(tile.deferred, index), 0
+        following = 2 * (first + read(tile.deferred, minimum(index + 1, tile.deferred_count - 1)))
+        pack = tile.scene.packs[tile.scene.draws[read(tile.winners, following)].geometry]
+        prefetch(pack.corners, read(tile.winners, following + 1) * PACKET, PACKET)
         cover_packet(tile, read(tile.winners, 2 * slot), read(tile.winners, 2 * slot + 1), slot * WIDTH)
-        for claim in range(tile.claim_count):
-            at, owner = read(tile.claim_notes, 2 * claim), read(tile.claim_notes, 2 * claim + 1)
-            nearness, ceiling = load(tile.claims, claim * WIDTH), load(tile.ceilings, at)
-            shows = _level_with(nearness, load(tile.opaque_nearness, at))
-            shows &= _before(ceiling, load(tile.ceiling_owners, at), nearness, owner)
-            if any_lane(shows):
-                _push(tile, at >> 4, shows, nearness, owner)
-    for stack in range(stacks):
-        if read(tile.stack_heights, stack) == STACK:
-            last = _place(tile, stack, STACK - 1)
-            store(tile.ceilings, stack * WIDTH, load(tile.stack_nearness, last))
-            store(tile.ceiling_owners, stack * WIDTH, load(tile.stack_owners, last))
-        else:
-            store(tile.ceilings, stack * WIDTH, _EMPTY)
-        if tile.scene.stroke_radius > 0:
-            _merge_joints(tile, stack)
-        _settle_ties(tile, stack)
-
-
-@inline
-def _push(tile: Tile, stack: int, moving: Mask, nearness: Floats, owner: int) -> None:
-    """One step of an insertion sort, in each lane. The place past a full stack takes what falls off it."""
-    level = height = read(tile.stack_heights, stack)
-    top = _place(tile, stack, height)
-    store(tile.stack_nearness, top, _EMPTY)
-    store(tile.stack_owners, top, NOBODY)
-    while any_lane(moving):
-        here, above = _place(tile, stack, level), _place(tile, stack, maximum(level - 1, 0))
-        other, other_owner = load(tile.stack_nearness, above), load(tile.stack_owners, above)
-        passes = moving & _before(nearness, owner, other, other_owner) if level else moving & ~moving
-        kept, kept_owner = load(tile.stack_nearness, here), load(tile.stack_owners, here)
-        store(tile.stack_nearness, here, where(passes, other, where(moving, nearness, kept)))
-        store(tile.stack_owners, here, where(passes, other_owner, where(moving, owner, kept_owner)))
-        moving, level = passes, level - 1
-    if height < STACK and any_lane(load(tile.stack_nearness, top) > _EMPTY):
-        write(tile.stack_heights, stack, height + 1)
-
-
-@inline
-def _merge_joints(tile: Tile, stack: int) -> None:
-    """Where strokes of one draw meet, keep only the first."""
-    for level in range(1, read(tile.stack_heights, stack)):
-        here, above = _place(tile, stack, level), _place(tile, stack, level - 1)
-        nearness = load(tile.stack_nearness, here)
-        lanes = lane_bits((nearness > _EMPTY) & (nearness == load(tile.stack_nearness, above)))
-        while lanes:
-            lane = lowest_bit(lanes)
-            lanes &= lanes - 1
-            number = read(tile.winners, 2 * (read(tile.stack_owners, here + lane) >> 4))
-            other = read(tile.winners, 2 * (read(tile.stack_owners, above + lane) >> 4))
-            if number == other and tile.scene.draws[number].flags & STROKE:
-                write(tile.stack_owners, above + lane, NOBODY)
-
-
-@inline
-def _settle_ties(tile: Tile, stack: int) -> None:
-    """Put the later on top, of layers that only rounding tells apart."""
-    for level in range(1, read(tile.stack_heights, stack)):
-        here = _place(tile, stack, level)
-        nearness, mine = load(tile.stack_nearness, here), load(tile.stack_owners, here)
-        rising = mine != NOBODY
-        for upper in range(level - 1, -1, -1):
-            above = _place(tile, stack, upper)
-            other = load(tile.stack_owners, above)
-            rising &= (mine > other) & _level_with(nearness, load(tile.stack_nearness, above))
-            if not any_lane(rising):
-                break
-            store(tile.stack_owners, here, where(rising, other, load(tile.stack_owners, here)))
-            store(tile.stack_owners, above, where(rising, mine, other))
-            here = above
+        write(tile.deferred, kept, slot - first)
+        kept += push_claims(tile)
+    tile.deferred_count = kept
+    for at in range(0, samples, WIDTH):
+        nearness, owners = finish_stacks(tile, at)
+        store(tile.ceilings, at, nearness)
+        store(tile.ceiling_owners, at, owners)
 
 
 @inline
@@ -190,9 +144,8 @@ def _pop(tile: Tile, level: int) -> None:
         if any_lane(reached):
             nearness, owner = load(tile.opaque_nearness, at), load(tile.opaque_owners, at)
             if level < read(tile.stack_heights, stack):
-                layer = load(tile.stack_nearness, _place(tile, stack, level))
-                owner = where(layer > _EMPTY, load(tile.stack_owners, _place(tile, stack, level)), owner)
-                nearness = where(layer > _EMPTY, layer, nearness)
+                layer = layer_at(tile, at, level)
+                nearness, owner = where(layer[0] > EMPTY, layer[0], nearness), where(layer[0] > EMPTY, layer[1], owner)
             store(tile.nearness, at, where(reached, nearness, load(tile.nearness, at)))
             store(tile.owners, at, where(reached, owner, load(tile.owners, at)))
 
@@ -218,29 +171,9 @@ def _dim(tile: Tile, level: int) -> bool:
         passed = to_float(0)
         if level < read(tile.stack_heights, stack):
             passed = load(tile.transmittance, stack * WIDTH)
-            passed = where(
-                (passed > DARK) & (load(tile.stack_nearness, _place(tile, stack, level)) > _EMPTY), passed, 0
-            )
+            passed = where((passed > DARK) & (layer_at(tile, stack * WIDTH, level)[0] > EMPTY), passed, 0)
             if pass_.shade_layer and level + 1 == read(tile.stack_heights, stack) < STACK:
                 passed = where(load(tile.opaque_owners, stack * WIDTH) != NOBODY, passed, 0)  # Else nothing is left.
         store(tile.transmittance, stack * WIDTH, passed)
         more |= any_lane(passed > 0)
     return more
-
-
-@inline
-def _place(tile: Tile, stack: int, level: int) -> int:
-    """Stacks lie level by level, so that the deep ones of most scenes are memory that is never touched."""
-    return level * (tile.pass_.samples * PIXELS + WIDTH) + stack * WIDTH
-
-
-@inline
-def _before(nearness: Floats, owner: Ints, other: Floats, other_owner: Ints) -> Mask:
-    """The strict order of layers, by which rounds neither skip one nor repeat one."""
-    return (nearness > other) | ((nearness == other) & (owner > other_owner))
-
-
-@inline
-def _level_with(nearness: Floats, other: Floats) -> Mask:
-    """Whether a layer is before another, or in its plane."""
-    return nearness + absolute(nearness) * COPLANAR >= other
