@@ -373,6 +373,9 @@ def test_a_moment_of_a_jump_has_the_floor_of_the_whole_motion():
     Path("jump.csv").write_text("base_x,base_y,base_z,elbow\n" + "".join(f"0,0,{z},0\n" for z in heights))
     moment = "--motion jump.csv --motion-fps 10 --time 0.6"
     np.testing.assert_array_equal(rendered(moment), rendered(f"{moment} --floor-height 0"))
+    for clear in "transparent", "'#ffffff00'", "'#ffffff80'":
+        picture = f"{moment} --background {clear}"
+        np.testing.assert_array_equal(rendered(picture), rendered(f"{picture} --no-floor"))
 
 
 def test_the_front_of_a_y_up_file_is_its_plus_z():

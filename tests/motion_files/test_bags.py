@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 import marey
 from marey.cli.summary import log_summary
 from marey.formats.errors import LoadNote
-from marey.formats.motion_files import camera_stream, list_cameras
+from marey.formats.motion_files import camera_stream
 
 KINDS = ["ros1", "sqlite", "mcap"]
 TIMES = np.arange(11) / 10
@@ -239,7 +239,8 @@ def test_cameras_are_on_the_clips_clock(bag, leg):
         fields = bag.header(time + 120), "png", np.frombuffer(png.getvalue(), "u1")
         bag.add("/far/compressed", time, bag.new("sensor_msgs/CompressedImage", *fields))
     path = bag.save()
-    assert list_cameras(path) == ["/16UC1", "/bgr8", "/far/compressed", "/yuv422"]
+    with pytest.raises(marey.LoadError, match=r"its cameras: /16UC1, /bgr8, /far/compressed, /yuv422$"):
+        camera_stream(path, None, marey.Model())
     for name, image in {
         "bgr8": pixels,
         "far": pixels,

@@ -19,7 +19,7 @@ import marey
 from marey import extras
 from marey.cli.main import commands
 from marey.formats.errors import LoadNote
-from marey.formats.motion_files import camera_stream, list_cameras, list_episodes
+from marey.formats.motion_files import camera_stream, list_episodes
 
 T = np.arange(6) / 10
 EPISODES = (0, 2, 10)
@@ -205,7 +205,8 @@ def test_stored_images_are_read_from_any_frame_on(tmp_path, leg, name):
     [(2, "chunk-000/top/episode_000002.mp4", (0, np.inf)), (3, "top/chunk-000/file-000.mp4", (1, 2))],
 )
 def test_an_episodes_video_is_found(tmp_path, leg, version, file, span):
-    assert list_cameras(lerobot(tmp_path, version)) == ["top", "wrist"]
+    with pytest.raises(marey.LoadError, match=r"its cameras: top, wrist$"):
+        camera_stream(lerobot(tmp_path, version), None, leg)
     with pytest.raises(marey.LoadError, match="not in its videos folder"):
         camera_stream(tmp_path, "top", leg, episode=2)
     (video := tmp_path / "videos" / file).parent.mkdir(parents=True)

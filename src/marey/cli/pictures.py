@@ -19,7 +19,7 @@ from marey.rendering.frame import Frame
 from marey.rendering.playback import Playback
 from marey.rendering.shot import render
 from marey.rendering.survey import CONTACT, Survey
-from marey.scene.background import names_a_file, names_a_video
+from marey.scene.background import as_background, is_solid, names_a_file, names_a_video
 from marey.scene.graph.node import Node
 from marey.scene.helpers import Floor
 
@@ -117,8 +117,9 @@ def _floor_height_of_motion(loaded: LoadedSubject) -> float | None:
 
 
 def _has_floor(looks: Looks) -> bool:
-    text = looks.background or ""
-    return bool(looks.floor) or not (looks.no_floor or names_a_file(text) or text.strip().lower() == "transparent")
+    if looks.floor or looks.no_floor or looks.background is None:
+        return not looks.no_floor
+    return not names_a_file(looks.background) and is_solid(as_background(flags.split_gradient(looks.background)))
 
 
 def _share_of_floor(frame: Frame, subject: Node) -> float:

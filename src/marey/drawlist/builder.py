@@ -12,7 +12,7 @@ from marey.drawlist.lighting import Environment, Lighting, lighting_of
 from marey.drawlist.snapshot import FloorPlane, Snapshot
 from marey.drawlist.styles import color_only, luminance, mesh_draws, stroke_draws
 from marey.maths.arrays import Floats
-from marey.scene.background import STUDIO, Background, Gradient
+from marey.scene.background import STUDIO, Background, Gradient, is_solid
 from marey.scene.drawable import Drawable, assign_ids
 from marey.scene.edits import DirtySet
 from marey.scene.geometry.shape import Shape
@@ -69,8 +69,8 @@ class SnapshotBuilder:
         lighting = self._lighting
         if lighting.environment and lighting.environment.backdrop:
             background = _BEHIND_BACKDROP
-        solid = isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
-        wants_floor = solid and self._floor is None and not (self._has_ground or isinstance(subject, Scene))
+        is_bare = self._floor is None and not (self._has_ground or isinstance(subject, Scene))
+        wants_floor = is_bare and is_solid(background)
         return Snapshot(self._editor.draw_list, matrices, lighting, background, self._floor, self._texts, wants_floor)
 
     def _start(self, style: str, light_background: bool) -> None:

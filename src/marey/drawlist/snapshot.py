@@ -169,13 +169,6 @@ def spans_of(boxes: Floats) -> tuple[Floats, Floats]:
     return centres - halves, centres + halves
 
 
-class FrameInput(NamedTuple):
-    """All that one frame is drawn from."""
-
-    snapshot: Snapshot
-    view: View
-
-
 class Backend(Protocol):
     """One thread at a time uses a back end. One whose `draw` has raised is not used again."""
 

@@ -108,16 +108,10 @@ def list_episodes(path: StrPath) -> list[str]:
         return log.episodes()
 
 
-def list_cameras(path: StrPath, episode: int | str | None = None) -> list[str]:
-    """The names of a log's camera streams."""
-    with holding_warnings(), opened(path) as log:
-        return log.cameras(choose_episode(log.episodes(), LogOptions.of(episode=episode)))
-
-
 def camera_stream(path: StrPath, name: str | None, model: Model, **options: Any) -> ImageStream | VideoSpan:
     """One of a log's cameras, on the clock of `load_motion(path, model, **options)`, which gives any notes.
 
-    `name` is one of `list_cameras`, or a part of only one, or None for the only one.
+    `name` is a camera's name, or a part of only one, or None if there is only one camera.
     """
     checked = LogOptions.of(**options)
 

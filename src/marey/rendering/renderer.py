@@ -18,7 +18,7 @@ from marey.drawlist.builder import SUBJECTS_OWN, SnapshotBuilder
 from marey.drawlist.draws import COLOR_PASS, DrawList
 from marey.drawlist.ids import IdMap
 from marey.drawlist.lighting import Environment
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, FrameInput, Snapshot, Tone
+from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, Snapshot, Tone
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
@@ -230,7 +230,7 @@ class Renderer(Guarded):
             side_by_side = self.threads if backend.draws_stacks else None
             with closing(batch.parts(partial(self._capture, subject), self._tree_of(snapshot), side_by_side)) as parts:
                 for rows, posed, view in parts:
-                    images = self._images(backend, self._take(self._on_floor(subject, posed), view))
+                    images = self._images(backend, self._on_floor(subject, posed), view)
                     for name, image in images.items():
                         if name not in stacks:
                             stacks[name] = np.empty((batch.count, *image.shape[len(view.shape) :]), image.dtype)
@@ -253,11 +253,11 @@ class Renderer(Guarded):
             return self._draw(snapshot, camera)
 
     def _draw(self, snapshot: Snapshot, camera: Camera) -> Frame:
-        take = self._take(snapshot, View.of(camera, self.size))
-        images = self._images(self._painter(), take)
+        view = View.of(camera, self.size)
+        images = self._images(self._painter(), snapshot, view)
         nodes = self._nodes.get(snapshot.draw_list)
-        picker = Picker(FrameSource(snapshot, take.view, nodes, _Sensors(self)), camera)
-        return Frame(images, take.view, nodes, picker)
+        picker = Picker(FrameSource(snapshot, view, nodes, _Sensors(self)), camera)
+        return Frame(images, view, nodes, picker)
 
     def _capture(self, subject: Node) -> Snapshot:
         require_subject(subject)
@@ -286,17 +286,18 @@ class Renderer(Guarded):
             return snapshot.wants_floor
         return self._has_default_floor and snapshot.floor is None
 
-    def _take(self, snapshot: Snapshot, view: View) -> FrameInput:
+    def _with_settings(self, snapshot: Snapshot, view: View) -> Snapshot:
+        """With this renderer's floor and tone, and the default lights as they suit the view."""
         if isinstance(self.floor, Floor) and snapshot.floor is None:
             snapshot = _standing_on(self.floor, snapshot)
         elif isinstance(self.floor, str) and snapshot.floor:
             snapshot = replace(snapshot, floor=snapshot.floor._replace(style=self.floor))
         if self.exposure or self.tone_mapping != "none":
             snapshot = replace(snapshot, tone=Tone(2**self.exposure, self.tone_mapping == "neutral"))
-        return FrameInput(with_default_lights(snapshot, view.camera_from_world), view)
+        return with_default_lights(snapshot, view.camera_from_world)
 
-    def _images(self, backend: Backend, take: FrameInput) -> dict[str, np.ndarray]:
-        snapshot, view = take
+    def _images(self, backend: Backend, snapshot: Snapshot, view: View) -> dict[str, np.ndarray]:
+        snapshot = self._with_settings(snapshot, view)
         images = backend.draw(snapshot, view, self.outputs, samples=self.samples, shadows=self.shadows)
         if snapshot.texts and "color" in images:
             from marey.rendering.text import write_over

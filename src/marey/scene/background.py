@@ -40,6 +40,11 @@ def names_a_video(background: object) -> bool:
     return isinstance(background, str | os.PathLike) and PurePath(background).suffix.lower() in _VIDEOS
 
 
+def is_solid(background: Background) -> bool:
+    """Whether it is opaque and no photograph, so that the default floor can stand before it."""
+    return isinstance(background, Gradient) and background.top[3] == background.bottom[3] == 1
+
+
 def as_background(value: Any, name: str = "background") -> Background:
     """From None or "transparent", a colour, a `Gradient` or a (top, bottom) pair, or a photograph.
 
