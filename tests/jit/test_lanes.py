@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from marey.jit import lanes, memory
+from marey.jit.bits import count_bits, lowest_bit, set_bits
 from marey.jit.compiler import CHECKED, kernel
 from marey.jit.lanes import WIDTH, float_bits, iota, lane_bits, maximum, minimum, to_float, to_int, where
 from marey.jit.memory import load, store
@@ -38,13 +39,31 @@ def test_masks_and_reductions(rng):
         values = load(x, 0)
         large = values > 0.5
         bits = lane_bits(large)
-        tests = lanes.any_lane(large), lanes.all_lanes(large), lanes.count_bits(bits), lanes.lowest_bit(bits | 2**WIDTH)
+        tests = lanes.any_lane(large), lanes.all_lanes(large), count_bits(bits), lowest_bit(bits | 2**WIDTH)
         return bits, tests, lanes.lowest_lane(values), lanes.highest_lane(values), lanes.lane(values, 5)
 
     for x in rng.random((3, WIDTH), np.float32) + np.float32([[-1], [0], [1]]):
         large = x > 0.5
         tests = large.any(), large.all(), large.sum(), np.append(large, True).argmax()
         assert summarise(x) == (large @ 2**LANES, tests, x.min(), x.max(), x[5])
+
+
+def test_chosen_lanes_are_appended_in_order(rng):
+    @kernel
+    def keep_large(x, by_append, by_bits):
+        end = count = 0
+        for at in range(0, x.size, WIDTH):
+            values = load(x, at)
+            end = memory.append(by_append, end, values > 0.5, values)
+            for place in set_bits(lane_bits(values > 0.5)):
+                by_bits[count] = x[at + place]
+                count += 1
+        return end, count
+
+    x = (rng.random((200, WIDTH)) + np.linspace(-0.6, 0.6, 200)[:, None]).astype(np.float32).ravel()
+    outs, large = np.zeros((2, x.size + WIDTH), np.float32), x[x > 0.5]
+    assert keep_large(x, *outs) == (len(large), len(large))
+    assert (outs[:, : len(large)] == large).all()
 
 
 def test_rows_are_gathered_and_stored(rng):

@@ -10,6 +10,7 @@ from marey.backends.raster.coverage import sample_grid
 from marey.backends.raster.layout import BLOCK, COLUMNS, ROWS
 
 SIZE = (192, 128)
+TILES = sample_grid.tile_counts(SIZE)[::-1]
 LENSES = {
     "plumb bob": (180, {"distortion": [-0.2, 0.05, 1e-3, -2e-3, 0.01]}),
     "folding": (90, {"distortion": [-0.4, 0, 1e-3, 1e-3]}),
@@ -29,13 +30,13 @@ def test_each_pixel_lies_where_its_ray_meets_the_pinhole_picture(name):
     focal, lens = LENSES[name]
     intrinsics = pinhole(SIZE, focal, **lens).intrinsics(SIZE)._replace(skew=0.7)
     grid = sample_grid.grid_of(intrinsics, SoftwareBackend(2)._fill_grid)
-    windows = grid.windows.view(np.float32).reshape(4, 3, -1).astype(float)
-    centres = grid.centres.reshape(4, 3, ROWS, COLUMNS, 2, BLOCK, BLOCK)
+    windows = grid.windows.view(np.float32).reshape(*TILES, -1).astype(float)
+    centres = grid.centres.reshape(*TILES, ROWS, COLUMNS, 2, BLOCK, BLOCK)
     places = centres + windows[:, :, None, None, :2, None, None]
     expected = intrinsics._replace(lens=None).project(intrinsics.unproject(pixels_of(SIZE), 1.0))
     np.testing.assert_allclose(places.transpose(0, 2, 5, 1, 3, 6, 4).reshape(expected.shape), expected, 1e-6, 1e-4)
 
-    boxes = grid.boxes.reshape(4, 3, ROWS + 1, 4, COLUMNS)
+    boxes = grid.boxes.reshape(*TILES, ROWS + 1, 4, COLUMNS)
     for box, points in [
         (boxes[:, :, :ROWS].swapaxes(3, 4)[..., None, None], centres),
         (boxes[:, :, ROWS, :, :ROWS].swapaxes(2, 3)[:, :, :, None, :, None, None], centres),

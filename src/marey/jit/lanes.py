@@ -9,13 +9,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from marey.jit.internals import get_or_insert_function, true_bit
+from marey.jit.internals import get_or_insert_function
 
-WIDTH = 16
+WIDTH, HALF = 16, 8
 
 # For annotations: lanes exist only inside compiled code.
 Floats: TypeAlias = Any
@@ -23,12 +23,17 @@ Doubles: TypeAlias = Any
 Ints: TypeAlias = Any
 Mask: TypeAlias = Any
 
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_MASKS_ARE_BITS = "+avx512f" in _FEATURES
+"""Without registers for masks, LLVM would pack each into bytes and unpack it at every use. So there a mask is kept as
+comparisons give it: a word of ones or zeros for each lane."""
+
 INT32 = ir.IntType(32)
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.float64: ir.DoubleType(),
     types.int32: INT32,
-    types.boolean: ir.IntType(1),
+    types.boolean: ir.IntType(1) if _MASKS_ARE_BITS else INT32,
 }
 
 
@@ -60,8 +65,24 @@ def widen(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> An
     if given == wanted or not isinstance(wanted, Lanes):
         return context.cast(builder, value, given, wanted)
     empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.dtype), INT32(0))
+    value = context.cast(builder, value, given, wanted.dtype)
+    value = builder.sext(value, empty.type.element) if wanted == MASK else value
+    first = builder.insert_element(empty, value, INT32(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT32, WIDTH), None))
+
+
+def _opaque(builder: Any, words: Any) -> Any:
+    """Emit a copy of int or float lanes, of which the optimiser knows nothing. It costs no instruction."""
+    floats = builder.bitcast(words, ir.VectorType(ir.FloatType(), WIDTH))
+    return builder.bitcast(_call(builder, "arithmetic.fence", floats.type, floats), words.type)
+
+
+def _as_mask(builder: Any, bits: Any) -> Any:
+    return bits if _MASKS_ARE_BITS else _opaque(builder, builder.sext(bits, ir.VectorType(INT32, WIDTH)))
+
+
+def _as_bits(builder: Any, mask: Any) -> Any:
+    return mask if _MASKS_ARE_BITS else builder.icmp_signed("<", mask, mask.type(None))
 
 
 def _common(*operands: Any) -> Any:
@@ -119,8 +140,8 @@ _operator("rshift", None, _Builder.ashr)
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _operator(
         _name,
-        lambda builder, x, y, sign=_sign: builder.fcmp_ordered(sign, x, y),  # false where either is NaN
-        lambda builder, x, y, sign=_sign: builder.icmp_signed(sign, x, y),
+        lambda builder, x, y, sign=_sign: _as_mask(builder, builder.fcmp_ordered(sign, x, y)),  # false beside NaN
+        lambda builder, x, y, sign=_sign: _as_mask(builder, builder.icmp_signed(sign, x, y)),
     )
 for _function in operator.neg, operator.invert:
     type_callable(_function)(lambda _: lambda x: x if isinstance(x, Lanes) else None)
@@ -139,9 +160,10 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         x, y = (widen(context, builder, args[i], signature.args[i], kind) for i in (1, 2))
-        chosen = builder.select(args[0], x, y)
+        chosen = builder.select(_as_bits(builder, args[0]) if mask == MASK else args[0], x, y)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))  # or LLVM may bring the branch back
-        return chosen
+        # Stored over one of its own operands, it would otherwise become a masked store, which is slow in AVX2.
+        return _opaque(builder, chosen) if mask == MASK and kind != DOUBLES and not _MASKS_ARE_BITS else chosen
 
     return kind(types.unliteral(mask), a, b), emit
 
@@ -244,28 +266,42 @@ def lane(_: Any, values: Any, index: Any) -> Any:
     return values.dtype(values, types.intp), lambda context, builder, _, args: builder.extract_element(*args)
 
 
-def _bits(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+def halves_of(builder: Any, lanes: Any) -> list[Any]:
+    return [shuffle(builder, lanes, lanes, range(first, first + HALF)) for first in (0, HALF)]
+
+
+def as_integer(builder: Any, mask: Any) -> Any:
+    """Emit a mask, or half of one, as the bits of an integer."""
+    return builder.zext(builder.bitcast(_as_bits(builder, mask), ir.IntType(mask.type.count)), ir.IntType(64))
 
 
 @intrinsic
 def lane_bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, lane 0 lowest."""
-    return types.int64(mask), lambda context, builder, _, args: _bits(builder, args[0])
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if _MASKS_ARE_BITS:
+            return as_integer(builder, args[0])
+        low, high = (as_integer(builder, half) for half in halves_of(builder, args[0]))
+        return builder.or_(low, builder.shl(high, high.type(HALF)))
+
+    return types.int64(MASK), emit
 
 
-def _bits_test(sign: str, bits: int) -> Any:
+def _bits_test(join: Callable[..., Any], sign: str, bit: int) -> Any:
     @intrinsic
     def test(_: Any, mask: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.icmp_unsigned(sign, _bits(builder, args[0]), ir.IntType(64)(bits))
+            lanes = args[0] if _MASKS_ARE_BITS else join(builder, *halves_of(builder, args[0]))
+            bits = as_integer(builder, lanes)
+            return builder.icmp_unsigned(sign, bits, bits.type(bit * (2**lanes.type.count - 1)))
 
-        return types.boolean(mask), emit
+        return types.boolean(MASK), emit
 
     return test
 
 
-any_lane, all_lanes = _bits_test("!=", 0), _bits_test("==", 2**WIDTH - 1)
+any_lane, all_lanes = _bits_test(_Builder.or_, "!=", 0), _bits_test(_Builder.and_, "==", 1)
 
 
 @intrinsic
@@ -292,14 +328,3 @@ def _reduction(on_floats: str, on_ints: str) -> Any:
 
 lowest_lane, highest_lane = _reduction("fmin", "smin"), _reduction("fmax", "smax")
 """The least and the greatest value among the lanes, none of which may be NaN."""
-
-
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest set bit of an integer that is not 0."""
-    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], true_bit)
-
-
-@intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from marey.jit.compiler import CHECKED
 from marey.jit.internals import alloca_once, emit_raise, get_or_insert_function, unpack_tuple
-from marey.jit.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle, widen
+from marey.jit.lanes import FLOATS, HALF, INT32, INTS, MASK, WIDTH, Lanes, as_integer, halves_of, shuffle, widen
 
 _INT64 = ir.IntType(64)
 
@@ -71,6 +71,40 @@ def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
             builder.store(widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
 
     return types.void(array, types.intp, values), emit
+
+
+@intrinsic
+def append(_: Any, array: Any, offset: Any, mask: Any, values: Any) -> Any:
+    """Write the lanes where `mask` holds, one after another, and give the offset after the last.
+
+    Up to 16 elements are overwritten. Unlike a loop over the mask's bits, it has no branch to mispredict.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        end = args[1]
+        for chosen, half in zip(halves_of(builder, args[2]), halves_of(builder, args[3]), strict=True):
+            bits = as_integer(builder, chosen)
+            order = builder.load(builder.gep(_set_bits(builder.module), [INT32(0), bits]), align=1)
+            order, packed = builder.zext(order, ir.VectorType(INT32, HALF)), half
+            for index in map(INT32, range(HALF)):  # LLVM makes one permutation of this.
+                value = builder.extract_element(half, builder.extract_element(order, index))
+                packed = builder.insert_element(packed, value, index)
+            builder.store(packed, pointer_to(context, builder, array, args[0], end, HALF), align=1)
+            end = builder.add(end, builder.ctpop(bits))
+        return end
+
+    return types.intp(array, types.intp, MASK, Lanes(array.dtype)), emit
+
+
+def _set_bits(module: Any) -> Any:
+    """A table of the places of the set bits of each byte."""
+    if "set_bits" not in module.globals:
+        row = ir.VectorType(ir.IntType(8), HALF)
+        places = (sorted(range(HALF), key=lambda place: not byte >> place & 1) for byte in range(2**HALF))
+        table = ir.GlobalVariable(module, ir.ArrayType(row, 2**HALF), "set_bits")
+        table.initializer = table.value_type([row(each) for each in places])
+        table.global_constant, table.linkage = True, "linkonce_odr"
+    return module.globals["set_bits"]
 
 
 @intrinsic

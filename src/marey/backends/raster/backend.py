@@ -14,6 +14,7 @@ from marey.backends.raster.coverage.distorted_grid import place_samples
 from marey.backends.raster.coverage.distorted_triangles import cover_distorted_triangles
 from marey.backends.raster.coverage.layers import draw_layers
 from marey.backends.raster.coverage.sample_grid import grid_of, tile_counts
+from marey.backends.raster.coverage.small_triangles import depth_test
 from marey.backends.raster.coverage.strokes import cover_strokes
 from marey.backends.raster.coverage.triangle_setup import cover_triangles
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
@@ -195,6 +196,7 @@ class SoftwareBackend:
         shaded = painted or layered
         pass_.cover_triangles = _if(needs.has_triangles, cover_distorted_triangles if distorted else cover_triangles)
         pass_.set_up_precisely = _if(needs.has_triangles, set_up_precisely)
+        pass_.depth_test = _if(needs.has_triangles and not distorted, depth_test)
         pass_.cover_strokes = _if(needs.has_strokes, cover_strokes)
         pass_.compact = _if(needs.may_run_out, compact)
         pass_.draw_layers = _if(layered, draw_layers)

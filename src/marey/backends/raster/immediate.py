@@ -6,7 +6,7 @@ Screen space has y up and the coverage rule has y down, so the triangle code wor
 
 import numpy as np
 
-from marey.backends.raster.coverage.edges import GUARD, SUBPIXELS, edge_constant, snapped, snaps
+from marey.backends.raster.coverage.edges import GUARD, SUBPIXELS, is_top_left, snapped, snaps
 from marey.jit.compiler import inline, kernel
 from marey.jit.lanes import (
     WIDTH,
@@ -111,7 +111,8 @@ def _narrowed(span: Vector, edge: Vector, y: Doubles, width: int) -> tuple[Ints,
     """
     a, b, c = edge
     x = minimum(maximum(rint(-(b * y + c) / a), -1), width)
-    inside = edge_constant(edge, x, y) >= 0
+    value = c + (a * x + b * y)
+    inside = (value > 0) | ((value == 0) & is_top_left(a, b))
     column, outward = to_int(x), where(inside, 0, 1)
     first = where(a > 0, column + outward, where((a < 0) | inside, 0, width))
     last = where(a < 0, column - outward, width)

@@ -1,7 +1,7 @@
 """The data that the stages share, and how a picture is cut up.
 
-A picture is drawn in tiles of 64x32 pixels, each by one thread from start to finish, in scratch memory that stays in
-its cache. A tile is 16x8 blocks of 4x4 pixels, and a block fills the lanes. Scratch arrays hold block after block, and
+A picture is drawn in tiles of 64x64 pixels, each by one thread from start to finish, in scratch memory that stays in
+its cache. A tile is 16x16 blocks of 4x4 pixels, and a block fills the lanes. Scratch arrays hold block after block, and
 then the same again for each further sample.
 
 Geometry comes in packets of 16 primitives, which also fill the lanes. Depth is compared as nearness, which is linear
@@ -16,7 +16,7 @@ from marey.jit.structs import Struct, array, integer, repeated, single, struct, 
 from marey.shading.maps import MapSet
 
 BLOCK = 4
-COLUMNS, ROWS = 16, 8
+COLUMNS, ROWS = 16, 16
 BLOCKS = COLUMNS * ROWS
 TILE_WIDTH, TILE_HEIGHT = BLOCK * COLUMNS, BLOCK * ROWS
 PIXELS = BLOCKS * WIDTH
@@ -40,11 +40,14 @@ EDGES, NEARNESS_PLANE, TURN, WEIGHT_PLANES, PRECISE = (WIDTH * lanes for lanes i
 """A packet that is set up in float64: the line of each edge, the plane of nearness, the sign of the determinant, and
 the three planes of `barycentric_planes`."""
 
-SPILL = 27 * WIDTH
+SPILL = 35 * WIDTH
 """The length of `Tile.spill`."""
 
 STACK, STACK_ROOM = 64, 96
 """The see-through layers that a sample blends in one round, and how many it can hold while those are sought."""
+
+MOST_HITS = 512
+"""When so many hits of small triangles are waiting, they are tested."""
 
 NORMAL_PLANES, DRAW_NUMBER, SLOPES, HEAD = 0, 9, 10, 12
 """A primitive's attributes start with three planes for its normal, its draw, and the two slopes of its nearness."""
@@ -202,7 +205,7 @@ class PassData(Struct):
 
     # The stages that this pass needs, or 0.
     cover_triangles, cover_strokes, set_up_precisely = integer(), integer(), integer()
-    compact, draw_layers = integer(), integer()
+    depth_test, compact, draw_layers = integer(), integer(), integer()
     set_up_attributes, collect_fragments = integer(), integer()
     sample_textures, modulate = integer(), integer()
     shade_layer, shade, accumulate, shade_floor = integer(), integer(), integer(), integer()
@@ -240,17 +243,22 @@ class Tile(Struct):
     band, band_length = integer(), integer()
     band_spans = array(np.float32)
     band_packets = array(np.int32)
-    """The packets that touch one row of tiles, as pairs of draw and packet. `band_spans` has their left and right."""
+    """The packets that touch one row of tiles, as places in `survivors`. `band_spans` has their left and right."""
+    packets = array(np.int32)
+    """Those of them that touch the tile."""
 
     nearness = array(np.float32)
     owners = array(np.int32)
+    hit_count, first_hit_owner = integer(), integer()
+    hits, hit_nearness = array(np.int32), array(np.float32)
+    """Samples that lie inside small triangles, and wait for the depth test."""
     precise = array(np.float32)
     precise_packet = integer()
     """One `PRECISE` packet, and its draw and number in one integer, or -1."""
 
     deferred_count = integer()
     deferred, deferred_depths = array(np.int32), array(np.float32)
-    """The see-through packets over the tile, as places in `band_packets`."""
+    """The see-through packets over the tile, as places in `survivors`."""
     claim_count = integer()
     claims, claim_notes = array(np.float32), array(np.int32)
     """The blocks that one of them covers: its nearness in each, and pairs of the block's place and the owner."""

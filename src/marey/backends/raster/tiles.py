@@ -2,13 +2,16 @@
 
 import math
 
-from marey.backends.raster.coverage.samples import cover_packet
+from marey.backends.raster.coverage.samples import cover_packet, settle_hits, survivor
 from marey.backends.raster.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, iota, lane_bits, lowest_bit, minimum
-from marey.jit.memory import load, prefetch, read, store, write
+from marey.jit.lanes import WIDTH, any_lane, iota, minimum
+from marey.jit.memory import append, load, prefetch, read, store, write
 from marey.jit.stages import Stage, call
+
+_AHEAD = 2
+"""A packet is fetched so many turns before it is needed."""
 
 
 @Stage
@@ -54,14 +57,15 @@ def _draw_tile(tile: Tile, index: int) -> None:
         tile.band = view.serial + row
         _list_band(tile, row)
 
-    if not pass_.reads_only_winners:
+    count = _list_packets(tile)
+    if count or not pass_.reads_only_winners:
         _clear_samples(tile)
     for block in range(0, BLOCKS, WIDTH):
         store(tile.pending, block, iota() + block)
     tile.pending_count, tile.winner_count, tile.set_up_count = BLOCKS, 0, 0
 
     tile.layer, tile.deferred_count, tile.precise_packet = 0, 0, -1
-    _cover(tile)
+    _cover(tile, count)
     if tile.deferred_count:
         call(pass_.draw_layers, tile)
     elif pass_.shade_layer:
@@ -97,54 +101,48 @@ def _list_band(tile: Tile, row: int) -> None:
         for group in range(0, length, WIDTH):
             at = 4 * start + group
             touch = (load(boxes, at + SLICE) <= bottom) & (load(boxes, at + 3 * SLICE) >= top)
-            bits = lane_bits(touch & (iota() < length - group))
-            while bits:
-                lane = lowest_bit(bits)
-                bits &= bits - 1
-                write(tile.band_spans, count, read(boxes, at + lane))
-                write(tile.band_spans, half + count, read(boxes, at + 2 * SLICE + lane))
-                write(tile.band_packets, 2 * count, read(view.survivors, 2 * (start + group + lane)))
-                write(tile.band_packets, 2 * count + 1, read(view.survivors, 2 * (start + group + lane) + 1))
-                count += 1
+            touch &= iota() < length - group
+            if any_lane(touch):
+                append(tile.band_spans, count, touch, load(boxes, at))
+                append(tile.band_spans, half + count, touch, load(boxes, at + 2 * SLICE))
+                count = append(tile.band_packets, count, touch, iota() + (start + group) << 1)
     tile.band_length = count
 
 
 @inline
-def _cover(tile: Tile) -> None:
-    """Let each opaque packet over the tile claim samples, in the scene's order. One that wins any takes a slot."""
-    scene, pass_ = tile.scene, tile.pass_
-    spans, length = tile.band_spans, tile.band_length
-    margin = scene.stroke_radius * tile.pixel_size
-    left, right, is_clear = tile.left - margin, tile.right + margin, not pass_.reads_only_winners
+def _list_packets(tile: Tile) -> int:
+    """Note the packets that touch the tile, and count them."""
+    spans, length, margin = tile.band_spans, tile.band_length, tile.scene.stroke_radius * tile.pixel_size
+    left, right, count = tile.left - margin, tile.right + margin, 0
     for group in range(0, length, WIDTH):
         touch = (load(spans, group) <= right) & (load(spans, (spans.size >> 1) + group) >= left)
-        bits = lane_bits(touch & (iota() < length - group))
-        if bits and not is_clear:
-            _clear_samples(tile)
-            is_clear = True
-        while bits:
-            at = 2 * (group + lowest_bit(bits))
-            bits &= bits - 1
-            number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
-            if bits:
-                following = 2 * (group + lowest_bit(bits))
-                pack = scene.packs[scene.draws[read(tile.band_packets, following)].geometry]
-                prefetch(pack.corners, read(tile.band_packets, following + 1) * PACKET, PACKET)
-            flags = scene.draws[number].flags
-            if flags & pass_.layered:
-                write(tile.deferred, tile.deferred_count, at)
-                tile.deferred_count += 1
-                continue
-            if tile.winner_count == tile.slots.size:
-                call(pass_.compact, tile)
-            slot = tile.winner_count
-            owner = NOBODY if flags & pass_.held_out else slot * WIDTH
-            if cover_packet(tile, number, packet, owner):
-                write(tile.winners, 2 * slot, number)
-                write(tile.winners, 2 * slot + 1, packet)
-                tile.winner_count = slot + 1
-                if pass_.set_up_attributes and not flags & STROKE:
-                    prefetch(scene.packs[scene.draws[number].geometry].normals, packet * PACKET, PACKET)
+        count = append(tile.packets, count, touch & (iota() < length - group), load(tile.band_packets, group))
+    return count
+
+
+@inline
+def _cover(tile: Tile, count: int) -> None:
+    """Let each opaque packet over the tile claim samples, in the scene's order. One that may have won takes a slot."""
+    scene, pass_ = tile.scene, tile.pass_
+    for index in range(count):
+        number, packet = survivor(tile, read(tile.packets, minimum(index + _AHEAD, count - 1)))
+        prefetch(scene.packs[scene.draws[number].geometry].corners, packet * PACKET, PACKET)
+        number, packet = survivor(tile, read(tile.packets, index))
+        flags = scene.draws[number].flags
+        if flags & pass_.layered:
+            write(tile.deferred, tile.deferred_count, read(tile.packets, index))
+            tile.deferred_count += 1
+            continue
+        if flags & STROKE or tile.winner_count == tile.slots.size:
+            settle_hits(tile)
+        if tile.winner_count == tile.slots.size:
+            call(pass_.compact, tile)
+        slot = tile.winner_count
+        write(tile.winners, 2 * slot, number)
+        write(tile.winners, 2 * slot + 1, packet)
+        won = cover_packet(tile, number, packet, NOBODY if flags & pass_.held_out else slot * WIDTH)
+        tile.winner_count = slot + (won != 0)
+    settle_hits(tile)
 
 
 @Stage

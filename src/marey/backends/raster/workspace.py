@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from marey.backends.raster.coverage.small_triangles import HIT_ROOM
 from marey.backends.raster.geometry.packing import pack_of
 from marey.backends.raster.layout import (
     ALL_MAPS,
@@ -139,7 +140,8 @@ class Workspace:
         slots = enough + layered if may_run_out else room + 1
         fragments = samples * BLOCKS
         for tile in self._tiles:
-            tile.reserve(band_spans=2 * room, band_packets=2 * room, slots=slots)
+            reserve_coverage(tile, room)
+            tile.reserve(slots=slots)
             tile.reserve(winners=2 * tile.slots.size, attributes=(tile.slots.size + 1) * WIDTH * scene.attribute_stride)
             tile.reserve(fragments=(fragments + PROBES) * FRAGMENT, fragment_blocks=fragments, probes=fragments)
             tile.reserve(texels=fragments * scene.texel_stride, radiance=fragments * TEXELS)
@@ -163,6 +165,12 @@ def reserve_survivors(view: ViewData, draws: int, packets: int) -> None:
     """Make room for what culling leaves. `packets` is a whole number of slices."""
     view.reserve(placements=(draws | SLICE - 1) * PLACEMENT, survivor_counts=packets // SLICE)
     view.reserve(survivor_boxes=4 * packets, survivors=2 * packets)
+
+
+def reserve_coverage(tile: Tile, packets: int) -> None:
+    """Make room to cover a tile, in a scene of so many packets."""
+    tile.reserve(band_spans=2 * (packets + WIDTH), band_packets=packets + WIDTH, packets=packets + WIDTH)
+    tile.reserve(precise=PRECISE, spill=SPILL, spill_ints=SPILL, hits=HIT_ROOM, hit_nearness=HIT_ROOM)
 
 
 class _Packs:
@@ -258,7 +266,7 @@ def _resized(array: np.ndarray, length: int) -> np.ndarray:
 
 def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule) -> Tile:
     tile = Tile(scene=scene, view_=view, pass_=pass_, schedule=schedule, band=-1)
-    tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
+    tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS)
     tile.reserve(
         spare=2 * PIXELS,
         places=2 * PIXELS,

@@ -24,6 +24,7 @@ from marey.backends.raytrace.layout import (
 )
 from marey.backends.raytrace.meshes import CORNERS, TRIANGLE
 from marey.drawlist.draws import COPLANAR, DOUBLE_SIDED
+from marey.jit.bits import lowest_bit
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -36,7 +37,6 @@ from marey.jit.lanes import (
     from_bits,
     iota,
     lane_bits,
-    lowest_bit,
     lowest_lane,
     maximum,
     minimum,

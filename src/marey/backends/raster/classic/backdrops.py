@@ -8,9 +8,10 @@ comes to need them.
 import math
 
 from marey.backends.raster.classic.layout import BY_BLOCKS, ClassicScratch, centres_of, scratch_at
-from marey.backends.raster.coverage.samples import claim_block, clip_plane, extent, near_limit
+from marey.backends.raster.coverage.samples import claim_block, clip_plane, extent, near_limit, survivor
 from marey.backends.raster.geometry.projection import back_turn, from_origin, nearness_plane, project, w_of
 from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.jit.bits import set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -19,7 +20,6 @@ from marey.jit.lanes import (
     any_lane,
     iota,
     lane_bits,
-    lowest_bit,
     lowest_lane,
     maximum,
     minimum,
@@ -52,7 +52,7 @@ def cover_backdrops(tile: Tile) -> None:
 
     for index in range(tile.deferred_count):
         at = read(tile.deferred, index)
-        number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
+        number, packet = survivor(tile, at)
         if not tile.scene.draws[number].flags & BY_BLOCKS:
             write(tile.deferred, left, at)
             left += 1
@@ -98,9 +98,7 @@ def _cover_packet(tile: Tile, number: int, packet: int, owner: int, farthest: fl
     live = (turn != 0) & (turn * back_turn(tile, number) <= 0) & (_best(plane) > farthest)
     lanes, won = lane_bits(live & (_best(a) >= 0) & (_best(b) >= 0) & (_best(c) >= 0)), 0
     store(tile.spill, 0, (*a, *b, *c, *plane))
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+    for lane in set_bits(lanes):
         won |= _cover_triangle(tile, lane, owner + lane)
     return won
 
@@ -136,9 +134,8 @@ def _cover_triangle(tile: Tile, lane: int, owner: int) -> int:
         store(scratch.sole_owners, first, where(whole, owner, load(scratch.sole_owners, first)))
         store(scratch.block_planes, 3 * first, either(whole, plane, load_many(scratch.block_planes, 3 * first, 3)))
         columns, won = lane_bits(touched & ~whole), won | lane_bits(whole)
-        while columns:
-            won |= _cover_samples(tile, scratch, first + lowest_bit(columns), edges, plane, owner)
-            columns &= columns - 1
+        for column in set_bits(columns):
+            won |= _cover_samples(tile, scratch, first + column, edges, plane, owner)
     return won
 
 

@@ -9,7 +9,7 @@ An opaque draw that its twin hides is blended too: it passes the depth test when
 
 from marey.backends.raster.classic.layout import ADDITIVE, BATCH, HAZE, ONCE, TWICE, UNDERCOAT, frame_at, scratch_at
 from marey.backends.raster.classic.painting import at_most_white, collect
-from marey.backends.raster.coverage.samples import cover_packet
+from marey.backends.raster.coverage.samples import cover_packet, survivor
 from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, TEXELS, Tile
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, any_lane, maximum, to_float, to_int, where
@@ -30,7 +30,7 @@ def draw_blended(tile: Tile) -> None:
     scratch.terms, scratch.hidden = 1, 0
     for slot in range(tile.deferred_count):
         at = read(tile.deferred, slot)
-        number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
+        number, packet = survivor(tile, at)
         write(tile.winners, 2 * slot, number)
         write(tile.winners, 2 * slot + 1, packet)
         mode = ONCE if frame.surfaces[number].flags & HAZE else frame.blending

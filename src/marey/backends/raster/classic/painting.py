@@ -19,20 +19,9 @@ from marey.backends.raster.coverage.samples import extent
 from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TEXELS, Tile
 from marey.backends.raster.output.resolve import deliver_pixels
 from marey.backends.raster.output.sensors import deliver
+from marey.jit.bits import lowest_bit
 from marey.jit.compiler import inline
-from marey.jit.lanes import (
-    WIDTH,
-    Ints,
-    all_lanes,
-    any_lane,
-    highest_lane,
-    lane_bits,
-    lowest_bit,
-    maximum,
-    minimum,
-    to_float,
-    where,
-)
+from marey.jit.lanes import WIDTH, Ints, all_lanes, any_lane, highest_lane, lane_bits, maximum, minimum, to_float, where
 from marey.jit.memory import load, load_many, read, store, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, plus_scaled, scaled

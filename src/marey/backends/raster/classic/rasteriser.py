@@ -30,15 +30,14 @@ from marey.backends.raster.classic.layout import (
 )
 from marey.backends.raster.classic.wires import cover_wires
 from marey.backends.raster.coverage.sample_grid import regular_grid
+from marey.backends.raster.coverage.small_triangles import depth_test
 from marey.backends.raster.coverage.triangle_setup import cover_triangles
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import (
     BLOCKS,
     PIXELS,
-    PRECISE,
     SLICE,
-    SPILL,
     TEXELS,
     PassData,
     SceneData,
@@ -47,7 +46,7 @@ from marey.backends.raster.layout import (
 )
 from marey.backends.raster.output.sensors import write_depth_and_ids
 from marey.backends.raster.tiles import draw_tiles
-from marey.backends.raster.workspace import reserve_survivors
+from marey.backends.raster.workspace import reserve_coverage, reserve_survivors
 from marey.drawlist.draws import COLOR_PASS, DRAW, SHADOW_PASS, TRANSPARENT
 from marey.drawlist.snapshot import SAMPLE_PATTERNS
 from marey.jit.lanes import WIDTH
@@ -94,6 +93,7 @@ class ClassicRasteriser:
         stages = {
             "cover_triangles": cover_triangles,
             "set_up_precisely": set_up_precisely,
+            "depth_test": depth_test,
             "draw_layers": painting.paint,
         }
         shadow = PassData(shown=SHADOW_PASS, samples=1, offsets=_OFFSETS[1])
@@ -128,7 +128,7 @@ class ClassicRasteriser:
         scratch.reserve(points=3 * lanes, point_boxes=5 * (BATCH + 4 * WIDTH), candidates=BATCH)
         scratch.reserve(undercoat=4 * BLOCKS * TEXELS)
         tile = Tile(scene=self.scene, view_=self.frame.views[view], pass_=self.frame.passes[view], own=scratch, band=-1)
-        tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS, precise=PRECISE, spill=SPILL, spill_ints=SPILL)
+        tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS)
         tile.reserve(pending=BLOCKS, nearness=4 * PIXELS, owners=4 * PIXELS)
         tile.reserve(claims=4 * PIXELS * WIDTH, claim_notes=8 * PIXELS)
         return tile
@@ -182,7 +182,8 @@ class ClassicRasteriser:
             reserve_survivors(view, tally.draws, room)
         # Memory that is never touched costs nothing, so there is room for every packet to win.
         for tile in self._tiles:
-            tile.reserve(band_spans=2 * room, band_packets=2 * room, slots=room, winners=2 * room, deferred=room)
+            reserve_coverage(tile, room)
+            tile.reserve(slots=room, winners=2 * room, deferred=room)
             tile.reserve(attributes=min(room, WIDTH * BATCH) * WIDTH * (TERMS + 4 + 4 * tally.shadows))
             if len(vars(tile.own).get("needed_places", ())) < room:
                 tile.own.needed_places = np.zeros(room, np.int32)

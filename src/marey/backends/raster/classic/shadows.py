@@ -22,6 +22,7 @@ from marey.backends.raster.classic.layout import (
 )
 from marey.backends.raster.geometry.projection import back_turn, nearness_plane, project, w_of
 from marey.backends.raster.layout import BOUNDS, MIRROR, PLACEMENT, SLICE, TEXELS, Tile, ViewData
+from marey.jit.bits import count_bits, set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -29,12 +30,10 @@ from marey.jit.lanes import (
     Mask,
     absolute,
     any_lane,
-    count_bits,
     floor,
     highest_lane,
     iota,
     lane_bits,
-    lowest_bit,
     lowest_lane,
     maximum,
     minimum,
@@ -145,10 +144,7 @@ def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
         for group in range(0, length, WIDTH):
             at = 4 * start + group
             sides = load(boxes, at), load(boxes, at + SLICE), load(boxes, at + 2 * SLICE), load(boxes, at + 3 * SLICE)
-            bits = lane_bits(_touch(sides, whole) & (iota() < length - group))
-            while bits:
-                lane = lowest_bit(bits)
-                bits &= bits - 1
+            for lane in set_bits(lane_bits(_touch(sides, whole) & (iota() < length - group))):
                 left, top = maximum(read(boxes, at + lane), whole[0]), maximum(read(boxes, at + SLICE + lane), whole[1])
                 right = minimum(read(boxes, at + 2 * SLICE + lane), whole[2])
                 bottom = minimum(read(boxes, at + 3 * SLICE + lane), whole[3])
@@ -166,10 +162,8 @@ def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
 def _test_everywhere(tile: Tile, survivor: int, box: Vector, count: int) -> None:
     points = scratch_at(tile.own).points
     _set_up(tile, survivor, box[0], box[1])
-    near = _near(load_many(tile.spill, 0, 9), box, box[0], box[1])
-    while near:
-        triangle = read_lane(tile.spill, lowest_bit(near), 13)
-        near &= near - 1
+    for lane in set_bits(_near(load_many(tile.spill, 0, 9), box, box[0], box[1])):
+        triangle = read_lane(tile.spill, lane, 13)
         for at in range(0, 3 * WIDTH * count, 3 * WIDTH):
             x, y, nearness = load_many(points, at, 3)
             store(points, at + 2 * WIDTH, where(_hides(triangle, x - box[0], y - box[1], nearness), math.nan, nearness))
@@ -184,9 +178,8 @@ def _test_packet(tile: Tile, survivor: int, box: Vector, count: int) -> None:
         for group in range(4):
             boxes = load_many(scratch.point_boxes, ((first >> 4) + group) * _BOX, 5)
             fragments |= lane_bits(_touch(boxes[0:4], box) & (boxes[4] < nearest)) << WIDTH * group
-        while fragments:
-            fragment = first + lowest_bit(fragments)
-            fragments &= fragments - 1
+        for lane in set_bits(fragments):
+            fragment = first + lane
             x, y, nearness = load_many(scratch.points, 3 * WIDTH * fragment, 3)
             points = lane_bits(_touch((x, y, x, y), box) & (nearness < nearest))
             write(scratch.candidates, found, fragment << WIDTH | points)
@@ -256,15 +249,12 @@ def _test_fragment(
     if count_bits(near) <= count_bits(points):
         x, y, nearness = load_many(scratch.points, at, 3)
         x, y, shadowed = x - origin_x, y - origin_y, iota() < 0
-        while near:
-            shadowed |= _hides(read_lane(tile.spill, lowest_bit(near), 13), x, y, nearness)
-            near &= near - 1
+        for lane in set_bits(near):
+            shadowed |= _hides(read_lane(tile.spill, lane, 13), x, y, nearness)
         store(scratch.points, at + 2 * WIDTH, where(shadowed, math.nan, nearness))
     else:
         hidden = 0
-        while points:
-            lane = lowest_bit(points)
-            points &= points - 1
+        for lane in set_bits(points):
             x, y, nearness = read_lane(scratch.points, at + lane, 3)
             hidden |= (
                 any_lane(_hides(triangles, to_float(x - origin_x), to_float(y - origin_y), to_float(nearness))) << lane

@@ -12,21 +12,9 @@ from marey.backends.raster.geometry.projection import (
     spread,
 )
 from marey.backends.raster.layout import COLUMNS, EDGES, NEARNESS_PLANE, PIXELS, ROWS, TURN, Tile
+from marey.jit.bits import set_bits
 from marey.jit.compiler import inline
-from marey.jit.lanes import (
-    WIDTH,
-    Floats,
-    Mask,
-    all_lanes,
-    fma,
-    lane_bits,
-    lowest_bit,
-    maximum,
-    minimum,
-    rarely,
-    to_float,
-    where,
-)
+from marey.jit.lanes import WIDTH, Floats, Mask, all_lanes, fma, lane_bits, maximum, minimum, rarely, to_float, where
 from marey.jit.memory import load, load_many, read, read_lane, store
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, cross, dot, either, minus, scaled
@@ -66,19 +54,11 @@ def cover_distorted_triangles(tile: Tile, number: int, packet: int, owner: int) 
     )
 
     won, layered = 0, tile.scene.draws[number].flags & tile.pass_.layered != 0
-    lanes = lane_bits((turn != 0) & (turn * back_turn(tile, number) <= 0))
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+    for lane in set_bits(lane_bits((turn != 0) & (turn * back_turn(tile, number) <= 0))):
         box, triangle = read_lane(tile.spill, lane, 4), read_lane(tile.spill, 4 * WIDTH + lane, 14)
-        rows = overlapping(block_boxes(tile, ROWS), box)
-        while rows:
-            row = lowest_bit(rows)
-            rows &= rows - 1
-            columns = overlapping(block_boxes(tile, row), box)
-            while columns:
-                block = row * COLUMNS + lowest_bit(columns)
-                columns &= columns - 1
+        for row in set_bits(overlapping(block_boxes(tile, ROWS), box)):
+            for column in set_bits(overlapping(block_boxes(tile, row), box)):
+                block = row * COLUMNS + column
                 won |= _cover_block(tile, block, triangle, owner + lane * (owner >= 0), layered)
     return won
 

@@ -13,12 +13,9 @@ from marey.jit.lanes import (
     Ints,
     Mask,
     absolute,
-    ceil,
-    floor,
     maximum,
     minimum,
     rint,
-    to_double,
     to_float,
     to_int,
     where,
@@ -28,6 +25,8 @@ from marey.jit.vectors import Vector, scaled
 SUBPIXELS = 256
 GUARD = 2**14
 """Within this many pixels of the origin, float32 holds snapped coordinates and int32 holds a tile's edge values."""
+_FAR = 2**30
+"""An edge whose value at a tile's origin is past this does not cross the tile."""
 
 
 @inline
@@ -48,21 +47,44 @@ def snaps(x: Floats, y: Floats, w: Floats, least_w: float) -> Mask:
 
 @inline
 def snapped_edge(px: Floats, py: Floats, qx: Floats, qy: Floats) -> Vector:
-    """The line through two snapped vertices, in float64, where it is exact. Its a and b are whole numbers."""
-    x, y, to_x, to_y = to_double(px), to_double(py), to_double(qx), to_double(qy)
-    return (y - to_y) * SUBPIXELS, (to_x - x) * SUBPIXELS, (x * to_y - y * to_x) * SUBPIXELS
+    """The line through two snapped vertices, as a x + b y + c + f / 256. All four are ints, and f is small."""
+    a, b, x, y = (py - qy) * SUBPIXELS, (qx - px) * SUBPIXELS, rint(px), rint(py)
+    fraction = to_int(a) * to_int((x - px) * SUBPIXELS) + to_int(b) * to_int((y - py) * SUBPIXELS)
+    c = (fraction >> 8) - to_int(a) * to_int(x) - to_int(b) * to_int(y)
+    return to_int(a), to_int(b), _unwrapped(c, -(a * px + b * py)), fraction & 255
 
 
 @inline
 def unsnapped_edge(line: Vector) -> Vector:
-    """The same from a line of `set_up_precisely`."""
+    """The same from a line of `set_up_precisely`. The line's negative gives precisely the negative."""
     a, b, c = scaled(line, to_float(GUARD * SUBPIXELS))
-    return to_double(rint(a)), to_double(rint(b)), to_double(c)
+    c = minimum(maximum(c, -_FAR), _FAR)
+    return to_int(rint(a)), to_int(rint(b)), to_int(rint(c)), to_int(rint((c - rint(c)) * SUBPIXELS))
+
+
+@inline
+def turn_between(first: Vector, second: Vector) -> Floats:
+    """The determinant of a triangle, from two edges that follow each other. Its sign is exact."""
+    estimate = to_float(first[0]) * to_float(second[1]) - to_float(first[1]) * to_float(second[0])
+    return to_float(_unwrapped(first[0] * second[1] - first[1] * second[0], estimate))
+
+
+@inline
+def _unwrapped(wrapped: Ints, estimate: Floats) -> Ints:
+    """A sum of products, cut off at `_FAR`. Ints give its low digits, and floats tell whether it has any others."""
+    return where(absolute(estimate) < _FAR, wrapped, to_int(minimum(maximum(estimate, -_FAR), _FAR)))
+
+
+@inline
+def facing_inward(edge: Vector, turn: Floats) -> Vector:
+    """An edge made positive inside its triangle, and just negative on the line if that is not the triangle's."""
+    a, b, c, fraction = edge
+    a, b = where(turn > 0, a, -a), where(turn > 0, b, -b)
+    return a, b, where(turn > 0, c, -c), where(turn > 0, fraction, -fraction) - where(is_top_left(a, b), 0, 1)
 
 
 @inline
 def edge_constant(edge: Vector, offset_x: float, offset_y: float) -> Ints:
     """The c for which a x + b y + c >= 0, at whole x and y, says that the sample at that offset is inside."""
-    a, b, c = edge
-    c += a * offset_x + b * offset_y
-    return to_int(minimum(maximum(where(is_top_left(a, b), floor(c), ceil(c) - 1), -(2**30)), 2**30))
+    a, b, c, fraction = edge
+    return c + (a * int(offset_x * SUBPIXELS) + b * int(offset_y * SUBPIXELS) + fraction >> 8)

@@ -11,6 +11,7 @@ import numpy as np
 
 from marey.backends.raster.layout import NOBODY, PIXELS, STACK, STACK_ROOM, Tile
 from marey.drawlist.draws import COPLANAR, STROKE
+from marey.jit.bits import count_bits, lowest_bit, set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -19,12 +20,10 @@ from marey.jit.lanes import (
     Mask,
     absolute,
     any_lane,
-    count_bits,
     float_bits,
     from_bits,
     highest_lane,
     lane_bits,
-    lowest_bit,
     maximum,
     minimum,
     rarely,
@@ -67,9 +66,8 @@ def push_claims(tile: Tile) -> bool:
                 singles |= lane_bits(lanes) << WIDTH * (claim - first)
             else:
                 highest = maximum(highest, _push(tile, at, lanes, nearness, owner))
-        while singles:
-            note = first * WIDTH + lowest_bit(singles)
-            singles &= singles - 1
+        for single in set_bits(singles):
+            note = first * WIDTH + single
             at, owner = read(notes, 2 * (note >> 4)), read(notes, 2 * (note >> 4) + 1)
             level = read(counts, at + (note & 15))
             write(counts, at + (note & 15), level + 1)
@@ -216,9 +214,7 @@ def _merge_joints(tile: Tile, at: int, height: int) -> None:
         lanes = lane_bits((nearness > EMPTY) & (nearness == above))
         if lanes:
             store(tile.spill_ints, 0, (owners, others))
-            while lanes:
-                lane = lowest_bit(lanes)
-                lanes &= lanes - 1
+            for lane in set_bits(lanes):
                 number = read(tile.winners, 2 * (read(tile.spill_ints, lane) >> 4))
                 other = read(tile.winners, 2 * (read(tile.spill_ints, WIDTH + lane) >> 4))
                 if number == other and tile.scene.draws[number].flags & STROKE:

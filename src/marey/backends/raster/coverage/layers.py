@@ -11,7 +11,7 @@ from marey.backends.raster.coverage.layer_stacks import (
     layer_at,
     push_claims,
 )
-from marey.backends.raster.coverage.samples import cover_packet
+from marey.backends.raster.coverage.samples import cover_packet, survivor
 from marey.backends.raster.fragments.collection import look_up_texels
 from marey.backends.raster.layout import (
     BLOCKS,
@@ -81,7 +81,7 @@ def _take_slots(tile: Tile) -> int:
     first = tile.winner_count
     for index in range(count):
         at = read(tile.deferred, index)
-        number, packet = read(tile.band_packets, at), read(tile.band_packets, at + 1)
+        number, packet = survivor(tile, at)
         write(tile.winners, 2 * (first + index), number)
         write(tile.winners, 2 * (first + index) + 1, packet)
         bounds, row = scene.packs[scene.draws[number].geometry].bounds, number * PLACEMENT + 8

@@ -4,25 +4,31 @@ import math
 
 import numpy as np
 
-from marey.backends.raster.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.backends.raster.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, PassData, Tile
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, Ints, Mask, any_lane, lane_bits, minimum, where
-from marey.jit.memory import load, load_many, repeat_row, store, write
+from marey.jit.lanes import WIDTH, Floats, Ints, Mask, any_lane, ceil, floor, lane_bits, maximum, minimum, where
+from marey.jit.memory import load, load_many, read, repeat_row, store, write
 from marey.jit.stages import call
 from marey.jit.vectors import Vector
 
 
 @inline
+def survivor(tile: Tile, at: int) -> tuple[int, int]:
+    """The draw and the packet at a place in `ViewData.survivors`."""
+    return read(tile.view_.survivors, at), read(tile.view_.survivors, at + 1)
+
+
+@inline
 def cover_packet(tile: Tile, number: int, packet: int, owner: int) -> int:
-    """Let a packet of draw `number` claim samples, as `owner` plus each lane. Returns 0 if it won none."""
+    """Let a packet of draw `number` claim samples, as `owner` plus each lane. Returns 0 if it can win none."""
     stage = tile.pass_.cover_strokes if tile.scene.draws[number].flags & STROKE else tile.pass_.cover_triangles
     return call(stage, tile, number, packet, owner)
 
 
 @inline
 def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int, layered: bool) -> int:
-    """Give `owner` the samples of one block where it is inside and nearest. Returns their bits.
+    """Give `owner` the samples of one block where it is inside and nearest. Returns 0 if it won none.
 
     The claim of a see-through primitive is only noted, for `draw_layers` to sort.
     """
@@ -37,7 +43,23 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
     wins = inside & (nearness > before)
     store(tile.nearness, at, where(wins, nearness, before))
     store(tile.owners, at, where(wins, owner, load(tile.owners, at)))
-    return lane_bits(wins)
+    return any_lane(wins)
+
+
+@inline
+def settle_hits(tile: Tile) -> None:
+    """Give the hits that are waiting their depth test. Whatever claims samples in another way must do this first."""
+    if tile.hit_count:
+        call(tile.pass_.depth_test, tile)
+
+
+@inline
+def samples_inside(pass_: PassData, sample: int, box: Vector) -> tuple[Vector, Mask, float, float]:
+    """The first and last column and row whose sample lies in a box, whether there are any, and the sample's offset."""
+    dx, dy = read(pass_.offsets, 2 * sample), read(pass_.offsets, 2 * sample + 1)
+    left, right = maximum(ceil(box[0] - dx), 0), minimum(floor(box[2] - dx), TILE_WIDTH - 1)
+    top, bottom = maximum(ceil(box[1] - dy), 0), minimum(floor(box[3] - dy), TILE_HEIGHT - 1)
+    return (left, top, right, bottom), (left <= right) & (top <= bottom), dx, dy
 
 
 @inline

@@ -11,20 +11,9 @@ from marey.backends.raster.coverage.samples import (
 )
 from marey.backends.raster.geometry.projection import from_origin, nearness_of, project, w_of
 from marey.backends.raster.layout import COLUMNS, PIXELS, ROWS, Tile, ViewData
+from marey.jit.bits import set_bits
 from marey.jit.compiler import inline
-from marey.jit.lanes import (
-    WIDTH,
-    Floats,
-    Mask,
-    absolute,
-    lane_bits,
-    lowest_bit,
-    maximum,
-    minimum,
-    sqrt,
-    to_float,
-    where,
-)
+from marey.jit.lanes import WIDTH, Floats, Mask, absolute, lane_bits, maximum, minimum, sqrt, to_float, where
 from marey.jit.memory import read, read_lane, store
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, minus, plus_scaled, saturate
@@ -62,20 +51,14 @@ def cover_segments(tile: Tile, number: int, a: Vector, b: Vector, owner: int, st
     store(tile.spill, 0, (*box, x, y, dx, dy, start, end - start))
 
     won, lanes = 0, lane_bits(live & (wa > 0) & (wb > 0))
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+    for lane in set_bits(lanes):
         bounds, stroke = read_lane(tile.spill, lane, 4), read_lane(tile.spill, 4 * WIDTH + lane, 6)
-        rows = overlapping(block_boxes(tile, ROWS), bounds)
-        while rows:
-            row = lowest_bit(rows)
-            rows &= rows - 1
+        for row in set_bits(overlapping(block_boxes(tile, ROWS), bounds)):
             columns = overlapping(block_boxes(tile, row), bounds)
             if columns & (columns >> 2):
                 columns &= _along(block_boxes(tile, row), stroke, reach)
-            while columns:
-                block = row * COLUMNS + lowest_bit(columns)
-                columns &= columns - 1
+            for column in set_bits(columns):
+                block = row * COLUMNS + column
                 won |= _cover_block(tile, block, stroke, radius, owner + step * lane, layered, as_lines)
     return won
 

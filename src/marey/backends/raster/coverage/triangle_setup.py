@@ -1,18 +1,22 @@
 """Triangle set-up: from a packet's corners to each triangle's box, edge functions and plane of nearness.
 
-`triangle_traversal` then finds the samples inside. `geometry.precise_setup` takes over where float32 would be wrong.
+`small_triangles` and `large_triangles` then find the samples inside. `geometry.precise_setup` takes over where float32
+would be wrong.
 """
 
 import math
 
 from marey.backends.raster.coverage.edges import (
+    facing_inward,
     snapped,
     snapped_edge,
     snaps,
+    turn_between,
     unsnapped_edge,
 )
-from marey.backends.raster.coverage.samples import clip_plane
-from marey.backends.raster.coverage.triangle_traversal import cover_large, cover_small
+from marey.backends.raster.coverage.large_triangles import cover_large
+from marey.backends.raster.coverage.samples import clip_plane, settle_hits
+from marey.backends.raster.coverage.small_triangles import SMALL_AREA, SMALL_SIDE, cover_small
 from marey.backends.raster.geometry.projection import (
     back_turn,
     from_origin,
@@ -27,6 +31,7 @@ from marey.backends.raster.geometry.projection import (
 from marey.backends.raster.layout import (
     EDGES,
     NEARNESS_PLANE,
+    NOBODY,
     TILE_HEIGHT,
     TILE_WIDTH,
     TURN,
@@ -34,20 +39,17 @@ from marey.backends.raster.layout import (
 )
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
+    Mask,
     any_lane,
     maximum,
     minimum,
     rarely,
-    to_double,
     to_float,
     where,
 )
 from marey.jit.memory import load, load_many
 from marey.jit.stages import Stage, call
-from marey.jit.vectors import Vector, either, minus, scaled
-
-_SMALL_SIDE, _SMALL_AREA = 8, 24
-"""Under this side, edge values are exact in float32. Over this area of its box, a triangle is sooner drawn alone."""
+from marey.jit.vectors import Vector, either, minus
 
 
 @Stage
@@ -77,31 +79,38 @@ def cover_triangles(tile: Tile, number: int, packet: int, owner: int) -> int:
         tile, nearness_plane(view, from_origin(tile, a), from_origin(tile, b), from_origin(tile, c)), bounds
     )
     back, layered = back_turn(tile, number), tile.scene.draws[number].flags & tile.pass_.layered != 0
-    small = live & (maximum(right - left, bottom - top) < _SMALL_SIDE) & ((right - left) * (bottom - top) < _SMALL_AREA)
+    small = live & (maximum(right - left, bottom - top) < SMALL_SIDE) & ((right - left) * (bottom - top) < SMALL_AREA)
     p, q, r, won = (ax - x, ay - y), (bx - x, by - y), (cx - x, cy - y), 0
-    if any_lane(small) and not layered:
-        won = cover_small(tile, small, (*p, *q, *r), back, box, plane, owner)
-        live &= ~small
+    if not layered and owner != NOBODY:
+        turn = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)  # Negative for a front face, unless it is mirrored.
+        live, small = live & ~small, small & (turn != 0) & (turn * back <= 0)
+        if any_lane(small):
+            won = cover_small(tile, small, (*p, *q, *r), turn, box, plane, owner)
     if any_lane(live):
         edges = snapped_edge(*p, *q), snapped_edge(*q, *r), snapped_edge(*r, *p)
-        turn = edges[0][2] + edges[1][2] + edges[2][2]  # With y down, it is negative for a front face, unless mirrored.
+        turn = turn_between(edges[0], edges[1])
         p_snaps, q_snaps, r_snaps = snaps(ax, ay, wa, least), snaps(bx, by, wb, least), snaps(cx, cy, wc, least)
         all_snap = p_snaps & q_snaps & r_snaps
         if rarely(any_lane(live & (~all_snap | is_steep(tile, number, wa, wb, wc)))):
             call(tile.pass_.set_up_precisely, tile, number, packet)
             lines = load_many(tile.precise, EDGES, 9)
             edges = (
-                either(p_snaps & q_snaps, edges[0], unsnapped_edge(lines[0:3])),
-                either(q_snaps & r_snaps, edges[1], unsnapped_edge(lines[3:6])),
-                either(r_snaps & p_snaps, edges[2], unsnapped_edge(lines[6:9])),
+                _either(p_snaps & q_snaps, edges[0], unsnapped_edge(lines[0:3])),
+                _either(q_snaps & r_snaps, edges[1], unsnapped_edge(lines[3:6])),
+                _either(r_snaps & p_snaps, edges[2], unsnapped_edge(lines[6:9])),
             )
-            turn = where(all_snap, turn, to_double(load(tile.precise, TURN)))
+            turn = where(all_snap, turn, load(tile.precise, TURN))
             plane = _clipped(tile, load_many(tile.precise, NEARNESS_PLANE, 3), spread(all_snap, na, nb, nc, 0.0))
         live &= (turn != 0) & (turn * back <= 0)
-        side = where(turn > 0, to_double(1), -1)
-        edges = scaled(edges[0], side), scaled(edges[1], side), scaled(edges[2], side)
+        edges = facing_inward(edges[0], turn), facing_inward(edges[1], turn), facing_inward(edges[2], turn)
+        settle_hits(tile)
         won |= cover_large(tile, live, edges, box, plane, owner, layered)
     return won
+
+
+@inline
+def _either(mask: Mask, a: Vector, b: Vector) -> Vector:
+    return (*either(mask, a[0:3], b[0:3]), where(mask, a[3], b[3]))
 
 
 @inline

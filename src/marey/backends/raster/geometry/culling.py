@@ -15,21 +15,9 @@ from marey.backends.raster.layout import (
     ViewData,
 )
 from marey.drawlist.draws import DOUBLE_SIDED, STROKE
+from marey.jit.bits import set_bits
 from marey.jit.compiler import inline
-from marey.jit.lanes import (
-    WIDTH,
-    Floats,
-    absolute,
-    ceil,
-    iota,
-    lane_bits,
-    lowest_bit,
-    maximum,
-    minimum,
-    sqrt,
-    to_float,
-    where,
-)
+from marey.jit.lanes import WIDTH, Floats, absolute, ceil, iota, lane_bits, maximum, minimum, sqrt, to_float, where
 from marey.jit.memory import load_many, read, repeat_row, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, cross, dot, plus_scaled, scaled
@@ -66,10 +54,7 @@ def cull(tile: Tile, index: int) -> None:
             if not (view.grid.distorted or draw.flags & STROKE):
                 seen &= _holds_a_sample(pass_, box)
             store(tile.spill, 0, box)
-            bits = lane_bits(seen)
-            while bits:
-                lane = lowest_bit(bits)
-                bits &= bits - 1
+            for lane in set_bits(lane_bits(seen)):
                 for side in range(4):
                     write(view.survivor_boxes, 4 * start + side * SLICE + count, read(tile.spill, side * WIDTH + lane))
                 write(view.survivors, 2 * (start + count), number)

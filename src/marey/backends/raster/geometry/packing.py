@@ -16,7 +16,7 @@ from marey.jit.vectors import cross, dot, minus, scaled
 from marey.maths.arrays import frozen
 from marey.scene.geometry.buffers import in_float32
 
-_BITS = 10
+_BITS, _PLACE_BITS, _RUN_BITS = 10, 20, 8
 _CORNERS = {3: (0, 1, 2), 2: (0, 1, 0), 1: (0, 0, 0)}
 """A segment or a point is a triangle that repeats its first vertex."""
 _NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
@@ -45,7 +45,7 @@ def pack_of(geometry: BufferGeometry, mapped: bool) -> Pack:
     A pack lasts while it is drawn, or is the latest of its kind: frames of a deforming mesh keep their geometries.
     """
     if (order := _orders.get(geometry.connectivity)) is None:
-        order = _orders.setdefault(geometry.connectivity, _Order(_morton_order(geometry)))
+        order = _orders.setdefault(geometry.connectivity, _Order(_clustered(geometry)))
     if geometry not in _packs or (pack := _packs[geometry]()) is None:
         pack = order.latest = _pack(geometry, order.faces)
         _packs[geometry] = ref(pack)
@@ -71,19 +71,47 @@ def _pack(geometry: BufferGeometry, faces: np.ndarray) -> Pack:
     return Pack(origin=origin, corners=corners, normals=normals, bounds=bounds, faces=faces, tangents=_NO_TANGENTS)
 
 
-def _morton_order(geometry: BufferGeometry) -> np.ndarray:
-    """The primitives, sorted along a Z-shaped curve through the places of their first and last vertices."""
+def _clustered(geometry: BufferGeometry) -> np.ndarray:
+    """The primitives, in an order in which each packet is compact."""
     indices, (low, high) = geometry.connectivity.indices, geometry.bounds
     if len(indices) <= WIDTH:
         return np.arange(len(indices), dtype=np.int32)
-    scale = (2**_BITS - 1) / ((high - low).max() or 1)
-    keys = np.arange(len(indices), dtype=np.int64)
+    scale = (2**_PLACE_BITS - 1) / ((high - low).max() or 1) / indices.shape[1]
+    middles = np.zeros((3, len(indices)), np.int32)
     for axis in range(3):
-        cells = ((geometry.positions[:, axis] - low[axis]) * (scale / indices.shape[1])).astype(np.float32)
-        middles = np.sum([cells[corner] for corner in indices.T], axis=0).astype(np.int16)
-        keys |= (_spread_bits() << 32 + axis).take(middles, mode="clip")
+        places = ((geometry.positions[:, axis] - low[axis]) * scale).astype(np.int32)
+        for corner in indices.T:
+            middles[axis] += places.take(corner)
+    return _halved(_morton_order(middles >> _PLACE_BITS - _BITS), middles)
+
+
+def _morton_order(cells: np.ndarray) -> np.ndarray:
+    """The order of some cells (3, N) along a Z-shaped curve."""
+    keys = np.arange(cells.shape[1], dtype=np.int64)
+    for axis in range(3):
+        keys |= (_spread_bits() << 32 + axis).take(cells[axis], mode="clip")
     keys.sort()
     return keys.astype(np.int32)
+
+
+def _halved(order: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Cut each run of a rough order in two across its longest side, again and again, down to packets.
+
+    The curve leaps about, so its runs of 16 would each reach over several times as many tiles.
+    """
+    count, size = len(order), 2**_RUN_BITS
+    order = np.pad(order, (0, -count % size), "edge")
+    places = places.take(order, axis=1)
+    while size > WIDTH:
+        starts = np.arange(0, len(order), size)
+        sides = np.maximum.reduceat(places, starts, axis=1) - np.minimum.reduceat(places, starts, axis=1)
+        keys = places.reshape(3, -1, size)[sides.argmax(axis=0), np.arange(len(starts))]
+        keys.ravel()[count:] = 2**_PLACE_BITS
+        keys = keys << _RUN_BITS | np.arange(size, dtype=np.int32)
+        keys.sort()
+        moves = ((keys & size - 1) + starts[:, None]).ravel()
+        order, places, size = order.take(moves), places.take(moves, axis=1), size // 2
+    return order[:count]
 
 
 @cache

@@ -25,6 +25,7 @@ from marey.backends.raster.layout import (
 )
 from marey.backends.raster.pbr.shade import eye_ray, lights_at, surface_steps
 from marey.drawlist.draws import MATERIAL_SIZE, STROKE, TRANSPARENT
+from marey.jit.bits import count_bits, lowest_bit, set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -33,11 +34,9 @@ from marey.jit.lanes import (
     absolute,
     all_lanes,
     any_lane,
-    count_bits,
     float_bits,
     iota,
     lane_bits,
-    lowest_bit,
     maximum,
     minimum,
     rsqrt,
@@ -77,9 +76,7 @@ def shade_coarsely(tile: Tile) -> None:
     candidates, count = tile.candidates, _find_candidates(tile)
     for first in range(0, count, WIDTH):
         passed = _judge(tile, minimum(iota() + first, count - 1)) & ((1 << minimum(count - first, WIDTH)) - 1)
-        while passed:
-            lane = lowest_bit(passed)
-            passed &= passed - 1
+        for lane in set_bits(passed):
             if read(candidates, _MAPS + first + lane) >= 0:
                 call(tile.pass_.shade_maps_coarsely, tile, first + lane)
             else:
@@ -97,9 +94,8 @@ def shade_maps_coarsely(tile: Tile, index: int) -> None:
     """Fill the blocks of a candidate whose colour varies. Light is a gain times the texel, plus an offset."""
     block, places = read(tile.candidates, _FIRST_BLOCK + index), read(tile.candidates, _PLACES + index)
     owner, waiting, tile.fragment_count = to_int(read(tile.candidates, _OWNER + index)), places, 0
-    while waiting:
-        at = _block_at(block, lowest_bit(waiting))
-        waiting &= waiting - 1
+    for place in set_bits(waiting):
+        at = _block_at(block, place)
         x, y = place_in(tile, at, 0.0, 0.0)
         add_fragment(tile, at, x, y, to_float(0), to_float(1), owner)
     look_up_texels(tile)

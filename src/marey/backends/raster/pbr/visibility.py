@@ -23,6 +23,7 @@ from marey.backends.raster.layout import (
     Tile,
 )
 from marey.backends.raster.pbr.shade import eye_ray, lights_at
+from marey.jit.bits import count_bits, lowest_bit
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -32,12 +33,10 @@ from marey.jit.lanes import (
     absolute,
     all_lanes,
     any_lane,
-    count_bits,
     float_bits,
     iota,
     lane,
     lane_bits,
-    lowest_bit,
     maximum,
     minimum,
     to_float,

@@ -10,7 +10,8 @@ from marey.backends.raytrace.paths.layout import ALPHA, DISTANCE, FLOOR, HITS, P
 from marey.backends.raytrace.paths.sampler import fraction, hashed
 from marey.backends.raytrace.traversal import ANY_HIT, FRONTS_ONLY
 from marey.drawlist.draws import COPLANAR, DARK, HOLD_OUT
-from marey.jit.lanes import WIDTH, any_lane, float_bits, lane, lane_bits, lowest_bit, lowest_lane, to_float, where
+from marey.jit.bits import lowest_bit
+from marey.jit.lanes import WIDTH, any_lane, float_bits, lane, lane_bits, lowest_lane, to_float, where
 from marey.jit.memory import read, store, write
 from marey.jit.stages import Stage
 
