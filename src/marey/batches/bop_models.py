@@ -19,7 +19,6 @@ from marey.scene.graph.node import Node, rigid_pose
 from marey.scene.mesh import Mesh
 
 MILLIMETRES = 1000
-_CELLS = 16
 _digests: WeakKeyDictionary[Shape, bytes] = WeakKeyDictionary()
 
 
@@ -135,22 +134,35 @@ def _plays_vertices(model: Model) -> bool:
 
 
 def diameter(points: Floats) -> float:
-    """The greatest distance between two points. Only cells of a grid that are far enough apart are compared."""
-    low, step = points.min(axis=0), np.ptp(points, axis=0).max() / _CELLS or 1.0
-    places = ((points - low) // step).astype(int)
-    _, firsts, cell_of = np.unique(places @ [1, 32, 1024], return_index=True, return_inverse=True)
-    cells, squares = places[firsts], np.square(points).sum(axis=1)
-    far = points[np.square(points - points[squares.argmax()]).sum(axis=1).argmax()]
-    best = np.square(points - far).sum(axis=1).max()
-    for number, cell in enumerate(cells):
-        rivals = np.square((abs(cells - cell) + 1) * step).sum(axis=1) > best
-        rivals[:number] = False
-        if rivals.any():
-            others, own = np.flatnonzero(rivals[cell_of]), np.flatnonzero(cell_of == number)
-            for block in np.array_split(own, min(len(own), len(own) * len(others) // 2**20 + 1)):
-                gaps = (squares[others] - 2 * points[block] @ points[others].T).max(axis=1) + squares[block]
-                best = max(best, gaps.max())
+    """The greatest distance between two points.
+
+    Cells are halved until each holds one point, and only the pairs of them that may still beat the best are kept.
+    """
+    centred = (points - (points.min(axis=0) + points.max(axis=0)) / 2).T
+    far = centred[:, [_squares(centred).argmax()]]
+    best = _squares(centred - far).max()
+    centred = centred[:, np.sqrt(_squares(centred)) + np.sqrt(_squares(far)) >= np.sqrt(best) * (1 - 1e-9)]
+    cells = centred.take(np.arange(1 << (centred.shape[1] - 1).bit_length()), 1, mode="wrap")[:, None]
+    low, high, pairs = cells.min(axis=2), cells.max(axis=2), np.zeros((2, 1), int)
+    while pairs.size and (half := cells.shape[2] // 2):
+        order = cells[(high - low).argmax(axis=0), np.arange(cells.shape[1])].argpartition(half, axis=1)
+        cells = np.take_along_axis(cells, order[None], 2).reshape(3, -1, half)
+        pairs = (2 * pairs[..., None] + [[(0, 0, 1, 1)], [(0, 1, 0, 1)]]).reshape(2, -1)
+        a, b = pairs = pairs[:, pairs[0] <= pairs[1]]
+        low, high, reach = cells.min(axis=2), cells.max(axis=2), _squares(cells).max(axis=1)
+        best = max(best, _squares(cells[:, a, 0] - cells[:, b, 0]).max())
+        by_boxes = _squares(np.maximum(high[:, a] - low[:, b], high[:, b] - low[:, a]))
+        # |p - q|^2 = 2 |p|^2 + 2 |q|^2 - |p + q|^2, which is the far tighter bound on balls and rims.
+        least_sum = np.maximum(low[:, a] + low[:, b], -high[:, a] - high[:, b]).clip(0)
+        by_reach = 2 * (reach[a] + reach[b]) - _squares(least_sum)
+        kept, places = np.unique(pairs[:, np.minimum(by_boxes, by_reach) > best * (1 + 1e-12)], return_inverse=True)
+        cells, low, high, pairs = cells[:, kept], low[:, kept], high[:, kept], places.reshape(2, -1)
     return float(np.sqrt(best))
+
+
+def _squares(vectors: Floats) -> Floats:
+    """The squared lengths of (3, ...)."""
+    return np.einsum("i...,i...->...", vectors, vectors)
 
 
 def _digest(shape: Shape) -> bytes:
