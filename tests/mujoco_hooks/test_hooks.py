@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 PROGRAM = Path(__file__).with_name("program.py")
 LIBRARIES = ["gymnasium", "dm_control", "renderer"]
@@ -90,3 +91,12 @@ def test_the_example_writes_both_videos(tmp_path, decode):
     for frames in map(decode, (tmp_path / "pixels.mp4", tmp_path / "rollout.mp4")):
         assert len(frames) == 40
         assert np.abs(frames[0].astype(int) - frames[-1]).mean() > 1
+
+
+def test_the_readme_s_program_draws_the_picture_that_it_shows(tmp_path):
+    root = PROGRAM.parents[2]
+    result = python(tmp_path, "-m", "marey.mujoco", root / "examples/simulation/control_suite.py")
+    assert result.returncode == 0, result.stderr
+    files = tmp_path / "control_suite.png", root / "docs/images/control_suite.webp"
+    drawn, shown = (np.asarray(Image.open(file).convert("RGB").reduce(8), int) for file in files)
+    assert abs(drawn - shown).mean() < 4
