@@ -14,6 +14,7 @@ from marey.formats.gltf import meshopt
 from marey.jit import cache
 from marey.jit.stages import Stage
 from marey.maths.arrays import frozen
+from marey.maths.bulk import by_kernel
 from marey.motion.box_robot import figure
 from marey.rendering.framebuffer import Framebuffer
 from marey.rendering.ray_caster import RayCaster
@@ -47,6 +48,7 @@ def warmup() -> Path | None:
     _draw_scenes()
     _move_a_robot()
     _trace_rays()
+    _move_points()
     _sketch()
     _write_videos()
     _decompress()
@@ -93,6 +95,11 @@ def _trace_rays() -> None:
     for material in Material(emissive="white"), Material(transmission=1):
         scene = Scene(leaf.copy(), Mesh(sphere(), material), Floor(style="shadow"))
         render(scene, size=_SIZE, quality="photo", environment="sunset")
+
+
+def _move_points() -> None:
+    for points in np.zeros((2, 3)), np.zeros((3, 2)).T, np.zeros((2, 4))[:, :3]:
+        by_kernel(points, np.eye(3), None, None)
 
 
 def _sketch() -> None:

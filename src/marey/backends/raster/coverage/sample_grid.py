@@ -66,7 +66,7 @@ def _plain_tile() -> dict[str, np.ndarray]:
 
 def _distorted(intrinsics: Intrinsics, fill: Callable[[SampleGrid], None]) -> SampleGrid:
     columns, rows = tile_counts(intrinsics.size)
-    ends = columns * rows * np.cumsum([2 * PIXELS, 4 * BLOCKS, BOXES, len(WINDOW)])
+    ends = columns * rows * np.cumsum([2 * PIXELS, 4 * BLOCKS, BOXES, WINDOW.itemsize // 4])
     centres, steps, boxes, windows, _ = np.split(aligned(ends[-1]), ends)
     grid = _grid(intrinsics.size, distorted=True, centres=centres, steps=steps, boxes=boxes)
     grid.optics, grid.windows = optics_of(intrinsics), windows.view(WINDOW)
