@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,9 @@ _Marks = dict[str, tuple[int, str]]
 _CONTENT = re.compile(r'[^\s,;|"\x1a]')
 
 
-def has_content(line: str) -> bool:
-    """Whether a line is more than an empty row of cells."""
-    return bool(_CONTENT.search(line))
+def with_content(lines: list[str]) -> list[int]:
+    """The numbers of the lines that are more than an empty row of cells."""
+    return list(compress(range(len(lines)), map(_CONTENT.search, lines)))
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -73,7 +74,7 @@ def numbers(lines: list[str], places: Sequence[int], delimiter: str, width: int)
     limits.check("bytes of values", 8 * width * len(lines), limits.FILE_BYTES)
     if width * len(lines) > 8 * sum(map(len, lines)) + 10_000:
         raise ValueError(f"its rows are far shorter than the {width:,} columns that it starts with")
-    values = np.full((len(lines), width), math.nan)
+    values = np.full((len(lines), width), math.nan, order="F")  # They are read by the column.
     marks: _Marks = {}
     for block in blocks(lines):
         rows = _at_once(lines[block], delimiter, marks)
@@ -111,17 +112,23 @@ def _at_once(lines: list[str], delimiter: str, marks: _Marks) -> Floats | None:
         return None
     if delimiter != ",":
         text = text.replace(",", ".")
-    if delimiter != " ":  # NumPy refuses empty cells. Matches do not overlap, so a run of them takes two passes.
-        for before, after in ("\n", delimiter), (delimiter, "\n"), (delimiter, delimiter), (delimiter, delimiter):
-            text = text.replace(before + after, f"{before}nan{after}")
     # A column of remarks must not slow the others down.
     first = enumerate(split(lines[0], delimiter))
     remarks: Any = {column: cache(number) for column, cell in first if cell and math.isnan(number(cell))}
-    with suppress(ValueError):
-        filled, separator = text.split("\n"), delimiter.strip(" ") or None
-        rows = np.loadtxt(filled, delimiter=separator, comments=None, quotechar='"', ndmin=2, converters=remarks)
-        return rows if len(rows) == len(lines) else None
-    return None
+
+    def parsed(text: str) -> Floats | None:
+        with suppress(ValueError):
+            filled, separator = text.split("\n"), delimiter.strip(" ") or None
+            rows = np.loadtxt(filled, delimiter=separator, comments=None, quotechar='"', ndmin=2, converters=remarks)
+            return rows if len(rows) == len(lines) else None
+        return None
+
+    if (rows := parsed(text)) is not None or delimiter == " ":
+        return rows
+    # NumPy refuses empty cells. Matches do not overlap, so a run of them takes two passes.
+    for before, after in ("\n", delimiter), (delimiter, "\n"), (delimiter, delimiter), (delimiter, delimiter):
+        text = text.replace(before + after, f"{before}nan{after}")
+    return parsed(text)
 
 
 def _cell_by_cell(lines: list[str], places: Sequence[int], delimiter: str, marks: _Marks, values: Floats) -> None:

@@ -12,12 +12,12 @@ from marey.formats.logs.cells import (
     GAPS,
     NUMBER,
     clock_times,
-    has_content,
     is_comment,
     is_data,
     likeliest_delimiter,
     numbers,
     split,
+    with_content,
 )
 from marey.formats.logs.labels import is_unit
 from marey.formats.numerals import USABLE, number, usable
@@ -45,7 +45,7 @@ class Table:
         lines = text.split("\n")
         if len(longest := max(lines, key=len)) > _LONGEST_LINE:
             raise ValueError(f"line {lines.index(longest) + 1}: it is past the limit of {_LONGEST_LINE:,} characters")
-        filled = [index for index, line in enumerate(lines) if has_content(line)]
+        filled = with_content(lines)
         start, header, delimiter = _find_header([lines[index] for index in filled[:_TITLE_ROWS]], expected)
         self.header_place = f"line {filled[start - 1] + 1}" if header else ""
         repeat = lines[filled[start - 1]] if header else None  # logs that were joined hold their header again

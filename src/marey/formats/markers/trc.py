@@ -9,7 +9,7 @@ import numpy as np
 from marey import limits
 from marey.formats.contents import Contents
 from marey.formats.errors import warn
-from marey.formats.logs.cells import GAPS, has_content, is_comment, likeliest_delimiter, numbers, split
+from marey.formats.logs.cells import GAPS, is_comment, likeliest_delimiter, numbers, split, with_content
 from marey.formats.logs.timing import seconds
 from marey.formats.markers.markers import MOST_MARKERS, marker_names, metres_in, with_gaps
 from marey.formats.numerals import number
@@ -24,7 +24,8 @@ _ROUNDING = 0.0051
 
 
 def read(path: Path, options: LoadOptions) -> Contents:
-    rows = [(place, line) for place, line in enumerate(read_text(path).split("\n"), 1) if has_content(line)]
+    lines = read_text(path).split("\n")
+    rows = [(index + 1, lines[index]) for index in with_content(lines)]
     rows = [row for row in rows if not is_comment(row[1])]
     start = next((index for index, (_, line) in enumerate(rows) if _SETTINGS.match(line)), len(rows))
     if len(rows) < start + 3 or not _LABELS.match(rows[start + 2][1]):

@@ -46,7 +46,8 @@ class Document:
         rows = np.asarray(values, np.dtype(dtype).newbyteorder("<")).reshape(len(values), -1)
         accessor = {"componentType": _COMPONENTS[rows.dtype.name], "type": _TYPES[rows.shape[1]], "count": len(rows)}
         if dtype is np.float32:
-            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+            columns = np.ascontiguousarray(rows.T)  # NumPy is slow to reduce across short rows.
+            accessor |= {"min": columns.min(axis=1).tolist(), "max": columns.max(axis=1).tolist()}
         return self.add("accessors", accessor | {"bufferView": self.view(rows.tobytes(), target)})
 
     def write(self, file: IO[bytes]) -> None:
