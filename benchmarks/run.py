@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import batches
+import cliffs
 import commands
 import frames
 import jobs
@@ -40,6 +41,7 @@ GROUPS = {
         batches.workers,
         frames.haswell,
         jobs.scale,
+        cliffs.cliffs,
         frames.opengl,
         nodes.nodes,
         transforms.transforms,

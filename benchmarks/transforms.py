@@ -54,7 +54,7 @@ def projecting(count: int, *, peer: bool) -> Step:
 CASES = (
     ("Compose a million rotations", partial(composing, MILLION), "SciPy", 2),
     ("Apply a million rotations", partial(turning, MILLION, MILLION), "SciPy", 2),
-    ("One rotation, a million points", partial(turning, 1, MILLION), "SciPy", None),
+    ("One rotation, a million points", partial(turning, 1, MILLION), "SciPy", 1),
     ("One transform, a million points", partial(moving, MILLION), "SciPy", None),
     ("Compose two rotations", partial(composing, 1), "SciPy", None),
     ("One rotation, one point", partial(turning, 1, 1), "SciPy", None),
