@@ -169,6 +169,7 @@ class PhotoBackend:
         photo, paths = self._photo, self.paths
         photo.paths, photo.samples = paths, samples
         photo.pilot = paths if paths < 8 else max(4, 1 << paths.bit_length() - 4)
+        photo.pattern = camera.sample_pattern(photo.pilot, samples) if samples > photo.pilot else _NO_FLOATS
         photo.brightest, photo.least_roughness = max(8, paths / 4) * self._white, min(paths**-0.25, 0.5)
         tiles = -(-photo.width // TILE_WIDTH) * -(-photo.height // TILE_HEIGHT)
         with progress_if_slow("Tracing paths") as report:
@@ -192,9 +193,11 @@ class PhotoBackend:
         self._pool.run(denoising.demodulate, photo.height)
         for layer in [DIRECT] * bool(photo.sizes.any()) + [BOUNCED] + [GLOSSY] * self._is_glossy:
             photo.layer, photo.source, photo.target = layer, layer, SPARE
-            for photo.step in denoising.STEPS:
+            for photo.step in denoising.STEPS + (1,) * (layer == BOUNCED):
                 self._pool.run(denoising.smooth, photo.height)
                 photo.source, photo.target = photo.target, photo.source
+            if layer == BOUNCED:
+                self._pool.run(denoising.blend_edges, photo.height)
 
     def _overlaid(self, snapshot: Snapshot, view: View, samples: int) -> np.ndarray:
         """The lines and helpers, as a fast picture shows them, on nothing."""

@@ -1,6 +1,6 @@
 """The first ray of each path."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from marey.backends.raytrace.paths.sampler import first_index
 from marey.caching import MEGABYTE, Cache
 from marey.drawlist.view import View
 from marey.jit.lanes import WIDTH, floor, iota, minimum, to_float, to_int, where
-from marey.jit.memory import gather_squares, load, store_rows
+from marey.jit.memory import gather_rows, gather_squares, load, store_rows
 from marey.jit.stages import Stage
 from marey.jit.vectors import dot, normalised, planes_at, plus, plus_scaled, times
 from marey.scene.cameras.intrinsics import Intrinsics
@@ -39,9 +39,30 @@ def _corner_directions(intrinsics: Intrinsics) -> np.ndarray:
     return np.ascontiguousarray(np.moveaxis(points / np.linalg.norm(points, axis=2, keepdims=True), 2, 0), np.float32)
 
 
+@cache
+def sample_pattern(pilot: int, more: int) -> np.ndarray:
+    """Rows of x and y in a pixel: for a few pilot samples, for those that an edge adds, and a spare.
+
+    Together they have one in each row and each column, and lie as far apart as they can. The first is at the centre.
+    """
+    count = pilot + more
+    steps = np.arange(count)
+    choices = (np.c_[steps, (steps * slope % 1).argsort().argsort()] for slope in np.linspace(0.1, 0.5, 40) + 1e-6)
+    points = min(choices, key=lambda each: (1 / np.maximum(_gaps(each, each, count), 1) ** 2).sum())
+    for placed in range(1, pilot):
+        furthest = placed + _gaps(points[placed:], points[:placed], count).min(axis=1).argmax()
+        points[[placed, furthest]] = points[[furthest, placed]]
+    return np.vstack([((points + count // 2) % count + 0.5) / count, (0, 0)], dtype=np.float32)
+
+
+def _gaps(points: np.ndarray, others: np.ndarray, side: int) -> np.ndarray:
+    """The square of the distance from each point to each other, on a torus."""
+    return (((points[:, None] - others + side // 2) % side - side // 2) ** 2).sum(axis=2)
+
+
 @Stage
 def launch(worker: Worker, first: int, count: int) -> None:
-    """Start some of the wave's samples. Those of a pixel lie on a Fibonacci lattice, and a lone one at its centre."""
+    """Start some of the wave's samples. Those that `Photo.pattern` has no place for lie on a Fibonacci lattice."""
     photo, zero, one = worker.photo, to_float(0), to_float(1)
     for ray in range(0, count, WIDTH):
         sample = first + ray
@@ -49,6 +70,10 @@ def launch(worker: Worker, first: int, count: int) -> None:
         column, row = (pixel & TILE_WIDTH - 1) + worker.x, (pixel >> TILE_BITS) + worker.y
         across, down = (to_float(number) + 0.5) / to_float(total), to_float(number) * _GOLDEN + 0.5 / to_float(total)
         down -= floor(down)
+        if photo.pattern.size:
+            fits = total == (photo.samples if photo.round else photo.pilot)
+            x, y, _, _ = gather_rows(photo.pattern, where(fits, 2 * (number + photo.round * photo.pilot), 0), 4)
+            across, down = where(fits, x, across), where(fits, y, down)
         if photo.lens.size:
             pitch = photo.width + 1
             corner = minimum(row, photo.height - 1) * pitch + minimum(column, photo.width - 1)

@@ -26,22 +26,29 @@ from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, any_lane, iota, maximum, minimum, rint, sqrt, to_float, to_int, where
 from marey.jit.memory import load, store
 from marey.jit.stages import Stage
-from marey.jit.vectors import Vector, dot, minus, plus_scaled, scaled
+from marey.jit.vectors import Vector, dot, minus, plus, plus_scaled, product, saturate, scaled
 
 STEPS = (0, 1, 2, 4, 8, 16)
-"""Between the taps of each pass. There is an even number, so that a layer ends in its own planes."""
+"""Between the taps of each pass. Bounced light then has a step of 1 again, which wipes out the grid that wide steps
+leave, and `blend_edges`. Either way the number is even, so that a layer ends in its own planes."""
 LEAST_ALBEDO = 1e-3
 
 _NOISY = 0.12
 """A pixel has all its paths if one path's deviation, in the square root of light, is this much."""
 _EDGE = 0.03
 """Neighbours that differ by this much, in the same measure, may have an edge between them."""
-_NORMALS, _PLANES = 2.0, 0.01
-"""How much a tap loses for the squares of its change of normal, and of its slope out of the pixel's plane."""
+_NORMALS, _BOUNCED_NORMALS, _PLANES = 2.0, 0.8, 0.01
+"""How much a tap loses for the squares of its change of normal, and of its slope out of the pixel's plane. Both grow
+with its distance, by when there is less noise left that would be worth a blur."""
 _TOLERANCE = 12.0
 """The variances by which a tap's light may differ. Bounced light is smoother by nature, and is allowed twice this."""
-_CENTRE, _CAUTION = 1.4, 3.0
+_CENTRE, _CAUTION = 1.5, 3.0
 """The weight of the middle of three taps, and of the spread between pixels where that stands in for their own."""
+_ALBEDOS, _MISFIT, _MIXED, _OWN = 2.0, 15.0, 0.04, 0.3
+"""At edges: how much albedo counts beside the normal, how much a blend loses for the square of its error in both, the
+variance of both from which a pixel counts as mixed, and the weight of its own light."""
+_SURE = 6
+"""That weight has doubled for a pixel with so many paths, and grows with their square: a blend is only a guess."""
 
 
 @Stage
@@ -155,25 +162,26 @@ def smooth(worker: Worker, y: int) -> None:
         cover, per_pixel, roughness = planes(photo, at, COVERAGE)
         light, variance = planes(photo, at, source), load(film, at + (source + 3) * stride)
         if any_lane(cover > 0):
-            normal, point, per_step = planes(photo, at, GUIDE_NORMAL), planes(photo, at, GUIDE_POINT), per_pixel / step
-            # A reflection changes as quickly as the normal does, over the width of its lobe.
-            keenness = _NORMALS / (roughness * roughness + 0.05) if photo.layer == GLOSSY else to_float(_NORMALS)
+            normal, point = planes(photo, at, GUIDE_NORMAL), planes(photo, at, GUIDE_POINT)
+            keenness = to_float((_BOUNCED_NORMALS if photo.layer == BOUNCED else _NORMALS) * step)
+            if photo.layer == GLOSSY:  # A reflection changes as quickly as the normal does, over the width of its lobe.
+                keenness = _NORMALS / (roughness * roughness + 0.05)
+            flatness = per_pixel * per_pixel * (_PLANES / step)
             total, weights, variances, scatter = (zero, zero, zero), zero, zero, zero
             for row in range(y - step * (y >= step), minimum(y + step + 1, photo.height), step):
                 for column in range(x - step, x + step + 1, step):
                     there = place_of(photo, column, row)
                     other, other_variance = planes(photo, there, source), load(film, there + (source + 3) * stride)
                     turn, change = minus(normal, planes(photo, there, GUIDE_NORMAL)), minus(other, light)
-                    rise = dot(normal, minus(planes(photo, there, GUIDE_POINT), point)) * per_step
-                    gap = keenness * dot(turn, turn) + _PLANES * rise * rise
-                    if photo.step:
-                        gap += dot(change, change) / (tolerance * (variance + other_variance) + 1e-12)
-                    weight = 1 / (1 + gap)
+                    rise = dot(normal, minus(planes(photo, there, GUIDE_POINT), point))
+                    gap = 1 + keenness * dot(turn, turn) + flatness * rise * rise
+                    allowed = tolerance * (variance + other_variance) + 1e-12
+                    weight = allowed / (gap * allowed + dot(change, change)) if photo.step else 1 / gap
                     weight *= weight
                     weight = weight * weight * (_CENTRE if row == y else 1.0) * (_CENTRE if column == x else 1.0)
                     seen = load(film, there + COVERAGE * stride)
                     if photo.step == 1:  # Pixels that had more paths count for more.
-                        weight *= sqrt(seen * load(film, there + COUNT * stride))
+                        weight *= seen * load(film, there + COUNT * stride)
                     weight = where(seen > 0, maximum(weight, 0), 0)
                     total, weights = plus_scaled(total, change, weight), weights + weight
                     variances += other_variance * (weight * weight if photo.step else weight)
@@ -188,3 +196,40 @@ def smooth(worker: Worker, y: int) -> None:
                 variance = variances * share + where(count > 0, _CAUTION * between / (count * count), 0)
         _put(photo, at, photo.target, light)
         store(film, at + (photo.target + 3) * stride, variance)
+
+
+@Stage
+def blend_edges(worker: Worker, y: int) -> None:
+    """The last pass over bounced light.
+
+    A pixel that holds two surfaces is like none of its neighbours, so `smooth` leaves it noisy. Its normal and albedo
+    are a blend of those of two opposite neighbours, though, and its light is the same blend.
+    """
+    photo, zero = worker.photo, to_float(0)
+    for x in range(0, photo.width, WIDTH):
+        at = place_of(photo, x, y)
+        light, total, weights = planes(photo, at, photo.source), (zero, zero, zero), to_float(_OWN)
+        normal, albedo = planes(photo, at, GUIDE_NORMAL), planes(photo, at, ALBEDO)
+        for way in range(4 if 0 < y < photo.height - 1 else 1):
+            step = place_of(photo, way - 2, 1) - APRON if way else 1
+            one, other = planes(photo, at + step, ALBEDO), planes(photo, at - step, ALBEDO)
+            base = planes(photo, at - step, GUIDE_NORMAL)
+            turn, change = minus(planes(photo, at + step, GUIDE_NORMAL), base), minus(one, other)
+            apart = dot(turn, turn) + _ALBEDOS**2 * dot(change, change)
+            if not any_lane(apart > _MIXED):
+                continue
+            own_turn, own_change = minus(normal, base), minus(albedo, other)
+            along = dot(own_turn, turn) + _ALBEDOS**2 * dot(own_change, change)
+            share = saturate(along / apart)
+            own_apart = dot(own_turn, own_turn) + _ALBEDOS**2 * dot(own_change, own_change)
+            fit = 1 / (1 + _MISFIT * (own_apart - share * (2 * along - share * apart)))
+            seen = planes(photo, at + step, COVERAGE)[0] * planes(photo, at - step, COVERAGE)[0]
+            weight = fit * fit * (fit * fit) * minimum(share * (1 - share) * apart * (1 / _MIXED), 1)
+            weight = where((seen > 0) & (apart > _MIXED), weight, 0)
+            one, other = scaled(one, share), scaled(other, 1 - share)
+            first, second = planes(photo, at + step, photo.source), planes(photo, at - step, photo.source)
+            (red, green, blue), both = plus(product(first, one), product(second, other)), plus(one, other)
+            blend = red / (both[0] + 1e-15), green / (both[1] + 1e-15), blue / (both[2] + 1e-15)
+            total, weights = plus_scaled(total, minus(blend, light), weight), weights + weight
+        count = load(photo.film, at + COUNT * photo.stride)
+        _put(photo, at, photo.target, plus_scaled(light, total, 1 / (weights + count * count * (_OWN / _SURE**2))))

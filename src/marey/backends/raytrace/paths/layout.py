@@ -113,6 +113,8 @@ class Photo(Struct):
     pilot, paths, samples = integer(), integer(), integer()
     """Every pixel has `pilot` paths in round 0. In round 1 it has its number in `counts`."""
     counts = array(np.int32)
+    pattern = array(np.float32)
+    """`camera.sample_pattern`, or empty if edges get no samples of their own."""
     gain, brightest, least_roughness = single(), single(), single()
     film = array(np.float32)
     """Row by row, each of `PLANES`, `stride` long."""
