@@ -204,5 +204,6 @@ def test_times_that_look_like_milliseconds_are_read_so(save, arm):
     rows = "".join(f"{20 * row},0\n" for row in range(50))
     with pytest.warns(marey.LoadWarning, match=r"a\.csv: 'time' is read as ms"):
         assert marey.load_motion(save("a.csv", f"time,elbow\n{rows}"), arm).duration == 0.98
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         assert marey.load_motion(save("b.csv", f"time_s,elbow\n{rows}"), arm).duration == 980

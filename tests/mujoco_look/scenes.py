@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import mujoco
 import numpy as np
+import pytest
 
 WIDTH, HEIGHT = 120, 90
 
@@ -56,8 +57,11 @@ class Case(NamedTuple):
     flags: dict[str, bool] = {}  # noqa: RUF012
     options: dict[str, bool] = {}  # noqa: RUF012
     edit: Callable[[mujoco.MjvScene], None] | None = None
+    since: int = 3
 
     def model(self):
+        if mujoco.mj_version() < self.since * 1_000_000:
+            pytest.skip(f"MuJoCo has this only from version {self.since}")
         return mujoco.MjModel.from_xml_string(f"""
             <mujoco><visual><quality shadowsize="512"/></visual><visual>{self.visual}</visual><statistic extent="2"/>
             <asset>{_ASSETS}{self.assets}</asset>
@@ -134,7 +138,7 @@ CASES = {
     "coarse shadows": Case(SUN + FLOOR + solids(), visual='<quality shadowsize="48"/><map shadowclip=".6"/>'),
     "light among solids": Case('<light directional="true" pos="0 0 .35" dir=".1 0 -1"/>' + FLOOR + solids()),
     "no shadows": Case(SPOT + SUN + FLOOR + solids(), flags={"SHADOW": False}),
-    "geoms that cast none": Case(SPOT + FLOOR + solids('castshadow="false"')),
+    "geoms that cast none": Case(SPOT + FLOOR + solids('castshadow="false"'), since=4),
     "ten lights": Case(
         "".join(f'<light pos="{x / 4 - 1} 0 2" diffuse=".1 {x / 50} .1" castshadow="false"/>' for x in range(10))
         + FLOOR
@@ -194,7 +198,9 @@ CASES = {
     "skin": Case(SPOT + FLOOR + _ARM, more=_SKIN),
     "flex": Case(SPOT + FLOOR + _CLOTH),
     "flex of two materials": Case(
-        SPOT + FLOOR + _CLOTH.replace('"checks"', f'"{"checks glossy glossy " * 4}"'), options={"FLEXVERT": True}
+        SPOT + FLOOR + _CLOTH.replace('"checks"', f'"{"checks glossy glossy " * 4}"'),
+        options={"FLEXVERT": True},
+        since=4,
     ),
     "flex frame": Case(SPOT + FLOOR + _CLOTH, options={"FLEXSKIN": False, "FLEXVERT": True, "FLEXEDGE": True}),
     "arrows": Case(SPOT + FLOOR, edit=adding(*((name, (0.1, 0.1, 1.5)) for name in ("ARROW", "ARROW1", "ARROW2")))),
@@ -203,6 +209,7 @@ CASES = {
         edit=adding(
             ("TRIANGLE", (0.6, 0.8, 0)), ("DISC", (0.4, 0, 0)), ("DISC", (0.4, 0.2, 0)), ("PLANE", (0.3, 0.4, 1))
         ),
+        since=4,
     ),
     "lines": Case(SPOT + _MIRROR, edit=adding(("LINE", (3, 0, 1)), ("LINEBOX", (0.3, 0.2, 0.3)), ("LINE", (1, 0, 1)))),
     "wireframe": Case(

@@ -164,10 +164,11 @@ def test_labels_are_named_once():
 def test_records_hold_what_the_bindings_give():
     scene = opened().scene
     for name, count in ("geoms", scene.ngeom), ("lights", scene.nlight), ("camera", 2):
-        rows = records.Records(scene, name).read(count)
+        rows = (copies := records.Records(scene, name)).read(count)
         for row, item in zip(rows, getattr(scene, name), strict=False):
-            for field in set(rows.dtype.names) - {"label", "own_shape"}:
+            for field in set(rows.dtype.names) - {"label"} - copies.absent:
                 assert np.array_equal(row[field], np.ravel(getattr(item, field)).squeeze()), field
+            assert not any(hasattr(item, field) for field in copies.absent)
 
 
 def test_any_numbers_in_a_scene_are_drawn_without_a_fault():
