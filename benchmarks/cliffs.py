@@ -89,11 +89,12 @@ def first_frame(lens: str, seed: int) -> Step:
     """Only the kernels are ready. The renderer is new, and so is the calibration."""
     scene, numbers = _boxes(seed), count()
     marey.render(scene, _camera((64, 48), **LENSES[lens]))
-    return lambda: marey.Renderer(UHD).render(scene, _camera(UHD, next(numbers), **LENSES[lens]))
+    return lambda: marey.Renderer(UHD).render(scene, _camera(UHD, next(numbers), **LENSES[lens])).size
 
 
 def later_frame(lens: str, seed: int) -> Step:
-    return _warm(partial(marey.Renderer(UHD).render, _boxes(seed), _camera(UHD, **LENSES[lens])))
+    scene, renderer, camera = _boxes(seed), marey.Renderer(UHD), _camera(UHD, **LENSES[lens])
+    return _warm(lambda: renderer.render(scene, camera).size)
 
 
 def frame(threads: int, seed: int) -> Step:

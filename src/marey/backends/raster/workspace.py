@@ -269,7 +269,7 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule)
     tile.reserve(light=BLOCKS * TEXELS, pixels=PIXELS)
     tile.reserve(
         spare=2 * PIXELS,
-        places=2 * PIXELS,
+        places=3 * PIXELS,
         pending=BLOCKS,
         sole_owners=BLOCKS,
         candidates=5 * BLOCKS,

@@ -14,7 +14,6 @@ from marey.jit.lanes import (
     WIDTH,
     Doubles,
     Floats,
-    Mask,
     absolute,
     any_lane,
     highest_lane,
@@ -43,6 +42,9 @@ _bend, _newton_step = inline(lens.bend), inline(lens.newton_step)
 _SETTLED = 1e-11
 """After a step this short (squared), what is left of Newton's error is far less than float32 can show of a pixel."""
 _TERMS = 14
+_ROW = 2 * WIDTH * WIDTH
+_GOALS, _GUESSES = ROWS * _ROW, (ROWS + 1) * _ROW
+"""`Tile.places` has a row's x and y for each pixel of a block in turn. Two more such rows follow the tile's own."""
 
 
 class Optics(Struct):
@@ -76,19 +78,25 @@ def place_samples(tile: Tile, index: int) -> None:
     optics, window = _optics_at(grid.optics), grid.windows[index]
     left, top = index % grid.columns * TILE_WIDTH, index // grid.columns * TILE_HEIGHT
     box = _nothing()
-    for number in range(ROWS * WIDTH):  # Each pixel of a block, for each row of blocks.
-        column, row = left + (number & 3), top + (number >> 2)
-        x, y = _pinhole_place(optics, to_double(to_float(iota() * BLOCK + column)), to_double(row))
-        store(tile.places, 2 * WIDTH * number, (x, y))
-        box = _grown(box, (to_single(x), to_single(y), to_single(x), to_single(y)))
+    for row in range(ROWS):
+        at = row * _ROW
+        _undistort_row(tile.places, at, optics, left, top + row * BLOCK)
+        for place in range(at, at + _ROW, 2 * WIDTH):
+            x, y = load_many(tile.places, place, 2)
+            if optics.fisheye:
+                gain = _tangent_over_angle(x * x + y * y)
+                x, y = x * gain, y * gain
+            x, y, _ = planes_at(_matrix(optics.pixel_from_ray), x, y)
+            store(tile.places, place, (x, y))
+            box = _grown(box, (to_single(x), to_single(y), to_single(x), to_single(y)))
     box = _across_lanes(box)
-    x, y = _nearest_zero(box[0], box[2]), _nearest_zero(box[1], box[3])
+    origin_x, origin_y = _nearest_zero(box[0], box[2]), _nearest_zero(box[1], box[3])
 
     box, longest, row_boxes = _nothing(), to_float(0), index * BOXES + 4 * WIDTH * ROWS
     store(grid.boxes, row_boxes, _or_nan(box))
     for row in range(ROWS):
         first = index * BLOCKS + row * COLUMNS
-        around = _write_centres(tile, row, x, y, 2 * WIDTH * first)
+        around = _write_centres(tile, row, origin_x, origin_y, 2 * WIDTH * first)
         right, down = _typical_step(tile.spare, 1, BLOCK), _typical_step(tile.spare, BLOCK, 1)
         store_rows(grid.steps, 4 * first, 4, (*right[0:2], *down[0:2]))
         dx, dy = (absolute(right[0]) + absolute(down[0])) * 0.5, (absolute(right[1]) + absolute(down[1])) * 0.5
@@ -99,26 +107,48 @@ def place_samples(tile: Tile, index: int) -> None:
             write(grid.boxes, row_boxes + side * WIDTH + row, whole[side])
         box, longest = _grown(box, around), maximum(maximum(right[2], down[2]), longest)
     whole = _or_nan(_across_lanes(box))
-    window.origin_x, window.origin_y, window.pixel_size = x, y, highest_lane(longest)
-    window.left, window.top, window.right, window.bottom = whole[0] + x, whole[1] + y, whole[2] + x, whole[3] + y
+    window.origin_x, window.origin_y, window.pixel_size = origin_x, origin_y, highest_lane(longest)
+    window.left, window.right = whole[0] + origin_x, whole[2] + origin_x
+    window.top, window.bottom = whole[1] + origin_y, whole[3] + origin_y
 
 
 @inline
-def _pinhole_place(optics: Optics, column: Doubles, row: Doubles) -> tuple[Doubles, Doubles]:
-    """Where a pinhole would put the ray of each pixel, or NaN if it has none."""
-    u, v, w = planes_at(_matrix(optics.bent_from_pixel), column, row)
-    scale = where(w > 0, 1 / w, math.nan)
-    u, v = u * scale, v * scale
-    gain = to_double(_first_gain(optics.gains, to_single(u * u + v * v)))
-    x = y = to_double(math.nan)
-    for at in range(0, optics.terms.size, _TERMS):
-        x, y, found = _solve(optics.terms[at:], (u, v), u * gain, v * gain, (x, y))
-        if not any_lane(~found):
-            break
-    if optics.fisheye:
-        gain = _tangent_over_angle(x * x + y * y)
-        x, y = x * gain, y * gain
-    return planes_at(_matrix(optics.pixel_from_ray), x, y)[0:2]
+def _undistort_row(places: Any, at: int, optics: Optics, left: int, top: int) -> None:
+    """Write what the polynomial bends to each pixel of a row of blocks, or NaN, to `places` from `at` on.
+
+    Each step is taken for the whole row before the next. One pixel's steps would wait for each other's divisions.
+    """
+    for pixel in range(WIDTH):
+        column, row = to_double(to_float(iota() * BLOCK + (left + (pixel & 3)))), to_double(top + (pixel >> 2))
+        u, v, w = planes_at(_matrix(optics.bent_from_pixel), column, row)
+        scale = where(w > 0, 1 / w, math.nan)
+        store(places, _GOALS + 2 * WIDTH * pixel, (u * scale, v * scale))
+        store(places, at + 2 * WIDTH * pixel, (math.nan, math.nan))
+    for first in range(0, optics.terms.size, _TERMS):
+        for place in range(0, _ROW, 2 * WIDTH):
+            u, v = load_many(places, _GOALS + place, 2)
+            gain = to_double(_first_gain(optics.gains, to_single(u * u + v * v)))
+            store(places, _GUESSES + place, (u * gain, v * gain))
+        for _ in range(MOST_STEPS):
+            if not _improve(places, at, optics.terms[first:]):
+                break
+
+
+@inline
+def _improve(places: Any, at: int, terms: Any) -> bool:
+    """One Newton step. A guess that settles goes to `at`, and its goal becomes NaN. Gives whether any is left."""
+    going = False
+    for place in range(0, _ROW, 2 * WIDTH):
+        (x, y), (goal_u, goal_v) = load_many(places, _GUESSES + place, 2), load_many(places, _GOALS + place, 2)
+        u, v, jacobian, inside = _bend(terms, x, y)
+        step_x, step_y = _newton_step(jacobian, goal_u - u, goal_v - v)
+        x, y, step = where(inside, x + step_x, math.nan), y + step_y, step_x * step_x + step_y * step_y
+        settled, found = inside & (step <= _SETTLED), load_many(places, at + place, 2)
+        store(places, _GUESSES + place, (x, y))
+        store(places, _GOALS + place, where(settled, math.nan, goal_u))
+        store(places, at + place, (where(settled, x, found[0]), where(settled, y, found[1])))
+        going |= any_lane(inside & (step > _SETTLED))
+    return going
 
 
 @inline
@@ -131,23 +161,6 @@ def _first_gain(gains: Any, squared_radius: Floats) -> Floats:
     place = minimum(squared_radius / (1 + squared_radius) * (GAINS - 1), GAINS - 1.001)
     before, after, _, _ = gather_squares(gains, to_int(place), 0)
     return before + (after - before) * (place - to_float(to_int(place)))
-
-
-@inline
-def _solve(terms: Any, goal: Vector, x: Doubles, y: Doubles, known: Vector) -> tuple[Doubles, Doubles, Mask]:
-    """Newton's method from (x, y), in the lanes where the `known` ray is NaN. Also gives the lanes that have one."""
-    found_x, found_y = known
-    going = ~(found_x == found_x)
-    for _ in range(MOST_STEPS):
-        u, v, jacobian, inside = _bend(terms, x, y)
-        step_x, step_y = _newton_step(jacobian, goal[0] - u, goal[1] - v)
-        x, y, step = x + step_x, y + step_y, step_x * step_x + step_y * step_y
-        settled = going & inside & (step <= _SETTLED)
-        found_x, found_y = where(settled, x, found_x), where(settled, y, found_y)
-        going &= inside & (step > _SETTLED)
-        if not any_lane(going):
-            break
-    return found_x, found_y, found_x == found_x
 
 
 @inline
@@ -164,7 +177,7 @@ def _write_centres(tile: Tile, row: int, origin_x: float, origin_y: float, at: i
     """Write a row's centres to the grid, and as they are in the lanes to `Tile.spare`. Gives each block's box."""
     box = _nothing()
     for pixel in range(WIDTH):
-        x, y = load_many(tile.places, 2 * WIDTH * (row * WIDTH + pixel), 2)
+        x, y = load_many(tile.places, row * _ROW + 2 * WIDTH * pixel, 2)
         u, v = to_single(x - origin_x), to_single(y - origin_y)
         store(tile.spare, pixel * WIDTH, u)
         store(tile.spare, (WIDTH + pixel) * WIDTH, v)
