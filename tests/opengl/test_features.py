@@ -6,6 +6,7 @@ from contract.props import aimed, linear, on_black, still_life
 from opengl.agreement import assert_backends_agree
 
 import marey
+from marey.backends.opengl import draw_calls
 
 CAMERA = (3.0, -1.5, 1.8)
 
@@ -129,3 +130,18 @@ def test_faces_are_numbered_within_each_instance_of_a_large_mesh():
     twins = marey.Scene(marey.Mesh(shape), marey.Mesh(shape, position=(0, 1, 0)))
     assert_backends_agree(twins)
     assert_backends_agree(twins, style="wireframe", outputs=("color", "depth", "ids"))
+
+
+def test_an_edit_among_many_small_meshes_makes_few_bundles_again(monkeypatch):
+    places = np.random.default_rng(0).uniform(-5, 5, (1500, 3))
+    meshes = [marey.Mesh(marey.box(0.5), position=place) for place in places]
+    scene, renderer = marey.Scene(*meshes), marey.Renderer((48, 48), backend="opengl", samples=1, shadows=False)
+    camera, made, bundle = marey.Camera.looking_at(scene, size=renderer.size), [], draw_calls.Bundle
+    renderer.render(scene, camera)
+    monkeypatch.setattr(draw_calls, "Bundle", lambda gl, members: made.extend(members) or bundle(gl, members))
+    meshes[3].visible = False
+    edited = renderer.render(scene, camera)
+    assert 0 < len(made) < 500
+    fresh = marey.render(scene, camera, size=renderer.size, backend="opengl", samples=1, shadows=False)
+    np.testing.assert_array_equal(edited.ids, fresh.ids)
+    np.testing.assert_array_equal(edited.rgb, fresh.rgb)

@@ -5,7 +5,7 @@ many small ones in a bundle. A frame then costs one upload, and Python works onl
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,7 +36,8 @@ _LIT, _EMISSIVE, _METAL, _TANGENTS, _BUNDLED = (1 << bit for bit in range(26, 31
 _NEAREST = 1e-9
 """The least distance of the near plane, as a share of the greatest distance."""
 _SMALL, _FEW, _BUNDLE = 2000, 32, 128
-"""Geometries of up to `_SMALL` primitives in all are bundled, `_BUNDLE` draws at a time, if there are over `_FEW`."""
+"""Geometries of up to `_SMALL` primitives in all are bundled, about `_BUNDLE` at a time, if there are over `_FEW`."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Variant(NamedTuple):
@@ -75,19 +76,17 @@ class DrawCalls:
 
     def __init__(self, device: Device, draw_list: DrawList, earlier: "DrawCalls | None") -> None:
         self.draw_list = draw_list
-        primitives = np.array([len(geometry.connectivity.indices) for geometry in draw_list.geometries], np.int64)
+        geometries, primitives = draw_list.geometries, draw_list.sizes
         flags = _flags(draw_list, primitives)
         keys = _first_uses(draw_list.draws["geometry"]), _first_uses(draw_list.draws["maps"]), flags
         order = self._order = np.lexsort(np.where(flags & TRANSPARENT, 1 << 31, np.array(keys, np.int64)))
-        draws, materials, flags = draw_list.draws[order], draw_list.materials[order], flags[order]
+        draws, materials, flags = draw_list.draws.take(order), draw_list.materials.take(order, axis=0), flags[order]
         self._nodes, self._starts = draws["node"].astype(np.intp), np.array(list(_starts(draws, flags)), np.intp)
 
-        origins = np.array([origin_of(geometry) for geometry in draw_list.geometries]).reshape(-1, 3)
-        bounds = draw_list.bounds
-        self._origins = origins[draws["geometry"], :, None] if origins.any() else None
-        self._extents = np.ones((len(draws), 4), np.float32)
-        self._extents[:, :3] = abs(bounds - origins[:, None]).max(axis=1)[draws["geometry"]]
-        sizes = np.where(flags & TRANSPARENT, np.inf, np.ptp(bounds, axis=1).max(axis=1)[draws["geometry"]])
+        members = draws["geometry"].astype(np.intp)
+        origins, extents, sides = np.hsplit(geometries.column(_measures).take(members, axis=0), [3, 7])
+        self._origins, self._extents = origins[:, :, None] if origins.any() else None, extents.astype(np.float32)
+        sizes = np.where(flags & TRANSPARENT, np.inf, sides[:, 0])
 
         table = np.zeros((max(-(-len(draws) // TABLE_WIDTH), 1), 4 * TABLE_WIDTH, 4), np.float32)
         rows = table.reshape(-1, 16)[: len(draws)]
@@ -100,17 +99,18 @@ class DrawCalls:
         )
         rows[:, 12], rows[:, 13] = (1 + order) / 2**24, materials[:, CLARITY]
 
-        known = earlier._bundles if earlier else {}
-        self._bundles: dict[tuple[BufferGeometry, ...], Bundle] = {}
-        calls = []
+        known, identities = earlier._bundles if earlier else {}, geometries.column(_identities).take(members)
+        self._bundles: dict[bytes, Bundle] = {}
+        """By the identities of their geometries, which they keep alive."""
+        calls, counts = [], primitives.take(members)
         for number, (start, stop) in enumerate(pairwise([*self._starts.tolist(), len(draws)])):
-            members = draws["geometry"][start : stop if flags[start] & _BUNDLED else start + 1]
-            geometries = tuple(draw_list.geometries[member] for member in members.tolist())
-            bundle = self._bundles[geometries] = known.get(geometries) or Bundle(device.gl, geometries)
-            rows[start : start + len(members), 11] = primitives[members].cumsum() - primitives[members]
+            own = slice(start, stop if flags[start] & _BUNDLED else start + 1)
+            key, length = identities[own].tobytes(), own.stop - start
+            bundle = known.get(key) or Bundle(device.gl, tuple(map(geometries.__getitem__, members[own].tolist())))
+            self._bundles[key], rows[own, 11] = bundle, counts[own].cumsum() - counts[own]
             maps = draw_list.maps[draws["maps"][start]] if draws["maps"][start] >= 0 else None
-            variants = _variants(int(flags[start]), maps, start, len(geometries) > 1)
-            calls.append(DrawCall(number, bundle, (stop - start) // len(geometries), int(flags[start]), *variants))
+            variants = _variants(int(flags[start]), maps, start, length > 1)
+            calls.append(DrawCall(number, bundle, (stop - start) // length, int(flags[start]), *variants))
 
         # Floors and walls go last, so that what stands before them saves their shading.
         self.each = [calls[number] for number in np.lexsort((order[self._starts], sizes[self._starts]))]
@@ -161,24 +161,45 @@ def _flags(draw_list: DrawList, primitives: np.ndarray) -> np.ndarray:
         bundled |= transparent & (primitives[geometries] <= _SMALL // 4)
     lit = (materials[:, 7] > 0) & ~draw_list.having(HOLD_OUT)
     shading = _LIT | _EMISSIVE * materials[:, 8:11].any(axis=1) | _METAL * (materials[:, 4] > 0)
-    has_tangents = np.array([geometry.tangents is not None for geometry in draw_list.geometries], bool)
-    shading |= _TANGENTS * (has_tangents[geometries] & ~draw_list.having(FLAT))
+    shading |= _TANGENTS * (draw_list.geometries.column(_have_tangents)[geometries] & ~draw_list.having(FLAT))
     return draw_list.draws["flags"] | shading * lit | _BUNDLED * bundled
+
+
+def _measures(geometries: Sequence[BufferGeometry]) -> np.ndarray:
+    """For each: its origin, how far it reaches from there along each axis, a 1, and its longest side."""
+    origins = np.reshape([origin_of(geometry) for geometry in geometries], (-1, 3))
+    bounds = np.reshape([geometry.bounds for geometry in geometries], (-1, 2, 3))
+    reaches, sides = abs(bounds - origins[:, None]).max(axis=1), np.ptp(bounds, axis=1).max(axis=1)
+    return np.column_stack([origins, reaches, np.ones(len(bounds)), sides])
+
+
+def _identities(geometries: Sequence[BufferGeometry]) -> np.ndarray:
+    return np.array([id(geometry) for geometry in geometries], np.int64)
+
+
+def _have_tangents(geometries: Sequence[BufferGeometry]) -> np.ndarray:
+    return np.array([geometry.tangents is not None for geometry in geometries], bool)
 
 
 def _first_uses(numbers: np.ndarray) -> np.ndarray:
     """For each draw, the first that has the same number. Unlike the number, that does not depend on past edits."""
-    _, firsts, kinds = np.unique(numbers, return_index=True, return_inverse=True)
-    return np.where(numbers < 0, -1, firsts[kinds])
+    firsts = np.full(numbers.max(initial=0) + 2, len(numbers))
+    np.minimum.at(firsts, numbers, np.arange(len(numbers)))
+    firsts[-1] = -1
+    return firsts[numbers]
 
 
 def _starts(draws: np.ndarray, flags: np.ndarray) -> Iterator[int]:
-    """The first row of each call, among sorted draws."""
+    """The first row of each call, among sorted draws.
+
+    Bundles start at draws that their ids pick. Counted off, all would shift when one draw came or went.
+    """
     bundled = flags & _BUNDLED != 0
-    keys = np.column_stack([flags, draws["maps"], np.where(bundled, -1, draws["geometry"])])
-    changes = np.flatnonzero(np.diff(keys, axis=0, prepend=-2).any(axis=1)).tolist()
-    for start, stop in pairwise([*changes, len(draws)]):
-        yield from range(start, stop, _BUNDLE if bundled[start] else stop)
+    is_start = bundled & (draws["id"] * _GOLDEN % 1 > 1 - 1 / _BUNDLE)
+    for key in flags, draws["maps"], np.where(bundled, -1, draws["geometry"]):
+        is_start |= np.diff(key, prepend=-2) != 0
+    for start, stop in pairwise([*np.flatnonzero(is_start).tolist(), len(draws)]):
+        yield from range(start, stop, 2 * _BUNDLE if bundled[start] else stop)
 
 
 def _variants(flags: int, maps: MaterialMaps | None, first_row: int, bundled: bool) -> tuple[Variant, Variant]:

@@ -12,7 +12,6 @@ import numpy as np
 
 from marey.drawlist.draws import STROKE, DrawList
 from marey.drawlist.geometry import BufferGeometry, Connectivity
-from marey.drawlist.tables import Table
 from marey.maths.arrays import Floats
 
 HUGE = 128
@@ -48,7 +47,8 @@ class Tessellation:
         draws["node"][numbers] = len(matrices) + np.arange(len(pieces))
         draws["geometry"][numbers] = len(draw_list.geometries) + np.arange(len(pieces))
         geometries = *draw_list.geometries, *(each.geometry for each in pieces.values())
-        self.draw_list = replace(draw_list, draws=draws, geometries=Table(geometries))
+        table = draw_list.geometries.edited(geometries, range(len(draw_list.geometries), len(geometries)))
+        self.draw_list = replace(draw_list, draws=draws, geometries=table)
         self.matrices = np.concatenate([matrices, [each.matrix for each in pieces.values()]])
         self.clearance = min(each.clearance for each in pieces.values())
         self._by_id = {int(draws["id"][number]): each for number, each in pieces.items()}
