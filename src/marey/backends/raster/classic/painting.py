@@ -48,7 +48,9 @@ def prepare(tile: Tile, job: int) -> None:
 def paint(tile: Tile) -> None:
     """Finish a tile whose backdrops and see-through packets wait in `deferred`. Its colours go in `Tile.light`."""
     frame, scratch = frame_at(tile.view_.lighting), scratch_at(tile.own)
-    if scratch.mirrored and not (tile.winner_count or tile.deferred_count):
+    if not (tile.winner_count or tile.deferred_count):  # Its samples may not even have been cleared.
+        for block in range(0 if scratch.mirrored else BLOCKS):
+            store(tile.light, block * TEXELS, (0, 0, 0))
         return
     call(frame.cover_backdrops, tile)
     blended, (width, height) = tile.deferred_count, extent(tile)

@@ -104,6 +104,7 @@ class ClassicRasteriser:
             ),
             *[shadow] * MOST_LIGHTS,
         ]
+        frame.passes[MIRROR_VIEW].reads_only_winners = True
         frame.cull, frame.draw_tiles, frame.cover_filled = cull, draw_tiles, cover_triangles
         frame.cover_backdrops, frame.shade_batch = backdrops.cover_backdrops, painting.shade_batch
         frame.light_vertices, frame.fill_lightmap = vertices.light_vertices, lightmaps.fill_lightmap
@@ -156,8 +157,8 @@ class ClassicRasteriser:
         if (layout := (self.starts[: tally.draws + 1].tobytes(), tally)) != self._layout:
             self._lay_out(tally)
             self._layout = layout
-        if (plan := (tally[2:], samples, color is None, ids is None)) != self._plan:
-            self._choose_stages(tally, samples, color is not None, ids is not None)
+        if (plan := (tally[2:], samples, color is None, depth is None, ids is None)) != self._plan:
+            self._choose_stages(tally, samples, images)
             self._plan = plan
         view.serial = frame.views[MIRROR_VIEW].serial = view.serial + _MOST_BANDS
         fields = [(view, "color", color), (frame, "depth", depth), (view, "ids", ids)]
@@ -188,7 +189,7 @@ class ClassicRasteriser:
             if len(vars(tile.own).get("needed_places", ())) < room:
                 tile.own.needed_places = np.zeros(room, np.int32)
 
-    def _choose_stages(self, tally: Tally, samples: int, has_color: bool, has_ids: bool) -> None:
+    def _choose_stages(self, tally: Tally, samples: int, images: Images) -> None:
         """Those that a scene does not need are not compiled."""
         frame = self.frame
         if tally.shadows:
@@ -200,5 +201,7 @@ class ClassicRasteriser:
                 pass_.cover_strokes = cover_wires
             if tally.blended:
                 frame.draw_blended, frame.blend = blending.draw_blended, blending.blend
-        frame.passes[MAIN_VIEW].shade_layer = painting.paint if has_color else 0
-        frame.passes[MAIN_VIEW].write_depth_and_ids = write_depth_and_ids if has_ids else 0
+        main = frame.passes[MAIN_VIEW]
+        main.shade_layer = 0 if images.color is None else painting.paint
+        main.write_depth_and_ids = 0 if images.ids is None else write_depth_and_ids
+        main.reads_only_winners = images.depth is None and images.ids is None
