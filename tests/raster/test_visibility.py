@@ -13,8 +13,6 @@ from marey.jit.lanes import WIDTH
 from marey.jit.memory import store
 from marey.jit.stages import Stage, call
 
-SIZE = 640, 400
-
 
 @Stage
 def look_up_everything(tile: Tile):
@@ -39,14 +37,15 @@ def clutter(seed):
     return marey.Scene(marey.Mesh(marey.plane((30, 30))), *things, *lights)
 
 
+@pytest.mark.parametrize("size", [(128, 96), (640, 400)])
 @pytest.mark.parametrize(("seed", "elevation", "samples"), [(0, 12, 4), (1, 35, 4), (2, 80, 1), (3, 25, 8)])
-def test_shortcuts_leave_the_picture_as_it_was(monkeypatch, seed, elevation, samples):
+def test_shortcuts_leave_the_picture_as_it_was(monkeypatch, seed, elevation, samples, size):
     scene, camera, rise = clutter(seed), marey.Camera.perspective(0.8), math.radians(elevation)
     camera.position = 1, -6 * math.cos(rise), 6 * math.sin(rise)
     camera.look_at((0, 0, 0))
-    quick = marey.render(scene, camera, size=SIZE, samples=samples).rgb.astype(int)
+    quick = marey.render(scene, camera, size=size, samples=samples).rgb.astype(int)
     monkeypatch.setattr(model, "find_visibility", look_up_everything)
-    errors = abs(marey.render(scene, camera, size=SIZE, samples=samples).rgb - quick).max(axis=2)
-    assert errors.any()
-    assert errors.max() <= 8
-    assert (errors > 1).mean() < 0.002
+    errors = abs(marey.render(scene, camera, size=size, samples=samples).rgb - quick).max(axis=2)
+    assert errors.any() or size[0] < 200
+    assert errors.max() <= 4
+    assert (errors > 1).mean() < 0.001

@@ -1,9 +1,9 @@
 """What the depth maps leave to each fragment: of ambient light, and of each light that casts shadows.
 
 Those shares change slowly across most of a picture, and looking them up costs more than lighting does. So probes go
-first: sixteen over a tile that one triangle fills, and then the four corners of each block that one smooth surface
-fills. Only what they leave in doubt is looked up for every pixel. A probe is a fragment whose weight is its distance
-from the next, in pixels. NaN stands for a share that is not known.
+first: sixteen over a band of the tile that one triangle fills, and then the four corners of each block that one
+smooth surface fills. Only what they leave in doubt is looked up for every pixel. A probe is a fragment whose weight is
+its distance from the next, in pixels. NaN stands for a share that is not known.
 """
 
 import math
@@ -12,18 +12,17 @@ from marey.backends.raster.coverage.samples import offset_of
 from marey.backends.raster.layout import (
     ALL_MAPS,
     BLOCK,
-    BLOCKS,
+    COLUMNS,
     DRAW_NUMBER,
     FRAGMENT,
     HEAD,
     NORMAL_PLANES,
     PROBES,
-    TILE_HEIGHT,
     TILE_WIDTH,
     Tile,
 )
 from marey.backends.raster.pbr.shade import eye_ray, lights_at
-from marey.jit.bits import count_bits, lowest_bit
+from marey.jit.bits import count_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
@@ -42,7 +41,7 @@ from marey.jit.lanes import (
     to_float,
     where,
 )
-from marey.jit.memory import gather, gather_rows, load, load_many, read, repeat_row, store, write
+from marey.jit.memory import append, gather, gather_rows, load, load_many, read, repeat_row, store, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, dot, normalised, planes_at
 from marey.shading.ambient_occlusion import openness
@@ -51,60 +50,75 @@ from marey.shading.shadow_maps import visibility
 
 _WEIGHT, _OWNER = 3 * WIDTH, 4 * WIDTH
 _LAST = BLOCK - 1
+_BAND = 8 * COLUMNS
+"""In blocks."""
 
-_REACH, _CAUTION = 2.0, 30.0
-"""Probes may be so many of a filter's texels apart. Half in shadow, where the share bends, that is a third as many."""
+_REACH, _CAUTION = 2.0, 64.0
+"""Probes may be so many of a filter's texels apart. Half in shadow, where the share bends, that is a quarter as many."""
 _MOST_SPREAD = 0.15
 """Between the shares of a block's corners."""
-_LEAST_COSINE, _MOST_DENT = 0.98, 0.2
+_LEAST_COSINE, _MOST_DENT = 0.99, 0.2
 """In a smooth block: between two normals, and how far nearness strays from a blend of the corners', over its range."""
-_MOST_STEP, _FAINT = 1.0, 0.005
-"""Two fragments of a pixel may be so many of its widths apart in depth. A shadow's edge ends at this share."""
+_MOST_SINE = math.sqrt(1 - _LEAST_COSINE**2)
+_FAINT, _FAINT_OCCLUSION = 0.005, 0.04
+"""Under these, s (1 - s) says that a share s is the same across a pixel. The second is for each pixel in a texel."""
 
 
 @Stage
 def find_visibility(tile: Tile) -> None:
-    """Fill in `Tile.visibility`. The probes take the rows after the fragments'."""
+    """Fill in `Tile.visibility`. Fragments come in the order of their blocks."""
+    blocks, start = tile.fragment_blocks, 0
+    while start < tile.fragment_count:
+        end, last = start + 1, read(blocks, start) | _BAND - 1
+        while end < tile.fragment_count and read(blocks, end) <= last:
+            end += 1
+        _find_in_band(tile, start, end)
+        start = end
+
+
+@inline
+def _find_in_band(tile: Tile, start: int, end: int) -> None:
+    """The probes take the rows after all the fragments'."""
     lights, count, shares = lights_at(tile.view_.lighting), tile.fragment_count, tile.visibility
     stride, settled = lights.shares * WIDTH, 0
     for at in range(count * stride, (count + 1) * stride, WIDTH):
         store(shares, at, math.nan)
-    if count == BLOCKS and _has_one_owner(tile):
-        _probe_tile(tile)
+    if end - start == _BAND and _has_one_owner(tile, start):
+        _probe_band(tile, start)
         call(lights.look_up, tile, count, 1)
         for at in range(count * stride, (count + 1) * stride, WIDTH):
             is_even = all_lanes(load(shares, at) == read(shares, at))
             store(shares, at, where(is_even, load(shares, at), math.nan))
             settled += is_even
 
-    rows = _probe_blocks(tile) if settled < lights.shares else 0
+    rows = _probe_blocks(tile, start, end) if settled < lights.shares else 0
     for row in range(count + 1, count + 1 + rows):
         for at in range(0, stride, WIDTH):
             store(shares, row * stride + at, load(shares, count * stride + at))
         call(lights.look_up, tile, row, 1)
 
     first, queued = -1, 0
-    for fragment in range(count):
+    for fragment in range(start, end):
         probe, at = read(tile.probes, fragment) if rows else -1, fragment * stride
         is_idle = load(tile.fragments, fragment * FRAGMENT + _WEIGHT) <= 0
         if first >= 0 and read(tile.fragment_blocks, fragment) == read(tile.fragment_blocks, first):
-            lacking = lane_bits(~is_idle & ~_copy_alike(tile, first, fragment))
+            lacking = ~is_idle & ~_copy_alike(tile, first, fragment)
         else:
-            first, lacking = fragment, 0
+            first, lacking = fragment, iota() < 0
             for kind in range(0, stride, WIDTH):
                 share = load(shares, count * stride + kind)
                 if probe >= 0:
                     a, b, c, d = repeat_row(shares, (count + 1 + (probe >> 4)) * stride + kind + (probe & 15), 4)
                     share = where(_range_of(a, b, c, d) < _MOST_SPREAD, _blended(a, b, c, d), math.nan)
                 store(shares, at + kind, where(is_idle, 1, share))
-                lacking |= lane_bits(~is_idle & ~(share == share))
-            if count_bits(lacking) > WIDTH // 2:
+                lacking |= ~is_idle & ~(share == share)
+            if not any_lane(lacking):
+                continue
+            if count_bits(lane_bits(lacking)) > WIDTH // 2:
                 call(lights.look_up, tile, fragment, 0)
                 continue
-            first = -1 if lacking else first
-        while lacking:
-            write(tile.spill_ints, queued, fragment * WIDTH + lowest_bit(lacking))
-            lacking, queued = lacking & lacking - 1, queued + 1
+            first = -1
+        queued = append(tile.spill_ints, queued, lacking, iota() + fragment * WIDTH)
         if queued >= WIDTH:
             queued -= WIDTH
             _look_up_queued(tile, queued, WIDTH)
@@ -131,11 +145,10 @@ def look_up(tile: Tile, row: int, is_probe: int) -> None:
             to_light, attenuation = incident(light, position)
             lit = wanted & (attenuation > 0)
             if tile.scene.mapped != ALL_MAPS:  # A normal map may turn any point to the light.
-                lit &= dot(normal, to_light) > 0
+                lit &= dot(normal, to_light) > -_MOST_SINE  # A share may be copied to a point that faces it.
             if any_lane(lit) or not is_probe:
-                share, texel = visibility(
-                    light.shadows, light.shadow_count, position, normal, wanted if is_probe else lit
-                )
+                lit = wanted if is_probe else lit
+                share, texel = visibility(light.shadows, light.shadow_count, position, normal, lit)
                 if is_probe:
                     share = _unless_doubtful(share, texel * absolute(dot(normal, to_eye)), apart)
                 store(shares, at, share)
@@ -147,11 +160,12 @@ def _copy_alike(tile: Tile, first: int, fragment: int) -> Mask:
     lights, shares = lights_at(tile.view_.lighting), tile.visibility
     x, y, nearness, weight, owner = load_many(tile.fragments, first * FRAGMENT, 5)
     own_x, own_y, own_nearness, _, own = load_many(tile.fragments, fragment * FRAGMENT, 5)
-    holds = (weight > 0) & (absolute(own_nearness - nearness) < _MOST_STEP * _pixel_deep(tile, nearness))
+    holds = (weight > 0) & (absolute(own_nearness - nearness) < _pixel_deep(tile, nearness))
     for kind in range(lights.shares):
         share = load(shares, (first * lights.shares + kind) * WIDTH)
         store(shares, (fragment * lights.shares + kind) * WIDTH, share)
-        holds &= (share * (1 - share) < _FAINT) | (kind < lights.occluded)
+        faint = _FAINT_OCCLUSION * tile.view_.focal / lights.occluders.focal if kind < lights.occluded else _FAINT
+        holds &= share * (1 - share) < faint
     if any_lane(holds):
         holds &= dot(_normal_at(tile, x, y, owner), _normal_at(tile, own_x, own_y, own)) > _LEAST_COSINE
     return holds
@@ -161,10 +175,8 @@ def _copy_alike(tile: Tile, first: int, fragment: int) -> Mask:
 def _look_up_queued(tile: Tile, start: int, count: int) -> None:
     """Gather lanes of several fragments into one row. Along edges, most fragments have only a few."""
     lights, shares, row = lights_at(tile.view_.lighting), tile.visibility, tile.fragment_count + PROBES - 1
-    lanes, stride = (
-        where(iota() < count, load(tile.spill_ints, start), read(tile.spill_ints, start)),
-        lights.shares * WIDTH,
-    )
+    lanes = where(iota() < count, load(tile.spill_ints, start), read(tile.spill_ints, start))
+    stride = lights.shares * WIDTH
     for field in range(0, FRAGMENT, WIDTH):
         store(tile.fragments, row * FRAGMENT + field, _field_of(tile, lanes, field))
     for kind in range(0, stride, WIDTH):
@@ -189,29 +201,30 @@ def _unless_doubtful(share: Floats, texel: Floats, apart: Floats) -> Floats:
 
 
 @inline
-def _has_one_owner(tile: Tile) -> bool:
-    owner = float_bits(to_float(read(tile.fragments, _OWNER)))
+def _has_one_owner(tile: Tile, start: int) -> bool:
+    owner = float_bits(to_float(read(tile.fragments, start * FRAGMENT + _OWNER)))
     alike = owner == owner
-    for fragment in range(BLOCKS):
+    for fragment in range(start, start + _BAND):
         weight, own = load_many(tile.fragments, fragment * FRAGMENT + _WEIGHT, 2)
-        alike &= (weight > 0) & (float_bits(own) == owner) & (read(tile.fragment_blocks, fragment) == fragment)
+        alike &= (weight > 0) & (float_bits(own) == owner)
     return all_lanes(alike)
 
 
 @inline
-def _probe_tile(tile: Tile) -> None:
-    across, down = (TILE_WIDTH - 1) // _LAST, TILE_HEIGHT * 2 // _LAST
-    pixels = offset_of((iota() & _LAST) * across, (iota() >> 2) * down >> 1)
+def _probe_band(tile: Tile, start: int) -> None:
+    """It has one fragment for each block, since it has one owner."""
+    across, down = (TILE_WIDTH - 1) // _LAST, 2 * BLOCK * (_BAND // COLUMNS) // _LAST
+    pixels = offset_of((iota() & _LAST) * across, (iota() >> 2) * down >> 1) + start * WIDTH
     for field in range(0, FRAGMENT, WIDTH):
         values = _field_of(tile, pixels, field)
-        store(tile.fragments, BLOCKS * FRAGMENT + field, where(field == _WEIGHT, across, values))
+        store(tile.fragments, tile.fragment_count * FRAGMENT + field, where(field == _WEIGHT, across, values))
 
 
 @inline
-def _probe_blocks(tile: Tile) -> int:
+def _probe_blocks(tile: Tile, start: int, end: int) -> int:
     """Note in `Tile.probes` each fragment's first probe, or -1, and give how many rows they fill."""
     fragments, count = tile.fragments, 0
-    for fragment in range(tile.fragment_count):
+    for fragment in range(start, end):
         at, probe = fragment * FRAGMENT, -1
         weight, owner = load_many(fragments, at + _WEIGHT, 2)
         is_first = fragment == 0 or read(tile.fragment_blocks, fragment) != read(tile.fragment_blocks, fragment - 1)
