@@ -47,6 +47,17 @@ def test_a_white_thing_vanishes_in_a_white_furnace(finish):
     assert light.std() < 0.025
 
 
+@pytest.mark.parametrize(("roughness", "front", "behind"), [(0.6, 0.264, 0.736), (1, 0.335, 0.665)])
+def test_a_ball_of_rough_glass_scatters_as_a_random_walk_among_its_facets_does(roughness, front, behind):
+    """The shares of the light from each half of the sky are from 2,000,000 walks (Heitz et al. 2016) through a ball."""
+    glass = Material(color="white", transmission=1, roughness=roughness)
+    (y, x), sky = (np.mgrid[:16, :16] - 7.5) / 8, np.zeros((64, 128, 3), np.float32)
+    sky[:32] = 1
+    for half, expected in (sky, front), (sky[::-1], behind):
+        scene = Scene(Mesh(marey.sphere(1, segments=64), glass), EnvironmentLight(half))
+        assert light_of(scene, from_above(), paths=256)[np.hypot(x, y) < 0.9].mean() == pytest.approx(expected, 0.03)
+
+
 @pytest.mark.parametrize("angle", [0, 0.5])
 def test_a_sun_of_any_size_lights_by_the_cosine(angle):
     scene = Scene(ground(), DirectionalLight((0, 0.6, -0.8), intensity=0.5, angle=angle))

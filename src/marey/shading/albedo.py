@@ -4,6 +4,7 @@ A table is `SIZE` roughnesses by `SIZE` square roots of n.v, each from 0 to 1, w
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from marey.shading.textures import blend_quads
 SIZE = 24
 _GLASS_STEPS, _MOST_CONTRAST = 7, 0.6
 """Glass has so many tables each side of eta = 1, evenly spaced in the root of |eta - 1| / (eta + 1), up to that."""
+_KNOTS, _WALKS, _MOST_FACETS = 6, 500, 7
+"""The entries along each side of a table for which rays walk among the facets, the rays for each, and their steps."""
 
 _ROUGHNESS = np.linspace(0, 1, SIZE, dtype=np.float32)[:, None, None]
 _ALPHA = np.maximum(_ROUGHNESS**2, LEAST_ALPHA)
@@ -28,7 +31,7 @@ def albedo_tables(glass: bool = False) -> np.ndarray:
     """The table for `reflection_albedos`, followed if need be by those for `glass_albedo`."""
     if not glass:
         return np.stack(np.broadcast_arrays(*_ggx_reflection(), _sheen()), axis=-1, dtype=np.float32)[None]
-    steps, facets = np.linspace(-1, 1, 2 * _GLASS_STEPS + 1), _visible_normals(233)
+    steps, facets = np.linspace(-1, 1, 2 * _GLASS_STEPS + 1), _visible_normals(_ALPHA, _N_DOT_V, *_lattice(233))
     contrasts = (_MOST_CONTRAST * steps * abs(steps)).tolist()
     return np.array([*albedo_tables(), *(_glass(*facets, (1 + each) / (1 - each)) for each in contrasts)], np.float32)
 
@@ -44,12 +47,15 @@ def reflection_albedos(tables: np.ndarray, n_dot_v: Floats, roughness: Floats) -
 
 @inline
 def glass_albedo(tables: np.ndarray, n_dot_v: Floats, roughness: Floats, eta: Floats, specular: Floats) -> Vector:
-    """What clear glass reflects and refracts together at a single facet: if it is solid, and if it is a thin wall."""
+    """What clear glass reflects and refracts together at a single facet: if it is solid, and if it is a thin wall.
+
+    The third number is the share of the light that meets several facets of a solid which ends on the eye's side.
+    """
     step = sqrt(saturate(absolute(eta - 1) / (eta + 1) * (1 / _MOST_CONTRAST))) * _GLASS_STEPS
     before, onward = _between(_GLASS_STEPS + where(eta < 1, -step, step), 2 * _GLASS_STEPS)
     a, b = _look_up(tables, before + 1, n_dot_v, roughness), _look_up(tables, before + 2, n_dot_v, roughness)
     low, high = a[0] + specular * a[1], b[0] + specular * b[1]
-    return low + (high - low) * onward, a[2]
+    return low + (high - low) * onward, a[2], (a[3] + (b[3] - a[3]) * onward) * where(eta < 1, 1, specular)
 
 
 @inline
@@ -72,20 +78,18 @@ def _lattice(count: int) -> tuple[np.ndarray, np.ndarray]:
     return (steps / count).astype(np.float32), (steps * (5**0.5 - 1) / 2 % 1).astype(np.float32)
 
 
-def _visible_normals(count: int) -> tuple[np.ndarray, np.ndarray]:
+def _visible_normals(
+    alpha: np.ndarray, n_dot_v: np.ndarray, u: np.ndarray, turn: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """n.h and v.h for facets as the eye sees them (Dupuy and Benyoub 2023, "Sampling visible GGX normals")."""
-    (u, turn), sine = _lattice(count), np.sqrt(1 - _N_DOT_V**2)
-    length = np.hypot(_ALPHA * sine, _N_DOT_V)
-    eye_x, eye_z = _ALPHA * sine / length, _N_DOT_V / length
+    sine = np.sqrt(1 - n_dot_v**2)
+    length = np.hypot(alpha * sine, n_dot_v)
+    eye_x, eye_z = alpha * sine / length, n_dot_v / length
     z = (1 - u) * (1 + eye_z) - eye_z
-    radius = np.sqrt(1 - z * z)
-    x, y, z = (
-        _ALPHA * (radius * np.cos(2 * np.pi * turn) + eye_x),
-        _ALPHA * radius * np.sin(2 * np.pi * turn),
-        z + eye_z,
-    )
-    length = np.sqrt(x * x + y * y + z * z)
-    return z / length, ((x * sine + z * _N_DOT_V) / length).clip(1e-6, 1)
+    radius = np.sqrt(np.maximum(1 - z * z, 0))
+    x, y, z = alpha * (radius * np.cos(2 * np.pi * turn) + eye_x), alpha * radius * np.sin(2 * np.pi * turn), z + eye_z
+    length = np.sqrt(x * x + y * y + z * z + 1e-30)
+    return z / length, ((x * sine + z * n_dot_v) / length).clip(1e-6, 1)
 
 
 def _lambda(cosine: np.ndarray) -> np.ndarray:
@@ -94,7 +98,7 @@ def _lambda(cosine: np.ndarray) -> np.ndarray:
 
 
 def _ggx_reflection() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_dot_h, v_dot_h = _visible_normals(610)
+    n_dot_h, v_dot_h = _visible_normals(_ALPHA, _N_DOT_V, *_lattice(610))
     masked, shadowed = _lambda(_N_DOT_V), _lambda(2 * v_dot_h * n_dot_h - _N_DOT_V)
     leaving = (1 + masked) / (1 + masked + shadowed)
     whole, b = leaving.mean(axis=-1), (leaving * (1 - v_dot_h) ** 5).mean(axis=-1)
@@ -113,10 +117,47 @@ def _sheen() -> np.ndarray:
 
 
 def _glass(n_dot_h: np.ndarray, v_dot_h: np.ndarray, eta: float) -> np.ndarray:
-    """Entries: the albedo where `specular` is 0, what 1 adds to that, that of a thin wall, and a spare."""
-    inner = np.sqrt(np.maximum(1 - (1 - v_dot_h**2) / eta**2, 0))
-    s, p = (v_dot_h - eta * inner) / (v_dot_h + eta * inner), (eta * v_dot_h - inner) / (eta * v_dot_h + inner)
+    """Entries: the albedo where `specular` is 0, what 1 adds to that, that of a thin wall, and `_turned_back`."""
+    inner, fresnel = _refraction(v_dot_h, eta)
     reflected = 1 / (1 + _lambda(2 * v_dot_h * n_dot_h - _N_DOT_V))
     refracted = np.where(inner > 0, 1 / (1 + _lambda(_N_DOT_V / eta - (v_dot_h / eta - inner) * n_dot_h)), reflected)
-    parts = refracted, (s * s + p * p) / 2 * (reflected - refracted), reflected, reflected
-    return np.stack([part.mean(axis=-1) for part in parts], axis=-1)
+    parts = refracted, fresnel * (reflected - refracted), reflected
+    return np.stack([*(part.mean(axis=-1) for part in parts), _turned_back(eta)], axis=-1)
+
+
+def _refraction(v_dot_h: np.ndarray, eta: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The cosine of the refracted ray, or 0 if there is none, and Fresnel's reflectance."""
+    inner = np.sqrt(np.maximum(1 - (1 - v_dot_h**2) / eta**2, 0))
+    s, p = (v_dot_h - eta * inner) / (v_dot_h + eta * inner), (eta * v_dot_h - inner) / (eta * v_dot_h + inner)
+    return inner, (s * s + p * p) / 2
+
+
+@np.errstate(over="ignore", under="ignore")
+def _turned_back(eta: float) -> np.ndarray:
+    """Of the light that meets several facets, the share that leaves on the side that it came from.
+
+    Rays walk at random among the facets (Heitz et al. 2016, "Multiple-scattering microfacet BSDFs with the Smith
+    model"). Each has a `rise`, the cosine of its way away from the surface, and a `height`, the share of the surface
+    that is below it. Both are as seen from the side that it is on. What would leave is taken off its weight instead.
+    The share changes slowly, so it is found for a few entries and blended between them.
+    """
+    chance, knots = np.random.default_rng(0), np.linspace(0, 1, _KNOTS, dtype=np.float32)
+    shape = _KNOTS, _KNOTS, _WALKS
+    alpha, rise = np.maximum(knots[:, None, None] ** 2, 0.01), -np.maximum(knots[:, None] ** 2, 0.01)
+    height, weight, is_back, gone = np.float32(1), np.float32(1), np.ones(shape, bool), np.zeros((2, _KNOTS, _KNOTS))
+    for step in range(_MOST_FACETS):
+        flight, u, turn, side = chance.random((4, *shape), np.float32)
+        hidden = (np.sqrt(rise * rise * (1 - alpha * alpha) + alpha * alpha) / rise - 1) / 2
+        leaving = np.where(rise > 0, height ** abs(hidden), 0)
+        if step > 1:
+            gone += (weight * leaving * [is_back, ~is_back]).sum(axis=-1)
+        height = np.minimum(height * (1 - flight * (1 - leaving)) ** (-1 / np.where(hidden, hidden, 1)), 1)
+        weight, ratio = weight * (1 - leaving), np.where(is_back, np.float32(eta), np.float32(1 / eta))
+        n_dot_h, v_dot_h = _visible_normals(alpha, -rise, u, turn)
+        inner, fresnel = _refraction(v_dot_h, ratio)
+        passes = side >= fresnel
+        rise = np.where(passes, (inner - v_dot_h / ratio) * n_dot_h - rise / ratio, 2 * v_dot_h * n_dot_h + rise)
+        rise, height = np.where(rise, rise, 1e-6).clip(-0.9999, 1), np.where(passes, 1 - height, height).clip(1e-9)
+        is_back ^= passes
+    blend = np.maximum(1 - abs(_ROUGHNESS[..., 0] - knots) * (_KNOTS - 1), 0)
+    return blend @ (gone[0] / (gone.sum(axis=0) + 1e-30)) @ blend.T

@@ -1,8 +1,10 @@
 """A whole material, which neither makes nor loses light: clearcoat over sheen over metal, plastic or glass.
 
 Each layer dims those under it by its own albedo toward the eye (Kulla and Conty 2017, "Revisiting physically based
-shading at Imageworks"). Rough metal and glass get back what bounces between their facets (Turquin 2019, "Practical
-multiple scattering compensation for microfacet models"). So a white surface of any kind vanishes in even light.
+shading at Imageworks"). Rough metal and thin glass get back what bounces between their facets in the lobes that lost it
+(Turquin 2019, "Practical multiple scattering compensation for microfacet models"). Solid glass gets it as haze, a matte
+lobe on each side, since most of it ends in the glass wherever it came from. So a white surface of any kind vanishes in
+even light.
 
 Lobes leave out the cosine. Refraction does not scale radiance, since light that enters a solid also leaves it.
 """
@@ -34,6 +36,8 @@ from marey.shading.surface import Surface
 
 LEAST_IOR = 1.002
 """At 1, refraction has no half vector."""
+_HAZY_IOR = 1.25
+"""Under this, facets bend light too little for all that meets several to end as haze."""
 _GRAZING = 1e-4
 """The least n.v. Shading normals can face away from the eye."""
 _PLAIN = tuple(np.frombuffer(NO_EXTENSIONS, np.float32).tolist())
@@ -66,7 +70,11 @@ class Bsdf(NamedTuple):
     alpha: Floats
     specular_albedo: Vector
     glass: Floats
-    """The weight of the lobe, which is a little more than its albedo if it is rough."""
+    """Its albedo, if it is clear."""
+    glass_gain: Floats
+    """On what single facets scatter."""
+    haze: Vector
+    """The shares of the light that are matte: on the eye's side, and on the other."""
     tint: Vector
     """Of the light that it lets through."""
     specular: Floats
@@ -131,7 +139,8 @@ def opaque_bsdf(tables: np.ndarray, surface: Surface, extensions: Extensions, to
     f90 = plus_scaled((gloss, gloss, gloss), gain, metallic)
     diffuse = scaled(color, maximum(plastic - gloss * (greatest(extensions.f0) * a + b), 0))
     base, black = (normal, diffuse, f0, f90, alpha_of(surface), plus_scaled(scaled(f0, a), f90, b)), (zero, zero, zero)
-    return Bsdf(*base, zero, color, one, one, zero > 0, black, one, black, zero, normal, one, zero, one)
+    glass = zero, one, (zero, zero), color, one, one, zero > 0
+    return Bsdf(*base, *glass, black, one, black, zero, normal, one, zero, one)
 
 
 @inline
@@ -156,9 +165,11 @@ def bsdf_of(
 
     thin, ior, tint = extensions.thickness == 0, maximum(extensions.ior, LEAST_IOR), surface.base_color
     glass, eta = under * (1 - surface.metallic) * extensions.transmission, where(inside & ~thin, 1 / ior, ior)
+    glass_gain, haze = to_float(1), (zero, zero)
     if any_lane(glass > 0):
-        solid, wall = glass_albedo(tables, n_dot_v, surface.roughness, eta, extensions.specular)
-        glass /= where(thin, wall, solid)
+        solid, wall, back = glass_albedo(tables, n_dot_v, surface.roughness, eta, extensions.specular)
+        matte = where(thin, 0, maximum(1 - solid, 0) * sqrt(saturate((ior - 1) * (1 / (_HAZY_IOR - 1)))))
+        glass_gain, haze = (1 - matte) / where(thin, wall, solid), (matte * back, matte * (1 - back))
         tint = either(thin, tint, (sqrt(tint[0]), sqrt(tint[1]), sqrt(tint[2])))  # Light crosses a solid's skin twice.
 
     return Bsdf(
@@ -169,6 +180,8 @@ def bsdf_of(
         alpha,
         scaled(specular_albedo, under),
         glass,
+        glass_gain,
+        haze,
         tint,
         extensions.specular,
         eta,
@@ -269,7 +282,9 @@ def glass_lobe_and_pdf(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> tuple[Ve
         glass_reflectance(bsdf, v_dot_h),
     )
     density = visible * where(bent, refraction, 0.25) * where(passes, 1 - f, f)
-    value = bsdf.glass * density * g1_smith_ggx(n_dot_l, alpha) / n_dot_l
+    haze = where(passes, bsdf.haze[1], bsdf.haze[0]) * (1 / math.pi)
+    value = bsdf.glass * (bsdf.glass_gain * density * g1_smith_ggx(n_dot_l, alpha) / n_dot_l + haze)
+    density = density * (1 - bsdf.haze[0] - bsdf.haze[1]) + haze * n_dot_l
     return either(passes, scaled(bsdf.tint, value), (value, value, value)), density
 
 

@@ -56,15 +56,17 @@ def reflection_pdf(normal: Vector, to_eye: Vector, to_light: Vector, alpha: Floa
 
 
 @inline
-def through_glass(bsdf: Bsdf, facet: Vector, to_eye: Vector, u: Floats) -> Vector:
-    """Reflected or refracted by a `visible_facet`, with Fresnel's odds."""
+def through_glass(bsdf: Bsdf, facet: Vector, to_eye: Vector, matte: Vector, u: Floats) -> Vector:
+    """Reflected or refracted by a `visible_facet`, with Fresnel's odds, or as haze by a `cosine_direction`."""
     normal, v_dot_h, per_eta = bsdf.normal, dot(facet, to_eye), 1 / bsdf.eta
     mirrored = reflected(normal, facet, to_eye)
     inner = sqrt(maximum(1 - (1 - v_dot_h * v_dot_h) * per_eta * per_eta, 0))
     bent = plus_scaled(scaled(to_eye, -per_eta), facet, v_dot_h * per_eta - inner)
     bent = scaled(bent, where(dot(bent, normal) < 0, 1.0, 0.0))
     passed = either(bsdf.thin, plus_scaled(mirrored, normal, -2 * dot(mirrored, normal)), bent)
-    return either(u < glass_reflectance(bsdf, v_dot_h), mirrored, passed)
+    haze = bsdf.haze[0] + bsdf.haze[1]
+    sharp = either(u - haze < glass_reflectance(bsdf, v_dot_h) * (1 - haze), mirrored, passed)
+    return either(u < haze, scaled(matte, where(u < bsdf.haze[0], 1.0, -1.0)), sharp)
 
 
 @inline

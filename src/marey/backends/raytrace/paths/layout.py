@@ -60,7 +60,7 @@ CLEARANCE, BULGE = _field(), _field()
 """How far off the face a ray must start to be sure of missing it, and how far off it the smooth surface lies."""
 COLOR, ALPHA, METALLIC, ROUGHNESS, LIT, EMISSION = _field(3), _field(), _field(), _field(), _field(), _field(3)
 COAT_NORMAL, EXTENSION_TEXELS = _field(3), _field(3 * (MAP_KINDS - OCCLUSION_MAP - 1))
-BSDF, LAYERS = _field(10), _field(16)
+BSDF, LAYERS = _field(10), _field(19)
 CHANCES, DIFFUSE_WAY, GLOSSY_WAY = _field(4), _field(3), _field(3)
 """The odds of going on by a matte lobe, the specular, the clearcoat and glass; and the directions taken, or zero."""
 WAY, LENGTH, LIGHT, LIGHT_PDF = _field(3), _field(), _field(3), _field()

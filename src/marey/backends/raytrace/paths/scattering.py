@@ -95,7 +95,7 @@ def stages(layered: bool) -> tuple[Stage, Stage]:
             if any_lane(_sum(surface.emission) > 0):
                 _emit(worker, at, product(throughput, surface.emission), is_primary)
 
-            matte, clear = plus(bsdf.diffuse, bsdf.sheen_albedo), minimum(bsdf.glass, 1)
+            matte, clear = plus(bsdf.diffuse, bsdf.sheen_albedo), bsdf.glass
             specular, coat, glass = _sum(bsdf.specular_albedo), 3 * bsdf.coat_albedo, 3 * clear
             glossy, has_light = specular + coat + glass, _sum(throughput) > 0
             by_matte, by_gloss = has_light & (_sum(matte) > 0), has_light & (glossy > 0)
@@ -123,7 +123,8 @@ def stages(layered: bool) -> tuple[Stage, Stage]:
                 way = reflected(normal, facet, to_eye)
                 if layered:  # noqa: SIM102 (the compiler drops only a branch on a constant alone)
                     if any_lane(by_glass):
-                        way = either(by_glass, through_glass(bsdf, facet, to_eye, side), way)
+                        hazy = cosine_direction(normal, u, v)
+                        way = either(by_glass, through_glass(bsdf, facet, to_eye, hazy, side), way)
             store(hits, at + GLOSSY_WAY, scaled(way, where(by_gloss, 1.0, 0.0)))
 
     def evaluate(worker: Worker, count: int) -> None:
@@ -193,20 +194,20 @@ def _sum(color: Vector) -> Floats:
 
 @inline
 def _keep_layers(worker: Worker, at: int, bsdf: Bsdf) -> None:
-    glass = bsdf.glass, *bsdf.tint, bsdf.specular, bsdf.eta, where(bsdf.thin, 1.0, 0.0)
-    store(
-        worker.hits, at + LAYERS, (*glass, *bsdf.sheen, bsdf.sheen_alpha, bsdf.coat, *bsdf.coat_normal, bsdf.coat_alpha)
-    )
+    glass = bsdf.glass, bsdf.glass_gain, *bsdf.haze, *bsdf.tint, bsdf.specular, bsdf.eta, where(bsdf.thin, 1.0, 0.0)
+    coat = bsdf.coat, *bsdf.coat_normal, bsdf.coat_alpha
+    store(worker.hits, at + LAYERS, (*glass, *bsdf.sheen, bsdf.sheen_alpha, *coat))
 
 
 @inline
 def _kept(worker: Worker, at: int) -> Bsdf:
     """Without its albedos, which no lobe reads."""
-    base, more = load_many(worker.hits, at + BSDF, 10), load_many(worker.hits, at + LAYERS, 16)
+    base, more = load_many(worker.hits, at + BSDF, 10), load_many(worker.hits, at + LAYERS, 19)
     normal, zero = load_many(worker.hits, at + NORMAL, 3), to_float(0)
     opaque = normal, base[0:3], base[3:6], base[6:9], base[9], (zero, zero, zero)
-    glass, sheen = (more[0], more[1:4], more[4], more[5], more[6] > 0), (more[7:10], more[10], (zero, zero, zero))
-    return Bsdf(*opaque, *glass, *sheen, more[11], more[12:15], more[15], zero, zero)
+    glass = more[0], more[1], more[2:4], more[4:7], more[7], more[8], more[9] > 0
+    sheen = more[10:13], more[13], (zero, zero, zero)
+    return Bsdf(*opaque, *glass, *sheen, more[14], more[15:18], more[18], zero, zero)
 
 
 @inline
