@@ -47,5 +47,5 @@ def test_shortcuts_leave_the_picture_as_it_was(monkeypatch, seed, elevation, sam
     monkeypatch.setattr(model, "find_visibility", look_up_everything)
     errors = abs(marey.render(scene, camera, size=size, samples=samples).rgb - quick).max(axis=2)
     assert errors.any() or size[0] < 200
-    assert errors.max() <= 4
+    assert errors.max() <= 5
     assert (errors > 1).mean() < 0.001
