@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from marey.collector import uncollected
 from marey.drawlist.draws import Draw
 from marey.drawlist.editing import DrawListEditor
 from marey.drawlist.ids import IdMap
@@ -54,7 +55,8 @@ class SnapshotBuilder:
             background = subject.background if isinstance(subject, Scene) else STUDIO
         settings = style, _is_light(background)
         if settings != self._settings or self._tree.is_uprooted():
-            self._start(*settings)
+            with uncollected():
+                self._start(*settings)
             self._settings = settings
         elif edited := self._edited_nodes():
             self._apply(self._tree.update(edited))
@@ -84,6 +86,7 @@ class SnapshotBuilder:
         """The shown meshes whose shapes follow poses and weights, with the shapes that were drawn."""
         self._fixtures: dict[Node, int] = {}
         """The shown lights, texts and floors, with their places."""
+        self._fixture_places, self._frozen_for = np.empty(0, np.intp), None
         assign_ids(tree.root, tree.nodes[tree.top :], whole_tree=tree.top > 0)
         self._apply(Update(tree, list(range(tree.top, len(tree))), [], np.empty(0, np.intp)))
 
@@ -102,7 +105,8 @@ class SnapshotBuilder:
         if renumbered is not None:
             self._dirty.ignore(left)
             self._dirty.watch(nodes)
-            self._fixtures = {node: int(renumbered[place]) for node, place in self._fixtures.items()}
+            fixtures = {node: int(renumbered[place]) for node, place in self._fixtures.items()}
+            self._fixtures, fixtures_changed = fixtures, fixtures_changed or fixtures != self._fixtures
         if tree is not earlier:
             assign_ids(tree.root, nodes, whole_tree=False)
 
@@ -118,7 +122,7 @@ class SnapshotBuilder:
         if renumbered is not None or any(isinstance(node, Drawable) for node in nodes):
             self._editor.replace(update, rows)
             self.nodes = IdMap(tree, self._editor.draw_list.draws)
-        if renumbered is not None or fixtures_changed:
+        if fixtures_changed:
             self._fixture_places, self._frozen_for = np.array(sorted(self._fixtures.values()), np.intp), None
 
     def _draws_of(self, node: Any, is_helper: bool) -> Iterable[Draw]:

@@ -1,4 +1,7 @@
-"""Making each draw list from the one before. Python works only for the rows that change; NumPy copies the rest."""
+"""Making each draw list from the one before. Python works only for the rows that change; NumPy copies the rest.
+
+A table in which nothing changes is shared.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +21,9 @@ from marey.drawlist.draws import (
 from marey.drawlist.geometry import BufferGeometry
 from marey.drawlist.tables import TableEditor
 from marey.scene.graph.flattening import Update
+
+_WHOLE = [slice(None)]
+"""The runs of a table whose rows all stay where they are."""
 
 
 class DrawListEditor:
@@ -55,8 +61,9 @@ class DrawListEditor:
 
         slots: Any
         if renumbered is None and gone["node"].tolist() == new["node"].tolist():
-            runs, slots = [slice(None)], dropped
-            draws = _joined(old.draws, runs)
+            runs, slots = _WHOLE, dropped
+            is_same = gone.tobytes() == new.tobytes() and not (moved_geometries or moved_maps)
+            draws = old.draws if is_same else _joined(old.draws, runs)
         elif len(dropped) == len(nodes):
             runs, slots, draws = [], np.arange(len(new)), new
             self._nodes = new["node"].astype(np.intp)
@@ -69,7 +76,8 @@ class DrawListEditor:
                 draws["node"] = self._nodes
         _renumber(draws["geometry"], moved_geometries, len(old.geometries))
         _renumber(draws["maps"], moved_maps, len(old.maps))
-        draws[slots] = new
+        if draws is not old.draws:
+            draws[slots] = new
         materials = _edited(old.materials, runs, slots, [draw.material for *_, draw in rows])
 
         extensions = old.extensions[:0]
@@ -83,6 +91,8 @@ class DrawListEditor:
 
 def _edited(old: np.ndarray, runs: list[slice], slots: Any, packed: list[bytes]) -> np.ndarray:
     """A table of floats: some `runs` of the old one, with new rows at `slots`. With no runs, all rows are new."""
+    if runs is _WHOLE and old[slots].tobytes() == b"".join(packed):
+        return old
     table = _joined(old, runs) if runs else np.empty((len(packed), old.shape[1]), np.float32)
     table[slots] = _rows(packed, old.shape[1])
     return table

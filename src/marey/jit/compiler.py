@@ -4,7 +4,6 @@ Compiled code has no reference counting, so it cannot allocate: its Python calle
 `MAREY_CHECKED=1` is set.
 """
 
-import gc
 import os
 import signal
 import sys
@@ -18,6 +17,7 @@ import numpy.ma  # noqa: F401 - Numba would import it in a kernel's first call, 
 from numba import njit, types
 
 from marey import forks
+from marey.collector import uncollected
 from marey.jit.cache import KernelCache
 from marey.jit.internals import BARE, INLINED, alias, cache_in, compiler_lock, remembering_call_types
 
@@ -45,7 +45,7 @@ def inline(function: Function) -> Function:
 def _compile(dispatcher: Any, compile_for: Callable[..., Any], aliases: set[Any], kinds: tuple[Any, ...]) -> Any:
     """Numba would compile again for each mix of read-only and writable arrays. Here they share one version."""
     writable = tuple(kind.copy(readonly=False) if isinstance(kind, types.Array) else kind for kind in kinds)
-    with _undisturbed(), compiler_lock, _uncollected(), remembering_call_types():
+    with _undisturbed(), compiler_lock, uncollected(), remembering_call_types():
         entry = compile_for(writable)
         if kinds != writable and kinds not in aliases:
             aliases.add(kinds)
@@ -67,18 +67,6 @@ def _undisturbed() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         if held:
             handler(*held[0])
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """The compiler makes millions of objects, which Python's cycle collector would search over and over."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @cache

@@ -91,11 +91,12 @@ class Workspace:
         """Make ready to draw `draw_list` with up to `samples` for each pixel."""
         if draw_list is self._draw_list and samples <= self._samples:
             return
-        scene, draws = self.scene, draw_list.draws
+        scene, draws, earlier = self.scene, draw_list.draws, self._draw_list
         self._draw_list, self._samples = draw_list, max(samples, self._samples)
         scene.draws, scene.packs, scene.maps = draws, self._packs.follow(draw_list), self._maps.follow(draw_list.maps)
-        scene.materials = np.concatenate([draw_list.materials.ravel(), _FLOOR_MATERIAL])
-        scene.has_emission = bool(draw_list.materials[:, 8:11].T.copy().any())
+        if earlier is None or draw_list.materials is not earlier.materials:
+            scene.materials = np.concatenate([draw_list.materials.ravel(), _FLOOR_MATERIAL])
+            scene.has_emission = bool(draw_list.materials[:, 8:11].T.copy().any())
         sizes, flags = self._packs.sizes.take(draws["geometry"]), draws["flags"].copy()
         scene.stroke_radius = draws["width"].max(initial=0) / 2
         layout = sizes.tobytes(), flags.tobytes(), self._maps.kinds, self._packs.has_tangents, self._samples

@@ -34,6 +34,7 @@ from marey.scene.graph.tree import TreeNode
 AnyNode = TypeVar("AnyNode", bound="Node")
 Space = Literal["local", "parent", "world"]
 _as_space = one_of(*get_args(Space))
+_WORLD = np.eye(4).tobytes()
 
 
 class Node(Guarded):
@@ -143,7 +144,7 @@ class Node(Guarded):
         if parent is not None:
             require_nodes([parent], "set_parent")
             parent._check_children([self])
-        if keep_world and parent is not self.parent:
+        if keep_world and not _stand_together(parent, self.parent):
             matrix = self._world_matrix() if parent is None else parent._from_world(self._world_matrix())
             # Factoring around the same world rotation keeps each negative scale on its axis.
             factors = decompose(linear_part(matrix), self._under(parent, components_of(self.world_rotation)))
@@ -564,6 +565,12 @@ class Node(Guarded):
 
 # These pass the guard by, which would double the cost of making a node.
 _set_name, _set_tree = vars(Node)["name"].__set__, vars(Node)["_tree"].__set__
+
+
+def _stand_together(first: Node | None, second: Node | None) -> bool:
+    """Whether two nodes have one world matrix, so that no local pose has to change between them. None is the world."""
+    one, other = (_WORLD if node is None else node._world_matrix().tobytes() for node in (first, second))
+    return one == other
 
 
 def tree_nodes(nodes: Iterable[Node]) -> list[TreeNode]:
