@@ -39,6 +39,6 @@ def _write_product(_: Any, out: Any, at: Any, terms: Any, x: Any, y: Any, z: Any
         xs, ys, zs = (shuffle(builder, first, blank, [0] * 4) for first in firsts)
         fused = builder.module.declare_intrinsic("llvm.fmuladd.v4f64", fnty=ir.FunctionType(quad, [quad] * 3))
         product = builder.call(fused, [rows[2], zs, builder.call(fused, [rows[1], ys, builder.fmul(rows[0], xs)])])
-        builder.store(builder.fadd(product, rows[3]), pointer_to(context, builder, out, *args[:2], 4), align=8)
+        builder.store(builder.fadd(product, rows[3]), pointer_to(context, builder, out, args[0], args[1], 4), align=8)
 
     return types.void(out, types.intp, terms, x, y, z), emit

@@ -6,8 +6,9 @@ from marey.drawlist.draws import SENSOR_PASS
 from marey.drawlist.snapshot import Snapshot, spans_of
 from marey.maths.arrays import Floats
 from marey.scene.graph.bounds import Extent
+from marey.scene.graph.contents import posed_vertices, reach_along
 from marey.scene.graph.flattening import FlatTree
-from marey.scene.graph.node import Node, posed_vertices, reach_along
+from marey.scene.graph.node import Node
 
 _DOWN = np.array([[0.0, 0.0, -1.0]])
 _FEW = 500

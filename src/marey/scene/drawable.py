@@ -26,6 +26,7 @@ class Drawable(Node):
     """A node that has something of its own to draw."""
 
     _id = 0
+    _has_vertices = True
 
     @property
     def id(self) -> int:

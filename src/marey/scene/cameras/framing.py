@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike
 from marey.maths.arrays import Floats, Size, as_number, as_points
 from marey.maths.quaternion import Quaternion
 from marey.scene.cameras.intrinsics import Intrinsics
+from marey.scene.graph.contents import support_function, world_boxes
 from marey.scene.graph.hull import Hull, bounds_of
-from marey.scene.graph.node import Node, support_function, world_boxes
+from marey.scene.graph.node import Node
 from marey.scene.mesh import Ground
 
 VIEWS = {

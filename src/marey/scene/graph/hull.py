@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from marey.maths.arrays import Floats
+from marey.scene.graph.contents import counted_nodes, posed_vertices
 from marey.scene.graph.group import NodeGroup
-from marey.scene.graph.node import Node, counted_nodes, posed_vertices
+from marey.scene.graph.node import Node
 
 # 49 axes: one of each opposite pair, through the points of a 5 x 5 x 5 grid. They find a ball to within 4%.
 _GRID = np.indices((5, 5, 5)).reshape(3, -1).T[:62] - 2

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import cache
 from os import PathLike
-from threading import get_ident
 from typing import Any, ClassVar, Literal, TypeVar, cast, get_args
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,10 +20,10 @@ from marey.maths.quaternion import Quaternion, RotationLike, components_of, from
 from marey.maths.transform import Transform
 from marey.scene.attributes import Guarded
 from marey.scene.edits import fraction, note_edit, one_of
-from marey.scene.graph import search
-from marey.scene.graph.bounds import BOTH_WAYS, Extent
+from marey.scene.graph import copying, search
+from marey.scene.graph.bounds import BOTH_WAYS
+from marey.scene.graph.contents import counted_nodes, reach_along
 from marey.scene.graph.factors import AT_REST, ROTATION, SCALE, carried, decompose, handedness
-from marey.scene.graph.gathering import WorldPlan
 from marey.scene.graph.pose_checks import as_affine, as_scale, as_triple, as_turn
 from marey.scene.graph.readout import readout
 from marey.scene.graph.store import MOVED, UNFACTORED, Store, linear_part
@@ -54,6 +52,7 @@ class Node(Guarded):
     _tree: TreeNode
     _visible = True
     _helper = False
+    _has_vertices: ClassVar[bool] = False
     _forward_axis: ClassVar[tuple[float, float, float]] = (1, 0, 0)
     _up_axis: ClassVar[tuple[float, float, float]] = (0, 0, 1)
 
@@ -144,6 +143,8 @@ class Node(Guarded):
         if parent is not None:
             require_nodes([parent], "set_parent")
             parent._check_children([self])
+            if keep_world and parent is not self.parent:
+                parent._require_inverse()
         if keep_world and not _stand_together(parent, self.parent):
             matrix = self._world_matrix() if parent is None else parent._from_world(self._world_matrix())
             # Factoring around the same world rotation keeps each negative scale on its axis.
@@ -428,24 +429,13 @@ class Node(Guarded):
 
     def copy(self) -> Self:
         """Copy this node and all below it, with their local poses and no parent. Geometry and materials are shared."""
-        listed = _NodeList(self)
-        copies = dict(zip(listed.nodes, _build(*listed.outline()), strict=True))
-        for node, copy in copies.items():
-            vars(copy).update(vars(node))
-        for copy in copies.values():
-            copy._relink(copies)
-        return cast("Self", copies[self])
+        return cast("Self", copying.copy_of(self))
 
     def __copy__(self) -> Self:
         return self.copy()
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        """A place in the whole tree, which is then written once for all its nodes."""
-        key = self.revision, get_ident()
-        listed = _being_pickled.get(key)
-        if listed is None:
-            listed = _being_pickled[key] = _NodeList(self.root)
-        return _member, (listed, listed.places[self])
+        return copying.reduced(self)
 
     def __getstate__(self) -> dict[str, Any]:
         """The attributes to pickle, besides the name, the pose and the place in the tree."""
@@ -611,136 +601,8 @@ def _with_advice(value: Any, for_a_list: str) -> str:
     return f"{kind}: wrap it in a marey.Mesh" if kind == "Geometry" else kind
 
 
-# Bounds
-
-
-def counted_nodes(top: Node) -> list[Node]:
-    """List the nodes from `top` down that are neither hidden nor helpers, nor below one. `top` may be a helper."""
-    nodes, pending = [], [top] if top._visible else []
-    while pending:
-        node = pending.pop()
-        nodes.append(node)
-        if children := node._tree.children:
-            pending += [child for child in children.values() if child._visible and not child._helper]
-    return nodes
-
-
-def posed_vertices(nodes: Iterable[Node]) -> list[Any]:
-    """Each node's vertices (V, 3) in its own frame, or None. An array is the same object while it stands still."""
-    return [node._vertices() for node in nodes]
-
-
-def reach_along(top: Node, directions: Floats, poses: Callable[[list[Node]], Floats] | None = None) -> Floats | None:
-    """Give the greatest `direction . vertex` for each of `directions` (D, 3) in the world, or None if empty.
-
-    `poses` gives world matrices (N, nodes, 4, 4) in place of some nodes' own, and the result is then (N, D).
-    """
-    contents = _Contents.below(top)
-    return contents.extent().reach(poses(contents.nodes) if poses else contents.plan.read(), directions)
-
-
-def support_function(top: Node) -> Callable[[Floats], Floats | None]:
-    """Give `reach_along` for the present pose, which is then read only once however often it is asked."""
-    contents = _Contents.below(top)
-    return partial(contents.extent().reach, contents.plan.read())
-
-
-def world_boxes(top: Node) -> tuple[list[Node], Floats]:
-    """Give the nodes that count and have vertices, and a box (N, 2, 3) in the world that holds each one's own."""
-    contents = _Contents.below(top)
-    extent = contents.extent()
-    return [contents.nodes[place] for place in extent.filled.tolist()], extent.boxes(contents.plan.read())
-
-
-class _Contents:
-    """The nodes below `top` that may have vertices, while the tree keeps its revision."""
-
-    def __init__(self, top: Node) -> None:
-        self.top = top
-        self.nodes = [node for node in counted_nodes(top) if type(node)._vertices is not Node._vertices]
-        self.plan = WorldPlan(tree_nodes(self.nodes))
-        self._extent = Extent([])
-
-    @staticmethod
-    def below(top: Node) -> _Contents:
-        store = top._tree.store
-        contents = store.derived
-        if contents is None or contents.top is not top:
-            contents = _Contents(top)
-            if top._tree.children:  # For a lone node, this would be a reference cycle that saves nothing.
-                store.derived = contents
-        return contents
-
-    def extent(self) -> Extent:
-        arrays, extent = posed_vertices(self.nodes), self._extent
-        if not extent.is_of(arrays):
-            extent = self._extent = Extent(arrays)
-        return extent
-
-
-# Copying and pickling
-
-
 def copy_in_place(node: AnyNode) -> AnyNode:
     """A copy with no parent, which stands where `node` now does in the world."""
     copy = node.copy()
     copy.matrix = node.world_matrix
     return copy
-
-
-class _NodeList:
-    """A subtree as a list, parents first, since copying and pickling would otherwise recurse once for each level.
-
-    It is unpickled in two steps, bare nodes and then their attributes, so that attributes may refer to any node.
-    """
-
-    def __init__(self, top: Node) -> None:
-        self.nodes = list(top.walk())
-        self.places: dict[Node | None, int] = {node: place for place, node in enumerate(self.nodes)}
-
-    def outline(self) -> tuple[Any, ...]:
-        """Give the arguments of `_build`."""
-        nodes = self.nodes
-        kinds, names = [type(node) for node in nodes], [node.name for node in nodes]
-        parents = [self.places.get(node.parent) for node in nodes]
-        return kinds, names, parents, nodes[0]._tree.store.copy_rows([node._tree.row for node in nodes])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _bare_tree, self.outline(), [node.__getstate__() for node in self.nodes]
-
-    def __setstate__(self, states: list[Any]) -> None:
-        for node, state in zip(self.nodes, states, strict=True):
-            getattr(type(node), "__setstate__", _restore)(node, state)
-
-
-_being_pickled: WeakValueDictionary[tuple[int, int], _NodeList] = WeakValueDictionary()
-"""By revision and thread. A pickler's memo is what keeps an entry alive."""
-
-
-def _build(
-    kinds: list[type[Node]], names: list[str | None], parents: list[int | None], rows: tuple[Floats, Floats, bytearray]
-) -> list[Node]:
-    store = Store.holding(*rows)
-    nodes: list[Node] = []
-    for row, (kind, name, parent) in enumerate(zip(kinds, names, parents, strict=True)):
-        node = object.__new__(kind)
-        _set_name(node, name)
-        _set_tree(node, TreeNode(store, row))
-        if parent is not None:
-            node._tree.link(node, nodes[parent]._tree, nodes[parent])
-        nodes.append(node)
-    return nodes
-
-
-def _bare_tree(*outline: Any) -> _NodeList:
-    tree = object.__new__(_NodeList)
-    tree.nodes = _build(*outline)
-    return tree
-
-
-def _member(tree: _NodeList, place: int) -> Node:
-    return tree.nodes[place]
-
-
-def _restore(node: Node, state: dict[str, Any]) -> None:
-    vars(node).update(state)
