@@ -222,6 +222,20 @@ def test_the_base_comes_from_tf_or_odometry_on_request(bag):
         marey.load_motion(path, model, base="/gps")
 
 
+def test_messages_of_one_length_may_hold_other_transforms(bag):
+    model = robot("abcd", "knee")
+    for time in TIMES:
+        bag.joints(time, abcd=0, knee=0)
+        bag.transform(time, "odom", "r/base", (time, 0, 0), 0)
+        bag.transform(time, "base", "r/knee_link", (5, 5, 5), 0)
+        (receipt, topic, base), (*_, knee) = bag.rows[-2:]
+        both = (base.transforms + knee.transforms)[:: 1 if round(10 * time) % 3 else -1]
+        bag.rows[-2:] = [(receipt, topic, bag.new("tf2_msgs/TFMessage", both))]
+    clip = marey.load_motion(bag.save(), model, base="tf")
+    (moves,) = (track for track in clip.tracks if track.channel == "position")
+    assert_allclose(moves.keys, np.c_[TIMES, 0 * TIMES, 0 * TIMES], atol=1e-9)
+
+
 def test_cameras_are_on_the_clips_clock(bag, leg):
     pixels = np.random.default_rng(0).integers(0, 255, (2, 3, 3), np.uint8)
     Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")

@@ -207,3 +207,13 @@ def test_times_that_look_like_milliseconds_are_read_so(save, arm):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert marey.load_motion(save("b.csv", f"time_s,elbow\n{rows}"), arm).duration == 980
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_empty_cells_after_the_last_column_of_a_long_table_are_no_values(save, arm, delimiter):
+    rows = [f"time{delimiter}elbow", *(f"{row / 100}{delimiter}{row / 1e4}{delimiter * 2}" for row in range(1200))]
+    clip = marey.load_motion(save("a.csv", "\n".join(rows)), arm)
+    assert clip.tracks[0].keys.ravel().tolist() == [row / 1e4 for row in range(1200)]
+    rows[1100] += "7"
+    with pytest.raises(marey.LoadError, match="line 1101: it has 4 cells"):
+        marey.load_motion(save("a.csv", "\n".join(rows)), arm)

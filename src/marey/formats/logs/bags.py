@@ -1,7 +1,7 @@
 """ROS 1 bags, and ROS 2 bags in SQLite or MCAP. Only the topics that are needed are read, a message at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -157,7 +157,8 @@ class Bag(Log):
         trees, poses = self._of_type(*messages.TRANSFORMS), self._of_type(*messages.POSES)
         if trees and (name == "tf" or _absolute(name) in trees):
             own = [topic for topic in trees if topic.removesuffix("_static") == _absolute(name)]
-            return transforms.from_tree(self._poses(own or trees), fixed.lstrip("/"), model, clock)
+            found = self._transforms(own or trees, transforms.may_carry(model))
+            return transforms.from_tree(found, fixed.lstrip("/"), model, clock)
         topics = [topic for topic in poses if topic == _absolute(name)]
         if not topics and name in ("odom", "odometry"):
             topics = self._of_type(messages.ODOMETRY)
@@ -169,8 +170,11 @@ class Bag(Log):
 
     def _poses(self, topics: list[str]) -> Iterator[tuple[int, Pose]]:
         for connection, receipt, data in self._messages(topics):
-            for pose in messages.poses(Cursor(data, self._is_ros1), connection.msgtype):
-                yield receipt, pose
+            yield receipt, messages.pose(Cursor(data, self._is_ros1), connection.msgtype)
+
+    def _transforms(self, topics: list[str], wanted: Callable[[str], bool]) -> Iterator[tuple[int, Pose]]:
+        read = messages.TransformFilter(wanted, self._is_ros1)
+        return ((receipt, pose) for _, receipt, data in self._messages(topics) for pose in read(data))
 
 
 def _absolute(topic: str) -> str:

@@ -47,7 +47,7 @@ def split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         line = line.replace("\t", " ").strip()
     if '"' not in line:
-        return line.split() if delimiter == " " else [cell.strip() for cell in line.split(delimiter)]
+        return line.split() if delimiter == " " else list(map(str.strip, line.split(delimiter)))
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     except csv.Error:  # an overlong cell, which is no label and no number
@@ -78,8 +78,9 @@ def numbers(lines: list[str], places: Sequence[int], delimiter: str, width: int)
     marks: _Marks = {}
     for block in blocks(lines):
         rows = _at_once(lines[block], delimiter, marks)
-        if rows is not None and rows.shape[1] == width:
-            values[block] = rows
+        margin = "" if rows is None else delimiter * (rows.shape[1] - width)  # of empty cells, after the last column
+        if rows is not None and _end_in(lines[block], margin):
+            values[block, : rows.shape[1]] = rows[:, :width]
         else:
             _cell_by_cell(lines[block], places[block], delimiter, marks, values[block])
     return values
@@ -98,6 +99,11 @@ def clock_times(cells: list[str]) -> Floats:
             else:
                 break
     return np.array(times)
+
+
+def _end_in(lines: list[str], margin: str) -> bool:
+    """Spaces between cells never leave one empty."""
+    return not margin or (" " not in margin and all(line.endswith(margin) for line in lines))
 
 
 def _numeric_share(line: str, delimiter: str) -> float:

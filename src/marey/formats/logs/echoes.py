@@ -2,6 +2,9 @@
 
 import math
 import re
+from array import array
+from collections import defaultdict
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
@@ -34,26 +37,37 @@ def is_echo(head: str) -> bool:
 class EchoLog(Log):
     kind, heading, has_topics = "an echo of a JointState topic", "Publishers", True
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, head: str) -> None:
+        """`head` is the start of `text`, in which `is_echo` has found it to be one."""
         limits.check("lines", text.count("\n"), limits.FRAMES)
-        first = _ROS1_HEADER.search(text) or _ROS2_ROW.search(text)
+        first = (_ROS1_HEADER if _ROS1_HEADER.search(head) else _ROS2_ROW).search(text)
         assert first is not None
         self._header = list(map(fold, split(first[0], first[1]))) if first.re is _ROS1_HEADER else []
-        rows: dict[tuple[str, ...], list[tuple[int, int, list[float]]]] = {}
+        self._names: list[str] = []
+        """Those of the last row, which the next mostly repeats."""
+        rows: dict[tuple[str, ...], tuple[array, array]] = defaultdict(lambda: (array("q"), array("d")))
         for place, line in enumerate(text[first.start() :].split("\n"), text.count("\n", 0, first.start()) + 1):
             cells = split(line, first[1])
             if len(cells) > 2 and NUMBER.fullmatch(cells[0]):  # the tools print their warnings among the rows
                 try:
-                    names, row = self._message(cells)
+                    names, times, positions = self._message(cells)
                 except (InvalidOperation, IndexError, ValueError) as error:
                     raise ValueError(f"line {place}: it is not a stamp, joints' names and their positions") from error
                 if names:
-                    rows.setdefault(names, []).append(row)
+                    all_times, all_positions = rows[names]
+                    all_times.extend(times)
+                    all_positions.extend(positions)
         if not rows:
             raise ValueError("it has no rows of numbers")
         self._streams = [
-            Stream(f"/echo#{index}", names, *map(np.array, zip(*messages, strict=True)))
-            for index, (names, messages) in enumerate(rows.items(), 1)
+            Stream(
+                f"/echo#{index}",
+                names,
+                np.array(times[::2]),
+                np.array(times[1::2]),
+                np.reshape(values, (-1, len(names))),
+            )
+            for index, (names, (times, values)) in enumerate(rows.items(), 1)
         ]
 
     def columns(self, episode: str | None, vocabulary: Vocabulary, options: LogOptions) -> Columns:
@@ -69,8 +83,8 @@ class EchoLog(Log):
             for each in self._streams
         ]
 
-    def _message(self, cells: list[str]) -> tuple[tuple[str, ...], tuple[int, int, list[float]]]:
-        """A row's names, and its receipt, stamp and positions."""
+    def _message(self, cells: list[str]) -> tuple[tuple[str, ...], tuple[int, int], list[float]]:
+        """A row's names, its receipt and stamp, and its positions."""
         header = self._header
         start = header.index("field_name0") if header else _ROS2_NAMES
         if header:
@@ -80,16 +94,27 @@ class EchoLog(Log):
             )
         else:
             receipt = stamp = _nanoseconds(cells[0]) * 10**9 + _nanoseconds(cells[1])
-        end = next((index for index in range(start, len(cells)) if _is_value(cells[index])), len(cells))
+        known = start + len(self._names) if cells[start : start + len(self._names)] == self._names else start
+        end = next((index for index in range(known, len(cells)) if _is_value(cells[index])), len(cells))
+        self._names = cells[start:end]
         if header and end == start:  # joints that are named by numbers
             end = header.index("field_position0")
-        positions = [cells[index] for index in range(end, 2 * end - start)]
+        positions = cells[end : 2 * end - start]
         # Velocities and efforts may follow. An empty cell is a whole list that is empty.
-        is_even = len(cells) == len(header) or not sum(map(bool, cells[end:])) % max(end - start, 1)
-        is_whole = is_even and all(positions) and all(map(_is_value, positions))
-        if not is_whole or max(abs(receipt), abs(stamp)) >= 2**62:
+        rest = cells[end:]
+        is_even = len(cells) == len(header) or not (len(rest) - rest.count("")) % max(end - start, 1)
+        if not (is_even and len(positions) == end - start and all(positions)) or max(abs(receipt), abs(stamp)) >= 2**62:
             raise ValueError
-        return tuple(cells[start:end]), (receipt, stamp, list(map(number, positions)))
+        return tuple(cells[start:end]), (receipt, stamp), _values(positions)
+
+
+def _values(cells: list[str]) -> list[float]:
+    with suppress(ValueError):
+        if "_" not in "".join(cells):  # which `float` would pass over
+            return list(map(float, cells))
+    if not all(map(_is_value, cells)):
+        raise ValueError
+    return list(map(number, cells))
 
 
 def _nanoseconds(cell: str) -> int:

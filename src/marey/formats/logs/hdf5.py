@@ -30,14 +30,13 @@ class Hdf5(ArrayLog):
             self._file = h5py.File(path, "r", locking=False)
         except OSError as error:
             raise ValueError(f"it cannot be read as HDF5: {error}") from error
-        outer = _members(self._file)
-        if isinstance(outer.get("data"), h5py.Group):
-            outer |= {f"data/{name}": member for name, member in _members(outer["data"]).items()}
-        self._groups = {
-            name.rpartition("/")[2]: member
-            for name, member in outer.items()
-            if EPISODE_GROUP.fullmatch(name) and isinstance(member, h5py.Group)
-        }
+        self._groups: dict[str, str] = {}
+        """The key of each episode. There may be thousands, so only the one that is asked for is opened."""
+        for above in "", "data/":
+            if not above or _kind_of(self._file, "data") == h5py.h5o.TYPE_GROUP:
+                group = self._file[above or "/"]
+                names = filter(EPISODE_GROUP.fullmatch, group)
+                self._groups |= {name: above + name for name in names if _kind_of(group, name) == h5py.h5o.TYPE_GROUP}
 
     def close(self) -> None:
         self._file.close()
@@ -91,11 +90,13 @@ class Hdf5(ArrayLog):
         """The members that all episodes share, and then those of one, by their keys within it. None is a link."""
         found: list[tuple[str, Any]] = [("", self._file)]
         if episode is not None:
-            found.append(("", self._groups[episode]))
-        seen = {group.id for group in self._groups.values()} | {self._file.id}
+            found.append(("", self._file[self._groups[episode]]))
+        seen, episodes = {group.id for _, group in found}, {f"/{key}" for key in self._groups.values()}
         for key, group in found:
             limits.check("arrays", len(found), limits.NODES)
-            for name, member in _members(group).items() if isinstance(group, h5py.Group) else ():
+            above = group.name.rstrip("/") if isinstance(group, h5py.Group) else None
+            for name in () if above is None else (name for name in group if f"{above}/{name}" not in episodes):
+                member = None if _kind_of(group, name) is None else group[name]
                 if isinstance(member, h5py.Group):
                     if member.id in seen:
                         continue
@@ -104,9 +105,11 @@ class Hdf5(ArrayLog):
         return found
 
 
-def _members(group: h5py.Group) -> dict[str, Any]:
+def _kind_of(group: h5py.Group, name: str) -> int | None:
     """None stands for a link, which is never followed: even a soft one may pass through one to another file."""
-    return {name: group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None for name in group}
+    links, key = group.id.links, name.encode(errors="surrogateescape") if isinstance(name, str) else name
+    is_own = links.exists(key) and links.get_info(key).type == h5py.h5l.TYPE_HARD
+    return h5py.h5o.get_info(group.id, key).type if is_own else None
 
 
 def _is_inside(dataset: h5py.Dataset) -> bool:

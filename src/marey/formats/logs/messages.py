@@ -4,6 +4,8 @@ Their fields have never changed. A bag's own definitions are not used, since ros
 """
 
 import struct
+from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -67,10 +69,40 @@ def joint_state(cursor: Cursor) -> tuple[tuple[str, ...], slice]:
     return names[:count], cursor.skip(count, 8)
 
 
-def poses(cursor: Cursor, message_type: str) -> list[Pose]:
-    """Those in a message of one of the types in `TRANSFORMS` and `POSES`."""
+def pose(cursor: Cursor, message_type: str) -> Pose:
+    """That of a message of one of the types in `POSES`, or the next in one of `TRANSFORMS`."""
     has_child = message_type in (*TRANSFORMS, ODOMETRY)
-    return [
-        Pose(*cursor.header(), cursor.text() if has_child else "", cursor.numbers("d", 7))
-        for _ in range(cursor.count() if message_type in TRANSFORMS else 1)
-    ]
+    return Pose(*cursor.header(), cursor.text() if has_child else "", cursor.numbers("d", 7))
+
+
+class TransformFilter:
+    """Reads those transforms whose child frames are `wanted`.
+
+    Most are of links that joints move, and a publisher names the same frames in every message. So each layout is
+    parsed once, and known again by its frames' names.
+    """
+
+    def __init__(self, wanted: Callable[[str], bool], is_ros1: bool) -> None:
+        self._wanted, self._is_ros1 = wanted, is_ros1
+        self._layouts: dict[int, tuple[itemgetter, object, list[int]]] = {}
+
+    def __call__(self, data: bytes) -> Iterator[Pose]:
+        layout, cursor = self._layouts.get(len(data)), Cursor(data, self._is_ros1)
+        if layout is None or layout[0](data) != layout[1]:
+            layout = self._layouts[len(data)] = self._layout_of(data)
+        for start in layout[2]:
+            cursor.at = start
+            yield pose(cursor, TRANSFORMS[0])
+
+    def _layout_of(self, data: bytes) -> tuple[itemgetter, object, list[int]]:
+        """What picks out the count and the names, what it picks here, and where each wanted transform starts."""
+        cursor, starts = Cursor(data, self._is_ros1), []
+        count = cursor.count()
+        telling = [slice(0, cursor.at)]
+        for _ in range(count):
+            start, after_stamp = cursor.at, cursor.skip(3 if self._is_ros1 else 2, 4).stop
+            cursor.text()
+            starts += [start] * self._wanted(cursor.text())
+            telling.append(slice(after_stamp, cursor.at))
+            cursor.skip(7, 8)
+        return itemgetter(*telling), itemgetter(*telling)(data), starts

@@ -30,9 +30,9 @@ _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
 def open_table(path: Path) -> Log:
     text = read_text(path)
-    if echoes.is_echo(text[:_HEAD]):
-        return echoes.EchoLog(text)
-    cell = _ARRAY_CELL.search(text[:_HEAD])
+    if echoes.is_echo(head := text[:_HEAD]):
+        return echoes.EchoLog(text, head)
+    cell = _ARRAY_CELL.search(head)
     if cell and (header := text[: text.rfind("\n", 0, cell.start() + 1) + 1].rstrip("\n,;\t ")):
         return ArchiveLog(_with_arrays_in_cells(text[header.rfind("\n") + 1 :]))
     return TableLog(text)

@@ -1,6 +1,6 @@
 """The base's pose from a bag: along a chain of /tf's transforms, or from odometry."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -18,13 +18,18 @@ _Edge = list[tuple[int, Pose]]
 """Poses of one frame, each with its time of receipt."""
 
 
+def may_carry(model: Model) -> Callable[[str], bool]:
+    """A test for the frames that `from_tree` needs: all but the links that the model's joints move."""
+    moved = {node.name for node in model.walk()}.difference(_rigid_links(model))
+    return lambda frame: _link(frame) not in moved
+
+
 def from_tree(poses: Iterable[tuple[int, Pose]], fixed: str, model: Model, clock: Clock) -> tuple[list[Column], str]:
     """The pose of one of the model's links, and its name, in the frame `fixed` or else at the top of the tree."""
     edges: dict[str, _Edge] = {}
-    links, rigid = {node.name for node in model.walk()}, _rigid_links(model)
+    rigid = _rigid_links(model)
     for receipt, pose in poses:
-        if _link(pose.child) in rigid or _link(pose.child) not in links:
-            edges.setdefault(pose.child.lstrip("/"), []).append((receipt, pose))
+        edges.setdefault(pose.child.lstrip("/"), []).append((receipt, pose))
     parents = {child: edge[-1][1].parent.lstrip("/") for child, edge in edges.items()}
     carried = [child for child, parent in parents.items() if _link(child) in rigid and _link(parent) not in rigid]
     if len(carried) != 1:
