@@ -187,7 +187,7 @@ def test_a_data_set_refuses_to_replace_what_marey_did_not_write(inline, name, is
     Path("set", name).parent.mkdir(parents=True, exist_ok=True)
     Path("set", name).write_text('{"cat": 1}')
     before = contents("set")
-    assert f"{name} was not made by a batch" in failure(data_set(1))
+    assert f"{Path(name)} was not made by a batch" in failure(data_set(1))
     assert contents("set") == before
 
 
