@@ -371,3 +371,22 @@ def test_a_given_background_hides_a_backdrop_and_the_lighting_stays_one_object()
     assert first is second
     assert not first.environment.backdrop
     assert builder.snapshot("solid").lighting.environment.backdrop
+
+
+def test_subjects_that_are_drawn_by_turns_are_followed_and_others_let_go(monkeypatch):
+    starts, start = [], SnapshotBuilder._start
+    monkeypatch.setattr(SnapshotBuilder, "_start", lambda self, *settings: starts.append(1) or start(self, *settings))
+    renderer, scenes = marey.Renderer(SIZE, outputs=EVERYTHING, shadows=False), [still_life() for _ in range(5)]
+    passing = weakref.ref(mesh := marey.Mesh(marey.box()))
+    renderer.render(mesh, CAMERA)
+    del mesh
+    for scene in scenes * 2:
+        renderer.render(scene, CAMERA)
+    assert passing() is None
+    for scene, name in zip(scenes, EDITS, strict=False):
+        EDITS[name](scene)
+    before = len(starts)
+    frames = [renderer.render(scene, CAMERA) for scene in scenes]
+    assert len(starts) == before
+    for scene, frame in zip(scenes, frames, strict=True):
+        assert_same(frame, marey.render(scene, CAMERA, size=SIZE, outputs=EVERYTHING, shadows=False))

@@ -8,10 +8,7 @@ from marey.files import StrPath
 from marey.formats.loading import load
 from marey.inputs import Inputs, are_unchanged, recording
 from marey.motion.model import Model
-from marey.scene.mesh import Mesh
-
-_NODE_BYTES, _VERTEX_BYTES = 2000, 200
-"""About what each takes, once it has been drawn."""
+from marey.scene.footprint import footprint
 
 
 class _Loaded(NamedTuple):
@@ -20,15 +17,7 @@ class _Loaded(NamedTuple):
     warnings: list[warnings.WarningMessage]
 
 
-def _weight(loaded: _Loaded) -> int:
-    nodes = list(loaded.model.walk())
-    meshes = [node for node in nodes if isinstance(node, Mesh)]
-    images = {texture.image for mesh in meshes for texture in mesh.material.frozen.textures if texture}
-    vertices = sum(len(geometry.positions) for geometry in {mesh.geometry for mesh in meshes})
-    return _NODE_BYTES * len(nodes) + _VERTEX_BYTES * vertices + sum(2 * each.pixels.nbytes for each in images)
-
-
-_models = Cache(_weight, least=32 * MEGABYTE, most=1024 * MEGABYTE)
+_models: Cache[_Loaded] = Cache(lambda loaded: footprint(loaded.model), least=32 * MEGABYTE, most=1024 * MEGABYTE)
 
 
 def load_once(path: StrPath, **options: Any) -> Model:

@@ -1,10 +1,13 @@
 """Taking snapshots of a subject, with Python work only for what has been edited since the last one."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from marey.caching import MEGABYTE, Cache
 from marey.collector import uncollected
 from marey.drawlist.draws import Draw
 from marey.drawlist.editing import DrawListEditor
@@ -16,9 +19,11 @@ from marey.maths.arrays import Floats
 from marey.scene.background import STUDIO, Background, Gradient, is_solid
 from marey.scene.drawable import Drawable, assign_ids
 from marey.scene.edits import DirtySet
+from marey.scene.footprint import footprint
 from marey.scene.geometry.shape import Shape
 from marey.scene.graph.flattening import HELPER, HIDDEN, FlatTree, Update
 from marey.scene.graph.node import Node
+from marey.scene.graph.store import tick
 from marey.scene.helpers import Floor, Text
 from marey.scene.lights import Light
 from marey.scene.mesh import Ground, Mesh
@@ -177,6 +182,18 @@ class SnapshotBuilder:
             )
         self._floor = next(iter(floors), None)
         self._has_ground = any(isinstance(node, Ground) for node in fixtures.values())
+
+
+class Builders:
+    """The builder of the latest subject, and those of as many others as are drawn by turns."""
+
+    def __init__(self) -> None:
+        self._kept: Cache[SnapshotBuilder] = Cache(lambda it: footprint(it.subject), least=0, most=1024 * MEGABYTE)
+        self._keys: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
+        """A new subject may have the address of one that is gone, and must not pass for its return."""
+
+    def of(self, subject: Node) -> SnapshotBuilder:
+        return self._kept.get(self._keys.setdefault(subject, tick()), partial(SnapshotBuilder, subject))
 
 
 def _require_uvs(mesh: Mesh, shape: Shape, style: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marey import forks, limits
-from marey.drawlist.builder import SUBJECTS_OWN, SnapshotBuilder
+from marey.drawlist.builder import SUBJECTS_OWN, Builders
 from marey.drawlist.draws import COLOR_PASS, DrawList
 from marey.drawlist.ids import IdMap
 from marey.drawlist.lighting import Environment
@@ -107,7 +107,7 @@ class RenderOptions(TypedDict, total=False):
 
 
 class Renderer(Guarded):
-    """Draws pictures. It remembers its last subject, so drawing that again in a new pose is quickest.
+    """Draws pictures. It remembers its last subject, or several that it draws by turns, so a new pose is quickest.
 
     `samples` is 1, 4 or 8 for each pixel. `style` is for meshes that have none of their own. `outputs` are some of
     color, linear, depth, ids, normals, faces and barycentrics. `threads=None` takes the usable cores, or 1
@@ -140,7 +140,6 @@ class Renderer(Guarded):
     paths: Setting[int | None] = Setting(optional(_whole_number(1, _MOST_PATHS)))
     seed = Setting(_whole_number(0, 2**63 - 1))
 
-    _builder: SnapshotBuilder | None
     _backend: Backend | None
     _tracer: "PhotoBackend | None"
     _caster: "Caster | None"
@@ -261,13 +260,12 @@ class Renderer(Guarded):
 
     def _capture(self, subject: Node) -> Snapshot:
         require_subject(subject)
-        if self._builder is None or self._builder.subject is not subject:
-            self._builder = SnapshotBuilder(subject)
+        builder = self._builders.of(subject)
         light, environment = self.environment, None
         if light is not None:
             environment = Environment.of(light, light.world_matrix)._replace(backdrop=self.backdrop or light.backdrop)
-        snapshot = self._builder.snapshot(self.style, self.background, environment)
-        self._nodes[snapshot.draw_list] = self._builder.nodes
+        snapshot = builder.snapshot(self.style, self.background, environment)
+        self._nodes[snapshot.draw_list] = builder.nodes
         return snapshot
 
     def _tree_of(self, snapshot: Snapshot) -> FlatTree:
@@ -340,17 +338,23 @@ class Renderer(Guarded):
             try:
                 yield
             except BaseException:
-                self._builder = self._backend = self._tracer = self._caster = None
+                self._forget()
                 raise
 
     def _start_afresh(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()
-        self._builder = self._backend = self._tracer = self._caster = None
+        self._forget()
         self._nodes: WeakKeyDictionary[DrawList, IdMap] = WeakKeyDictionary()
+
+    def _forget(self) -> None:
+        self._builders = Builders()
+        self._backend = self._tracer = self._caster = None
 
     def __getstate__(self) -> dict[str, Any]:
         """Only its settings travel to another process."""
-        return vars(self) | dict.fromkeys(("_process", "_lock", "_builder", "_backend", "_tracer", "_caster", "_nodes"))
+        return vars(self) | dict.fromkeys(
+            ("_process", "_lock", "_builders", "_backend", "_tracer", "_caster", "_nodes")
+        )
 
     def __repr__(self) -> str:
         return f"<Renderer {self.size[0]}x{self.size[1]} of {', '.join(self.outputs)}>"
