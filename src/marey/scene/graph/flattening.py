@@ -22,7 +22,7 @@ _OWN = 2
 """Above this many bits are the flags that a node has of itself."""
 _BUCKET = 128
 _Buckets = dict[int, dict[int, Node]]
-_FEW = 16
+_FEW = 256
 """Up to this many nodes are sooner searched for than looked up in a new index."""
 
 
