@@ -16,6 +16,8 @@ PLANE, HEIGHT_FIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, SDF = rang
 HORIZON = 1000.0
 """How far a plane without a size reaches from its origin."""
 _SLICES = 48
+_LENGTHS = 2
+"""Along a tube. With an edge round its middle, the line that many cube textures have there stays straight."""
 
 
 class Surface(NamedTuple):
@@ -120,11 +122,17 @@ def upward(uvs: Attribute) -> Attribute:
 def _unit_shape(kind: int) -> Geometry:
     """From -1 to 1 on each axis, and for a capsule that and its ends."""
     if kind == CAPSULE:
-        parts = [shapes.tube(_SLICES, 1), *(shapes.cap(side, _SLICES, _SLICES // 2) for side in (1, -1))]
+        parts = [shapes.tube(_SLICES, _LENGTHS), *(shapes.cap(side, _SLICES, _SLICES // 2) for side in (1, -1))]
     elif kind in (SPHERE, ELLIPSOID):
         parts = [shapes.sphere(_SLICES, _SLICES // 2)]
     else:
-        parts = [shapes.cylinder(_SLICES, 1) if kind == CYLINDER else shapes.box(1) if kind == BOX else shapes.square()]
+        parts = [
+            shapes.cylinder(_SLICES, _LENGTHS)
+            if kind == CYLINDER
+            else shapes.box(1)
+            if kind == BOX
+            else shapes.square()
+        ]
     vertices, faces = _indexed(np.concatenate(shapes.joined(*parts), axis=-1))
     return Geometry(vertices[:, :3], faces, normals=vertices[:, 3:6], uvs=vertices[:, 6:])
 
