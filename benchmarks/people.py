@@ -1,4 +1,4 @@
-"""Posing SMPL on one core, beside the smplx package, and loading an FBX, beside Blender. Both files are made here."""
+"""Posing SMPL on one core, beside smplx, exporting a GLB, and loading an FBX, beside Blender. All are made here."""
 
 import pickle
 import subprocess
@@ -102,10 +102,21 @@ def blender_loads(operator: str, path: str) -> int:
     return sum(len(mesh.polygons) for mesh in data.meshes)
 
 
+def long_walk(exported: bool) -> Step:
+    """A minute of it, exported, or else only posed on each frame."""
+    folder, body = tempfile.TemporaryDirectory(), marey.mannequin()
+    clip = marey.retarget(marey.figure(), body, "walk").loop(duration=60)
+    if exported:
+        return lambda: marey.export(body, Path(folder.name, "walk.glb"), clip=clip)
+    return lambda: [body.pose(clip, time) for time in clip.frame_times()]
+
+
 def people(sources: Sources) -> Iterator[Row]:
     for case, count in ("One pose of SMPL", 1), (f"{FRAMES} poses of SMPL, which smplx takes as one batch", FRAMES):
         ours, theirs = (partial(poses, sources.seed, count) for poses in (marey_poses, smplx_poses))
         yield versus(case, Entrant("marey", ours), Entrant("smplx", theirs), target=2, agree=same_numbers)
+    exporting, posing = Entrant("marey", partial(long_walk, True)), Entrant("Posing alone", partial(long_walk, False))
+    yield versus("Export a minute of walking as GLB", exporting, posing, target=1 / 6, rounds=3)
     for importer, operator in ("add-on", "import_scene.fbx"), ("native importer", "wm.fbx_import"):
         peer = Entrant(f"Blender's {importer}", partial(loading_fbx, partial(blender_loads, operator)))
         ours_loading = Entrant("marey", partial(loading_fbx, marey_loads))

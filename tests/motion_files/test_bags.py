@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from motion_files.samples import played, robot
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -13,6 +14,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 import marey
+from marey.cli.main import commands
 from marey.cli.summary import log_summary
 from marey.formats.errors import LoadNote
 from marey.formats.motion_files import camera_stream
@@ -265,6 +267,20 @@ def test_cameras_are_on_the_clips_clock(bag, leg):
         assert_allclose(stream.times, [-0.1, 0.3, 0.6], atol=1e-6)
         assert_allclose(list(stream.images(1)), [image] * 2, atol=1e-6 + 2 * (name == "yuv"))
     assert_array_equal(next(camera_stream(path, "/bgr8", leg).images(0)), pixels)
+
+
+def test_a_bag_of_images_alone_is_footage_from_its_start(bag, leg, save):
+    for topic, times in ("/top", (0, 0.1, 0.2)), ("/wrist", (0.05, 0.15, 0.25)):
+        for number, time in enumerate(times):
+            pixels = np.full(12 * 16, 100 * number + (topic == "/wrist"), np.uint8)
+            fields = bag.header(time), 12, 16, "mono8", 0, 16, pixels
+            bag.add(topic, time + 0.01 * number, bag.new("sensor_msgs/Image", *fields))
+    path = bag.save()
+    assert_allclose(camera_stream(path, "wrist", leg).times, [0.05, 0.15, 0.25], atol=1e-6)
+    model, picture = save("a.obj", "v 0 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\n"), bag.folder / "a.png"
+    flags = ["render", str(model), "--stream", f"{path}:wrist", "--footage-offset", "0.15", "-o", str(picture)]
+    assert CliRunner().invoke(commands, flags).exit_code == 0
+    assert np.asarray(Image.open(picture))[0, 0].tolist() == [101] * 3
 
 
 @pytest.mark.filterwarnings("ignore::marey.formats.errors.LoadWarning")

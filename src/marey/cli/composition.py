@@ -10,6 +10,7 @@ import click
 from marey.cli.options import VIEWS, Composition, Looks, Motion, Viewpoint
 from marey.cli.staging import LoadedSubject, log_options, one_each, with_motions
 from marey.files import expanded
+from marey.formats.logs.opening import kind_of
 from marey.motion.clip import Clip
 from marey.motion.model import Model
 from marey.video.footage import Footage, as_footage
@@ -58,8 +59,11 @@ def footage_of(
     def named(name: str) -> Footage:
         if footage := as_footage(name):
             return replace(footage, offset=offset)
+        for log, camera in (name, None), name.rpartition(":")[::2]:
+            if log and kind_of(expanded(log)):
+                return Footage(log, offset=offset, stream=camera)
         if not motion.sources:
-            raise click.UsageError(f"{name} is not a video file, so it must be a camera in the log of --motion")
+            raise click.UsageError(f"{name} is not a video or a log, so it must be a camera in the log of --motion")
         episode, reading = next(iter(motion.episodes), None), log_options(motion, fps)
         return Footage(motion.sources[0], offset=offset, stream=name, episode=episode, motion_options=reading)
 

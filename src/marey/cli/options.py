@@ -261,7 +261,9 @@ class Composition:
         help="For each unit of force. Default: to suit the model.",
     )
     local: bool = flag("--arrow-local", is_flag=True, help="Forces are in their nodes' axes, not the world's.")
-    stream: str | None = flag("--stream", metavar="CAMERA", help="Draw over this camera of the --motion log.")
+    stream: str | None = flag(
+        "--stream", metavar="CAMERA", help="Draw over a camera of the --motion log, or LOG[:CAMERA] of another."
+    )
     offset: float | None = flag(
         "--footage-offset", type=flags.number, metavar="SECONDS", help="When in the footage the motion starts."
     )
@@ -284,7 +286,7 @@ class Composition:
         "--also", multiple=True, metavar="CAMERA", help="One more panel, from a view, a node or a calibration."
     )
     beside: tuple[str, ...] = flag(
-        "--beside", multiple=True, metavar="FOOTAGE", help="One more panel, with a video or a camera of the log."
+        "--beside", multiple=True, metavar="FOOTAGE", help="One more panel, with a video, or a camera as for --stream."
     )
     columns: int | None = flag("--columns", type=click.IntRange(1), metavar="N", help="Panels in a row.")
     plots: tuple[str, ...] = flag("--plot", multiple=True, metavar="JOINT", help="Plot a joint's value. Takes * and ?.")

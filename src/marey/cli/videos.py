@@ -84,7 +84,7 @@ def save_video(loaded: LoadedSubject, output: str, options: dict[str, Any], sens
 def frame_of_video(loaded: LoadedSubject, options: dict[str, Any], time: float, outputs: tuple[str, ...]) -> Frame:
     """The frame that is nearest to a time of the motion, with the sensor outputs of its first panel."""
     if not (loaded.clips or options.get("duration")):
-        options = options | {"duration": 1 / (options["fps"] or 30), "turntable": False}
+        options = options | {"fps": 1, "duration": 1, "turntable": False}
     recording, pictures = Recording(loaded.subject, sensors=outputs, **options), list[Any]()
     number = int(abs(recording.times - time).argmin())
     (frame,) = recording.frames(range(number, number + 1), pictures.append)

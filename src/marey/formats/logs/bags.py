@@ -81,9 +81,14 @@ class Bag(Log):
                 cursor.header()
                 yield _IMAGES[connection.msgtype](cursor)
 
-        clock = Clock(self._chosen_streams(vocabulary, options), options.clock)
-        times = [(receipt, Cursor(data, self._is_ros1).header()[0]) for _, receipt, data in self._messages([name])]
-        return ImageStream(np.maximum.accumulate(clock.of_others(*np.array(times).T)), decoded)
+        read = [(receipt, Cursor(data, self._is_ros1).header()[0]) for _, receipt, data in self._messages([name])]
+        receipts, stamps = np.array(read).T
+        if self._of_type(JOINT_STATE):
+            times = Clock(self._chosen_streams(vocabulary, options), options.clock).of_others(receipts, stamps)
+        else:  # The motion was logged elsewhere, so the times count from the start of the bag.
+            clock = Clock([Stream(name, (), receipts, stamps, np.empty(0))], options.clock)
+            times = clock.of_joints(receipts, stamps) + (receipts[0] - self._reader.start_time) * 1e-9
+        return ImageStream(np.maximum.accumulate(times), decoded)
 
     def _of_type(self, *types: str) -> list[str]:
         return [topic for topic, connections in self._topics.items() if connections[0].msgtype in types]
