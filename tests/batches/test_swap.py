@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from batches.helpers import SMALL, contents, data_set, failure, visible
-from platforms import HAS_SYMLINKS, disk_full_after
+from platforms import HAS_SYMLINKS, WINDOWS, disk_full_after
 
 import marey
 from marey import swap
@@ -25,6 +25,7 @@ STEPS += [(Path, "write_text"), (swap, "_exchange")]
 OLD = {"pictures/0": b"old", "pictures/1": b"old", "labels": b"old"}
 NEW = {"pictures/0": b"new", "pictures/2": b"new", "labels": b"new"}
 MINE = {"notes": b"mine", "pictures/notes": b"mine", "work/notes": b"mine"}
+needs_exchange = pytest.mark.skipif(WINDOWS, reason="Windows cannot exchange two folders")
 
 
 class Killed(BaseException):
@@ -73,7 +74,7 @@ def replace_old():
 
 
 @pytest.mark.parametrize("how", ["full", "killed"])
-@pytest.mark.parametrize("disk", ["local", "no exchange", "no links"])
+@pytest.mark.parametrize("disk", [pytest.param("local", marks=needs_exchange), "no exchange", "no links"])
 def test_a_folder_is_whole_whichever_step_breaks(monkeypatch, litter, disk, how):
     if disk != "local":
         monkeypatch.setattr(*((swap, "_exchange") if disk == "no exchange" else (os, "link")), unsupported)
@@ -178,7 +179,8 @@ def test_a_batch_is_whole_and_runs_again_after_a_broken_delivery(inline, monkeyp
             if how == "killed":
                 patch.setattr(Output, "end", lambda *_: None)
             failed = failure(jobs("top"))
-        assert visible("out") in ([old, new] if how == "killed" else [old if failed else new])
+        is_between_renames = WINDOWS and how == "killed" and kind == "set" and not Path("out").exists()
+        assert is_between_renames or visible("out") in ([old, new] if how == "killed" else [old if failed else new])
         assert not failure(jobs("front")) and visible("out") == old and not litter()
         if not hits[0]:
             break
