@@ -79,6 +79,26 @@ def test_heavy_overdraw_frees_the_slots_of_hidden_packets(glazed):
     assert_levels(frame.normals, (0, 0, -1), 1e-3)
 
 
+@pytest.mark.parametrize("samples", [1, 4])
+def test_an_underlay_gives_the_pixels_of_a_triangle_that_is_drawn(samples):
+    """A tile that something else has reached first takes no underlay. Here that is a point behind the wall."""
+    size, chance = (256, 192), np.random.default_rng(samples)
+    wall = marey.Mesh(
+        marey.plane(4000), matte("tan"), position=(900, 0, 300), rotation=marey.Quaternion.from_euler("xy", (2.9, 0.1))
+    )
+    twin = marey.Mesh(wall.geometry, matte("red"), position=wall.position, rotation=wall.rotation)
+    balls = [marey.Mesh(marey.sphere(radius), position=(*chance.uniform(0, size), 50)) for radius in (2, 9, 30)]
+    scene = on_black(wall, twin, *balls, marey.DirectionalLight((0.3, 0.2, 1)))
+    options = {"size": size, "samples": samples, "shadows": False, "outputs": EVERYTHING}
+    frame = marey.render(scene, pixel_camera(size), **options)
+    assert frame.mask(wall).mean() > 0.9
+    assert not frame.mask(twin).any()
+    hidden = marey.Points([(x, y, 900) for x in range(9, 256, 64) for y in range(9, 192, 64)], size=1)
+    drawn = marey.render(on_black(hidden, *scene.children), pixel_camera(size), **options)
+    np.testing.assert_array_equal(drawn.depth, frame.depth)
+    assert_levels(drawn.rgb, frame.rgb, 1)
+
+
 def test_a_different_winner_at_every_sample_fits():
     spots = pixels_of((128, 64)).reshape(-1, 2) / 2 - 0.25
     dots = [marey.Points([(*spot, 9)], size=0.5, color="white") for spot in spots]
@@ -116,4 +136,4 @@ def test_a_scene_compiles_no_stage_that_it_does_not_use():
         "shade_floor",
     }
     assert len([name for name in textured if name.startswith("shade_") and name[-1].isdigit()]) == 1
-    assert textured - plain == {"sample_textures", "shade_maps_coarsely"}
+    assert textured - plain == {"sample_textures", "filter_textures", "shade_maps_coarsely"}

@@ -71,14 +71,14 @@ def widen(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> An
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT32, WIDTH), None))
 
 
-def _opaque(builder: Any, words: Any) -> Any:
+def opaque(builder: Any, words: Any) -> Any:
     """Emit a copy of int or float lanes, of which the optimiser knows nothing. It costs no instruction."""
     floats = builder.bitcast(words, ir.VectorType(ir.FloatType(), WIDTH))
     return builder.bitcast(_call(builder, "arithmetic.fence", floats.type, floats), words.type)
 
 
 def _as_mask(builder: Any, bits: Any) -> Any:
-    return bits if _MASKS_ARE_BITS else _opaque(builder, builder.sext(bits, ir.VectorType(INT32, WIDTH)))
+    return bits if _MASKS_ARE_BITS else opaque(builder, builder.sext(bits, ir.VectorType(INT32, WIDTH)))
 
 
 def _as_bits(builder: Any, mask: Any) -> Any:
@@ -163,7 +163,7 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
         chosen = builder.select(_as_bits(builder, args[0]) if mask == MASK else args[0], x, y)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))  # or LLVM may bring the branch back
         # Stored over one of its own operands, it would otherwise become a masked store, which is slow in AVX2.
-        return _opaque(builder, chosen) if mask == MASK and kind != DOUBLES and not _MASKS_ARE_BITS else chosen
+        return opaque(builder, chosen) if mask == MASK and kind != DOUBLES and not _MASKS_ARE_BITS else chosen
 
     return kind(types.unliteral(mask), a, b), emit
 
@@ -328,3 +328,4 @@ def _reduction(on_floats: str, on_ints: str) -> Any:
 
 lowest_lane, highest_lane = _reduction("fmin", "smin"), _reduction("fmax", "smax")
 """The least and the greatest value among the lanes, none of which may be NaN."""
+bits_in_any_lane = _reduction("", "or")

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from marey.jit.compiler import CHECKED
 from marey.jit.internals import alloca_once, emit_raise, get_or_insert_function, unpack_tuple
-from marey.jit.lanes import FLOATS, HALF, INT32, INTS, MASK, WIDTH, Lanes, as_integer, halves_of, shuffle, widen
+from marey.jit.lanes import FLOATS, HALF, INT32, INTS, MASK, WIDTH, Lanes, as_integer, halves_of, opaque, shuffle, widen
 
 _INT64 = ir.IntType(64)
 
@@ -27,6 +27,21 @@ def pointer_to(context: Any, builder: Any, kind: Any, array: Any, offset: Any, c
             emit_raise(context, builder, IndexError, "a kernel reached outside an array")
     element, pointer = context.get_data_type(kind.dtype), builder.gep(fields.get(builder, array, "data"), [offset])
     return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer()) if count else pointer
+
+
+def kept_apart(builder: Any, access: Any, region: str) -> Any:
+    """Tell the optimiser that a load or a store touches nothing that is reached as another region.
+
+    It can then lift a struct's fields out of a loop that writes to arrays.
+    """
+    node, zero = builder.module.add_metadata, _INT64(0)
+    kind = node([region, node(["regions"]), zero])
+    access.set_metadata("tbaa", node([kind, kind, zero]))
+    return access
+
+
+def _store(builder: Any, values: Any, pointer: Any, align: int | None = None) -> None:
+    kept_apart(builder, builder.store(values, pointer, align), "arrays")
 
 
 def _load(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
@@ -68,7 +83,7 @@ def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
             each = list(zip(unpack_tuple(builder, args[2]), kind, strict=True))
         for index, given in enumerate(each):
             pointer = pointer_to(context, builder, array, args[0], builder.add(args[1], _INT64(WIDTH * index)), WIDTH)
-            builder.store(widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
+            _store(builder, widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
 
     return types.void(array, types.intp, values), emit
 
@@ -89,7 +104,7 @@ def append(_: Any, array: Any, offset: Any, mask: Any, values: Any) -> Any:
             for index in map(INT32, range(HALF)):  # LLVM makes one permutation of this.
                 value = builder.extract_element(half, builder.extract_element(order, index))
                 packed = builder.insert_element(packed, value, index)
-            builder.store(packed, pointer_to(context, builder, array, args[0], end, HALF), align=1)
+            _store(builder, packed, pointer_to(context, builder, array, args[0], end, HALF), align=1)
             end = builder.add(end, builder.ctpop(bits))
         return end
 
@@ -134,7 +149,7 @@ def write(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Set one element; the counterpart of `read`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], pointer_to(context, builder, array, *args[:2]))
+        _store(builder, args[2], pointer_to(context, builder, array, *args[:2]))
 
     return types.void(array, types.intp, array.dtype), emit
 
@@ -209,6 +224,16 @@ def quads_to_lanes(builder: Any, quads: list[Any]) -> list[Any]:
     return transpose_quads(builder, [_join(builder, quads[i::4]) for i in range(4)])
 
 
+def _halves_to_lanes(builder: Any, rows: list[Any]) -> list[Any]:
+    """The same for eight elements, which takes fewer loads than two fours."""
+    pairs = [opaque(builder, shuffle(builder, rows[i], rows[i + 4], range(WIDTH))) for i in (*range(4), *range(8, 12))]
+    columns = []
+    for first in 0, 4:
+        order = [row + first + element for row in range(0, 2 * WIDTH, HALF) for element in range(4)]
+        columns += transpose_quads(builder, [shuffle(builder, pairs[i], pairs[i + 4], order) for i in range(4)])
+    return columns
+
+
 def _repeated(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> list[Any]:
     places = (builder.add(offset, _INT64(column)) for column in range(count))
     values = (builder.load(pointer_to(context, builder, kind, array, at)) for at in places)
@@ -233,10 +258,11 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
                 results.append((_repeated(context, builder, array, args[0], first, count.literal_value), builder.block))
             with many_rows:
                 starts, columns = each_offset(builder, args[1]), []
-                for column in range(0, count.literal_value, 4):
-                    places = (builder.add(start, _INT64(column)) for start in starts)
-                    pointers = (pointer_to(context, builder, array, args[0], at, 4) for at in places)
-                    columns += quads_to_lanes(builder, [builder.load(pointer, align=4) for pointer in pointers])
+                while left := count.literal_value - len(columns):
+                    places = (builder.add(start, _INT64(len(columns))) for start in starts)
+                    pointers = (pointer_to(context, builder, array, args[0], at, min(left, HALF)) for at in places)
+                    rows = [builder.load(pointer, align=4) for pointer in pointers]
+                    columns += _halves_to_lanes(builder, rows) if left >= HALF else quads_to_lanes(builder, rows)
                 results.append((columns, builder.block))
         merged = [builder.phi(column.type) for column in columns]
         for values, block in results:
@@ -253,14 +279,19 @@ def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         tops, joined = _spilled(builder, args[1]), []
+        starts = [pointer_to(context, builder, image, args[0], row) for row in (_INT64(0), args[2])]
         # Each four squares are joined as soon as they are loaded, or there would be too few registers for them.
         for first in range(4):
             squares = []
             for index in range(first, WIDTH, 4):
                 top = builder.sext(builder.load(builder.gep(tops, [INT32(index)])), _INT64)
-                rows = (pointer_to(context, builder, image, args[0], at, 2) for at in (top, builder.add(top, args[2])))
+                if CHECKED:
+                    pointer_to(context, builder, image, args[0], top, 2)
+                    pointer_to(context, builder, image, args[0], builder.add(top, args[2]), 2)
                 square = ir.Constant(ir.VectorType(ir.DoubleType(), 2), ir.Undefined)
-                for half, row in enumerate(rows):  # As a double, a pair loads straight into half of a register.
+                for half, row in enumerate(
+                    builder.gep(start, [top]) for start in starts
+                ):  # As a double, a pair loads straight into half of a register.
                     pair = builder.load(builder.bitcast(row, ir.DoubleType().as_pointer()), align=4)
                     square = builder.insert_element(square, pair, INT32(half))
                 squares.append(builder.bitcast(square, ir.VectorType(context.get_data_type(image.dtype), 4)))
@@ -298,7 +329,7 @@ def store_rows(_: Any, array: Any, offset: Any, stride: Any, columns: Any) -> An
             start = builder.add(args[1], builder.mul(args[2], _INT64(index)))
             for column, rows in groups.items():
                 pointer = pointer_to(context, builder, array, args[0], builder.add(start, _INT64(column)), 4)
-                builder.store(quad_of(builder, rows[index % 4], index // 4), pointer, align=4)
+                _store(builder, quad_of(builder, rows[index % 4], index // 4), pointer, align=4)
 
     if len(columns) % 4 or not all(column in (FLOATS, INTS) for column in columns):
         return None
@@ -328,6 +359,6 @@ def store_bytes(_: Any, array: Any, offset: Any, values: Any, first: Any, count:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         every = builder.bitcast(args[2], ir.VectorType(ir.IntType(8), 4 * WIDTH))
         pointer = pointer_to(context, builder, array, args[0], args[1], len(order))
-        builder.store(shuffle(builder, every, every, order), pointer, align=1)
+        _store(builder, shuffle(builder, every, every, order), pointer, align=1)
 
     return types.void(array, types.intp, INTS, first, count), emit

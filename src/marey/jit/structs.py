@@ -22,6 +22,7 @@ from numba.extending import NativeValue, intrinsic, lower_getattr_generic, model
 
 from marey.jit.internals import define_attributes, pack_array
 from marey.jit.lanes import FLOATS, widen
+from marey.jit.memory import kept_apart
 
 _WORD = ir.IntType(64)
 _CACHE_LINE = 64
@@ -230,13 +231,16 @@ def _pointer(builder: Any, base: Any, word: int, held: Any) -> Any:
 
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> Any:
-    word, field = kind.fields[name]
+    # Any kernel that reads a struct is apt to run out of registers. What it spills should not straddle cache lines.
+    builder.function.attributes.alignstack = _CACHE_LINE
+    (word, field), region = kind.fields[name], f"{kind}.{name}"
     if isinstance(field, types.UniTuple):
         first = _pointer(builder, base, word, ir.FloatType())
-        numbers = (builder.load(builder.gep(first, [_WORD(index)])) for index in range(field.count))
+        places = (builder.gep(first, [_WORD(index)]) for index in range(field.count))
+        numbers = (kept_apart(builder, builder.load(place), region) for place in places)
         return context.make_tuple(builder, field, [widen(context, builder, x, types.float32, FLOATS) for x in numbers])
     if not isinstance(field, types.Array):
-        return builder.load(_pointer(builder, base, word, context.get_value_type(field)))
+        return kept_apart(builder, builder.load(_pointer(builder, base, word, context.get_value_type(field))), region)
     element = context.get_data_type(field.dtype)
     data = builder.load(_pointer(builder, base, word, element.as_pointer()))
     size = builder.load(_pointer(builder, base, word + 1, _WORD))
@@ -254,7 +258,9 @@ def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> 
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     word, field = signature.args[0].fields[name]
     value = context.cast(builder, args[1], signature.args[1], field)
-    builder.store(value, _pointer(builder, args[0], word, value.type))
+    kept_apart(
+        builder, builder.store(value, _pointer(builder, args[0], word, value.type)), f"{signature.args[0]}.{name}"
+    )
 
 
 define_attributes(StructType, _type_of, _set)

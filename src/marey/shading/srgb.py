@@ -1,13 +1,14 @@
 """The sRGB transfer function (IEC 61966-2-1), as polynomials. Every byte survives decoding and encoding again."""
 
 from marey.jit.compiler import inline
-from marey.jit.lanes import Floats, Ints, sqrt, to_float, to_int, where
+from marey.jit.lanes import Floats, Ints, float_bits, sqrt, to_float, where
 from marey.jit.vectors import Vector
 
 KNEE = 0.0031308
 """The light at which the straight part of the curve ends."""
 STEEPEST = 185.0
 """At a light L, the slope of `encode` is within s = STEEPEST / sqrt(max(L, KNEE)), and its curvature within s / 2 L."""
+_ROUNDER_BITS = 0x4B000000
 
 
 @inline
@@ -28,7 +29,13 @@ def decode(s: Floats) -> Floats:
 @inline
 def packed(red: Floats, green: Floats, blue: Floats, alpha: Floats) -> Ints:
     """Four values from 0 to 255, rounded to the bytes of a pixel."""
-    return to_int(red + 0.5) | to_int(green + 0.5) << 8 | to_int(blue + 0.5) << 16 | to_int(alpha + 0.5) << 24
+    return _rounded(red) + (_rounded(green) << 8) + (_rounded(blue) << 16) + ((_rounded(alpha) << 24) - _ROUNDER_BITS)
+
+
+@inline
+def _rounded(value: Floats) -> Ints:
+    """The nearest whole number, plus `_ROUNDER_BITS`: floats from 2**23 on have no bits for a fraction."""
+    return float_bits(value + 2**23)
 
 
 @inline

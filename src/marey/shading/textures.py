@@ -13,17 +13,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from marey.drawlist.mipmaps import mipmaps
+from marey.jit.bits import set_bits
 from marey.jit.compiler import inline, kernel
 from marey.jit.lanes import (
     Floats,
     Ints,
     Mask,
     absolute,
-    any_lane,
+    bits_in_any_lane,
     float_bits,
     floor,
     maximum,
     minimum,
+    rarely,
     rint,
     to_float,
     to_int,
@@ -31,7 +33,7 @@ from marey.jit.lanes import (
 )
 from marey.jit.memory import gather_squares, read, repeat_row, write
 from marey.jit.structs import Struct, array, integer, single
-from marey.jit.vectors import Vector, plus, product, saturate
+from marey.jit.vectors import Vector, plus, saturate
 from marey.scene.color import to_linear
 from marey.scene.texture import Bitmap, Texture
 
@@ -45,7 +47,6 @@ BITS = 10
 WHITE = 4 * 255
 """In ten bits. The bytes of a texture that holds no colour stay exact."""
 UNITS = tuple(1 / (WHITE << channel * BITS) for channel in range(3))
-_SQUARED_UNITS = tuple(unit * unit for unit in UNITS)
 
 _pyramids: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], dict[str, np.ndarray]]] = WeakKeyDictionary()
 
@@ -116,27 +117,42 @@ def level_weight(level: Floats, number: int) -> Floats:
 
 
 @inline
+def levels_for(level: Floats, wanted: Mask) -> int:
+    """A bit for each mip level that has a share in some of the `wanted` look-ups."""
+    finer, coarser = to_int(level + (1 - LEVEL_REACH)), to_int(level + LEVEL_REACH)
+    return bits_in_any_lane(where(wanted, 1 << finer | 1 << coarser, 0))
+
+
+@inline
 def sample(sampler: Sampler, u: Floats, v: Floats, level: Floats, wanted: Mask) -> Vector:
     """Linear red, green, blue and alpha, from the nearest mip levels (Williams 1983). They are 0 where not `wanted`."""
     zero, level = to_float(0), minimum(maximum(level, 0), sampler.last_level)
     color, alpha = (zero, zero, zero), zero if sampler.alphas.size else where(wanted, 1.0, 0.0)
-    for number in range(sampler.last_level + 1):
-        weight = where(wanted, level_weight(level, number), 0)
-        if any_lane(weight > 0):
-            offsets, right, down = footprint(sampler, u, v, number)
-            weights = bilinear_weights(right, down, weight)
-            color = plus(color, blend_texels(fetch(sampler, sampler.texels, number, offsets), weights, sampler.srgb))
-            if sampler.alphas.size:
-                alpha += blend(fetch(sampler, sampler.alphas, number, offsets), weights)
+    u, v = wrapped(u, sampler.wrap_u), wrapped(v, sampler.wrap_v)
+    for number in set_bits(levels_for(level, wanted)):
+        offsets, right, down = footprint(sampler, u, v, number)
+        weights = bilinear_weights(right, down, where(wanted, level_weight(level, number), 0))
+        color = plus(color, blend_texels(fetch(sampler, sampler.texels, number, offsets), weights, sampler.srgb))
+        if sampler.alphas.size:
+            alpha += blend(fetch(sampler, sampler.alphas, number, offsets), weights)
     return color[0], color[1], color[2], alpha
 
 
 @inline
+def wrapped(u: Floats, wrap: int) -> Floats:
+    """A coordinate brought into 0..1."""
+    if wrap == _REPEAT:
+        return maximum(u - floor(u), 0)
+    return saturate(absolute(u - 2 * rint(u * 0.5)) if wrap == _MIRROR else u)
+
+
+@inline
 def footprint(sampler: Sampler, u: Floats, v: Floats, level: int) -> tuple[Ints, Floats, Floats]:
-    """The offset of the 2x2 texels of a level around each point, and how far right and down in them it lies."""
-    nearest = sampler.nearest and level == 0
-    column, right = _between(u, read(sampler.sizes, 2 * level), sampler.wrap_u, nearest)
-    row, down = _between(v, read(sampler.sizes, 2 * level + 1), sampler.wrap_v, nearest)
+    """The offset of the 2x2 texels of a level around each `wrapped` point, and how far right and down in them it is."""
+    column, right = _between(u, read(sampler.sizes, 2 * level), sampler.wrap_u)
+    row, down = _between(v, read(sampler.sizes, 2 * level + 1), sampler.wrap_v)
+    if rarely(sampler.nearest != 0 and level == 0):
+        right, down = floor(right + 0.5), floor(down + 0.5)
     return row * read(sampler.levels, 2 * level + 1) + column + read(sampler.levels, 2 * level), right, down
 
 
@@ -156,23 +172,17 @@ def bilinear_weights(right: Floats, down: Floats, total: Floats) -> Vector:
 @inline
 def blend_texels(texels: Vector, weights: Vector, srgb: int) -> Vector:
     """Linear red, green and blue. A channel's bits stay where they are, and its sum is scaled instead."""
-    r, g, b = _channel(texels, 0), _channel(texels, BITS), _channel(texels, 2 * BITS)
+    return _channel(texels, weights, 0, srgb), _channel(texels, weights, 1, srgb), _channel(texels, weights, 2, srgb)
+
+
+@inline
+def _channel(texels: Vector, weights: Vector, channel: int, srgb: int) -> Floats:
+    mask, unit = 2**BITS - 1 << channel * BITS, np.float32(1 / (WHITE << channel * BITS))
+    a, b, c, d = texels
+    a, b, c, d = to_float(a & mask), to_float(b & mask), to_float(c & mask), to_float(d & mask)
     if srgb:
-        sums = blend(_squared(r), weights), blend(_squared(g), weights), blend(_squared(b), weights)
-        return product(sums, _SQUARED_UNITS)
-    return product((blend(r, weights), blend(g, weights), blend(b, weights)), UNITS)
-
-
-@inline
-def _channel(texels: Vector, shift: int) -> Vector:
-    (a, b, c, d), mask = texels, (2**BITS - 1) << shift
-    return to_float(a & mask), to_float(b & mask), to_float(c & mask), to_float(d & mask)
-
-
-@inline
-def _squared(values: Vector) -> Vector:
-    a, b, c, d = values
-    return a * a, b * b, c * c, d * d
+        a, b, c, d, unit = a * a, b * b, c * c, d * d, unit * unit
+    return blend((a, b, c, d), weights) * unit
 
 
 @inline
@@ -193,15 +203,12 @@ def blend_quads(upper: Vector, lower: Vector, right: Floats, down: Floats) -> Ve
 
 
 @inline
-def _between(u: Floats, length: float, wrap: int, nearest: bool) -> tuple[Ints, Floats]:
+def _between(u: Floats, length: float, wrap: int) -> tuple[Ints, Floats]:
     """The texel before a point, counting the border as 0, and how far the point lies toward the next."""
-    if wrap == _REPEAT:
-        place = saturate(u - floor(u)) * length + 0.5
-    else:
-        u = absolute(u - 2 * rint(u * 0.5)) if wrap == _MIRROR else u
-        place = minimum(maximum(u * length + 0.5, 1), length)
-    before = floor(place)
-    return to_int(before), where(place - before < 0.5, 0.0, 1.0) if nearest else place - before
+    place = u * length + 0.5
+    if wrap != _REPEAT:
+        place = minimum(maximum(place, 1), length)
+    return to_int(place), place - floor(place)
 
 
 def _pyramid(image: Bitmap, srgb: bool, alpha: bool) -> dict[str, np.ndarray]:

@@ -14,11 +14,14 @@ from marey.backends.raster.coverage.distorted_grid import place_samples
 from marey.backends.raster.coverage.distorted_triangles import cover_distorted_triangles
 from marey.backends.raster.coverage.layers import draw_layers
 from marey.backends.raster.coverage.sample_grid import grid_of, tile_counts
+from marey.backends.raster.coverage.slots import compact
 from marey.backends.raster.coverage.small_triangles import depth_test
 from marey.backends.raster.coverage.strokes import cover_strokes
 from marey.backends.raster.coverage.triangle_setup import cover_triangles
+from marey.backends.raster.coverage.underlay import write_underlay
 from marey.backends.raster.fragments.attribute_setup import set_up_attributes
 from marey.backends.raster.fragments.collection import collect_fragments
+from marey.backends.raster.fragments.filtering import filter_textures
 from marey.backends.raster.fragments.floor import catch_shadows, shade_floor
 from marey.backends.raster.fragments.layer import shade_layer
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
@@ -29,7 +32,7 @@ from marey.backends.raster.lighting_model import Features, LightingModel
 from marey.backends.raster.output import sensors
 from marey.backends.raster.output.depth_maps import add_sheer_layer, reduce_depths, write_sheer_layers
 from marey.backends.raster.pbr.model import PbrModel
-from marey.backends.raster.tiles import compact, draw_tiles, draw_views
+from marey.backends.raster.tiles import draw_tiles, draw_views
 from marey.backends.raster.workspace import Needs, Workspace
 from marey.drawlist.backgrounds import background_pixels
 from marey.drawlist.draws import (
@@ -196,12 +199,14 @@ class SoftwareBackend:
         shaded = painted or layered
         pass_.cover_triangles = _if(needs.has_triangles, cover_distorted_triangles if distorted else cover_triangles)
         pass_.set_up_precisely = _if(needs.has_triangles, set_up_precisely)
+        pass_.write_underlay = write_underlay
         pass_.depth_test = _if(needs.has_triangles and not distorted, depth_test)
         pass_.cover_strokes = _if(needs.has_strokes, cover_strokes)
         pass_.compact = _if(needs.may_run_out, compact)
         pass_.draw_layers = _if(layered, draw_layers)
         pass_.collect_fragments = _if(shaded, collect_fragments)
         pass_.sample_textures = _if(shaded and needs.has_textures, sample_textures)
+        pass_.filter_textures = _if(pass_.sample_textures, filter_textures)
         pass_.modulate = _if(shaded and needs.has_modulation, modulate)
         pass_.shade_layer = _if(painted, shade_layer)
         pass_.write_depth_and_ids = _if("depth" in outputs or "ids" in outputs, sensors.write_depth_and_ids)

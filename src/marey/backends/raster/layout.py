@@ -1,8 +1,8 @@
 """The data that the stages share, and how a picture is cut up.
 
 A picture is drawn in tiles of 64x64 pixels, each by one thread from start to finish, in scratch memory that stays in
-its cache. A tile is 16x16 blocks of 4x4 pixels, and a block fills the lanes. Scratch arrays hold block after block, and
-then the same again for each further sample.
+its cache. A tile is 4x4 patches of 4x4 blocks of 4x4 pixels, and a block fills the lanes.
+Scratch arrays hold block after block, row by row, and then the same again for each further sample.
 
 Geometry comes in packets of 16 primitives, which also fill the lanes. Depth is compared as nearness, which is linear
 across the screen and greater for nearer things: 1 / depth, or -depth in an orthographic view.
@@ -20,6 +20,8 @@ COLUMNS, ROWS = 16, 16
 BLOCKS = COLUMNS * ROWS
 TILE_WIDTH, TILE_HEIGHT = BLOCK * COLUMNS, BLOCK * ROWS
 PIXELS = BLOCKS * WIDTH
+PATCH, ALL_PATCHES = BLOCK * BLOCK, 2**WIDTH - 1
+"""The side of a patch, in pixels, and a bit for each patch of a tile."""
 
 NOBODY = -1
 """The owner of a sample that nothing covers. Any other owner is 16 times a winning packet's slot, plus a lane."""
@@ -63,10 +65,14 @@ BEHIND = -(2**31)
 NO_MAPS, COLOR_ONLY, ALL_MAPS = range(3)
 TEXELS = 4 * WIDTH
 """Red, green, blue and alpha."""
-FRAGMENT, FETCH, BOXES = 5 * WIDTH, 8 * WIDTH, 4 * WIDTH * (ROWS + 1)
+FRAGMENT, FETCH, BOXES = 5 * WIDTH, 4 * WIDTH, 4 * WIDTH * (ROWS + 1)
 """One entry of `Tile.fragments`, `Tile.fetches` and `SampleGrid.boxes`."""
 PROBES = BLOCKS // 4 + 2
 """The most entries that probes add to a tile's fragments."""
+SURFACES, SURFACE = 16, 18 * WIDTH
+"""The entries of `Tile.surfaces`, and the length of each."""
+QUEUE, LOOKUP = 32, 3 * WIDTH
+"""The same for a queue of `Tile.lookups`."""
 
 
 WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "top", "right", "bottom", "pixel_size")])
@@ -192,7 +198,7 @@ class PassData(Struct):
     shown, layered, held_out = integer(), integer(), integer()
     """The flags of draws that take part, that may let something show through, and that claim samples for nobody."""
     reads_only_winners = integer()
-    """Whether the samples of a tile that no packet touches go unread, and so need no clearing."""
+    """Whether samples are read only to shade what owns them, so that not all need be written."""
     two_sided = integer()
     solid_alpha = single()
     """Sensors and shadows treat alpha as 1 from here up, and as 0 below."""
@@ -205,11 +211,11 @@ class PassData(Struct):
 
     # The stages that this pass needs, or 0.
     cover_triangles, cover_strokes, set_up_precisely = integer(), integer(), integer()
-    depth_test, compact, draw_layers = integer(), integer(), integer()
+    write_underlay, depth_test, compact, draw_layers = integer(), integer(), integer(), integer()
     set_up_attributes, collect_fragments = integer(), integer()
-    sample_textures, modulate = integer(), integer()
+    sample_textures, filter_textures, modulate = integer(), integer(), integer()
     shade_layer, shade, accumulate, shade_floor = integer(), integer(), integer(), integer()
-    catch_shadows, reduce_depths = integer(), integer()
+    gather_surfaces, catch_shadows, reduce_depths = integer(), integer(), integer()
     shade_coarsely, shade_maps_coarsely, shade_backdrop = integer(), integer(), integer()
     resolve, write_depth_and_ids, write_surfaces = integer(), integer(), integer()
 
@@ -249,6 +255,10 @@ class Tile(Struct):
 
     nearness = array(np.float32)
     owners = array(np.int32)
+    unwritten = integer()
+    """A bit for each patch in which those two are stale, and all samples have the underlay."""
+    underlay_owner, underlay_lane, underlay = integer(), integer(), array(np.float32)
+    """Nobody, or a triangle and the lane that has its plane of nearness and the bounds on that."""
     hit_count, first_hit_owner = integer(), integer()
     hits, hit_nearness = array(np.int32), array(np.float32)
     """Samples that lie inside small triangles, and wait for the depth test."""
@@ -256,7 +266,7 @@ class Tile(Struct):
     precise_packet = integer()
     """One `PRECISE` packet, and its draw and number in one integer, or -1."""
 
-    deferred_count = integer()
+    has_layers, deferred_count = integer(), integer()
     deferred, deferred_depths = array(np.int32), array(np.float32)
     """The see-through packets over the tile, as places in `survivors`."""
     claim_count = integer()
@@ -289,19 +299,23 @@ class Tile(Struct):
     """For each fragment, lanes for each kind of light that depth maps dim, and the probes that tell by how much."""
     texels = array(np.float32)
     """For each fragment, `TEXELS` of each map that the scene has."""
-    fetch_count = integer()
-    fetches = array(np.float32)
-    """Texture look-ups that are waiting: an offset, how far right and down from there, a weight, and four texels."""
-    fetch_notes = array(np.int32)
-    """For each, the number of its maps, its kind of map, its place in `texels`, and its mip level."""
+    queues = array(np.int32)
+    """The lengths of 16 queues of look-ups, and then which sampler each is for."""
+    lookups, lookup_places = array(np.float32), array(np.int32)
+    """u, v and the mip level, which is -1 in lanes that want nothing. And where in `texels` the result goes."""
+    fetches, fetch_notes = array(np.float32), array(np.int32)
+    """Their parts, one for each level: an offset, how far right and down from there, and a weight. And that place, and
+    the level."""
+    surfaces = array(np.float32)
+    """A small G-buffer."""
     radiance = array(np.float32)
     """For each fragment, `TEXELS`: the light that leaves it, unclamped, and its alpha."""
 
     pending_count = integer()
     pending = array(np.int32)
     """The blocks whose pixels are not done yet."""
-    sole_owners = array(np.int32)
-    """For each block, the owner of all its samples, or nobody."""
+    finished = array(np.int32)
+    """For each patch, a bit for each block that was shaded coarsely."""
     candidates = array(np.int32)
     """Five columns, of the triangles that may be shaded coarsely."""
     light = array(np.float32)

@@ -49,6 +49,8 @@ class ShadingStages(NamedTuple):
     """Adds `Tile.radiance` to `Tile.light`."""
     resolve: Stage
     """Turns `Tile.light` into the picture."""
+    gather_surfaces: Stage | None = None
+    """For `shade` to call."""
     shade_coarsely: Stage | None = None
     """May write whole blocks of `Tile.pixels` before any fragment is collected, and take them off `Tile.pending`."""
     shade_maps_coarsely: Stage | None = None

@@ -1,9 +1,17 @@
 """The second stage: find the nearest primitive at each sample of a tile, and hand the tile on to be finished."""
 
-import math
-
 from marey.backends.raster.coverage.samples import cover_packet, settle_hits, survivor
-from marey.backends.raster.layout import BLOCKS, NOBODY, PACKET, PIXELS, SLICE, TILE_HEIGHT, TILE_WIDTH, Tile
+from marey.backends.raster.coverage.underlay import need_samples, start_blank
+from marey.backends.raster.layout import (
+    ALL_PATCHES,
+    BLOCKS,
+    NOBODY,
+    PACKET,
+    SLICE,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    Tile,
+)
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, any_lane, iota, minimum
@@ -57,16 +65,17 @@ def _draw_tile(tile: Tile, index: int) -> None:
         tile.band = view.serial + row
         _list_band(tile, row)
 
-    count = _list_packets(tile)
-    if count or not pass_.reads_only_winners:
-        _clear_samples(tile)
     for block in range(0, BLOCKS, WIDTH):
         store(tile.pending, block, iota() + block)
     tile.pending_count, tile.winner_count, tile.set_up_count = BLOCKS, 0, 0
 
+    start_blank(tile)
     tile.layer, tile.deferred_count, tile.precise_packet = 0, 0, -1
-    _cover(tile, count)
-    if tile.deferred_count:
+    _cover(tile, _list_packets(tile))
+    if tile.deferred_count or not pass_.reads_only_winners:
+        need_samples(tile, ALL_PATCHES)
+    tile.has_layers = tile.deferred_count
+    if tile.has_layers:
         call(pass_.draw_layers, tile)
     elif pass_.shade_layer:
         call(pass_.shade_layer, tile)
@@ -76,13 +85,6 @@ def _draw_tile(tile: Tile, index: int) -> None:
         call(pass_.write_depth_and_ids, tile)
     if pass_.write_surfaces:
         call(pass_.write_surfaces, tile)
-
-
-@inline
-def _clear_samples(tile: Tile) -> None:
-    for at in range(0, tile.pass_.samples * PIXELS, WIDTH):
-        store(tile.nearness, at, -math.inf if tile.view_.clip.size else tile.view_.farthest)
-        store(tile.owners, at, NOBODY)
 
 
 @inline
@@ -133,9 +135,11 @@ def _cover(tile: Tile, count: int) -> None:
             write(tile.deferred, tile.deferred_count, read(tile.packets, index))
             tile.deferred_count += 1
             continue
-        if flags & STROKE or tile.winner_count == tile.slots.size:
+        if flags & STROKE or tile.view_.grid.distorted:
             settle_hits(tile)
+            need_samples(tile, ALL_PATCHES)
         if tile.winner_count == tile.slots.size:
+            settle_hits(tile)
             call(pass_.compact, tile)
         slot = tile.winner_count
         write(tile.winners, 2 * slot, number)
@@ -143,25 +147,3 @@ def _cover(tile: Tile, count: int) -> None:
         won = cover_packet(tile, number, packet, NOBODY if flags & pass_.held_out else slot * WIDTH)
         tile.winner_count = slot + (won != 0)
     settle_hits(tile)
-
-
-@Stage
-def compact(tile: Tile) -> None:
-    """Free the slots of packets that have lost all their samples again. There are more slots than samples."""
-    owners, slots, count = tile.owners, tile.slots, 0
-    for slot in range(slots.size):
-        write(slots, slot, 0)
-    for at in range(tile.pass_.samples * PIXELS):
-        if read(owners, at) != NOBODY:
-            write(slots, read(owners, at) >> 4, 1)
-    for slot in range(slots.size):
-        if read(slots, slot):
-            write(tile.winners, 2 * count, read(tile.winners, 2 * slot))
-            write(tile.winners, 2 * count + 1, read(tile.winners, 2 * slot + 1))
-            write(slots, slot, count)
-            count += 1
-    for at in range(tile.pass_.samples * PIXELS):
-        owner = read(owners, at)
-        if owner != NOBODY:
-            write(owners, at, read(slots, owner >> 4) * WIDTH + (owner & 15))
-    tile.winner_count, tile.set_up_count = count, 0

@@ -13,15 +13,19 @@ from marey.backends.raster.layout import (
     FETCH,
     FRAGMENT,
     HEAD,
+    LOOKUP,
     NO_MAPS,
     PACKET,
     PIXELS,
     PLACEMENT,
     PRECISE,
     PROBES,
+    QUEUE,
     SLICE,
     SPILL,
     STACK_ROOM,
+    SURFACE,
+    SURFACES,
     TAIL,
     TANGENT,
     TEXELS,
@@ -48,11 +52,11 @@ from marey.jit.lanes import WIDTH
 from marey.jit.structs import Slices, StructList, aligned
 from marey.jit.thread_pool import ThreadPool
 from marey.scene.color import WHITE
-from marey.shading.maps import MAP_KINDS, MapSet, map_set
+from marey.shading.maps import MapSet, map_set
 
 _FLOOR_MATERIAL = np.frombuffer(pack_material(WHITE, glossy=False), np.float32)
-_MOST_FETCHES = (WIDTH * MAP_KINDS + 2) * 16
-"""A full batch, and a fragment whose every lane has every kind of texture and needs all their levels."""
+_MOST_FETCHES = QUEUE * 2 * WIDTH
+"""In each look-up of a queue, each lane may need two mip levels of its own."""
 
 
 class Needs(NamedTuple):
@@ -171,7 +175,9 @@ def reserve_survivors(view: ViewData, draws: int, packets: int) -> None:
 def reserve_coverage(tile: Tile, packets: int) -> None:
     """Make room to cover a tile, in a scene of so many packets."""
     tile.reserve(band_spans=2 * (packets + WIDTH), band_packets=packets + WIDTH, packets=packets + WIDTH)
-    tile.reserve(precise=PRECISE, spill=SPILL, spill_ints=SPILL, hits=HIT_ROOM, hit_nearness=HIT_ROOM)
+    tile.reserve(
+        precise=PRECISE, underlay=6 * WIDTH, spill=SPILL, spill_ints=SPILL, hits=HIT_ROOM, hit_nearness=HIT_ROOM
+    )
 
 
 class _Packs:
@@ -271,11 +277,15 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule)
     tile.reserve(
         spare=2 * PIXELS,
         places=3 * PIXELS,
-        pending=BLOCKS,
-        sole_owners=BLOCKS,
+        pending=BLOCKS + WIDTH,
+        finished=WIDTH,
         candidates=5 * BLOCKS,
+        surfaces=SURFACES * SURFACE,
+        queues=2 * WIDTH,
+        lookups=WIDTH * QUEUE * LOOKUP,
+        lookup_places=WIDTH * QUEUE,
         fetches=_MOST_FETCHES * FETCH,
-        fetch_notes=_MOST_FETCHES * 4,
+        fetch_notes=_MOST_FETCHES * 2,
     )
     return tile
 

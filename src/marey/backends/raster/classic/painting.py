@@ -16,7 +16,8 @@ from marey.backends.raster.classic.layout import (
     scratch_at,
 )
 from marey.backends.raster.coverage.samples import extent
-from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TEXELS, Tile
+from marey.backends.raster.coverage.underlay import need_samples
+from marey.backends.raster.layout import ALL_PATCHES, BLOCK, BLOCKS, COLUMNS, NOBODY, PIXELS, TEXELS, Tile
 from marey.backends.raster.output.resolve import deliver_pixels
 from marey.backends.raster.output.sensors import deliver
 from marey.jit.bits import lowest_bit
@@ -52,6 +53,7 @@ def paint(tile: Tile) -> None:
         for block in range(0 if scratch.mirrored else BLOCKS):
             store(tile.light, block * TEXELS, (0, 0, 0))
         return
+    need_samples(tile, ALL_PATCHES)
     call(frame.cover_backdrops, tile)
     blended, (width, height) = tile.deferred_count, extent(tile)
     for slot in range(0 if scratch.mirrored else tile.winner_count):

@@ -32,6 +32,7 @@ from marey.backends.raster.classic.wires import cover_wires
 from marey.backends.raster.coverage.sample_grid import regular_grid
 from marey.backends.raster.coverage.small_triangles import depth_test
 from marey.backends.raster.coverage.triangle_setup import cover_triangles
+from marey.backends.raster.coverage.underlay import write_underlay
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import (
@@ -93,6 +94,7 @@ class ClassicRasteriser:
         stages = {
             "cover_triangles": cover_triangles,
             "set_up_precisely": set_up_precisely,
+            "write_underlay": write_underlay,
             "depth_test": depth_test,
             "draw_layers": painting.paint,
         }

@@ -4,9 +4,11 @@ import math
 
 from marey.backends.raster.classic.layout import GRID, QUADS, WIRE, frame_at
 from marey.backends.raster.classic.lightmaps import grid_line
+from marey.backends.raster.coverage.samples import settle_hits
 from marey.backends.raster.coverage.strokes import cover_segments
+from marey.backends.raster.coverage.underlay import need_samples
 from marey.backends.raster.geometry.projection import back_turn, project, w_of
-from marey.backends.raster.layout import PLACEMENT, Tile
+from marey.backends.raster.layout import ALL_PATCHES, PLACEMENT, Tile
 from marey.drawlist.draws import STROKE
 from marey.jit.lanes import WIDTH, iota, lane_bits, to_float, where
 from marey.jit.memory import repeat_row
@@ -21,6 +23,8 @@ def cover_wires(tile: Tile, number: int, packet: int, owner: int) -> int:
     surface, is_line = frame.surfaces[number], tile.scene.draws[number].flags & STROKE
     if not (is_line or surface.flags & WIRE):
         return call(frame.cover_filled, tile, number, packet, owner)
+    need_samples(tile, ALL_PATCHES)
+    settle_hits(tile)
     a, b, c = project(tile, number, packet)
     turn = dot(cross((*b[0:2], w_of(view, b)), (*c[0:2], w_of(view, c))), (*a[0:2], w_of(view, a)))
     shown, won = (turn != 0) & (turn * back_turn(tile, number) <= 0), 0

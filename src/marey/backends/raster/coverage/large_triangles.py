@@ -5,22 +5,30 @@ Blocks lie in a patch as pixels do in a block, so one set of lanes gives an edge
 
 from typing import Any, NamedTuple
 
+from marey.backends.raster.coverage.depth_planes import DepthPlane, depth_plane, origins_of, over_block
 from marey.backends.raster.coverage.edges import edge_constant
-from marey.backends.raster.coverage.samples import claim_block, near_limit, samples_inside
-from marey.backends.raster.layout import BLOCK, COLUMNS, PIXELS, Tile
-from marey.jit.bits import set_bits
+from marey.backends.raster.coverage.samples import (
+    block_at,
+    claim_block,
+    depth_tested,
+    near_limit,
+    samples_inside,
+)
+from marey.backends.raster.coverage.underlay import is_blank, lay_under, need_samples
+from marey.backends.raster.layout import BLOCK, COLUMNS, NOBODY, PIXELS, TILE_WIDTH, Tile
+from marey.jit.bits import lowest_bit, set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
     WIDTH,
-    Floats,
     Ints,
     Mask,
     all_lanes,
+    any_lane,
+    bits_in_any_lane,
     iota,
     lane_bits,
     maximum,
     minimum,
-    to_float,
     to_int,
     where,
 )
@@ -35,7 +43,7 @@ one triangle has at the first pixel of each block of a batch."""
 
 
 class _Edge(NamedTuple):
-    """a x + b y + c, how far above and below its value at a block's first pixel the others go, and each one's."""
+    """a x + b y + c. Over a block, it is `within` more than at the first pixel: from `fall` to `rise`."""
 
     a: int
     b: int
@@ -48,24 +56,50 @@ class _Edge(NamedTuple):
 @inline
 def cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vector, owner: int, layered: bool) -> int:
     """Let the `live` lanes claim samples. Returns 0 if they won none."""
-    won = 0
-    for sample in range(tile.pass_.samples):
+    (p_least, p_most), (q_least, q_most), (r_least, r_most) = _range(edges[0]), _range(edges[1]), _range(edges[2])
+    live &= (p_most | q_most | r_most) >= 0
+    if not any_lane(live):
+        return 0
+    first, won = lowest_bit(lane_bits(live)), 0
+    fills = lane_bits((p_least | q_least | r_least) >= 0) >> first & 1
+    if fills and not layered and owner != NOBODY and is_blank(tile) and lay_under(tile, plane, first, owner + first):
+        live, won = live & (iota() != first), 1
+
+    store(tile.spill, 0, plane)
+    for sample in range(tile.pass_.samples if any_lane(live) else 0):
         (left, top, right, bottom), some, dx, dy = samples_inside(tile.pass_, sample, box)
+        if tile.unwritten:  # A box's patches are those of its columns, in every row, that are also in its rows.
+            columns = (2 << (to_int(right) >> 4)) - (1 << (to_int(left) >> 4))
+            rows = (16 << (to_int(bottom) >> 4 << 2)) - (1 << (to_int(top) >> 4 << 2))
+            need_samples(tile, bits_in_any_lane(where(live & some, columns * 0x1111 & rows, 0)))
         store(tile.spill_ints, _BOX, (to_int(left) >> 2, to_int(top) >> 2, to_int(right) >> 2, to_int(bottom) >> 2))
         _put_down(tile, 0, edges[0], dx, dy)
         _put_down(tile, 5 * WIDTH, edges[1], dx, dy)
         _put_down(tile, 10 * WIDTH, edges[2], dx, dy)
-        store(tile.spill, 0, (*plane[0:2], plane[2] + plane[0] * dx + plane[1] * dy, *plane[3:5]))
         for lane in set_bits(lane_bits(live & some)):
-            won |= _fill(tile, lane, sample * PIXELS, owner + lane * (owner >= 0), layered)
+            depths = depth_plane(tile.spill, lane, dx, dy)
+            won |= _fill(tile, lane, depths, sample * PIXELS, owner + lane * (owner >= 0), layered)
     return won
 
 
 @inline
+def _slopes(edge: Vector) -> tuple[Ints, Ints]:
+    """How far an edge's value can rise, and fall, in a step right and a step down."""
+    return maximum(edge[0], 0) + maximum(edge[1], 0), minimum(edge[0], 0) + minimum(edge[1], 0)
+
+
+@inline
+def _range(edge: Vector) -> tuple[Ints, Ints]:
+    """Bounds on an edge's value at the samples of the tile, halved so that they cannot overflow."""
+    rise, fall = _slopes(edge)
+    middle, margin = edge[2] >> 1, (rise - fall >> 1) + 2
+    return middle + fall * (TILE_WIDTH // 2) - margin, middle + rise * (TILE_WIDTH // 2) + margin
+
+
+@inline
 def _put_down(tile: Tile, at: int, edge: Vector, dx: float, dy: float) -> None:
-    a, b = edge[0:2]
-    rise, fall = maximum(a, 0) + maximum(b, 0), minimum(a, 0) + minimum(b, 0)
-    store(tile.spill_ints, at, (a, b, edge_constant(edge, dx, dy), rise * (BLOCK - 1), fall * (BLOCK - 1)))
+    rise, fall = _slopes(edge)
+    store(tile.spill_ints, at, (*edge[0:2], edge_constant(edge, dx, dy), rise * (BLOCK - 1), fall * (BLOCK - 1)))
 
 
 @inline
@@ -81,13 +115,11 @@ def _in_patch(edge: _Edge, column: int, row: int) -> Ints:
 
 
 @inline
-def _fill(tile: Tile, lane: int, start: int, owner: int, layered: bool) -> int:
+def _fill(tile: Tile, lane: int, depths: DepthPlane, start: int, owner: int, layered: bool) -> int:
     """Cover the tile with the triangle in one lane of the spill."""
     ints, floats, limit = tile.spill_ints, tile.spill, near_limit(tile)
     left, row, right, bottom = read_lane(ints, _BOX + lane, 4)
     p, q, r = _picked_up(ints, lane), _picked_up(ints, 5 * WIDTH + lane), _picked_up(ints, 10 * WIDTH + lane)
-    slope_x, slope_y, constant, farthest, nearest = read_lane(floats, lane, 5)
-    within = to_float(iota() & 3) * slope_x + to_float(iota() >> 2) * slope_y
     won, column = 0, left
     while row <= bottom:
         touched = noted = 0
@@ -95,13 +127,9 @@ def _fill(tile: Tile, lane: int, start: int, owner: int, layered: bool) -> int:
             e0, e1, e2 = _in_patch(p, column, row), _in_patch(q, column, row), _in_patch(r, column, row)
             columns, rows = (iota() & 3) + column, (iota() >> 2) + row
             outside = right - columns | bottom - rows
-            origins = to_float(columns << 2) * slope_x + constant + to_float(rows << 2) * slope_y
-            store(floats, _BLOCKS + noted, origins)
-            if all_lanes((e0 + p.fall | e1 + q.fall | e2 + r.fall | outside) >= 0):
-                for block in range(WIDTH):
-                    at = start + ((row + (block >> 2)) * COLUMNS + column + (block & 3)) * WIDTH
-                    nearness = _clamped(within + read(floats, _BLOCKS + noted + block), farthest, nearest)
-                    won |= claim_block(tile, at, nearness <= limit, nearness, owner, layered)
+            store(floats, _BLOCKS + noted, origins_of(depths, columns, rows))
+            if all_lanes((e0 + p.fall | e1 + q.fall | e2 + r.fall | outside) >= 0) and not layered:
+                won |= _fill_patch(tile, start + (row * COLUMNS + column) * WIDTH, depths, _BLOCKS + noted, owner)
             else:
                 store(ints, _BLOCKS + 4 * noted, (e0, e1, e2, start + (rows * COLUMNS + columns << 4)))
                 touched |= lane_bits((e0 + p.rise | e1 + q.rise | e2 + r.rise | outside) >= 0) << noted
@@ -110,12 +138,17 @@ def _fill(tile: Tile, lane: int, start: int, owner: int, layered: bool) -> int:
             column, row = where(at_end, left, column + BLOCK), where(at_end, row + BLOCK, row)
         for block in set_bits(touched):
             v0, v1, v2, at = read_lane(ints, _BLOCKS + block + 3 * (block & -WIDTH), 4)
-            nearness = _clamped(within + read(floats, _BLOCKS + block), farthest, nearest)
+            nearness = over_block(depths, read(floats, _BLOCKS + block))
             inside = ((p.within + v0 | q.within + v1 | r.within + v2) >= 0) & (nearness <= limit)
             won |= claim_block(tile, at, inside, nearness, owner, layered)
     return won
 
 
 @inline
-def _clamped(nearness: Floats, farthest: float, nearest: float) -> Floats:
-    return minimum(maximum(nearness, farthest), nearest)
+def _fill_patch(tile: Tile, first: int, depths: DepthPlane, origins: int, owner: int) -> int:
+    """Cover a patch that lies wholly inside."""
+    won, limit = iota() < 0, near_limit(tile)
+    for place in range(WIDTH):
+        nearness = over_block(depths, read(tile.spill, origins + place))
+        won |= depth_tested(tile, first + block_at(0, place) * WIDTH, nearness <= limit, nearness, owner)
+    return any_lane(won)

@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 
-from marey.backends.raster.layout import BLOCK, BLOCKS, BOXES, TILE_HEIGHT, TILE_WIDTH, PassData, Tile
+from marey.backends.raster.layout import (
+    BLOCK,
+    BLOCKS,
+    BOXES,
+    COLUMNS,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    PassData,
+    Tile,
+)
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, Mask, any_lane, ceil, floor, lane_bits, maximum, minimum, where
@@ -39,11 +48,17 @@ def claim_block(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int,
         write(tile.claim_notes, 2 * count + 1, owner)
         tile.claim_count = count + any_lane(inside)
         return 0
+    return any_lane(depth_tested(tile, at, inside, nearness, owner))
+
+
+@inline
+def depth_tested(tile: Tile, at: int, inside: Mask, nearness: Floats, owner: int) -> Mask:
+    """`claim_block` for what is opaque. Gives the samples that it wins."""
     before = load(tile.nearness, at)
     wins = inside & (nearness > before)
     store(tile.nearness, at, where(wins, nearness, before))
     store(tile.owners, at, where(wins, owner, load(tile.owners, at)))
-    return any_lane(wins)
+    return wins
 
 
 @inline
@@ -105,6 +120,17 @@ def place_in(tile: Tile, block: int, dx: Floats, dy: Floats) -> tuple[Floats, Fl
 def offset_of(x: Ints, y: Ints) -> Ints:
     """Where a pixel of the tile lies in its scratch arrays."""
     return ((y & -BLOCK) << 6) + ((y & 3) << 2) + ((x & -BLOCK) << 2) + (x & 3)
+
+
+@inline
+def first_block_of(patch: int) -> int:
+    return ((patch >> 2) * COLUMNS + (patch & 3)) * BLOCK
+
+
+@inline
+def block_at(first_block: int, place: int) -> int:
+    """The block at one of the 16 places in a patch."""
+    return first_block + (place >> 2) * COLUMNS + (place & 3)
 
 
 @inline

@@ -8,9 +8,22 @@ import math
 
 from marey.backends.raster.coverage.edges import SUBPIXELS, is_top_left
 from marey.backends.raster.coverage.samples import near_limit, offset_of, samples_inside, settle_hits
+from marey.backends.raster.coverage.underlay import need_samples
 from marey.backends.raster.layout import MOST_HITS, PIXELS, TILE_WIDTH, Tile
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, Mask, highest_lane, iota, maximum, minimum, to_float, to_int, where
+from marey.jit.lanes import (
+    WIDTH,
+    Floats,
+    Mask,
+    bits_in_any_lane,
+    highest_lane,
+    iota,
+    maximum,
+    minimum,
+    to_float,
+    to_int,
+    where,
+)
 from marey.jit.memory import append, load, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, planes_at
@@ -66,10 +79,14 @@ def _edge(px: Floats, py: Floats, qx: Floats, qy: Floats, side: Floats, x: Float
 def depth_test(tile: Tile) -> None:
     """Give each sample to its nearest hit, and of equals to the first."""
     hits, count, first_owner, limit = tile.hits, tile.hit_count, tile.first_hit_owner, near_limit(tile)
+    patches = to_int(0)
     for at in range(0, count, WIDTH):
         hit, nearness = load(hits, at), load(tile.hit_nearness, at)
-        store(hits, at, (hit & -PIXELS) + offset_of(hit & TILE_WIDTH - 1, (hit & PIXELS - 1) >> 6))
+        x, y = hit & TILE_WIDTH - 1, (hit & PIXELS - 1) >> 6
+        patches |= where(iota() < count - at, 1 << (y >> 4 << 2) + (x >> 4), 0)
+        store(hits, at, (hit & -PIXELS) + offset_of(x, y))
         store(tile.hit_nearness, at, where(nearness <= limit, nearness, -math.inf))
+    need_samples(tile, bits_in_any_lane(patches))
     for index in range(count):
         hit, nearness = read(hits, index), read(tile.hit_nearness, index)
         at, owner = hit & 2**_PLACE_BITS - 1, first_owner + (hit >> _PLACE_BITS)

@@ -4,6 +4,7 @@ A value divided by w is linear on the screen, so three coefficients give it at a
 They are worked out once here, 16 primitives at a time, and shading needs no vertices.
 """
 
+from marey.backends.raster.coverage.slots import mark_owners
 from marey.backends.raster.geometry.projection import (
     barycentric_planes,
     from_origin,
@@ -29,17 +30,25 @@ from marey.backends.raster.layout import (
 )
 from marey.drawlist.draws import FLAT, STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, rarely, sqrt, to_float, to_int, where
-from marey.jit.memory import load, load_many, read, repeat_row, store_rows
+from marey.jit.lanes import WIDTH, Floats, absolute, any_lane, minimum, rarely, sqrt, to_float, to_int, where
+from marey.jit.memory import load, load_many, prefetch, read, repeat_row, store_rows, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, cross, minus, normalised, plus_scaled, scaled, times
+
+_AHEAD = 4
+"""A packet's normals are fetched so many turns before they are needed."""
+_CROWDED = 32
+"""With more winners than this for each sample of a pixel, it pays to find those that have since been hidden."""
 
 
 @Stage
 def set_up_attributes(tile: Tile) -> None:
     """Write the attributes of the packets that have won since the last call."""
     scene = tile.scene
-    for slot in range(tile.set_up_count, tile.winner_count):
+    count = _list_needed(tile)
+    for index in range(count):
+        _prefetch_normals(tile, read(tile.slots, minimum(index + _AHEAD, count - 1)))
+        slot = read(tile.slots, index)
         number, packet = read(tile.winners, 2 * slot), read(tile.winners, 2 * slot + 1)
         draw = scene.draws[number]
         pack = scene.packs[draw.geometry]
@@ -83,6 +92,29 @@ def set_up_attributes(tile: Tile) -> None:
                 tile.attributes, at + HEAD + TAIL - 4, scene.attribute_stride, (nothing, nothing, nothing, nothing)
             )
     tile.set_up_count = tile.winner_count
+
+
+@inline
+def _list_needed(tile: Tile) -> int:
+    """Put the slots to set up in `Tile.slots`, and count them."""
+    slots, samples, count = tile.slots, tile.pass_.samples, 0
+    if tile.has_layers or tile.winner_count - tile.set_up_count <= _CROWDED * samples:
+        for slot in range(tile.set_up_count, tile.winner_count):
+            write(slots, slot - tile.set_up_count, slot)
+        return tile.winner_count - tile.set_up_count
+    mark_owners(tile)
+    for slot in range(tile.winner_count):
+        is_shown = read(slots, slot)
+        write(slots, count, slot)
+        count += is_shown
+    return count
+
+
+@inline
+def _prefetch_normals(tile: Tile, slot: int) -> None:
+    normals = tile.scene.packs[tile.scene.draws[read(tile.winners, 2 * slot)].geometry].normals
+    if normals.size:
+        prefetch(normals, read(tile.winners, 2 * slot + 1) * PACKET, PACKET)
 
 
 @inline

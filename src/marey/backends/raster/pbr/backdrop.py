@@ -3,7 +3,8 @@
 from marey.backends.raster.coverage.samples import place_in
 from marey.backends.raster.fragments.collection import add_fragment
 from marey.backends.raster.layout import TEXELS, Tile
-from marey.backends.raster.pbr.shade import eye_ray, lights_at
+from marey.backends.raster.pbr.shade import lights_at
+from marey.backends.raster.pbr.surfaces import eye_ray
 from marey.drawlist.draws import DARK
 from marey.jit.lanes import WIDTH, any_lane, to_float, to_int
 from marey.jit.memory import load, read, store

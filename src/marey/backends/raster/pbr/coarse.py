@@ -6,7 +6,9 @@ can on floors, walls and the faces of boxes. Shadows have no such bound, so a pa
 A candidate is a triangle in a patch. Sixteen are shaded and judged at a time, one in each lane.
 """
 
-from marey.backends.raster.coverage.samples import place_in
+from marey.backends.raster.coverage.depth_planes import depth_plane, origins_of
+from marey.backends.raster.coverage.samples import block_at, first_block_of
+from marey.backends.raster.coverage.underlay import need_samples
 from marey.backends.raster.fragments.collection import add_fragment, look_up_texels
 from marey.backends.raster.layout import (
     BEHIND,
@@ -18,12 +20,14 @@ from marey.backends.raster.layout import (
     HEAD,
     NOBODY,
     NORMAL_PLANES,
+    PATCH,
     PIXELS,
     SLOPES,
     TEXELS,
     Tile,
 )
-from marey.backends.raster.pbr.shade import eye_ray, lights_at, surface_steps
+from marey.backends.raster.pbr.shade import lights_at
+from marey.backends.raster.pbr.surfaces import eye_ray, surface_steps
 from marey.drawlist.draws import MATERIAL_SIZE, STROKE, TRANSPARENT
 from marey.jit.bits import count_bits, lowest_bit, set_bits
 from marey.jit.compiler import inline
@@ -36,6 +40,7 @@ from marey.jit.lanes import (
     any_lane,
     float_bits,
     iota,
+    lane,
     lane_bits,
     maximum,
     minimum,
@@ -45,7 +50,7 @@ from marey.jit.lanes import (
     to_int,
     where,
 )
-from marey.jit.memory import gather, gather_rows, load, load_many, load_quads, read, read_lane, store, write
+from marey.jit.memory import append, gather, gather_rows, load, load_many, read, read_lane, store, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, dot, planes_at, plus, plus_scaled, product, saturate, scaled
 from marey.shading.smoothness import VectorBound, interpolation_errors
@@ -53,13 +58,14 @@ from marey.shading.srgb import KNEE, STEEPEST, encode, packed
 from marey.shading.surface import Surface
 
 _TOLERANCE = 0.75
-"""In levels. With the step of 0.2 at the knee of `encode` it stays under 1, so two roundings differ by at most 1."""
-_SPAN = BLOCK * BLOCK - 1
+"""In levels. With the step of 0.2 at the knee of `encode`, and 0.02 in `_fill`, it stays under 1, so two roundings
+differ by at most 1."""
+_SPAN = PATCH - 1
 """From a patch's first pixel to its last."""
 _FEWEST_BLOCKS, _FEWEST_IN_TILE = 3, 12
 """Fewer blocks than these, of one candidate or of all, are sooner shaded in full."""
-_DONE = -2
-"""The sole owner of a block whose pixels are written."""
+_BATCH = 48
+"""So many blocks have their texels looked up together."""
 
 _OWNER, _MAPS, _FIRST_BLOCK, _PLACES, _OWNED_BLOCK = range(0, 5 * BLOCKS, BLOCKS)
 """The columns of `Tile.candidates`: the triangle, its maps, the patch's top-left block, a bit for each place in the
@@ -74,44 +80,64 @@ varies, of the gain on its texels. From here on are the ramps of the light that 
 def shade_coarsely(tile: Tile) -> None:
     """Write the pixels of the blocks that pass, and leave the others pending."""
     candidates, count = tile.candidates, _find_candidates(tile)
+    store(tile.finished, 0, 0)
     for first in range(0, count, WIDTH):
         passed = _judge(tile, minimum(iota() + first, count - 1)) & ((1 << minimum(count - first, WIDTH)) - 1)
-        for lane in set_bits(passed):
-            if read(candidates, _MAPS + first + lane) >= 0:
-                call(tile.pass_.shade_maps_coarsely, tile, first + lane)
-            else:
-                _fill(tile, first + lane)
+        mapped = lane_bits(load(candidates, _MAPS + first) >= 0)
+        if passed & mapped:
+            call(tile.pass_.shade_maps_coarsely, tile, first, passed & mapped)
+        for number in set_bits(passed & ~mapped):
+            _fill(tile, first + number)
+        for number in set_bits(passed):
+            block = read(candidates, _FIRST_BLOCK + first + number)
+            patch = (block >> 6 << 2) + (block >> 2 & 3)
+            write(tile.finished, patch, read(tile.finished, patch) | read(candidates, _PLACES + first + number))
 
-    count = 0
-    for block in range(BLOCKS):
-        write(tile.pending, count, block)
-        count += read(tile.sole_owners, block) != _DONE
+    count, unfinished = 0, lane_bits(load(tile.finished, 0) != 2**WIDTH - 1)
+    for patch in set_bits(unfinished):
+        waiting = (to_int(read(tile.finished, patch)) >> iota() & 1) == 0
+        count = append(tile.pending, count, waiting, block_at(first_block_of(patch), iota()))
     tile.pending_count = count
+    need_samples(tile, unfinished)
+    tile.unwritten = 0  # The others will not be read.
 
 
 @Stage
-def shade_maps_coarsely(tile: Tile, index: int) -> None:
-    """Fill the blocks of a candidate whose colour varies. Light is a gain times the texel, plus an offset."""
-    block, places = read(tile.candidates, _FIRST_BLOCK + index), read(tile.candidates, _PLACES + index)
-    owner, waiting, tile.fragment_count = to_int(read(tile.candidates, _OWNER + index)), places, 0
-    for place in set_bits(waiting):
-        at = _block_at(block, place)
-        x, y = place_in(tile, at, 0.0, 0.0)
-        add_fragment(tile, at, x, y, to_float(0), to_float(1), owner)
-    look_up_texels(tile)
+def shade_maps_coarsely(tile: Tile, first: int, lanes: int) -> None:
+    """Fill the blocks of some candidates whose colour varies. Light is a gain times the texel, plus an offset."""
+    while lanes:
+        batch = tile.fragment_count = 0
+        while lanes and tile.fragment_count < _BATCH:
+            number = lowest_bit(lanes)
+            lanes, batch = lanes ^ 1 << number, batch | 1 << number
+            block, owner = (
+                read(tile.candidates, _FIRST_BLOCK + first + number),
+                read(tile.candidates, _OWNER + first + number),
+            )
+            for place in set_bits(read(tile.candidates, _PLACES + first + number)):
+                x, y = load_many(tile.view_.grid.centres, 2 * WIDTH * block_at(block, place), 2)
+                add_fragment(tile, block_at(block, place), x, y, to_float(0), to_float(1), to_int(owner))
+        look_up_texels(tile)
+        at = 0
+        for number in set_bits(batch):
+            at = _fill_mapped(tile, first + number, at)
 
+
+@inline
+def _fill_mapped(tile: Tile, index: int, at: int) -> int:
+    """Fill the blocks of a candidate from the texels at `at`, and give the place after them."""
+    block, places = read(tile.candidates, _FIRST_BLOCK + index), read(tile.candidates, _PLACES + index)
     gains, offsets = read_lane(tile.light, index & 15, 12), read_lane(tile.light, _OFFSETS + (index & 15), 12)
-    at = 0
     for row in range(BLOCK):
         (gain, gain_slope), (offset, offset_slope) = _along_row(gains, row), _along_row(offsets, row)
         for column in range(BLOCK):
             if places >> (row * BLOCK + column) & 1:
                 x, texel = _columns_of(column), load_many(tile.texels, at, 3)
                 r, g, b = plus(product(texel, plus_scaled(gain, gain_slope, x)), plus_scaled(offset, offset_slope, x))
-                _finish(
-                    tile, block + row * COLUMNS + column, encode(saturate(r)), encode(saturate(g)), encode(saturate(b))
-                )
+                pixels = packed(encode(saturate(r)), encode(saturate(g)), encode(saturate(b)), to_float(255))
+                store(tile.pixels, (block + row * COLUMNS + column) * WIDTH, pixels)
                 at += tile.scene.texel_stride
+    return at
 
 
 @inline
@@ -121,31 +147,36 @@ def _fill(tile: Tile, index: int) -> None:
     ramps = read_lane(tile.light, index & 15, 12)
     for row in range(BLOCK):
         starts, slopes = _along_row(ramps, row)
+        red_blue, green_alpha = _in_fixed_point(plus_scaled(starts, slopes, _columns_of(0)), to_float(1))
+        red_blue, green_alpha = red_blue + 0x00800080, green_alpha + (0x80 - 0x01000000)
+        steps = _in_fixed_point(slopes, to_float(BLOCK))
         for column in range(BLOCK):
             if places >> (row * BLOCK + column) & 1:
-                red, green, blue = plus_scaled(starts, slopes, _columns_of(column))
-                _finish(tile, block + row * COLUMNS + column, red, green, blue)
+                store(
+                    tile.pixels,
+                    (block + row * COLUMNS + column) * WIDTH,
+                    red_blue >> 8 & 0x00FF00FF | green_alpha & ~0x00FF00FF,
+                )
+            red_blue, green_alpha = red_blue + steps[0], green_alpha + steps[1]
+
+
+@inline
+def _in_fixed_point(levels: Vector, factor: Floats) -> tuple[Ints, Ints]:
+    """Red and blue in one word and green in another, each with eight bits of fraction. One sum then steps two."""
+    red, green, blue = scaled(levels, factor * 256)
+    return to_int(red) + (to_int(blue) << 16), to_int(green)
 
 
 @inline
 def _find_candidates(tile: Tile) -> int:
     """List each opaque triangle that owns every sample of a few blocks of a patch, and has no map but colour."""
-    for block in range(BLOCKS):
-        owner = read(tile.owners, block * WIDTH)
-        write(tile.sole_owners, block, where(all_lanes(load(tile.owners, block * WIDTH) == owner), owner, NOBODY))
-    for start in range(PIXELS, tile.pass_.samples * PIXELS, PIXELS):
-        for block in range(BLOCKS):
-            owner = read(tile.sole_owners, block)
-            same = all_lanes(load(tile.owners, start + block * WIDTH) == owner)
-            write(tile.sole_owners, block, where(same, owner, NOBODY))
-
     scene, count, blocks = tile.scene, 0, 0
     for patch in range(BLOCKS // WIDTH):
-        block = (patch >> 2) * BLOCK * COLUMNS + (patch & 3) * BLOCK
-        owners = load_quads(tile.sole_owners, block, COLUMNS)
+        block = first_block_of(patch)
+        owners = to_int(tile.underlay_owner) if tile.unwritten >> patch & 1 else _sole_owners(tile, block)
         waiting = lane_bits(owners != NOBODY)
         while count_bits(waiting) >= _FEWEST_BLOCKS:
-            owner = read(tile.sole_owners, _block_at(block, lowest_bit(waiting)))
+            owner = lane(owners, lowest_bit(waiting))
             places = lane_bits(owners == owner)
             waiting &= ~places
             draw = scene.draws[read(tile.winners, 2 * (owner >> 4))]
@@ -156,9 +187,22 @@ def _find_candidates(tile: Tile) -> int:
                 write(tile.candidates, _MAPS + count, draw.maps)
                 write(tile.candidates, _FIRST_BLOCK + count, block)
                 write(tile.candidates, _PLACES + count, places)
-                write(tile.candidates, _OWNED_BLOCK + count, _block_at(block, lowest_bit(places)))
+                write(tile.candidates, _OWNED_BLOCK + count, block_at(block, lowest_bit(places)))
                 count, blocks = count + 1, blocks + count_bits(places)
     return count if blocks >= _FEWEST_IN_TILE else 0
+
+
+@inline
+def _sole_owners(tile: Tile, first_block: int) -> Ints:
+    """For each block of a patch, the owner of all its samples, or nobody."""
+    firsts, alike = gather(tile.owners, block_at(first_block, iota()) << 4), iota() >= 0
+    for start in range(0, tile.pass_.samples * PIXELS, PIXELS):
+        bits = 0
+        for place in range(WIDTH):
+            at = block_at(first_block, place) * WIDTH
+            bits |= all_lanes(load(tile.owners, start + at) == read(tile.owners, at)) << place
+        alike &= (to_int(bits) >> iota() & 1) > 0
+    return where(alike, firsts, NOBODY)
 
 
 @inline
@@ -169,10 +213,15 @@ def _judge(tile: Tile, indices: Ints) -> int:
     attributes = gather_rows(tile.attributes, owners * tile.scene.attribute_stride, HEAD)
     slope_x, slope_y = attributes[SLOPES:HEAD]
     x, y = to_float(patch & (COLUMNS - 1)) * BLOCK, to_float(patch >> 4) * BLOCK
-    # The nearness at the patch's first pixel follows from that of a sample which the triangle owns.
+    # The nearness at the patch's first pixel follows from the underlay's plane, or from a sample that is owned.
     dx = to_float(block & (COLUMNS - 1)) * BLOCK + read(tile.pass_.offsets, 0) - x
     dy = to_float(block >> 4) * BLOCK + read(tile.pass_.offsets, 1) - y
-    nearness = gather(tile.nearness, block * WIDTH) - dx * slope_x - dy * slope_y
+    nearness = origins_of(
+        depth_plane(tile.underlay, tile.underlay_lane, to_float(0), to_float(0)), patch & COLUMNS - 1, patch >> 4
+    )
+    if any_lane(owners != tile.underlay_owner):
+        at_sample = gather(tile.nearness, block * WIDTH)
+        nearness = where(owners == tile.underlay_owner, nearness, at_sample - dx * slope_x - dy * slope_y)
 
     # Four corners with a white texel, and then with a black one if any triangle has texels.
     corners, tile.fragment_count = 8 if any_lane(mapped) else 4, 0
@@ -284,14 +333,3 @@ def _along_row(ramps: Vector, row: int) -> tuple[Vector, Vector]:
 def _columns_of(column: int) -> Floats:
     """The x of each pixel in one of a patch's columns of blocks."""
     return to_float((iota() & 3) + BLOCK * column)
-
-
-@inline
-def _block_at(first_block: int, place: int) -> int:
-    return first_block + (place >> 2) * COLUMNS + (place & 3)
-
-
-@inline
-def _finish(tile: Tile, block: int, red: Floats, green: Floats, blue: Floats) -> None:
-    store(tile.pixels, block * WIDTH, packed(red, green, blue, to_float(255)))
-    write(tile.sole_owners, block, _DONE)

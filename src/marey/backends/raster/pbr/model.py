@@ -11,6 +11,7 @@ from marey.backends.raster.output.resolve import accumulate, accumulate_toned, r
 from marey.backends.raster.pbr.backdrop import shade_backdrop
 from marey.backends.raster.pbr.coarse import shade_coarsely, shade_maps_coarsely
 from marey.backends.raster.pbr.shade import shader
+from marey.backends.raster.pbr.surfaces import gather_surfaces
 from marey.backends.raster.pbr.visibility import find_visibility, look_up
 from marey.drawlist.draws import MATTE, NO_EXTENSIONS
 from marey.drawlist.occlusion import occlusion_plan
@@ -54,6 +55,7 @@ class PbrModel:
             shader(features.shadowed, features.mapped == ALL_MAPS, features.rich),
             accumulate_toned if features.toned or features.linear else accumulate,
             resolve_linear if features.linear else resolve,
+            gather_surfaces,
             shade_coarsely if coarse else None,
             shade_maps_coarsely if coarse and features.mapped else None,
             shade_backdrop if features.backdrop else None,

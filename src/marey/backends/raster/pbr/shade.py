@@ -1,27 +1,25 @@
-"""The fragment shader: it makes a `Surface` of each fragment's attributes and texels, and lights it."""
+"""The fragment shader: it makes a `Surface` of what `surfaces` has gathered, applies its maps, and lights it."""
 
 from functools import cache
 
 from marey.backends.raster.layout import (
     ALL_MAPS,
-    BEHIND,
-    DRAW_NUMBER,
     FRAGMENT,
     HEAD,
-    NORMAL_PLANES,
-    SLOPES,
+    SURFACE,
+    SURFACES,
     TANGENT,
     TEXELS,
     Tile,
-    ViewData,
 )
+from marey.backends.raster.pbr.surfaces import DRAW, MATERIAL, NORMAL, POSITION, TO_EYE, surface_steps
 from marey.drawlist.draws import EXTENSION_SIZE, MATERIAL_SIZE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, Ints, any_lane, float_bits, maximum, minimum, to_float
+from marey.jit.lanes import WIDTH, Ints, any_lane, float_bits, maximum, minimum, to_float
 from marey.jit.memory import gather_rows, load, load_many, store
 from marey.jit.stages import Stage, call
 from marey.jit.structs import dereference
-from marey.jit.vectors import Vector, dot, either, normalised, planes_at, plus, plus_scaled, product, saturate, scaled
+from marey.jit.vectors import dot, either, planes_at, plus, plus_scaled, product, saturate
 from marey.shading.brdf import diffuse_brdf, specular_brdf
 from marey.shading.bsdf import Extensions, bsdf_of, evaluate_layers, extensions_of, with_maps
 from marey.shading.lights import Lights, ambient_diffuse, ambient_specular, incident
@@ -41,34 +39,30 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
     """A stage that holds the code for shadows, maps other than colour and `Features.rich` only if a scene has them."""
 
     def shade(tile: Tile, mapped: int) -> None:
-        scene, lights = tile.scene, lights_at(tile.view_.lighting)
+        scene, surfaces, lights = tile.scene, tile.surfaces, lights_at(tile.view_.lighting)
         if shadowed:
             call(lights.find_visibility, tile)
         for fragment in range(tile.fragment_count):
-            x, y, nearness, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
-            attributes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride, HEAD)
-            draw = float_bits(attributes[DRAW_NUMBER]) & ~BEHIND
-            material = draw * MATERIAL_SIZE
-            red, green, blue, alpha, metallic, roughness, glossy, lit = gather_rows(scene.materials, material, 8)
-            color = red, green, blue
-            if mapped:
-                texel = load_many(tile.texels, fragment * scene.texel_stride, 4)
-                color, alpha = product(color, texel[0:3]), alpha * texel[3]
+            if fragment % SURFACES == 0:
+                call(tile.pass_.gather_surfaces, tile, fragment, mapped)
+            at = fragment % SURFACES * SURFACE
+            red, green, blue, alpha, metallic, roughness, glossy, lit = load_many(surfaces, at + MATERIAL, 8)
+            color, draw = (red, green, blue), float_bits(load(surfaces, at + DRAW))
             if not any_lane(lit > 0):
                 store(tile.radiance, fragment * TEXELS, (*color, alpha))
                 continue
 
-            normal = normalised(planes_at(attributes[NORMAL_PLANES:DRAW_NUMBER], x, y))
-            position, to_eye = eye_ray(tile, x, y, nearness)
+            normal, position = load_many(surfaces, at + NORMAL, 3), load_many(surfaces, at + POSITION, 3)
+            to_eye = load_many(surfaces, at + TO_EYE, 3)
             emission = to_float(0), to_float(0), to_float(0)
             if scene.has_emission:
-                emission = gather_rows(scene.materials, material + _EMISSIVE, 4)[0:3]
+                emission = gather_rows(scene.materials, draw * MATERIAL_SIZE + _EMISSIVE, 4)[0:3]
             occlusion, shares = to_float(1), fragment * lights.shares * WIDTH
             if shadowed and lights.occluded:
                 occlusion = load(tile.visibility, shares)
             surface = Surface(position, normal, color, metallic, roughness, occlusion, emission)
             if detailed and mapped == ALL_MAPS:
-                surface = _with_maps(tile, fragment, surface, attributes)
+                surface = _with_maps(tile, fragment, surface)
 
             # Only the helper floor is lit and not glossy, and it never shares a fragment.
             is_glossy, radiance, body, gloss, gain = (
@@ -122,24 +116,6 @@ def shader(shadowed: bool, detailed: bool, rich: bool) -> Stage:
 
 
 @inline
-def eye_ray(tile: Tile, x: Floats, y: Floats, nearness: Floats) -> tuple[Vector, Vector]:
-    """The point that is seen, measured from the eye, and the unit vector back toward the eye."""
-    view = tile.view_
-    ray = planes_at(view.rays, x + tile.origin_x, y + tile.origin_y)
-    if view.orthographic:
-        return plus_scaled(ray, view.forward, -nearness), scaled(view.forward, to_float(-1))
-    return scaled(ray, 1 / nearness), normalised(scaled(ray, to_float(-1)))
-
-
-@inline
-def surface_steps(view: ViewData, position: Vector, slopes: Vector) -> tuple[Vector, Vector]:
-    """How the point that is seen moves for a step right, and for a step down, over w. `slopes` are of its nearness."""
-    rays, recedes = view.rays, view.forward if view.orthographic else position
-    right = plus_scaled((rays[0], rays[3], rays[6]), recedes, -slopes[0])
-    return right, plus_scaled((rays[1], rays[4], rays[7]), recedes, -slopes[1])
-
-
-@inline
 def _extensions_at(tile: Tile, fragment: int, draw: Ints, mapped: int) -> Extensions:
     rows = lights_at(tile.view_.lighting).extensions
     extensions = extensions_of(gather_rows(rows, draw * EXTENSION_SIZE, EXTENSION_SIZE))
@@ -150,17 +126,19 @@ def _extensions_at(tile: Tile, fragment: int, draw: Ints, mapped: int) -> Extens
 
 
 @inline
-def _with_maps(tile: Tile, fragment: int, surface: Surface, attributes: Vector) -> Surface:
+def _with_maps(tile: Tile, fragment: int, surface: Surface) -> Surface:
     """The surface as the maps other than colour leave it."""
     scene, at = tile.scene, fragment * tile.scene.texel_stride
     position, normal, color, metallic, roughness, occlusion, emission = surface
     red, green, blue, scale = load_many(tile.texels, at + NORMAL_MAP * TEXELS, 4)
-    right, down = surface_steps(tile.view_, position, attributes[SLOPES:HEAD])
-    duv, behind = load_many(tile.texels, at + scene.map_kinds * TEXELS, 4), float_bits(attributes[DRAW_NUMBER]) < 0
+    x, y, _, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
+    attributes = float_bits(owner) * scene.attribute_stride
+    _, number, slope_x, slope_y = gather_rows(tile.attributes, attributes + (HEAD - 4), 4)
+    right, down = surface_steps(tile.view_, position, (slope_x, slope_y))
+    duv, behind = load_many(tile.texels, at + scene.map_kinds * TEXELS, 4), float_bits(number) < 0
     along_u, along_v = cotangent_frame(normal, right, down, duv, behind)
     if scene.tangent_at:
-        x, y, _, _, owner = load_many(tile.fragments, fragment * FRAGMENT, 5)
-        planes = gather_rows(tile.attributes, float_bits(owner) * scene.attribute_stride + scene.tangent_at, TANGENT)
+        planes = gather_rows(tile.attributes, attributes + scene.tangent_at, TANGENT)
         own_u, own_v = tangent_frame(normal, planes_at(planes[0:9], x, y), planes[9])
         has_own = dot(own_v, own_v) > 0.5
         along_u, along_v = either(has_own, own_u, along_u), either(has_own, own_v, along_v)

@@ -21,7 +21,8 @@ from marey.backends.raster.layout import (
     TILE_WIDTH,
     Tile,
 )
-from marey.backends.raster.pbr.shade import eye_ray, lights_at
+from marey.backends.raster.pbr.shade import lights_at
+from marey.backends.raster.pbr.surfaces import eye_ray
 from marey.jit.bits import count_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
