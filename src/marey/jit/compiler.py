@@ -19,7 +19,15 @@ from numba import njit, types
 from marey import forks
 from marey.collector import uncollected
 from marey.jit.cache import KernelCache
-from marey.jit.internals import BARE, INLINED, alias, cache_in, compiler_lock, remembering_call_types
+from marey.jit.internals import (
+    BARE,
+    INLINED,
+    alias,
+    cache_in,
+    compiler_lock,
+    share_between_constants,
+    shortcuts,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,13 +47,15 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A subroutine for kernels, which costs nothing to call."""
-    return njit(**_OPTIONS, **INLINED)(function)
+    dispatcher = njit(**_OPTIONS | INLINED)(function)
+    share_between_constants(dispatcher)
+    return dispatcher
 
 
 def _compile(dispatcher: Any, compile_for: Callable[..., Any], aliases: set[Any], kinds: tuple[Any, ...]) -> Any:
     """Numba would compile again for each mix of read-only and writable arrays. Here they share one version."""
     writable = tuple(kind.copy(readonly=False) if isinstance(kind, types.Array) else kind for kind in kinds)
-    with _undisturbed(), compiler_lock, uncollected(), remembering_call_types():
+    with _undisturbed(), compiler_lock, uncollected(), shortcuts():
         entry = compile_for(writable)
         if kinds != writable and kinds not in aliases:
             aliases.add(kinds)

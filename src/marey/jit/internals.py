@@ -6,30 +6,35 @@ something that is used here, importing this module says so, before anything is c
 
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numba
+from llvmlite import binding
 
 NEWEST_TESTED = "0.68"
 
 _USED = {
+    "base": "BaseContext.get_abi_sizeof",
     "caching": "NullCache.load_overload NullCache.save_overload",
     "callconv": "CPUCallConv.call_function CPUCallConv.get_function_type"
     " CPUCallConv.return_status_propagate CPUCallConv.return_user_exc",
     "cgutils": "alloca_once get_or_insert_function pack_array true_bit unpack_tuple",
     "codegen": "JITCPUCodegen.magic_tuple JITCodeLibrary.get_pointer_to_function JITCodeLibrary.has_dynamic_globals"
-    " JITCodeLibrary._finalize_final_module JITCodeLibrary._finalized JITCodeLibrary._optimize_final_module",
-    "compiler": "Compiler CompileResult._rebuild CompileResult._reduce",
+    " JITCodeLibrary._finalize_final_module JITCodeLibrary._finalized JITCodeLibrary._optimize_final_module"
+    " JITCodeLibrary._optimize_functions JITCodeLibrary.enable_object_caching",
+    "compiler": "Compiler.define_pipelines CompileResult._rebuild CompileResult._reduce",
     "compiler_lock": "global_compiler_lock",
     "cpu": "CPUContext.call_conv CPUTargetOptions._nrt CPUTargetOptions.forceinline"
     " CPUTargetOptions.no_cfunc_wrapper CPUTargetOptions.no_cpython_wrapper",
-    "dispatcher": "Dispatcher._insert",
+    "dispatcher": "Dispatcher._insert Dispatcher.get_call_template",
     "funcdesc": "FunctionDescriptor.llvm_func_name",
     "imputils": "lower_setattr_generic",
+    "postproc": "PostProcessor.run",
     "serialize": "dumps",
+    "transforms": "canonicalize_cfg",
     "types": "BaseFunction.get_call_type int64._code",
     "typing.templates": "AttributeTemplate infer_getattr",
 }
@@ -56,7 +61,7 @@ def _check() -> None:
 
 _check()
 
-from numba.core import caching, codegen, compiler, serialize, types  # noqa: E402
+from numba.core import base, caching, codegen, compiler, postproc, serialize, transforms, types  # noqa: E402
 from numba.core.cgutils import alloca_once, get_or_insert_function, pack_array, true_bit, unpack_tuple  # noqa: E402
 from numba.core.compiler_lock import global_compiler_lock as compiler_lock  # noqa: E402
 from numba.core.imputils import lower_setattr_generic  # noqa: E402
@@ -65,7 +70,47 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr  # noqa
 __all__ = ["alloca_once", "compiler_lock", "get_or_insert_function", "pack_array", "true_bit", "unpack_tuple"]
 
 
-class _Subroutine(codegen.JITCodeLibrary):
+_NEEDLESS_PASSES = {
+    *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function", "inline_inlinables"),
+    *("LiteralPropagation", "inline_overloads", "nopython_rewrites", "find_literally", "annotate_types"),
+    "ir_legalization",
+}
+"""They serve closures, array expressions and other things that no kernel has. The last marks where each variable
+dies, which only counting references needs."""
+
+
+class _Library(codegen.JITCodeLibrary):
+    """Optimised once. Numba does each function alone, then the module to prune reference counts, and then again."""
+
+    if hasattr(codegen.JITCPUCodegen, "_pass_builder"):  # From Numba 0.62 on.
+
+        def _optimize_functions(self, module: Any) -> None:
+            module.data_layout, passes = self._codegen._data_layout, binding.create_new_module_pass_manager()
+            passes.add_sroa_pass()  # Variables go into registers, which leaves far less to copy into each caller.
+            passes.add_simplify_cfg_pass()
+            passes.run(module, self._codegen._pass_builder())
+
+        def _optimize_final_module(self) -> None:
+            builder = self._codegen._pass_builder()
+            builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _Compiler(compiler.Compiler):
+    library = _Library
+
+    def __init__(self, typing: Any, target: Any, _library: Any, *rest: Any) -> None:
+        library = self.library(target.codegen(), "marey")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
+
+    def define_pipelines(self) -> list[Any]:
+        (manager,) = super().define_pipelines()
+        manager.passes = [each for each in manager.passes if each[0].name() not in _NEEDLESS_PASSES]
+        manager.finalize()
+        return [manager]
+
+
+class _Subroutine(_Library):
     """Code that is only ever copied into its callers. Optimising it alone, and making machine code of it, is wasted."""
 
     def _optimize_final_module(self) -> None:
@@ -83,38 +128,73 @@ class _Subroutine(codegen.JITCodeLibrary):
         return SimpleNamespace(set_env=lambda *_: None)
 
 
-class _SubroutineCompiler(compiler.Compiler):
-    def __init__(self, typing: Any, target: Any, _library: Any, *rest: Any) -> None:
-        super().__init__(typing, target, _Subroutine(target.codegen(), "subroutine"), *rest)
+class _SubroutineCompiler(_Compiler):
+    library = _Subroutine
 
 
-BARE = {"_nrt": False, "no_cfunc_wrapper": True}
+BARE = {"_nrt": False, "no_cfunc_wrapper": True, "pipeline_class": _Compiler}
 """Options for code that counts no references, and that C never calls."""
 INLINED = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _SubroutineCompiler}
 """Options for a subroutine that only compiled code calls."""
 
 
+def share_between_constants(dispatcher: Any) -> None:
+    """Numba would compile a subroutine again for each constant integer that it is given. LLVM folds those anyway."""
+    template_for = dispatcher.get_call_template
+
+    def shared(args: Any, keywords: Any) -> Any:
+        return template_for([numba.int64 if isinstance(x, types.IntegerLiteral) else x for x in args], keywords)
+
+    dispatcher.get_call_template = shared
+
+
 @contextmanager
-def remembering_call_types() -> Iterator[None]:
-    """Work out the type of a call such as `float + float` once. Numba tries every template at each place it is used.
+def shortcuts() -> Iterator[None]:
+    """Spare Numba work that it would repeat or never use.
 
     Hold `compiler_lock`, so that nobody else's code is compiled meanwhile.
     """
-    resolve, known = types.BaseFunction.get_call_type, {}
-
-    def recall(function: Any, context: Any, args: Any, keywords: Any) -> Any:
-        if keywords:
-            return resolve(function, context, args, keywords)
-        key = id(function), tuple(args)
-        if key not in known:
-            known[key] = resolve(function, context, args, keywords), function  # Held, so that its id is not reused.
-        return known[key][0]
-
-    types.BaseFunction.get_call_type = recall
-    try:
+    with ExitStack() as stack:
+        for owner, name, quicker in _SHORTCUTS:
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, quicker)
         yield
-    finally:
-        types.BaseFunction.get_call_type = resolve
+
+
+_resolve_call, _measure = types.BaseFunction.get_call_type, base.BaseContext.get_abi_sizeof
+_post_process = postproc.PostProcessor.run
+_known: dict[object, Any] = {}
+
+
+def _call_type(function: Any, context: Any, args: Any, keywords: Any) -> Any:
+    """Of a call such as `float + float`. Numba tries every template at each place where it is used."""
+    if keywords:
+        return _resolve_call(function, context, args, keywords)
+    if (key := (id(function), tuple(args))) not in _known:
+        _known[key] = _resolve_call(function, context, args, keywords), function  # Held, so that its id is not reused.
+    return _known[key][0]
+
+
+def _size(context: Any, kind: Any) -> int:
+    if (key := str(kind)) not in _known:
+        _known[key] = _measure(context, kind)
+    return _known[key]
+
+
+def _tidy(processor: Any, *args: bool, **keywords: bool) -> None:
+    """After a pass. Numba would also find where each variable lives, which only generators and `with` need."""
+    code = processor.func_ir
+    if code.func_id.modname.startswith("marey."):
+        code.blocks = transforms.canonicalize_cfg(code.blocks)
+    else:  # One of Numba's own functions, which other programs may share.
+        _post_process(processor, *args, **keywords)
+
+
+_SHORTCUTS = (
+    (types.BaseFunction, "get_call_type", _call_type),
+    (base.BaseContext, "get_abi_sizeof", _size),
+    (postproc.PostProcessor, "run", _tidy),
+)
 
 
 class CodeStore(Protocol):

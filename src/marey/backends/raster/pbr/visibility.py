@@ -55,7 +55,7 @@ _BAND = 8 * COLUMNS
 """In blocks."""
 
 _REACH, _CAUTION = 2.0, 64.0
-"""Probes may be so many of a filter's texels apart. Half in shadow, where the share bends, that is a quarter as many."""
+"""Probes may be so many of a filter's texels apart. Half in shadow, where the share bends, it is a quarter of that."""
 _MOST_SPREAD = 0.15
 """Between the shares of a block's corners."""
 _LEAST_COSINE, _MOST_DENT = 0.99, 0.2
@@ -113,18 +113,16 @@ def _find_in_band(tile: Tile, start: int, end: int) -> None:
                     share = where(_range_of(a, b, c, d) < _MOST_SPREAD, _blended(a, b, c, d), math.nan)
                 store(shares, at + kind, where(is_idle, 1, share))
                 lacking |= ~is_idle & ~(share == share)
-            if not any_lane(lacking):
-                continue
             if count_bits(lane_bits(lacking)) > WIDTH // 2:
                 call(lights.look_up, tile, fragment, 0)
-                continue
-            first = -1
-        queued = append(tile.spill_ints, queued, lacking, iota() + fragment * WIDTH)
-        if queued >= WIDTH:
-            queued -= WIDTH
-            _look_up_queued(tile, queued, WIDTH)
-    if queued:
-        _look_up_queued(tile, 0, queued)
+                lacking = iota() < 0
+            first = -1 if any_lane(lacking) else first
+        if any_lane(lacking):
+            queued = append(tile.spill_ints, queued, lacking, iota() + fragment * WIDTH)
+        while queued >= (WIDTH if fragment < end - 1 else 1):
+            taken = minimum(queued, WIDTH)
+            queued -= taken
+            _look_up_queued(tile, queued, taken)
 
 
 @Stage
