@@ -56,6 +56,8 @@ _BAND = 8 * COLUMNS
 
 _REACH, _CAUTION = 2.0, 64.0
 """Probes may be so many of a filter's texels apart. Half in shadow, where the share bends, it is a quarter of that."""
+_CREASE = 0.6
+"""Occlusion changes with depth too, so the line where things touch may be this share of a texel wide."""
 _MOST_SPREAD = 0.15
 """Between the shares of a block's corners."""
 _LEAST_COSINE, _MOST_DENT = 0.99, 0.2
@@ -136,7 +138,7 @@ def look_up(tile: Tile, row: int, is_probe: int) -> None:
         apart = weight * tile.pixel_size / (view.focal * (to_float(1) if view.orthographic else nearness))
     if lights.occluded and _lacks(tile, first):
         share, texel = openness(lights.occluders, position, normal, wanted)
-        store(shares, first, _unless_doubtful(share, texel, apart) if is_probe else share)
+        store(shares, first, _unless_doubtful(share, texel * _CREASE, apart) if is_probe else share)
     for number in range(lights.count):
         light = lights.punctual[number]
         at = first + light.share * WIDTH
