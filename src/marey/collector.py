@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_MANY = 20_000
+
 
 @contextmanager
 def uncollected() -> Iterator[None]:
@@ -15,3 +17,5 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+            if gc.get_count()[0] > _MANY:  # The survivors would be searched once as the youngest, and soon again.
+                gc.collect(1)
