@@ -1,4 +1,4 @@
-"""Marks for tests that need what not every platform has."""
+"""What differs between platforms, and marks for tests that need what not all of them have."""
 
 import os
 import sys
@@ -18,7 +18,15 @@ def _can_symlink():
     return False
 
 
+def _words_for_no_file():
+    try:
+        Path(__file__).with_name("absent").stat()
+    except FileNotFoundError as error:
+        return error.strerror
+
+
 HAS_SYMLINKS = _can_symlink()
+NO_SUCH_FILE = _words_for_no_file()
 
 needs_symlinks = pytest.mark.skipif(not HAS_SYMLINKS, reason="this user cannot make symbolic links")
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")

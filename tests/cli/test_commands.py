@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
-from platforms import HAS_SYMLINKS, move_home, needs_signals
+from platforms import HAS_SYMLINKS, NO_SUCH_FILE, move_home, needs_signals
 
 import marey
 from marey.cli.main import commands
@@ -209,7 +209,7 @@ def test_a_name_cannot_command_the_terminal():
 @pytest.mark.parametrize(
     ("line", "code", "cause"),
     [
-        ("missing.urdf -o a.png", 1, "missing.urdf: No such file"),
+        ("missing.urdf -o a.png", 1, f"missing.urdf: {NO_SUCH_FILE}"),
         ("reach.csv -o a.png", 1, "reach.csv"),
         ("arm.urdf -o a.png --joint elbw=1", 1, "did you mean 'elbow'"),
         ("arm.urdf -o a.mp4 --motion reach.csv --follow amr", 1, "did you mean 'arm'"),

@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 import pytest
 from gltf.building import SQUARE, encoded, everything
+from platforms import NO_SUCH_FILE
 
 import marey
 
@@ -52,7 +53,7 @@ def refused(file, message, contents=None):
         ("bufferViews.0.byteLength", 10**12, "bufferViews[0] ends at byte"),
         ("bufferViews.0.byteStride", 8, "bufferViews[0].byteStride is 8"),
         ("buffers", [{"byteLength": 10**9}], "buffers[0].byteLength is 1,000,000,000, but the data is cut short"),
-        ("buffers", [{"byteLength": 4, "uri": "gone.bin"}], "gone.bin: No such file"),
+        ("buffers", [{"byteLength": 4, "uri": "gone.bin"}], f"gone.bin: {NO_SUCH_FILE}"),
         ("buffers", [{"byteLength": 4, "uri": "https://example.invalid/a.bin"}], "buffers[0].uri: 'https:"),
         ("images.0", {"uri": "http://example.invalid/a.png"}, "is remote"),
         ("images.0.bufferView", 0, "images[0]: cannot read the picture"),

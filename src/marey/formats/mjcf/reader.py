@@ -54,8 +54,8 @@ def _compiled(source: Any) -> Any:
         build = source.copy().compile
     remarks: list[str] = []
     with forks.put_off(), _COMPILING:
-        if mujoco.mj_version() < 4_002_000 and hasattr(mujoco, "mj_clearCache"):
-            mujoco.mj_clearCache(mujoco.mj_getCache())  # which misses an edit in the same second as the one before
+        if hasattr(mujoco, "mj_clearCache"):  # On Windows and in version 3, it misses two edits in one second.
+            mujoco.mj_clearCache(mujoco.mj_getCache())
         # Left to itself, MuJoCo prints its warnings and writes them to a file in the working folder.
         handler = mujoco.get_mju_user_warning()
         mujoco.set_mju_user_warning(remarks.append)
