@@ -206,7 +206,7 @@ def _titles(names: Sequence[str], room: float, em: int) -> list[str]:
     alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(shortened(name), []).append(name)
-    titles = {}
+    titles: dict[str, str] = {}
     for shown, group in alike.items():
         shared = commonprefix(group)  # noqa: RUF071 - these are not paths
         titles |= {name: shortened(ELLIPSIS + name.removeprefix(shared)) if group[1:] else shown for name in group}

@@ -5,6 +5,7 @@ Only what is stored in the file itself is read. Links, virtual data sets and ext
 
 import json
 import math
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -32,11 +33,11 @@ class Hdf5(ArrayLog):
             raise ValueError(f"it cannot be read as HDF5: {error}") from error
         self._groups: dict[str, str] = {}
         """The key of each episode. There may be thousands, so only the one that is asked for is opened."""
-        for above in "", "data/":
-            if not above or _kind_of(self._file, "data") == h5py.h5o.TYPE_GROUP:
-                group = self._file[above or "/"]
-                names = filter(EPISODE_GROUP.fullmatch, group)
-                self._groups |= {name: above + name for name in names if _kind_of(group, name) == h5py.h5o.TYPE_GROUP}
+        has_data = "data" in list(self._file) and _is_group(self._file, "data")
+        for above in ("", "data/") if has_data else ("",):
+            group = self._file[above or "/"]
+            names = filter(EPISODE_GROUP.fullmatch, group)
+            self._groups |= {name: above + name for name in names if _is_group(group, name)}
 
     def close(self) -> None:
         self._file.close()
@@ -94,9 +95,7 @@ class Hdf5(ArrayLog):
         seen, episodes = {group.id for _, group in found}, {f"/{key}" for key in self._groups.values()}
         for key, group in found:
             limits.check("arrays", len(found), limits.NODES)
-            above = group.name.rstrip("/") if isinstance(group, h5py.Group) else None
-            for name in () if above is None else (name for name in group if f"{above}/{name}" not in episodes):
-                member = None if _kind_of(group, name) is None else group[name]
+            for name, member in _members(group, episodes) if isinstance(group, h5py.Group) else ():
                 if isinstance(member, h5py.Group):
                     if member.id in seen:
                         continue
@@ -105,11 +104,22 @@ class Hdf5(ArrayLog):
         return found
 
 
-def _kind_of(group: h5py.Group, name: str) -> int | None:
-    """None stands for a link, which is never followed: even a soft one may pass through one to another file."""
-    links, key = group.id.links, name.encode(errors="surrogateescape") if isinstance(name, str) else name
-    is_own = links.exists(key) and links.get_info(key).type == h5py.h5l.TYPE_HARD
-    return h5py.h5o.get_info(group.id, key).type if is_own else None
+def _members(group: h5py.Group, without: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """All but those whose full names are given. A link is None."""
+    above = group.name.rstrip("/")
+    for name in group:
+        if f"{above}/{name}" not in without:
+            yield name, None if _is_link(group, name) else group[name]
+
+
+def _is_link(group: h5py.Group, name: str | bytes) -> bool:
+    """A link is never followed: even a soft one may pass through one to another file."""
+    return group.id.links.get_info(name.encode() if isinstance(name, str) else name).type != h5py.h5l.TYPE_HARD
+
+
+def _is_group(group: h5py.Group, name: str) -> bool:
+    """Found without opening it."""
+    return not _is_link(group, name) and h5py.h5o.get_info(group.id, name.encode()).type == h5py.h5o.TYPE_GROUP
 
 
 def _is_inside(dataset: h5py.Dataset) -> bool:

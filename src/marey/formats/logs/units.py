@@ -175,7 +175,7 @@ def _excess(values: Floats, freedom: Freedom) -> float:
 def _is_wrapped(values: Floats, freedom: Freedom) -> bool:
     """Whether they are angles within the limits that an encoder reports from 0 to a full turn."""
     signed = np.where(values > math.pi, values - math.tau, values)
-    return np.nanmin(values) >= 0 and np.nanmax(values) <= math.tau and _excess(signed, freedom) <= _SLACK
+    return bool(np.nanmin(values) >= 0 and np.nanmax(values) <= math.tau and _excess(signed, freedom) <= _SLACK)
 
 
 def _usual_speed(values: Floats, times: Floats) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from marey.formats.meshes.polygons import Counts, runs
+from marey.maths.components import cross
 
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 """Odd numbers with well-mixed bits."""
@@ -24,12 +25,22 @@ def reversed_twins(positions: np.ndarray, corners: Counts, sizes: Counts) -> Cou
     # An edge's hash changes sign with its direction. So does the sum round an outline, in which inner edges cancel.
     single = np.add.reduceat(places * others[following] - others * places[following], starts).view(np.int64)
     twins = _opposites(single)
-    a, b, c = positions[corners.take(starts + np.arange(3)[:, None], mode="clip")]
-    normals = np.cross(b - a, c - a)
-    normals /= np.maximum(np.sqrt(np.einsum("ij,ij->i", normals, normals)), np.finfo(normals.dtype).tiny)[:, None]
+    normals = _normals(positions, corners, starts)
     _match_pairs(single, normals, twins)
     _match_runs(single, normals, twins)
     return twins
+
+
+def _normals(positions: np.ndarray, corners: Counts, starts: Counts) -> np.ndarray:
+    """(3, polygons): unit vectors, from each one's first three corners, or zeros where those are in line."""
+    axes = np.ascontiguousarray(positions.T)
+    a, b, c = (axes.take(corners.take(starts + step, mode="clip"), axis=1) for step in range(3))
+    normals = np.array(cross(list(b - a), list(c - a)))
+    return normals / np.maximum(np.sqrt(_dot(normals, normals)), np.finfo(normals.dtype).tiny)
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("i...,i...->...", a, b)
 
 
 def _match_pairs(hashes: np.ndarray, normals: np.ndarray, twins: Counts) -> None:
@@ -37,24 +48,24 @@ def _match_pairs(hashes: np.ndarray, normals: np.ndarray, twins: Counts) -> None
     found = _opposites(np.concatenate([hashes * lone, (hashes[:-1] + hashes[1:]) * (lone[:-1] & lone[1:])]))
     faces = np.flatnonzero(found >= 0)
     halves = np.array([each % count + step for each in (faces, found[faces]) for step in (0, each // count)])
-    is_flat = (np.abs((normals[halves] * normals[halves[0]]).sum(axis=-1)) > _FLAT).all(axis=0)
+    is_flat = (np.abs(_dot(normals[:, halves], normals[:, halves[:1]])) > _FLAT).all(axis=0)
     twins[halves[:2, is_flat]] = halves[2, is_flat]
 
 
 def _match_runs(hashes: np.ndarray, normals: np.ndarray, twins: Counts) -> None:
     """A polygon's twin is the one that is as far through the opposite run."""
-    lone = np.flatnonzero((twins < 0) & normals.any(axis=1))
+    lone = np.flatnonzero((twins < 0) & normals.any(axis=0))
     if not len(lone):
         return
-    normals = normals[lone]
-    starts = np.flatnonzero(np.append(True, np.einsum("ij,ij->i", normals[:-1], normals[1:]) < _FLAT))
+    normals = normals.take(lone, axis=1)
+    starts = np.flatnonzero(np.append(True, _dot(normals[:, :-1], normals[:, 1:]) < _FLAT))
     sizes, found = np.diff(starts, append=len(lone)), _opposites(np.add.reduceat(hashes[lone], starts))
     ours = np.flatnonzero(found >= 0)
     # A curved surface that is cut finely makes runs too, and the halves of a closed one have opposite outlines.
-    ends = normals[starts + sizes - 1]
-    ours = ours[
-        ((normals[starts[ours]] * ends[ours]).sum(1) > _FLAT) & ((ends[found[ours]] * ends[ours]).sum(1) < -_FLAT)
-    ]
+    first, last, theirs = (
+        normals[:, each] for each in (starts[ours], starts[ours] + sizes[ours] - 1, starts[found[ours]])
+    )
+    ours = ours[(_dot(first, last) > _FLAT) & (_dot(first, theirs) < -_FLAT)]
     run, place = np.repeat(ours, sizes[ours]), runs(sizes[ours])
     twins[lone[starts[run] + place]] = lone[starts[found[run]] + place * sizes[found[run]] // sizes[run]]
 

@@ -71,15 +71,15 @@ def bake(pose: Callable[[float], object], frame_times: Floats, nodes: NodeGroup,
     times, starts, ends = frame_times, np.arange(len(frame_times) - 1), np.arange(1, len(frame_times))
     for _ in range(_MOST_HALVINGS):
         middles = (times[starts] + times[ends]) / 2
-        is_wide = (np.diff(np.float32([times[starts], middles, times[ends]]), axis=0) > 0).all(axis=0)
+        is_wide = (np.diff(np.array([times[starts], middles, times[ends]], np.float32), axis=0) > 0).all(axis=0)
         starts, middles, ends = starts[is_wide], middles[is_wide], ends[is_wide]
         if not len(middles):
             break
         actual = sampler.sample(pose, middles)
-        is_bent = (_errors(keys.at(starts), keys.at(ends), actual) > limits).any(axis=1)
-        added = len(times) + np.arange(is_bent.sum())
-        times, keys = np.append(times, middles[is_bent]), Pose.joined([keys, actual.at(is_bent)])
-        starts, ends = np.append(starts[is_bent], added), np.append(added, ends[is_bent])
+        bent = np.flatnonzero((_errors(keys.at(starts), keys.at(ends), actual) > limits).any(axis=1))
+        added = len(times) + np.arange(len(bent))
+        times, keys = np.append(times, middles[bent]), Pose.joined([keys, actual.at(bent)])
+        starts, ends = np.append(starts[bent], added), np.append(added, ends[bent])
     order = times.argsort()
     return Baked(times[order], keys.at(order), frame_times, shapes)
 
