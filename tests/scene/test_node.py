@@ -243,3 +243,13 @@ def test_a_bad_move_is_refused_with_its_cause():
         Node().translate(X, "global")
     with pytest.raises(ValueError, match="its own position"):
         Node().look_at((0, 0, 0))
+
+
+def test_a_node_that_moves_between_parents_with_one_pose_keeps_its_own_exactly():
+    pose = {"position": (0.1, 0.2, 0.3), "rotation": marey.Quaternion.from_rotvec((0.3, 0.2, 0.1)), "scale": (1, 2, 3)}
+    first, second, node = (marey.Node(**pose) for _ in range(3))
+    first.add(node)
+    matrix = node.matrix
+    node.set_parent(second)
+    assert node.parent is second
+    np.testing.assert_array_equal(node.matrix, matrix)
