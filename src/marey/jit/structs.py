@@ -73,7 +73,7 @@ class Struct:
 
     def _allocate(self, shape: tuple[int, ...]) -> None:
         self.shape, self.words = shape, aligned(math.prod(shape) * self._size, np.int64).reshape(*shape, self._size)
-        self.singles = self.words.view(np.float32)
+        self.singles, self.by_word = self.words.view(np.float32), self.words.T
         self.address: Any = _row_addresses(self.words)
 
 
@@ -116,7 +116,7 @@ class _Field:
         self.kind = kind
 
     def __set__(self, struct: Struct, value: Any) -> None:
-        struct.words[..., self.word] = getattr(value, "address", value)
+        struct.by_word[self.word] = getattr(value, "address", value)
         struct.__dict__[self.name] = value
 
 
@@ -145,13 +145,13 @@ class _Array(_Field):
         array, starts, lengths = value if isinstance(value, Slices) else (value, 0, value.size)
         if array.dtype != self.dtype or not array.flags.c_contiguous:
             raise TypeError(f"{self.name} must be a contiguous array of {self.dtype}")
-        struct.words[..., self.word] = array.ctypes.data + starts * array.itemsize
-        struct.words[..., self.word + 1] = lengths
+        struct.by_word[self.word] = array.ctypes.data + starts * array.itemsize
+        struct.by_word[self.word + 1] = lengths
         struct.__dict__[self.name] = value
 
     def __delete__(self, struct: Struct) -> None:
         """Let go of the array, and leave the field empty."""
-        struct.words[..., self.word + 1] = 0
+        struct.by_word[self.word + 1] = 0
         del struct.__dict__[self.name]
 
 
@@ -168,7 +168,7 @@ class _Structs(_Field):
             table = values.addresses
         else:
             table = np.ascontiguousarray(np.array([value.address for value in values], np.int64).T)
-        struct.words[..., self.word] = _row_addresses(table)
+        struct.by_word[self.word] = _row_addresses(table)
         struct.__dict__.update({self.name: values, f"_{self.name}": table})
 
 

@@ -58,6 +58,8 @@ from marey.scene.background import Background
 from marey.shading.depth_maps import DepthMap
 
 _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPLE_PATTERNS.items()}
+_KINDS = OUTPUTS | {"alpha": (np.uint8, ())}
+_PAINTED = frozenset({*COLOR_OUTPUTS, "alpha"})
 _SURFACE_OUTPUTS = frozenset({"normals", "faces", "barycentrics"})
 _MOST_BANDS = 1 << 16
 _WORTH_SHARING = 4096
@@ -76,6 +78,7 @@ class SoftwareBackend:
         self._threads = threads
         self._recycler = Recycler()
         self._plan: tuple[object, ...] | None = None
+        self._lit_for: tuple[object, ...] | None = None
         self._aimed_at: View | None = None
         self._scheduled: list[tuple[ViewData, PassData]] = []
         self._backdrop: tuple[Background, Size] | None = None
@@ -87,37 +90,46 @@ class SoftwareBackend:
     ) -> dict[str, np.ndarray]:
         (width, height), shape = view.intrinsics.size, view.shape
         self._space.fit(snapshot.draw_list, samples)
-        kinds = {name: OUTPUTS[name] for name in outputs}
-        if painted := "color" in kinds or "linear" in kinds:
+        painted, names = "color" in outputs or "linear" in outputs, [*outputs]
+        if painted:
             self._set_background(snapshot.background, (width, height))
-            kinds |= {"alpha": (np.uint8, ())} if "color" in kinds and not self._opaque else {}
-        images = {
-            name: self._recycler.empty(name, (*shape, height, width, *channels), dtype)
-            for name, (dtype, channels) in kinds.items()
-        }
-        targets = {name: Slices.of(image, image.ndim - len(shape)) for name, image in images.items()}
-        sensed = {name: targets[name] for name in outputs if name not in COLOR_OUTPUTS}
-        data = self._space.views(*shape) if shape else self._space.view
+            names += ["alpha"] if "color" in outputs and not self._opaque else []
+        images, colors, sensed = {}, {}, {}
+        for name in names:
+            dtype, channels = _KINDS[name]
+            image = images[name] = self._recycler.empty(name, (*shape, height, width, *channels), dtype)
+            (colors if name in _PAINTED else sensed)[name] = Slices.of(image, 2 + len(channels))
+        data = self._space.views(*shape) if shape else self._view
         data.matrices = Slices.of(snapshot.matrices, 3)
 
         if painted:
-            maps = self._model.light(data, snapshot, view, shadows)
-            self._space.allow_for(len(maps))
-            for plan, map_ in maps:
-                self._draw_map(data, plan, map_)
-            self._choose_features(data, snapshot, view, bool(maps))
-            self._place_floor(data, snapshot.floor, view)
-        if "linear" in images:
-            self._run_pass(data, view, COLOR_PASS, {"linear": targets.pop("linear")}, samples)
-        if "color" in images:
+            self._light(data, snapshot, view, shadows)
+        if "linear" in colors:
+            self._run_pass(data, view, COLOR_PASS, {"linear": colors.pop("linear")}, samples)
+        if colors:
             if samples == 1 and self._space.needs.sensed_as_painted:
-                sensed = {}
-            self._run_pass(data, view, COLOR_PASS, {name: targets[name] for name in targets.keys() - sensed}, samples)
+                colors, sensed = colors | sensed, {}
+            self._run_pass(data, view, COLOR_PASS, colors, samples)
         if sensed:
             self._run_pass(data, view, SENSOR_PASS, sensed)
         if shape:
             self._run_schedule(*shape)
         return images
+
+    def _light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> None:
+        """Make ready for the colour pass. Without shadows or glass, nothing in that depends on the pose."""
+        setting = None
+        if not (shadows or view.shape or snapshot.is_rich):
+            setting = view, self._space.needs, snapshot.lighting, snapshot.floor, snapshot.tone
+            if setting == self._lit_for:
+                return
+        maps = self._model.light(data, snapshot, view, shadows)
+        self._space.allow_for(len(maps))
+        for plan, map_ in maps:
+            self._draw_map(data, plan, map_)
+        self._choose_features(data, snapshot, view, bool(maps))
+        self._place_floor(data, snapshot.floor, view)
+        self._lit_for = setting
 
     def _draw_map(self, data: ViewData, plan: MapPlan, map_: DepthMap) -> None:
         pass_, pool, top = self._pass, self._space.pool, plan.levels + 1

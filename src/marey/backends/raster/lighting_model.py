@@ -65,7 +65,10 @@ class LightingModel(Protocol):
     """How many floats it needs for each primitive: a multiple of 4."""
 
     def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[ShadowPass]:
-        """Set `data.lighting` to a struct for its stages. Give the shadow maps to draw first."""
+        """Set `data.lighting` to a struct for its stages. Give the shadow maps to draw first.
+
+        Without shadows, environments or extensions, a new pose alone does not call it again.
+        """
         ...
 
     def stages(self, features: Features) -> ShadingStages: ...
