@@ -7,6 +7,7 @@ something that is used here, importing this module says so, before anything is c
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any, Protocol
@@ -17,7 +18,7 @@ from llvmlite import binding
 NEWEST_TESTED = "0.68"
 
 _USED = {
-    "base": "BaseContext.get_abi_sizeof",
+    "base": "BaseContext.get_abi_sizeof _has_loc",
     "caching": "NullCache.load_overload NullCache.save_overload",
     "callconv": "CPUCallConv.call_function CPUCallConv.get_function_type"
     " CPUCallConv.return_status_propagate CPUCallConv.return_user_exc",
@@ -193,6 +194,7 @@ def _tidy(processor: Any, *args: bool, **keywords: bool) -> None:
 _SHORTCUTS = (
     (types.BaseFunction, "get_call_type", _call_type),
     (base.BaseContext, "get_abi_sizeof", _size),
+    (base, "_has_loc", lru_cache(1024)(base._has_loc)),
     (postproc.PostProcessor, "run", _tidy),
 )
 
