@@ -365,3 +365,24 @@ def test_forward_kinematics_follows_tracking_cameras_and_leaves_them_where_they_
     model.pose(home, 0)
     assert np.allclose(by_clip, [[each.world_matrix for each in cameras]])
     assert not np.allclose(by_clip, [before])
+
+
+def test_a_body_shows_its_visual_geoms_in_place_of_its_colliding_ones(tmp_path):
+    visual = 'contype="0" conaffinity="0" group="1"'
+    (tmp_path / "a.xml").write_text(f"""<mujoco><worldbody>
+    <body><geom name="hull" type="box" size=".1 .1 .5"/>
+    <geom name="shell" type="capsule" size=".1 .38" {visual}/>
+    <body><geom name="pad" size=".1"/></body><body><geom name="bone" size=".1"/><geom name="skin" size=".1" {visual}/>
+    </body></body>
+    <body><geom name="head" size=".3"/><geom name="eye" pos=".3 0 0" size=".05" {visual}/></body>
+    <body><geom name="core" size=".3"/><geom name="halo" size=".4" rgba="1 1 1 .2" {visual}/>
+    <site name="axis" type="cylinder" size=".005 10"/></body></worldbody></mujoco>""")
+
+    def drawn(model):
+        return {node.name for node in model.walk() if isinstance(node, marey.Mesh)}
+
+    with pytest.warns(marey.LoadWarning, match="stand for 3 that collide"):
+        model = marey.load(tmp_path / "a.xml")
+    assert drawn(model) == {"shell", "skin", "head", "eye", "core", "halo", "axis"}
+    assert model.bounds()[1, 2] == pytest.approx(0.48)
+    assert drawn(marey.load(tmp_path / "a.xml", collision=True)) == {"hull", "pad", "bone", "head", "core"}
