@@ -42,7 +42,7 @@ EDGES, NEARNESS_PLANE, TURN, WEIGHT_PLANES, PRECISE = (WIDTH * lanes for lanes i
 """A packet that is set up in float64: the line of each edge, the plane of nearness, the sign of the determinant, and
 the three planes of `barycentric_planes`."""
 
-SPILL = 35 * WIDTH
+SPILL = 38 * WIDTH
 """The length of `Tile.spill`."""
 
 STACK, STACK_ROOM = 64, 96

@@ -37,20 +37,18 @@ from marey.jit.vectors import Vector
 
 _BATCH = 64
 """Blocks whose bits fit one integer."""
-_BOX, _BLOCKS = 15 * WIDTH, 19 * WIDTH
-"""Places in the spill, which starts with five lanes for each edge: the blocks that each triangle spans, and then what
-one triangle has at the first pixel of each block of a batch."""
+_EDGE, _BOX, _BLOCKS = 6 * WIDTH, 18 * WIDTH, 22 * WIDTH
+"""The spill starts with three edges. Then come the blocks that each triangle spans, and what one triangle has at the
+first pixel of each block of a batch."""
 
 
 class _Edge(NamedTuple):
-    """a x + b y + c. Over a block, it is `within` more than at the first pixel: from `fall` to `rise`."""
+    """One edge of one triangle. Over a block, its value is `within` more than at the first pixel."""
 
-    a: int
-    b: int
-    c: int
+    within: Ints
     rise: int
     fall: int
-    within: Ints
+    """The most and the least of those."""
 
 
 @inline
@@ -72,10 +70,11 @@ def cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vecto
             columns = (2 << (to_int(right) >> 4)) - (1 << (to_int(left) >> 4))
             rows = (16 << (to_int(bottom) >> 4 << 2)) - (1 << (to_int(top) >> 4 << 2))
             need_samples(tile, bits_in_any_lane(where(live & some, columns * 0x1111 & rows, 0)))
-        store(tile.spill_ints, _BOX, (to_int(left) >> 2, to_int(top) >> 2, to_int(right) >> 2, to_int(bottom) >> 2))
-        _put_down(tile, 0, edges[0], dx, dy)
-        _put_down(tile, 5 * WIDTH, edges[1], dx, dy)
-        _put_down(tile, 10 * WIDTH, edges[2], dx, dy)
+        blocks = to_int(left) >> 2, to_int(top) >> 2, to_int(right) >> 2, to_int(bottom) >> 2
+        store(tile.spill_ints, _BOX, blocks)
+        _put_down(tile, 0, edges[0], blocks, dx, dy)
+        _put_down(tile, _EDGE, edges[1], blocks, dx, dy)
+        _put_down(tile, 2 * _EDGE, edges[2], blocks, dx, dy)
         for lane in set_bits(lane_bits(live & some)):
             depths = depth_plane(tile.spill, lane, dx, dy)
             won |= _fill(tile, lane, depths, sample * PIXELS, owner + lane * (owner >= 0), layered)
@@ -97,21 +96,18 @@ def _range(edge: Vector) -> tuple[Ints, Ints]:
 
 
 @inline
-def _put_down(tile: Tile, at: int, edge: Vector, dx: float, dy: float) -> None:
-    rise, fall = _slopes(edge)
-    store(tile.spill_ints, at, (*edge[0:2], edge_constant(edge, dx, dy), rise * (BLOCK - 1), fall * (BLOCK - 1)))
+def _put_down(tile: Tile, at: int, edge: Vector, blocks: Vector, dx: float, dy: float) -> None:
+    (a, b), (left, top, right, _), (rise, fall) = edge[0:2], blocks, _slopes(edge)
+    first, next_row = edge_constant(edge, dx, dy) + (a * left + b * top << 2), b - a * (right - left >> 2)
+    store(tile.spill_ints, at, (a, next_row, b, first, rise * (BLOCK - 1), fall * (BLOCK - 1)))
 
 
 @inline
-def _picked_up(ints: Any, at: int) -> _Edge:
-    a, b, c, rise, fall = read_lane(ints, at, 5)
-    return _Edge(a, b, c, rise, fall, (iota() & 3) * a + (iota() >> 2) * b)
-
-
-@inline
-def _in_patch(edge: _Edge, column: int, row: int) -> Ints:
-    """An edge's value at the first pixel of each block of a patch."""
-    return (edge.within << 2) + (edge.c + BLOCK * (edge.a * column + edge.b * row))
+def _picked_up(ints: Any, at: int) -> tuple[_Edge, Ints]:
+    """Also gives its value at the first pixel of each block of the first patch."""
+    a, _, b, first, rise, fall = read_lane(ints, at, 6)
+    within = (iota() & 3) * a + (iota() >> 2) * b
+    return _Edge(within, rise, fall), (within << 2) + first
 
 
 @inline
@@ -119,12 +115,15 @@ def _fill(tile: Tile, lane: int, depths: DepthPlane, start: int, owner: int, lay
     """Cover the tile with the triangle in one lane of the spill."""
     ints, floats, limit = tile.spill_ints, tile.spill, near_limit(tile)
     left, row, right, bottom = read_lane(ints, _BOX + lane, 4)
-    p, q, r = _picked_up(ints, lane), _picked_up(ints, 5 * WIDTH + lane), _picked_up(ints, 10 * WIDTH + lane)
+    (p, e0), (q, e1), (r, e2) = (
+        _picked_up(ints, lane),
+        _picked_up(ints, _EDGE + lane),
+        _picked_up(ints, 2 * _EDGE + lane),
+    )
     won, column = 0, left
     while row <= bottom:
         touched = noted = 0
         while row <= bottom and noted < _BATCH:
-            e0, e1, e2 = _in_patch(p, column, row), _in_patch(q, column, row), _in_patch(r, column, row)
             columns, rows = (iota() & 3) + column, (iota() >> 2) + row
             outside = right - columns | bottom - rows
             store(floats, _BLOCKS + noted, origins_of(depths, columns, rows))
@@ -136,6 +135,8 @@ def _fill(tile: Tile, lane: int, depths: DepthPlane, start: int, owner: int, lay
                 noted += WIDTH
             at_end = column + BLOCK > right
             column, row = where(at_end, left, column + BLOCK), where(at_end, row + BLOCK, row)
+            steps = read_lane(ints, lane + at_end * WIDTH, 13)
+            e0, e1, e2 = e0 + (to_int(steps[0]) << 4), e1 + (to_int(steps[6]) << 4), e2 + (to_int(steps[12]) << 4)
         for block in set_bits(touched):
             v0, v1, v2, at = read_lane(ints, _BLOCKS + block + 3 * (block & -WIDTH), 4)
             nearness = over_block(depths, read(floats, _BLOCKS + block))

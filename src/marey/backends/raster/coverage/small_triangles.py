@@ -6,7 +6,7 @@ in one loop. So nothing that the processor must guess depends on where the edges
 
 import math
 
-from marey.backends.raster.coverage.edges import SUBPIXELS, is_top_left
+from marey.backends.raster.coverage.edges import SUBPIXELS
 from marey.backends.raster.coverage.samples import near_limit, offset_of, samples_inside, settle_hits
 from marey.backends.raster.coverage.underlay import need_samples
 from marey.backends.raster.layout import MOST_HITS, PIXELS, TILE_WIDTH, Tile
@@ -72,7 +72,8 @@ def cover_small(tile: Tile, live: Mask, points: Vector, turn: Floats, box: Vecto
 def _edge(px: Floats, py: Floats, qx: Floats, qy: Floats, side: Floats, x: Floats, y: Floats) -> Vector:
     """An edge's steps in x and y, and a value at (x, y) that is negative if the point is outside."""
     a, b = (py - qy) * side, (qx - px) * side
-    return a, b, a * (x - px) + b * (y - py) - where(is_top_left(a, b), 0.0, 1 / SUBPIXELS**2)
+    # The sum is `is_top_left`, since the least a outweighs the greatest b.
+    return a, b, a * (x - px) + b * (y - py) - where(a * (SMALL_SIDE * SUBPIXELS) + b > 0, 0.0, 1 / SUBPIXELS**2)
 
 
 @Stage

@@ -132,10 +132,8 @@ def weight_planes(tile: Tile, number: int, packet: int) -> tuple[Vector, Vector,
         call(tile.pass_.set_up_precisely, tile, number, packet)
         planes, slopes = load_many(tile.precise, WEIGHT_PLANES, 9), load_many(tile.precise, NEARNESS_PLANE, 2)
         return (planes[0:3], planes[3:6], planes[6:9]), slopes, load(tile.precise, TURN)
-    slopes = nearness_plane(view, a, b, c)[0:2]
-    a, b, c = (a[0], a[1], w_of(view, a)), (b[0], b[1], w_of(view, b)), (c[0], c[1], w_of(view, c))
-    weights, turn = barycentric_planes(a, b, c)
-    return weights, slopes, turn
+    weights, turn = barycentric_planes((*a[0:2], w_of(view, a)), (*b[0:2], w_of(view, b)), (*c[0:2], w_of(view, c)))
+    return weights, (nearness_plane(view, a, b, c) if view.orthographic else weights[0])[0:2], turn
 
 
 @inline

@@ -5,7 +5,7 @@ moves the whole triangle, which may pass within a few centimetres of the eye.
 """
 
 from marey.backends.raster.geometry.projection import barycentric_planes, nearness_plane, screen_from_model
-from marey.backends.raster.layout import PACKET, Tile
+from marey.backends.raster.layout import EDGES, NEARNESS_PLANE, PACKET, TURN, WEIGHT_PLANES, Tile
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, absolute, maximum, to_double, to_single, where
 from marey.jit.memory import load_many, store
@@ -26,19 +26,20 @@ def set_up_precisely(tile: Tile, number: int, packet: int) -> None:
     b = _projected(tile, matrix, load_many(pack.corners, packet * PACKET + 3 * WIDTH, 3))
     c = _projected(tile, matrix, load_many(pack.corners, packet * PACKET + 6 * WIDTH, 3))
     p, q, r = (a[0], a[1], a[3]), (b[0], b[1], b[3]), (c[0], c[1], c[3])
+    _put(tile, EDGES, _edge(p, q))
+    _put(tile, EDGES + 3 * WIDTH, _edge(q, r))
+    _put(tile, EDGES + 6 * WIDTH, _edge(r, p))
     (whole, second, third), turn = barycentric_planes(p, q, r)
-    values = (
-        *_edge(p, q),
-        *_edge(q, r),
-        *_edge(r, p),
-        *nearness_plane(view, a[0:3], b[0:3], c[0:3]),
-        where(turn > 0, to_double(1), where(turn < 0, to_double(-1), 0)),
-        *whole,
-        *second,
-        *third,
-    )
-    for index in range(len(values)):
-        store(tile.precise, index * WIDTH, to_single(values[index]))
+    store(tile.precise, TURN, to_single(where(turn > 0, to_double(1), where(turn < 0, to_double(-1), 0))))
+    _put(tile, WEIGHT_PLANES, whole)
+    _put(tile, WEIGHT_PLANES + 3 * WIDTH, second)
+    _put(tile, WEIGHT_PLANES + 6 * WIDTH, third)
+    _put(tile, NEARNESS_PLANE, nearness_plane(view, a[0:3], b[0:3], c[0:3]) if view.orthographic else whole)
+
+
+@inline
+def _put(tile: Tile, at: int, plane: Vector) -> None:
+    store(tile.precise, at, (to_single(plane[0]), to_single(plane[1]), to_single(plane[2])))
 
 
 @inline
