@@ -14,7 +14,7 @@ from marey.jit.compiler import CHECKED
 from marey.jit.internals import alloca_once, emit_raise, get_or_insert_function, unpack_tuple
 from marey.jit.lanes import FLOATS, HALF, INT32, INTS, MASK, WIDTH, Lanes, as_integer, halves_of, opaque, shuffle, widen
 
-_INT64 = ir.IntType(64)
+_INT64, _PAIR = ir.IntType(64), ir.DoubleType()
 
 
 def pointer_to(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = 0) -> Any:
@@ -173,7 +173,13 @@ def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
 def each_offset(builder: Any, offsets: Any) -> list[Any]:
     """The lanes as scalars."""
     first = _spilled(builder, offsets)
-    return [builder.sext(builder.load(builder.gep(first, [INT32(index)])), _INT64) for index in range(WIDTH)]
+    return [offset for index in range(0, WIDTH, 2) for offset in _two_offsets(builder, first, index)]
+
+
+def _two_offsets(builder: Any, spilled: Any, index: int) -> list[Any]:
+    """Gathering is bound by its loads, so one serves two lanes."""
+    both = builder.load(builder.bitcast(builder.gep(spilled, [INT32(index)]), _INT64.as_pointer()))
+    return [builder.sext(builder.trunc(both, INT32), _INT64), builder.ashr(both, _INT64(32))]
 
 
 def _spilled(builder: Any, offsets: Any) -> Any:
@@ -273,30 +279,38 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
     return types.UniTuple(Lanes(array.dtype), count.literal_value)(array, INTS, count), emit
 
 
+def _side_by_side(builder: Any, pairs: list[Any]) -> Any:
+    """As a double, a pair of elements loads straight into its place in a register."""
+    kind = ir.VectorType(_PAIR, HALF)
+    joined = ir.Constant(kind, ir.Undefined)
+    for index, pair in enumerate(pairs):
+        joined = builder.insert_element(joined, pair, INT32(index))
+    return opaque(builder, builder.bitcast(joined, ir.VectorType(INT32, WIDTH)))
+
+
 @intrinsic
 def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
     """The 2x2 elements of an image from each lane's offset on: top left, top right, bottom left, bottom right."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        tops, joined = _spilled(builder, args[1]), []
-        starts = [pointer_to(context, builder, image, args[0], row) for row in (_INT64(0), args[2])]
-        # Each four squares are joined as soon as they are loaded, or there would be too few registers for them.
-        for first in range(4):
-            squares = []
-            for index in range(first, WIDTH, 4):
-                top = builder.sext(builder.load(builder.gep(tops, [INT32(index)])), _INT64)
+        tops, pairs = _spilled(builder, args[1]), [[], []]
+        rows = [pointer_to(context, builder, image, args[0], row) for row in (_INT64(0), args[2])]
+        # Of each four lanes, the pairs of the first two go side by side in one vector, and the others in a second.
+        for first in 0, 2:
+            loaded: list[list[Any]] = [[], []]
+            for top in (top for quad in range(0, WIDTH, 4) for top in _two_offsets(builder, tops, quad + first)):
                 if CHECKED:
                     pointer_to(context, builder, image, args[0], top, 2)
                     pointer_to(context, builder, image, args[0], builder.add(top, args[2]), 2)
-                square = ir.Constant(ir.VectorType(ir.DoubleType(), 2), ir.Undefined)
-                for half, row in enumerate(
-                    builder.gep(start, [top]) for start in starts
-                ):  # As a double, a pair loads straight into half of a register.
-                    pair = builder.load(builder.bitcast(row, ir.DoubleType().as_pointer()), align=4)
-                    square = builder.insert_element(square, pair, INT32(half))
-                squares.append(builder.bitcast(square, ir.VectorType(context.get_data_type(image.dtype), 4)))
-            joined.append(_join(builder, squares))
-        return context.make_tuple(builder, signature.return_type, transpose_quads(builder, joined))
+                for row, each in zip(rows, loaded, strict=True):
+                    each.append(builder.load(builder.bitcast(builder.gep(row, [top]), _PAIR.as_pointer()), align=4))
+            for row_pairs, each in zip(pairs, loaded, strict=True):
+                row_pairs.append(
+                    builder.bitcast(_side_by_side(builder, each), context.get_value_type(Lanes(image.dtype)))
+                )
+        order = [quad + index for quad in range(0, WIDTH, 4) for index in (0, 2, WIDTH, WIDTH + 2)]
+        squares = [shuffle(builder, *row, (index + right for index in order)) for row in pairs for right in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, squares)
 
     return types.UniTuple(Lanes(image.dtype), 4)(image, INTS, types.intp), emit
 
