@@ -263,7 +263,7 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
                 first = builder.sext(builder.extract_element(args[1], INT32(0)), _INT64)
                 results.append((_repeated(context, builder, array, args[0], first, count.literal_value), builder.block))
             with many_rows:
-                starts, columns = each_offset(builder, args[1]), []
+                starts, columns = each_offset(builder, args[1]), list[Any]()
                 while left := count.literal_value - len(columns):
                     places = (builder.add(start, _INT64(len(columns))) for start in starts)
                     pointers = (pointer_to(context, builder, array, args[0], at, min(left, HALF)) for at in places)
@@ -293,7 +293,7 @@ def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
     """The 2x2 elements of an image from each lane's offset on: top left, top right, bottom left, bottom right."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        tops, pairs = _spilled(builder, args[1]), [[], []]
+        tops, pairs = _spilled(builder, args[1]), (list[Any](), list[Any]())
         rows = [pointer_to(context, builder, image, args[0], row) for row in (_INT64(0), args[2])]
         # Of each four lanes, the pairs of the first two go side by side in one vector, and the others in a second.
         for first in 0, 2:
@@ -309,7 +309,7 @@ def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
                     builder.bitcast(_side_by_side(builder, each), context.get_value_type(Lanes(image.dtype)))
                 )
         order = [quad + index for quad in range(0, WIDTH, 4) for index in (0, 2, WIDTH, WIDTH + 2)]
-        squares = [shuffle(builder, *row, (index + right for index in order)) for row in pairs for right in (0, 1)]
+        squares = [shuffle(builder, a, b, (index + right for index in order)) for a, b in pairs for right in (0, 1)]
         return context.make_tuple(builder, signature.return_type, squares)
 
     return types.UniTuple(Lanes(image.dtype), 4)(image, INTS, types.intp), emit

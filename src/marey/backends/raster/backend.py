@@ -94,7 +94,7 @@ class SoftwareBackend:
         if painted:
             self._set_background(snapshot.background, (width, height))
             names += ["alpha"] if "color" in outputs and not self._opaque else []
-        images, colors, sensed = {}, {}, {}
+        images, colors, sensed = {}, dict[str, Any](), dict[str, Any]()
         for name in names:
             dtype, channels = _KINDS[name]
             image = images[name] = self._recycler.empty(name, (*shape, height, width, *channels), dtype)

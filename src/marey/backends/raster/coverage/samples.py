@@ -80,7 +80,7 @@ def samples_inside(pass_: PassData, sample: int, box: Vector) -> tuple[Vector, M
 @inline
 def near_limit(tile: Tile) -> float:
     """The greatest nearness at which a sample can be claimed."""
-    return np.float32(0) if tile.view_.clip.size else tile.view_.nearest  # type: ignore[return-value]
+    return np.float32(0) if tile.view_.clip.size else tile.view_.nearest
 
 
 @inline

@@ -76,4 +76,4 @@ def write_underlay(tile: Tile, patches: int) -> None:
 
 @inline
 def _blank_nearness(tile: Tile) -> float:
-    return np.float32(-math.inf) if tile.view_.clip.size else tile.view_.farthest  # type: ignore[return-value]
+    return np.float32(-math.inf) if tile.view_.clip.size else tile.view_.farthest
