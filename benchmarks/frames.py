@@ -27,11 +27,15 @@ def frames(sources: Sources) -> Iterator[Row]:
     rows = []
     for name in RECIPES:
         recipe = sources.recipe(name)
-        rows.append(versus(name, _marey(recipe), *_peers(recipe), target=3, agree=same_picture))
+        rows.append(versus(name, _marey(recipe), *_peers(recipe), target=5, agree=same_picture))
         yield rows[-1]
+    yield from _mean_of(rows, "Geometric mean", 8)
+
+
+def _mean_of(rows: list[Row], case: str, target: float) -> Iterator[Row]:
     if not any(row.trouble for row in rows):
         ours = Result("marey", geometric_mean(row.ours.value for row in rows))
-        yield Row("Geometric mean", ours, Result("fastest", geometric_mean(row.peer.value for row in rows)), target=5)
+        yield Row(case, ours, Result("fastest", geometric_mean(row.peer.value for row in rows)), target)
 
 
 def antialiased(sources: Sources) -> Iterator[Row]:
@@ -61,11 +65,14 @@ def haswell(sources: Sources) -> Iterator[Row]:
     if platform.machine() != "x86_64":
         yield Row("Haswell", Result("marey", trouble="skipped: needs an x86-64 processor"), Result(""))
         return
+    rows = []
     for name in RECIPES:
         recipe = sources.recipe(name)
         ours = _marey(recipe)
         ours.environment = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-        yield versus(f"{name}, no AVX-512", ours, *_peers(recipe), target=2, agree=same_picture)
+        rows.append(versus(f"{name}, no AVX-512", ours, *_peers(recipe), target=3.5, agree=same_picture))
+        yield rows[-1]
+    yield from _mean_of(rows, "Geometric mean, no AVX-512", 6)
 
 
 def opengl(sources: Sources) -> Iterator[Row]:

@@ -14,6 +14,10 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 HEADER = "| Case | marey | Peer | Ratio | Target |\n| --- | ---: | --- | ---: | --- |"
 CHARTED = ("frames", "antialiased", "models", "video", "views")
 
+NOISE = 0.05
+"""A ratio that is short by less than this share is no shortfall."""
+
+_OTHER_PROGRAMS = re.compile("MuJoCo|OpenGL|OSMesa|SciPy|OpenCV|Numba|Blender|Cycles|embreex|smplx|pyrender|numpy")
 _PACKAGES = (
     "numpy numba av moderngl mujoco pyrender moviepy panda3d pygfx scipy opencv-python-headless bvhio pin yourdfpy"
 )
@@ -47,16 +51,22 @@ def rewrite(page: Path, groups: Mapping[str, Iterable[Row]]) -> None:
     text = page.read_text("utf-8")
     for name, rows in groups.items():
         text = _replaced(text, name, "\n".join([HEADER, *map(line, rows)]))
+    text = _replaced(text, "shortfalls", "")
     shortfalls = [
-        f"| {case} | {peer} | {'Missed' if 'missed' in target else 'Met' if target else 'None'} |"
-        for case, peer, ratio, target in _MEASURED.findall(text)
-        if float(ratio) < 1 or "missed" in target
+        f"| {case} | {peer} | {ratio}x | {target.removesuffix(', missed')} |"
+        for case, peer, ratio, target in ((cell.strip() for cell in row) for row in _MEASURED.findall(text))
+        if _falls_short(peer, float(ratio), target)
     ]
-    summary = "\n".join(["| Case | Peer | Target |\n| --- | --- | --- |", *shortfalls])
+    summary = "\n".join(["| Case | Beside | Ratio | Target |\n| --- | --- | ---: | ---: |", *shortfalls])
     text = _replaced(_replaced(text, "shortfalls", summary), "machine", machine())
     charted = {name: _MEASURED.findall(re.search(_BLOCK.format(name), text, re.DOTALL)[2]) for name in CHARTED}
     _chart(charted, page.parent / "images" / "performance.svg")
     page.write_text(text, "utf-8")
+
+
+def _falls_short(peer: str, ratio: float, target: str) -> bool:
+    least = float(target.partition("x")[0] or 0)
+    return ratio < (1 - NOISE) * max(least, bool(_OTHER_PROGRAMS.search(peer)))
 
 
 def _replaced(text: str, name: str, content: str) -> str:

@@ -82,8 +82,15 @@ def test_a_rewrite_keeps_other_groups_and_lists_shortfalls(bench, tmp_path, monk
     page, Result = Path(shutil.copy(bench.report.PAGE, tmp_path)), bench.timing.Result
     others = partial(re.findall, r"<!-- frames -->.*?<!-- end -->", flags=re.DOTALL)
     before = others(page.read_text("utf-8"))
-    bench.report.rewrite(page, {"nodes": [bench.timing.Row("Dawdle", Result("marey", 2), Result("hare", 0.5), 3)]})
+    rows = [
+        ("Dawdle", Result("marey", 2), Result("hare", 0.5), 3),
+        ("Stroll", Result("marey", 2), Result("a tenth as far", 0.196), 0.1),
+        ("Amble", Result("marey", 2), Result("SciPy", 1), 0.4),
+    ]
+    bench.report.rewrite(page, {"nodes": [bench.timing.Row(*row) for row in rows]})
     text = page.read_text("utf-8")
     assert "| Dawdle | 2.00 s | hare: 500 ms | 0.25x | 3x, missed |" in text
-    assert "| Dawdle | hare | Missed |" in text
+    assert "| Dawdle | hare | 0.25x | 3x |" in text
+    assert "| Amble | SciPy | 0.50x | 0.4x |" in text
+    assert text.count("Stroll") == 1
     assert others(text) == before
