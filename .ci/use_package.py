@@ -96,7 +96,8 @@ def notebook(robot):
 
     async def cell():
         widget = marey.view(marey.load(robot), size=SIZE)
-        assert Image.open(io.BytesIO(widget.canvas.picture)).size == SIZE and widget.frame.ids.any()
+        picture = Image.open(io.BytesIO(widget.canvas.picture))
+        assert picture.size == SIZE and np.ptp(picture) > 50
         widget.close()
 
     InteractiveShell.instance().kernel = None  # which is how marey knows Jupyter
@@ -107,7 +108,7 @@ def viewer(robot):
     model = marey.load(robot)
     with marey.view(model, size=SIZE, block=False) as window:
         window.update()
-        assert window.frame.ids.any()
+        assert np.ptp(window.frame.rgb) > 50
     software, opengl = (marey.render(model, size=SIZE, backend=backend).ids for backend in ("software", "opengl"))
     assert software.any() and (software == opengl).mean() > 0.99
 

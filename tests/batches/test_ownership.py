@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from batches.helpers import SMALL, contents, data_set, failure, listing, run, visible
 from PIL import Image
-from platforms import needs_symlinks
+from platforms import WINDOWS, needs_symlinks
 
 import marey
 
@@ -43,7 +43,7 @@ def test_an_output_that_was_edited_stays(jobs, file, options):
     marey.batch(jobs())
     edit(file)
     before = contents(".")
-    assert f"{file} has been changed since" in failure(jobs(), **options) and contents(".") == before
+    assert f"{Path(file)} has been changed since" in failure(jobs(), **options) and contents(".") == before
     Path(file).unlink()
     assert marey.batch(jobs()).made
 
@@ -129,6 +129,8 @@ def released(request):
     """What version 0.1.0 made, with "/data" for the folder of its inputs."""
     shutil.copytree(Path(__file__).with_name("release_0_1"), ".", copy_function=shutil.copy, dirs_exist_ok=True)
     if request.param == "as made":
+        if WINDOWS:
+            pytest.skip("Windows cannot give files these times, which are exact to the nanosecond")
         for manifest in Path().rglob(".marey/*.json"):
             for name, stamp in json.loads(manifest.read_text())["written"].items():
                 os.utime(manifest.parents[1] / name, ns=(int(stamp.split()[1]),) * 2)
