@@ -1,5 +1,7 @@
 """Fragments, the points to shade: one for each primitive in each pixel, at the middle of the samples that it owns."""
 
+import numpy as np
+
 from marey.backends.raster.coverage.samples import place_in
 from marey.backends.raster.layout import FRAGMENT, NOBODY, PIXELS, Tile
 from marey.jit.compiler import inline
@@ -12,17 +14,18 @@ from marey.jit.stages import Stage, call
 def collect_fragments(tile: Tile) -> None:
     """List the fragments of the pending blocks."""
     tile.fragment_count = 0
-    alone = tile.pass_.samples == 1 and tile.layer == 0
+    samples, share = tile.pass_.samples, np.float32(1 / tile.pass_.samples)
     for index in range(tile.pending_count):
         block = read(tile.pending, index)
-        if not alone:
+        owner, nearness = load(tile.owners, block * WIDTH), load(tile.nearness, block * WIDTH)
+        differences = to_int(tile.layer)
+        for at in range(PIXELS + block * WIDTH, samples * PIXELS, PIXELS):
+            differences, nearness = differences | owner ^ load(tile.owners, at), nearness + load(tile.nearness, at)
+        if any_lane(differences != 0):
             _collect_samples(tile, block)
-            continue
-        owner = load(tile.owners, block * WIDTH)
-        if any_lane(owner != NOBODY):
+        elif any_lane(owner != NOBODY):  # No edge crosses a pixel, and the middle of all its samples is its centre.
             x, y = place_in(tile, block, 0.0, 0.0)
-            weight = where(owner != NOBODY, 1.0, 0.0)
-            add_fragment(tile, block, x, y, load(tile.nearness, block * WIDTH), weight, _filled(owner))
+            add_fragment(tile, block, x, y, nearness * share, where(owner != NOBODY, 1.0, 0.0), _filled(owner))
 
 
 @inline

@@ -8,7 +8,7 @@ from marey.backends.raster.geometry.projection import nearness_of
 from marey.backends.raster.layout import BLOCKS, NOBODY, PIXELS, Tile
 from marey.drawlist.draws import STROKE
 from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, any_lane, maximum, to_float, to_int, where
+from marey.jit.lanes import WIDTH, all_lanes, any_lane, maximum, to_float, to_int, where
 from marey.jit.memory import gather, gather_rows, load, load_quads, read, store, store_rows, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import normalised, planes_at, saturate, scaled
@@ -27,9 +27,11 @@ def write_depth_and_ids(tile: Tile) -> None:
         for slot in range(tile.winner_count):
             write(tile.slots, slot, tile.scene.draws[read(tile.winners, 2 * slot)].id)
         for at in range(0, PIXELS, WIDTH):
-            owner, ids = load(tile.owners, at), to_int(0)
-            if any_lane(owner != NOBODY):
-                ids = where(owner == NOBODY, 0, gather(tile.slots, maximum(owner, 0) >> 4))
+            slots, first = load(tile.owners, at) >> 4, read(tile.owners, at) >> 4
+            if all_lanes(slots == first):
+                ids = to_int(0 if first == NOBODY else read(tile.slots, first))
+            else:
+                ids = where(slots == NOBODY, 0, gather(tile.slots, maximum(slots, 0)))
             store(tile.pixels, at, ids)
         deliver(tile, tile.pixels, view.ids)
 
