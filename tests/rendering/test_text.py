@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import marey
-from marey.rendering.text import write_over
+from marey.rendering.text import _WIDE_FONTS, _system_font, write_over
 
 
 def written(*nodes, pixel=(np.nan, np.nan), size=(200, 100), alpha=None):
@@ -55,7 +55,8 @@ def test_text_too_large_for_the_picture_is_cut_off():
 
 
 def test_a_letter_that_no_font_has_gives_a_warning():
-    with pytest.warns(UserWarning, match="no font here has '\U00012000'"):
+    lacking = "\U00012000" if any(_system_font(name, 12) for name in _WIDE_FONTS) else "é\U00012000"
+    with pytest.warns(UserWarning, match=f"no font here has '{lacking}'"):
         marey.render(marey.Scene(marey.Caption("é \U00012000")), size=(64, 48))
 
 
