@@ -99,6 +99,34 @@ def test_an_underlay_gives_the_pixels_of_a_triangle_that_is_drawn(samples):
     assert_levels(drawn.rgb, frame.rgb, 1)
 
 
+@pytest.mark.parametrize("floor", [True, False])
+def test_an_unshadowed_frame_owes_nothing_to_the_one_before(floor):
+    robot, size = marey.figure(), (96, 72)
+    camera, lamp = marey.Camera.looking_at(robot, size=size), marey.PointLight(position=(1, 1, 2))
+    settings = {"shadows": False, "floor": floor}
+    renderer = marey.Renderer(size, **settings)
+
+    def change(**more):
+        settings.update(more)
+        for name, value in more.items():
+            setattr(renderer, name, value)
+
+    for edit in (
+        lambda: None,
+        lambda: robot.pose("walk", 0.3),
+        lambda: robot.add(lamp),
+        lambda: setattr(robot, "position", (0, 0.2, 0.3)),
+        lambda: change(exposure=1),
+        lambda: change(floor=not floor),
+        lambda: change(shadows=True),
+        lambda: change(shadows=False, floor=floor),
+        lambda: robot.add(marey.Mesh(marey.box(0.5), marey.Material(texture=np.full((2, 2, 3), 99, np.uint8)))),
+        lambda: setattr(camera, "position", camera.position * 1.1),
+    ):
+        edit()
+        assert_same(renderer.render(robot, camera), marey.Renderer(size, **settings).render(robot, camera))
+
+
 def test_a_different_winner_at_every_sample_fits():
     spots = pixels_of((128, 64)).reshape(-1, 2) / 2 - 0.25
     dots = [marey.Points([(*spot, 9)], size=0.5, color="white") for spot in spots]

@@ -117,10 +117,10 @@ class SoftwareBackend:
         return images
 
     def _light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> None:
-        """Make ready for the colour pass. Without shadows or glass, nothing in that depends on the pose."""
+        """Make ready for the colour pass. Without shadows, a floor or glass, nothing in that depends on the pose."""
         setting = None
-        if not (shadows or view.shape or snapshot.is_rich):
-            setting = view, self._space.needs, snapshot.lighting, snapshot.floor, snapshot.tone
+        if not (shadows or view.shape or snapshot.floor or snapshot.is_rich):
+            setting = view, self._space.needs, snapshot.lighting, snapshot.tone
             if setting == self._lit_for:
                 return
         maps = self._model.light(data, snapshot, view, shadows)
