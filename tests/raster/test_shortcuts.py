@@ -103,7 +103,7 @@ def test_an_underlay_gives_the_pixels_of_a_triangle_that_is_drawn(samples):
 def test_an_unshadowed_frame_owes_nothing_to_the_one_before(floor):
     robot, size = marey.figure(), (96, 72)
     camera, lamp = marey.Camera.looking_at(robot, size=size), marey.PointLight(position=(1, 1, 2))
-    settings = {"shadows": False, "floor": floor}
+    settings = {"shadows": False, "floor": floor, "outputs": EVERYTHING}
     renderer = marey.Renderer(size, **settings)
 
     def change(**more):
