@@ -3,11 +3,10 @@
 import platform
 from collections.abc import Iterator
 from functools import partial
-from statistics import geometric_mean
 
 from renderers import marey_defaults, marey_frames, mujoco_frames, opengl_frames, pyrender_frames, same_picture
 from scenes import RECIPES, Real, Recipe, Sources
-from timing import Entrant, Result, Row, versus
+from timing import Entrant, Result, Row, mean_of, versus
 
 MODELS = {"Panda": "panda.urdf", "JVRC-1": "jvrc1.urdf", "CesiumMan": "CesiumMan.glb"}
 
@@ -29,13 +28,7 @@ def frames(sources: Sources) -> Iterator[Row]:
         recipe = sources.recipe(name)
         rows.append(versus(name, _marey(recipe), *_peers(recipe), target=5, agree=same_picture))
         yield rows[-1]
-    yield from _mean_of(rows, "Geometric mean", 8)
-
-
-def _mean_of(rows: list[Row], case: str, target: float) -> Iterator[Row]:
-    if not any(row.trouble for row in rows):
-        ours = Result("marey", geometric_mean(row.ours.value for row in rows))
-        yield Row(case, ours, Result("fastest", geometric_mean(row.peer.value for row in rows)), target)
+    yield from mean_of(rows, "Geometric mean", 8)
 
 
 def antialiased(sources: Sources) -> Iterator[Row]:
@@ -72,7 +65,7 @@ def haswell(sources: Sources) -> Iterator[Row]:
         ours.environment = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
         rows.append(versus(f"{name}, no AVX-512", ours, *_peers(recipe), target=3.5, agree=same_picture))
         yield rows[-1]
-    yield from _mean_of(rows, "Geometric mean, no AVX-512", 6)
+    yield from mean_of(rows, "Geometric mean, no AVX-512", 6)
 
 
 def opengl(sources: Sources) -> Iterator[Row]:

@@ -15,6 +15,7 @@ import labels
 import motion
 import nodes
 import people
+import photos
 import rays
 import report
 import simulation
@@ -30,6 +31,7 @@ GROUPS = {
         frames.frames,
         frames.antialiased,
         frames.models,
+        photos.photos,
         jobs.video,
         videos.overlays,
         jobs.views,

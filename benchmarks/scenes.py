@@ -66,7 +66,7 @@ class Recipe:
             shapes = [ellipsoid(rng.uniform(0.15, 0.45, 3), self.triangles // count) for _ in range(count)]
             places = rng.uniform([-1.2, -0.6, 0.4], [1.2, 0.6, 1.5], (count, 3))
         else:
-            shapes = [_shape_of(marey.Mesh(marey.box(rng.uniform(0.6, 1.4, 3) * self.side))) for _ in range(10)]
+            shapes = [box(rng.uniform(0.6, 1.4, 3) * self.side) for _ in range(10)]
             places = rng.uniform([-self.spread, -self.spread, 0.3], [self.spread, self.spread, 1.6], (count, 3))
         colors = rng.uniform(0.3, 1, (count, 3)).tolist()
         parts = [Part(shapes[index % len(shapes)], tuple(color), texture) for index, color in enumerate(colors)]
@@ -148,6 +148,10 @@ class Real:
             model.pose(clip, time)
             poses.append([node.world_matrix for node in (floor, *meshes)])
         return Scene(self.size, camera, parts, np.array(poses), to_light=(0.65, -0.14, 0.75), background=0.9)
+
+
+def box(size: np.ndarray) -> Shape:
+    return _shape_of(marey.Mesh(marey.box(size)))
 
 
 def ellipsoid(radii: np.ndarray, triangles: int) -> Shape:

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,6 +82,12 @@ def versus(
             result.trouble = f"failed: {result.name} gives another answer"
     peer = min(theirs, key=lambda result: (not result.trouble.startswith("failed"), result.value))
     return Row(case, our_result, peer, target)
+
+
+def mean_of(rows: list[Row], case: str, target: float) -> Iterator[Row]:
+    if not any(row.trouble for row in rows):
+        ours = Result("marey", statistics.geometric_mean(row.ours.value for row in rows))
+        yield Row(case, ours, Result("fastest", statistics.geometric_mean(row.peer.value for row in rows)), target)
 
 
 def same_numbers(ours: np.ndarray, theirs: np.ndarray) -> bool:
