@@ -8,16 +8,17 @@ import marey
 from marey.drawlist import octahedral
 from marey.drawlist.draws import NO_EXTENSIONS, pack_extensions
 from marey.drawlist.lighting import Environment
-from marey.jit.compiler import kernel
+from marey.jit.compiler import inline, kernel
 from marey.jit.exponentials import exp, log
-from marey.jit.lanes import WIDTH, to_float
+from marey.jit.lanes import WIDTH, absolute, any_lane, to_float
 from marey.jit.memory import load, load_many, repeat_row, store
 from marey.jit.stages import Stage
 from marey.jit.structs import Struct, array, struct
+from marey.jit.vectors import dot, plus, plus_scaled
 from marey.scene.panorama import directions_of
 from marey.shading import brdf
 from marey.shading.albedo import albedo_tables
-from marey.shading.bsdf import bsdf_of, evaluate, extensions_of
+from marey.shading.bsdf import bsdf_of, evaluate_layers, evaluate_opaque, extensions_of, glass_lobe
 from marey.shading.environment import (
     EnvironmentMap,
     environment_map,
@@ -35,6 +36,15 @@ def in_lanes(rows):
 
 DIRECTIONS, SOLID_ANGLES = octahedral.directions(512).reshape(-1, 3), octahedral.solid_angles(512).ravel()
 LANES = in_lanes(DIRECTIONS)
+
+
+@inline
+def evaluate(bsdf, to_eye, to_light):
+    """All the lobes, times the cosine. The light may be on either side."""
+    value = plus(evaluate_opaque(bsdf, to_eye, to_light), evaluate_layers(bsdf, to_eye, to_light))
+    if any_lane(bsdf.glass > 0):
+        value = plus_scaled(value, glass_lobe(bsdf, to_eye, to_light), absolute(dot(bsdf.normal, to_light)))
+    return value
 
 
 @kernel

@@ -218,15 +218,6 @@ def evaluate_layers(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
 
 
 @inline
-def evaluate(bsdf: Bsdf, to_eye: Vector, to_light: Vector) -> Vector:
-    """All the lobes, times the cosine. The light may be on either side."""
-    value = plus(evaluate_opaque(bsdf, to_eye, to_light), evaluate_layers(bsdf, to_eye, to_light))
-    if any_lane(bsdf.glass > 0):
-        value = plus_scaled(value, glass_lobe(bsdf, to_eye, to_light), absolute(dot(bsdf.normal, to_light)))
-    return value
-
-
-@inline
 def diffuse_lobe(bsdf: Bsdf) -> Vector:
     """Lambert's."""
     return scaled(bsdf.diffuse, 1 / math.pi)
