@@ -39,3 +39,4 @@ def compact(tile: Tile) -> None:
         if owner != NOBODY:
             write(owners, at, read(slots, owner >> 4) * WIDTH + (owner & 15))
     tile.winner_count, tile.set_up_count = count, 0
+    tile.underlay_owner = NOBODY  # All its samples are written, and its number may now be another triangle's.
