@@ -1,5 +1,10 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from llvmlite import binding
 
 from marey.jit import lanes, memory
 from marey.jit.bits import count_bits, lowest_bit, set_bits
@@ -64,6 +69,17 @@ def test_chosen_lanes_are_appended_in_order(rng):
     outs, large = np.zeros((2, x.size + WIDTH), np.float32), x[x > 0.5]
     assert keep_large(x, *outs) == (len(large), len(large))
     assert (outs[:, : len(large)] == large).all()
+
+
+@pytest.mark.skipif("+avx512f" not in binding.get_host_cpu_features().flatten(), reason="masks are words here anyway")
+def test_masks_work_as_words_too():
+    """As they are on every processor without AVX-512."""
+    with_masks = test_arithmetic_matches_numpy, test_masks_and_reductions, test_chosen_lanes_are_appended_in_order
+    tests = [f"{__file__}::{test.__name__}" for test in with_masks]
+    environment = os.environ | {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": ""}
+    command = [sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", *tests]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout
 
 
 def test_rows_are_gathered_and_stored(rng):

@@ -19,11 +19,14 @@ from contract.props import (
     pixel_camera,
     pixels_of,
     sheet,
+    soup,
     still_life,
 )
 from platforms import needs_fork
 
 import marey
+from marey.backends.raster.coverage.edges import GUARD, SUBPIXELS
+from marey.backends.raster.layout import PIXELS
 
 
 @pytest.mark.parametrize("lens", [{}, {"distortion": [-0.2, 0.05, 0, 0]}], ids=["pinhole", "distorted"])
@@ -99,6 +102,70 @@ def test_an_underlay_gives_the_pixels_of_a_triangle_that_is_drawn(samples):
     assert_levels(drawn.rgb, frame.rgb, 1)
 
 
+def test_a_wall_that_takes_over_the_slot_of_a_hidden_underlay_is_lit_where_it_is():
+    size, corners = (64, 64), [(-99, -99, 0), (-99, 400, 0), (400, -99, 0)]
+    far, near = (soup(np.add(corners, (0, 0, depth)), unlit=False, roughness=1) for depth in (900, 9))
+    speck, lamp = sheet((0.5, 0.5, 1.5, 1.5), 99), marey.PointLight(position=(32, 32, -900), intensity=4e5)
+    specks = [marey.Mesh(speck.geometry, speck.material) for _ in range(2 * PIXELS)]
+    crowded, plain = (
+        marey.render(on_black(*nodes, lamp), pixel_camera(size), size=size, samples=1, shadows=False)
+        for nodes in ([far, near, *specks], [near])
+    )
+    assert_levels(crowded.rgb, plain.rgb, 1)
+
+
+@pytest.mark.parametrize("reach", [3, 40, 300, GUARD - 200])
+def test_triangles_of_any_size_cover_the_pixels_that_whole_numbers_say(reach):
+    """As hits, in patches, as underlays, and out to where the values of an edge only just fit int32."""
+    size, chance = (192, 128), np.random.default_rng(reach)
+    renderer, camera = marey.Renderer(size, outputs="ids"), pixel_camera(size)
+    samples = (pixels_of(size) * SUBPIXELS).astype(np.int64)
+    for _ in range(60):
+        step = chance.choice([1, SUBPIXELS // 2])  # The greater puts many samples on edges.
+        spokes = chance.integers(-reach * SUBPIXELS, reach * SUBPIXELS, (3, 2))
+        spokes[1] = chance.choice([-spokes[0], spokes[1]])  # The first sends an edge across the picture.
+        corners = (chance.integers(samples[-1, -1]) + spokes) // step * step
+        sides = np.roll(corners, -1, 0) - corners
+        turn = np.sign(sides[0, 0] * sides[1, 1] - sides[0, 1] * sides[1, 0])
+        inside = np.full(size[::-1], turn != 0)
+        for corner, (dx, dy) in zip(corners, sides * turn, strict=True):
+            inside &= (samples - corner) @ (-dy, dx) + ((-dy, dx) > (0, 0)) > 0
+        # Three unused vertices centre the geometry on the origin, so that no coordinate is rounded.
+        points = np.column_stack([np.vstack([corners, -corners]) / SUBPIXELS, np.full(6, 9)])
+        mesh = marey.Mesh(marey.Geometry(points, [(0, 1, 2)]), marey.Material(double_sided=True))
+        np.testing.assert_array_equal(renderer.render(mesh, camera).ids > 0, inside)
+
+
+@pytest.mark.parametrize("samples", [1, 8])
+def test_of_triangles_at_one_depth_the_first_wins_whatever_their_sizes(samples):
+    """Hits wait for their depth test while other packets come, and most of those that take a slot are then hidden."""
+    size, chance = (128, 80), np.random.default_rng(samples)
+    places, sides = chance.integers(-2, size, (1500, 2)), chance.choice([2, 4, 20], 1500, p=(0.5, 0.49, 0.01))
+    depths, colors = chance.choice([8, 16], 1500), chance.integers(2, size=(1500, 3))
+    sheets, expected = [], np.zeros((*size[::-1], 3))
+    for (x, y), side, depth, color in zip(places, sides, depths, colors, strict=True):
+        sheets.append(sheet(np.array([x, y, x + side, y + side]) - 0.5, depth, color=tuple(color * 1.0)))
+    for number in np.argsort(depths, kind="stable")[::-1]:
+        (x, y), side = places[number], sides[number]
+        expected[max(y, 0) : y + side, max(x, 0) : x + side] = 255 * colors[number]
+    assert_levels(marey.render(on_black(*sheets), pixel_camera(size), size=size, samples=samples).rgb, expected, 0)
+
+
+def test_more_samplers_than_queues_give_what_each_gives_alone():
+    size, chance = (64, 64), np.random.default_rng(0)
+    renderer, camera, strips = marey.Renderer(size, samples=1, shadows=False), pixel_camera(size), []
+    for x in range(64):
+        images = chance.integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
+        options = {"wrap": chance.choice(["repeat", "clamp", "mirror"]), "filter": chance.choice(["linear", "nearest"])}
+        color, glow = (marey.Texture(image, **options) for image in images)
+        maps = {"texture": color, "emissive_texture": glow, "emissive": "grey", "unlit": False}
+        strips.append(sheet((x - 0.5, -0.5, x + 0.5, 63.5), uvs=(0.3, -1, 0.4, chance.uniform(1, 30)), **maps))
+    together = renderer.render(on_black(*strips, marey.AmbientLight()), camera).rgb
+    for x, strip in enumerate(strips):
+        alone = renderer.render(on_black(strip, marey.AmbientLight()), camera).rgb
+        assert_levels(together[:, x], alone[:, x], 0)
+
+
 @pytest.mark.parametrize("floor", [True, False])
 def test_an_unshadowed_frame_owes_nothing_to_the_one_before(floor):
     robot, size = marey.figure(), (96, 72)
@@ -128,9 +195,9 @@ def test_an_unshadowed_frame_owes_nothing_to_the_one_before(floor):
 
 
 def test_a_different_winner_at_every_sample_fits():
-    spots = pixels_of((128, 64)).reshape(-1, 2) / 2 - 0.25
+    spots = pixels_of((128, 128)).reshape(-1, 2) / 2 - 0.25
     dots = [marey.Points([(*spot, 9)], size=0.5, color="white") for spot in spots]
-    assert_levels(marey.render(on_black(*dots), pixel_camera((64, 32)), size=(64, 32)).rgb, 255, 0)
+    assert_levels(marey.render(on_black(*dots), pixel_camera((64, 64)), size=(64, 64)).rgb, 255, 0)
 
 
 STAGES = """
