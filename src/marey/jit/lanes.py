@@ -28,7 +28,7 @@ _MASKS_ARE_BITS = "+avx512f" in _FEATURES
 """Without registers for masks, LLVM would pack each into bytes and unpack it at every use. So there a mask is kept as
 comparisons give it: a word of ones or zeros for each lane."""
 
-INT32 = ir.IntType(32)
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.float64: ir.DoubleType(),
@@ -272,7 +272,7 @@ def halves_of(builder: Any, lanes: Any) -> list[Any]:
 
 def as_integer(builder: Any, mask: Any) -> Any:
     """Emit a mask, or half of one, as the bits of an integer."""
-    return builder.zext(builder.bitcast(_as_bits(builder, mask), ir.IntType(mask.type.count)), ir.IntType(64))
+    return builder.zext(builder.bitcast(_as_bits(builder, mask), ir.IntType(mask.type.count)), INT64)
 
 
 @intrinsic
@@ -329,3 +329,4 @@ def _reduction(on_floats: str, on_ints: str) -> Any:
 lowest_lane, highest_lane = _reduction("fmin", "smin"), _reduction("fmax", "smax")
 """The least and the greatest value among the lanes, none of which may be NaN."""
 bits_in_any_lane = _reduction("", "or")
+"""The bitwise or of int lanes."""

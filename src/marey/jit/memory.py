@@ -12,17 +12,31 @@ from numba.extending import intrinsic
 
 from marey.jit.compiler import CHECKED
 from marey.jit.internals import alloca_once, emit_raise, get_or_insert_function, unpack_tuple
-from marey.jit.lanes import FLOATS, HALF, INT32, INTS, MASK, WIDTH, Lanes, as_integer, halves_of, opaque, shuffle, widen
+from marey.jit.lanes import (
+    FLOATS,
+    HALF,
+    INT32,
+    INT64,
+    INTS,
+    MASK,
+    WIDTH,
+    Lanes,
+    as_integer,
+    halves_of,
+    opaque,
+    shuffle,
+    widen,
+)
 
-_INT64, _PAIR = ir.IntType(64), ir.DoubleType()
+_PAIR = ir.DoubleType()
 
 
 def pointer_to(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = 0) -> Any:
     """Emit the address of one element, or of a vector of `count` elements."""
     fields = context.data_model_manager[kind]
     if CHECKED:
-        last = builder.sub(fields.get(builder, array, "nitems"), _INT64(max(count, 1)))
-        outside = builder.or_(builder.icmp_signed("<", offset, _INT64(0)), builder.icmp_signed(">", offset, last))
+        last = builder.sub(fields.get(builder, array, "nitems"), INT64(max(count, 1)))
+        outside = builder.or_(builder.icmp_signed("<", offset, INT64(0)), builder.icmp_signed(">", offset, last))
         with builder.if_then(outside, likely=False):
             emit_raise(context, builder, IndexError, "a kernel reached outside an array")
     element, pointer = context.get_data_type(kind.dtype), builder.gep(fields.get(builder, array, "data"), [offset])
@@ -34,7 +48,7 @@ def kept_apart(builder: Any, access: Any, region: str) -> Any:
 
     It can then lift a struct's fields out of a loop that writes to arrays.
     """
-    node, zero = builder.module.add_metadata, _INT64(0)
+    node, zero = builder.module.add_metadata, INT64(0)
     kind = node([region, node(["regions"]), zero])
     access.set_metadata("tbaa", node([kind, kind, zero]))
     return access
@@ -66,7 +80,7 @@ def load_many(_: Any, array: Any, offset: Any, count: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = (builder.add(args[1], _INT64(WIDTH * index)) for index in range(count.literal_value))
+        places = (builder.add(args[1], INT64(WIDTH * index)) for index in range(count.literal_value))
         values = [_load(context, builder, array, args[0], at) for at in places]
         return context.make_tuple(builder, signature.return_type, values)
 
@@ -82,7 +96,7 @@ def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
         if isinstance(kind, types.BaseTuple):
             each = list(zip(unpack_tuple(builder, args[2]), kind, strict=True))
         for index, given in enumerate(each):
-            pointer = pointer_to(context, builder, array, args[0], builder.add(args[1], _INT64(WIDTH * index)), WIDTH)
+            pointer = pointer_to(context, builder, array, args[0], builder.add(args[1], INT64(WIDTH * index)), WIDTH)
             _store(builder, widen(context, builder, *given, Lanes(array.dtype)), pointer, align=1)
 
     return types.void(array, types.intp, values), emit
@@ -137,7 +151,7 @@ def read_lane(_: Any, array: Any, offset: Any, count: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = (builder.add(args[1], _INT64(WIDTH * index)) for index in range(count.literal_value))
+        places = (builder.add(args[1], INT64(WIDTH * index)) for index in range(count.literal_value))
         values = [builder.load(pointer_to(context, builder, array, args[0], at)) for at in places]
         return context.make_tuple(builder, signature.return_type, values)
 
@@ -165,7 +179,7 @@ def prefetch(_: Any, array: Any, offset: Any, count: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [first.type, INT32, INT32, INT32])
         function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for byte in range(0, count.literal_value * array.dtype.bitwidth // 8, 64):
-            builder.call(function, [builder.gep(first, [_INT64(byte)]), INT32(0), INT32(3), INT32(1)])
+            builder.call(function, [builder.gep(first, [INT64(byte)]), INT32(0), INT32(3), INT32(1)])
 
     return types.void(array, types.intp, count), emit
 
@@ -178,8 +192,8 @@ def each_offset(builder: Any, offsets: Any) -> list[Any]:
 
 def _two_offsets(builder: Any, spilled: Any, index: int) -> list[Any]:
     """Gathering is bound by its loads, so one serves two lanes."""
-    both = builder.load(builder.bitcast(builder.gep(spilled, [INT32(index)]), _INT64.as_pointer()))
-    return [builder.sext(builder.trunc(both, INT32), _INT64), builder.ashr(both, _INT64(32))]
+    both = builder.load(builder.bitcast(builder.gep(spilled, [INT32(index)]), INT64.as_pointer()))
+    return [builder.sext(builder.trunc(both, INT32), INT64), builder.ashr(both, INT64(32))]
 
 
 def _spilled(builder: Any, offsets: Any) -> Any:
@@ -241,7 +255,7 @@ def _halves_to_lanes(builder: Any, rows: list[Any]) -> list[Any]:
 
 
 def _repeated(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> list[Any]:
-    places = (builder.add(offset, _INT64(column)) for column in range(count))
+    places = (builder.add(offset, INT64(column)) for column in range(count))
     values = (builder.load(pointer_to(context, builder, kind, array, at)) for at in places)
     return [widen(context, builder, value, kind.dtype, Lanes(kind.dtype)) for value in values]
 
@@ -260,12 +274,12 @@ def gather_rows(_: Any, array: Any, offsets: Any, count: Any) -> Any:
         bits, results = builder.bitcast(equal, ir.IntType(WIDTH)), []
         with builder.if_else(builder.icmp_signed("==", bits, bits.type(-1))) as (one_row, many_rows):
             with one_row:
-                first = builder.sext(builder.extract_element(args[1], INT32(0)), _INT64)
+                first = builder.sext(builder.extract_element(args[1], INT32(0)), INT64)
                 results.append((_repeated(context, builder, array, args[0], first, count.literal_value), builder.block))
             with many_rows:
                 starts, columns = each_offset(builder, args[1]), list[Any]()
                 while left := count.literal_value - len(columns):
-                    places = (builder.add(start, _INT64(len(columns))) for start in starts)
+                    places = (builder.add(start, INT64(len(columns))) for start in starts)
                     pointers = (pointer_to(context, builder, array, args[0], at, min(left, HALF)) for at in places)
                     rows = [builder.load(pointer, align=4) for pointer in pointers]
                     columns += _halves_to_lanes(builder, rows) if left >= HALF else quads_to_lanes(builder, rows)
@@ -294,7 +308,7 @@ def gather_squares(_: Any, image: Any, offsets: Any, stride: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         tops, pairs = _spilled(builder, args[1]), (list[Any](), list[Any]())
-        rows = [pointer_to(context, builder, image, args[0], row) for row in (_INT64(0), args[2])]
+        rows = [pointer_to(context, builder, image, args[0], row) for row in (INT64(0), args[2])]
         # Of each four lanes, the pairs of the first two go side by side in one vector, and the others in a second.
         for first in 0, 2:
             loaded: list[list[Any]] = [[], []]
@@ -340,9 +354,9 @@ def store_rows(_: Any, array: Any, offset: Any, stride: Any, columns: Any) -> An
         values = [builder.bitcast(column, vector) for column in unpack_tuple(builder, args[3])]
         groups = {i: transpose_quads(builder, values[i : i + 4]) for i in range(0, len(values), 4)}
         for index in range(WIDTH):
-            start = builder.add(args[1], builder.mul(args[2], _INT64(index)))
+            start = builder.add(args[1], builder.mul(args[2], INT64(index)))
             for column, rows in groups.items():
-                pointer = pointer_to(context, builder, array, args[0], builder.add(start, _INT64(column)), 4)
+                pointer = pointer_to(context, builder, array, args[0], builder.add(start, INT64(column)), 4)
                 _store(builder, quad_of(builder, rows[index % 4], index // 4), pointer, align=4)
 
     if len(columns) % 4 or not all(column in (FLOATS, INTS) for column in columns):
@@ -355,7 +369,7 @@ def load_quads(_: Any, array: Any, offset: Any, stride: Any) -> Any:
     """Four runs of four elements, `stride` apart: a 4x4 block of an image, or a row across four blocks."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = (builder.add(args[1], builder.mul(args[2], _INT64(i))) for i in range(4))
+        places = (builder.add(args[1], builder.mul(args[2], INT64(i))) for i in range(4))
         return _join(
             builder, [builder.load(pointer_to(context, builder, array, args[0], at, 4), align=4) for at in places]
         )

@@ -21,10 +21,9 @@ from numba import types
 from numba.extending import NativeValue, intrinsic, lower_getattr_generic, models, register_model, unbox
 
 from marey.jit.internals import define_attributes, pack_array
-from marey.jit.lanes import FLOATS, widen
+from marey.jit.lanes import FLOATS, INT64, widen
 from marey.jit.memory import kept_apart
 
-_WORD = ir.IntType(64)
 _CACHE_LINE = 64
 _Kind = TypeVar("_Kind", bound="Struct")
 
@@ -205,7 +204,7 @@ def dereference(kind: type[Struct]) -> Any:
 
     @intrinsic
     def struct_at(_: Any, address: Any) -> Any:
-        return kind.numba_type(types.int64), lambda _, builder, __, args: builder.inttoptr(args[0], _WORD.as_pointer())
+        return kind.numba_type(types.int64), lambda _, builder, __, args: builder.inttoptr(args[0], INT64.as_pointer())
 
     return struct_at
 
@@ -213,12 +212,12 @@ def dereference(kind: type[Struct]) -> Any:
 @register_model(StructType)
 class _StructModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: StructType) -> None:
-        super().__init__(manager, kind, _WORD.as_pointer())
+        super().__init__(manager, kind, INT64.as_pointer())
 
 
 @unbox(StructType)
 def _unbox(kind: StructType, address: Any, c: Any) -> Any:
-    return NativeValue(c.builder.inttoptr(c.pyapi.long_as_longlong(address), _WORD.as_pointer()))
+    return NativeValue(c.builder.inttoptr(c.pyapi.long_as_longlong(address), INT64.as_pointer()))
 
 
 def _type_of(kind: StructType, name: str) -> Any:
@@ -226,7 +225,7 @@ def _type_of(kind: StructType, name: str) -> Any:
 
 
 def _pointer(builder: Any, base: Any, word: int, held: Any) -> Any:
-    return builder.bitcast(builder.gep(base, [_WORD(word)]), held.as_pointer())
+    return builder.bitcast(builder.gep(base, [INT64(word)]), held.as_pointer())
 
 
 @lower_getattr_generic(StructType)
@@ -236,17 +235,17 @@ def _get(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> 
     (word, field), region = kind.fields[name], f"{kind}.{name}"
     if isinstance(field, types.UniTuple):
         first = _pointer(builder, base, word, ir.FloatType())
-        places = (builder.gep(first, [_WORD(index)]) for index in range(field.count))
+        places = (builder.gep(first, [INT64(index)]) for index in range(field.count))
         numbers = (kept_apart(builder, builder.load(place), region) for place in places)
         return context.make_tuple(builder, field, [widen(context, builder, x, types.float32, FLOATS) for x in numbers])
     if not isinstance(field, types.Array):
         return kept_apart(builder, builder.load(_pointer(builder, base, word, context.get_value_type(field))), region)
     element = context.get_data_type(field.dtype)
     data = builder.load(_pointer(builder, base, word, element.as_pointer()))
-    size = builder.load(_pointer(builder, base, word + 1, _WORD))
+    size = builder.load(_pointer(builder, base, word + 1, INT64))
     for value in data, size:  # Only Python assigns arrays, so these loads can be lifted out of loops.
         value.set_metadata("invariant.load", builder.module.add_metadata([]))
-    item = _WORD(context.get_abi_sizeof(element))
+    item = INT64(context.get_abi_sizeof(element))
     shape, strides = (pack_array(builder, [length]) for length in (size, item))
     model = context.data_model_manager[field]
     result = ir.Constant(model.get_value_type(), None)

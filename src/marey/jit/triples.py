@@ -7,18 +7,17 @@ from numba import types
 from numba.extending import intrinsic
 
 from marey.jit.internals import get_or_insert_function
-from marey.jit.lanes import FLOATS, INT32, INTS, WIDTH, Lanes, shuffle
+from marey.jit.lanes import FLOATS, INT32, INT64, INTS, WIDTH, Lanes, shuffle
 from marey.jit.memory import each_offset, pointer_to, quad_of, quads_to_lanes, transpose_quads
 
-_INT64 = ir.IntType(64)
 _RUN = 3 * WIDTH
 
 
 def _run_at(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> tuple[Any, Any, str]:
     """Emit the address of sixteen rows and the mask of their elements that exist. Also name their type for LLVM."""
-    start = builder.mul(row, _INT64(3))
+    start = builder.mul(row, INT64(3))
     left = builder.sub(context.make_array(kind)(context, builder, array).nitems, start)
-    left = builder.trunc(builder.select(builder.icmp_signed("<", left, _INT64(_RUN)), left, _INT64(_RUN)), INT32)
+    left = builder.trunc(builder.select(builder.icmp_signed("<", left, INT64(_RUN)), left, INT64(_RUN)), INT32)
     places = ir.Constant(ir.VectorType(INT32, _RUN), list(range(_RUN)))
     ends = shuffle(builder, builder.insert_element(places, left, INT32(0)), places, [0] * _RUN)
     run = ir.VectorType(context.get_data_type(kind.dtype), _RUN)

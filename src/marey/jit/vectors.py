@@ -83,3 +83,10 @@ def planes_at(planes: Vector, x: Floats, y: Floats) -> Vector:
 def saturate(value: Floats) -> Floats:
     """Clamp to 0..1. NaN becomes 0."""
     return minimum(maximum(value, 0), 1)
+
+
+@inline
+def clamped_weights(second: Floats, third: Floats) -> Vector:
+    """Three barycentric weights from the last two, of a point that rounding may have put just outside its triangle."""
+    b, c = saturate(second), saturate(third)
+    return scaled((maximum(1 - b - c, 0), b, c), 1 / maximum(b + c, 1))

@@ -39,6 +39,11 @@ def _rounded(value: Floats) -> Ints:
 
 
 @inline
-def unpacked(pixel: Ints) -> Vector:
-    """A pixel's four bytes, from 0 to 255."""
-    return to_float(pixel & 255), to_float(pixel >> 8 & 255), to_float(pixel >> 16 & 255), to_float(pixel >> 24 & 255)
+def decoded(pixel: Ints) -> tuple[Vector, Floats]:
+    """The linear colour of a pixel's four bytes, and its alpha from 0 to 1."""
+    return (decode(_share(pixel)), decode(_share(pixel >> 8)), decode(_share(pixel >> 16))), _share(pixel >> 24)
+
+
+@inline
+def _share(word: Ints) -> Floats:
+    return to_float(word & 255) * (1 / 255)

@@ -47,6 +47,7 @@ BITS = 10
 WHITE = 4 * 255
 """In ten bits. The bytes of a texture that holds no colour stay exact."""
 UNITS = tuple(1 / (WHITE << channel * BITS) for channel in range(3))
+"""What turns each channel's bits, where they lie in a texel, into 0..1."""
 
 _pyramids: WeakKeyDictionary[Bitmap, dict[tuple[bool, bool], dict[str, np.ndarray]]] = WeakKeyDictionary()
 
@@ -177,7 +178,7 @@ def blend_texels(texels: Vector, weights: Vector, srgb: int) -> Vector:
 
 @inline
 def _channel(texels: Vector, weights: Vector, channel: int, srgb: int) -> Floats:
-    mask, unit = 2**BITS - 1 << channel * BITS, np.float32(1 / (WHITE << channel * BITS))
+    mask, unit = 2**BITS - 1 << channel * BITS, np.float32(UNITS[channel])
     a, b, c, d = texels
     a, b, c, d = to_float(a & mask), to_float(b & mask), to_float(c & mask), to_float(d & mask)
     if srgb:

@@ -27,12 +27,12 @@ from marey.backends.raster.fragments.layer import shade_layer
 from marey.backends.raster.fragments.texturing import modulate, sample_textures
 from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
-from marey.backends.raster.layout import BLOCK, TILE_HEIGHT, TILE_WIDTH, PassData, SampleGrid, ViewData
+from marey.backends.raster.layout import BLOCK, MOST_BANDS, TILE_HEIGHT, TILE_WIDTH, PassData, SampleGrid, ViewData
 from marey.backends.raster.lighting_model import Features, LightingModel
 from marey.backends.raster.output import sensors
 from marey.backends.raster.output.depth_maps import add_sheer_layer, reduce_depths, write_sheer_layers
 from marey.backends.raster.pbr.model import PbrModel
-from marey.backends.raster.tiles import draw_tiles, draw_views
+from marey.backends.raster.tiles import draw_tiles, draw_views, run_length
 from marey.backends.raster.workspace import Needs, Workspace
 from marey.drawlist.backgrounds import background_pixels
 from marey.drawlist.draws import (
@@ -61,10 +61,8 @@ _OFFSETS = {samples: np.array(pattern, np.float32) for samples, pattern in SAMPL
 _KINDS = OUTPUTS | {"alpha": (np.uint8, ())}
 _PAINTED = frozenset({*COLOR_OUTPUTS, "alpha"})
 _SURFACE_OUTPUTS = frozenset({"normals", "faces", "barycentrics"})
-_MOST_BANDS = 1 << 16
 _WORTH_SHARING = 4096
 """Texels in a level of a pyramid."""
-_RUNS_PER_THREAD = 24
 
 
 class SoftwareBackend:
@@ -162,8 +160,8 @@ class SoftwareBackend:
             pass_.run_length = np.max(data.grid.tiles)
             self._scheduled.append((data.copy(view.shape), pass_.copy(())))
         else:
-            data.serial += _MOST_BANDS
-            pass_.run_length = max(data.grid.tiles // (_RUNS_PER_THREAD * self._threads), 1)
+            data.serial += MOST_BANDS
+            pass_.run_length = run_length(data.grid.tiles, self._threads)
             pool.run(cull, len(self._space.scene.slice_draws))
             pool.run(draw_tiles, -(-data.grid.tiles // pass_.run_length))
         for name in images:

@@ -3,6 +3,8 @@
 A picture is drawn in tiles of 64x64 pixels, each by one thread from start to finish, in scratch memory that stays in
 its cache. A tile is 4x4 patches of 4x4 blocks of 4x4 pixels, and a block fills the lanes.
 Scratch arrays hold block after block, row by row, and then the same again for each further sample.
+These sizes are not settings: kernels find places by shifts and masks, give each of a tile's patches and each of a
+patch's blocks one lane or one bit, and count on the side of a tile to keep `coverage.edges` within int32.
 
 Geometry comes in packets of 16 primitives, which also fill the lanes. Depth is compared as nearness, which is linear
 across the screen and greater for nearer things: 1 / depth, or -depth in an orthographic view.
@@ -26,6 +28,9 @@ PATCH, ALL_PATCHES = BLOCK * BLOCK, 2**WIDTH - 1
 NOBODY = -1
 """The owner of a sample that nothing covers. Any other owner is 16 times a winning packet's slot, plus a lane."""
 
+MOST_BANDS = 1 << 16
+"""More than the rows of tiles in any picture. `ViewData.serial` grows by this for each culling."""
+
 SLICE = 512
 """Packets that one thread culls at a time."""
 
@@ -43,7 +48,9 @@ EDGES, NEARNESS_PLANE, TURN, WEIGHT_PLANES, PRECISE = (WIDTH * lanes for lanes i
 the three planes of `barycentric_planes`."""
 
 SPILL = 38 * WIDTH
-"""The length of `Tile.spill`."""
+"""The length of `Tile.spill`. `coverage.large_triangles` needs the most."""
+DEPTH_PLANE = 5 * WIDTH
+"""For a packet: the two slopes and the constant of each triangle's nearness, and then its least and its greatest."""
 
 STACK, STACK_ROOM = 64, 96
 """The see-through layers that a sample blends in one round, and how many it can hold while those are sought."""
@@ -71,8 +78,8 @@ PROBES = BLOCKS // 4 + 2
 """The most entries that probes add to a tile's fragments."""
 SURFACES, SURFACE = 16, 18 * WIDTH
 """The entries of `Tile.surfaces`, and the length of each."""
-QUEUE, LOOKUP = 32, 3 * WIDTH
-"""The same for a queue of `Tile.lookups`."""
+QUEUES, QUEUE, LOOKUP = WIDTH, 32, 3 * WIDTH
+"""The queues of `Tile.lookups`, the entries of each, and the length of an entry."""
 
 
 WINDOW = np.dtype([(name, "f4") for name in ("origin_x", "origin_y", "left", "top", "right", "bottom", "pixel_size")])
@@ -258,7 +265,7 @@ class Tile(Struct):
     unwritten = integer()
     """A bit for each patch in which those two are stale, and all samples have the underlay."""
     underlay_owner, underlay_lane, underlay = integer(), integer(), array(np.float32)
-    """Nobody, or a triangle and the lane that has its plane of nearness and the bounds on that."""
+    """Nobody, or the triangle that fills the tile, and its lane of the `DEPTH_PLANE` with which `underlay` starts."""
     hit_count, first_hit_owner = integer(), integer()
     hits, hit_nearness = array(np.int32), array(np.float32)
     """Samples that lie inside small triangles, and wait for the depth test."""
@@ -286,7 +293,7 @@ class Tile(Struct):
 
     winner_count, set_up_count = integer(), integer()
     winners = array(np.int32)
-    """Pairs of draw and packet: those that have won some sample. The first `set_up_count` have attributes."""
+    """Pairs of draw and packet: those that may own a sample. The first `set_up_count` have been set up."""
     slots = array(np.int32)
     """Room for a number for each winner. Its length is the most that there can be."""
     attributes = array(np.float32)
@@ -300,14 +307,14 @@ class Tile(Struct):
     texels = array(np.float32)
     """For each fragment, `TEXELS` of each map that the scene has."""
     queues = array(np.int32)
-    """The lengths of 16 queues of look-ups, and then which sampler each is for."""
+    """The length of each queue of look-ups, and then which sampler each is for."""
     lookups, lookup_places = array(np.float32), array(np.int32)
     """u, v and the mip level, which is -1 in lanes that want nothing. And where in `texels` the result goes."""
     fetches, fetch_notes = array(np.float32), array(np.int32)
     """Their parts, one for each level: an offset, how far right and down from there, and a weight. And that place, and
     the level."""
     surfaces = array(np.float32)
-    """A small G-buffer."""
+    """A `SURFACE` for each of the next few fragments to shade: a small G-buffer."""
     radiance = array(np.float32)
     """For each fragment, `TEXELS`: the light that leaves it, unclamped, and its alpha."""
 

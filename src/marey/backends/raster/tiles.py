@@ -20,6 +20,13 @@ from marey.jit.stages import Stage, call
 
 _AHEAD = 2
 """A packet is fetched so many turns before it is needed."""
+_RUNS_PER_THREAD = 24
+"""Enough for threads to finish together, though some tiles take far longer than others."""
+
+
+def run_length(tiles: int, threads: int) -> int:
+    """How many of a picture's tiles a thread takes at a time."""
+    return max(tiles // (_RUNS_PER_THREAD * threads), 1)
 
 
 @Stage

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marey.backends.raster.coverage.small_triangles import HIT_ROOM
+from marey.backends.raster.coverage.underlay import UNDERLAY_ROOM
 from marey.backends.raster.geometry.packing import pack_of
 from marey.backends.raster.layout import (
     ALL_MAPS,
@@ -21,6 +22,7 @@ from marey.backends.raster.layout import (
     PRECISE,
     PROBES,
     QUEUE,
+    QUEUES,
     SLICE,
     SPILL,
     STACK_ROOM,
@@ -175,9 +177,8 @@ def reserve_survivors(view: ViewData, draws: int, packets: int) -> None:
 def reserve_coverage(tile: Tile, packets: int) -> None:
     """Make room to cover a tile, in a scene of so many packets."""
     tile.reserve(band_spans=2 * (packets + WIDTH), band_packets=packets + WIDTH, packets=packets + WIDTH)
-    tile.reserve(
-        precise=PRECISE, underlay=6 * WIDTH, spill=SPILL, spill_ints=SPILL, hits=HIT_ROOM, hit_nearness=HIT_ROOM
-    )
+    tile.reserve(precise=PRECISE, underlay=UNDERLAY_ROOM, spill=SPILL, spill_ints=SPILL)
+    tile.reserve(hits=HIT_ROOM, hit_nearness=HIT_ROOM)
 
 
 class _Packs:
@@ -281,9 +282,9 @@ def _tile(scene: SceneData, view: ViewData, pass_: PassData, schedule: Schedule)
         finished=WIDTH,
         candidates=5 * BLOCKS,
         surfaces=SURFACES * SURFACE,
-        queues=2 * WIDTH,
-        lookups=WIDTH * QUEUE * LOOKUP,
-        lookup_places=WIDTH * QUEUE,
+        queues=2 * QUEUES,
+        lookups=QUEUES * QUEUE * LOOKUP,
+        lookup_places=QUEUES * QUEUE,
         fetches=_MOST_FETCHES * FETCH,
         fetch_notes=_MOST_FETCHES * 2,
     )

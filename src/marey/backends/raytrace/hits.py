@@ -9,7 +9,17 @@ from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, Mask, absolute, float_bits, maximum, to_float, where
 from marey.jit.memory import gather, gather_rows, load, load_many, read
 from marey.jit.triples import gather_triples
-from marey.jit.vectors import Vector, cross, dot, either, minus, normalised, plus_scaled, saturate, scaled
+from marey.jit.vectors import (
+    Vector,
+    clamped_weights,
+    cross,
+    dot,
+    either,
+    minus,
+    normalised,
+    plus_scaled,
+    scaled,
+)
 from marey.shading.maps import COLOR_MAP, MapSet
 from marey.shading.textures import sample, transformed
 
@@ -35,8 +45,7 @@ def hit_on(triangle: Vector, placement: Vector, origin: Vector, direction: Vecto
     across, lever = cross(first, second), cross(minus(origin, triangle[0:3]), direction)
     facing = dot(across, direction)
     per_facing = 1 / facing
-    b, c = saturate(-dot(second, lever) * per_facing), saturate(dot(first, lever) * per_facing)
-    weights = scaled((maximum(1 - b - c, 0), b, c), 1 / maximum(b + c, 1))
+    weights = clamped_weights(-dot(second, lever) * per_facing, dot(first, lever) * per_facing)
 
     side = where(facing > 0, -1.0, 1.0)
     longest = maximum(maximum(absolute(across[0]), absolute(across[1])), maximum(absolute(across[2]), 1e-37))

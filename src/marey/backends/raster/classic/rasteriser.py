@@ -37,6 +37,7 @@ from marey.backends.raster.geometry.culling import cull
 from marey.backends.raster.geometry.precise_setup import set_up_precisely
 from marey.backends.raster.layout import (
     BLOCKS,
+    MOST_BANDS,
     PIXELS,
     SLICE,
     TEXELS,
@@ -46,7 +47,7 @@ from marey.backends.raster.layout import (
     ViewData,
 )
 from marey.backends.raster.output.sensors import write_depth_and_ids
-from marey.backends.raster.tiles import draw_tiles
+from marey.backends.raster.tiles import draw_tiles, run_length
 from marey.backends.raster.workspace import reserve_coverage, reserve_survivors
 from marey.drawlist.draws import COLOR_PASS, DRAW, SHADOW_PASS, TRANSPARENT
 from marey.drawlist.snapshot import SAMPLE_PATTERNS
@@ -57,8 +58,7 @@ from marey.maths.arrays import Size
 
 _OFFSETS = {samples: (SAMPLE_PATTERNS[samples] * (1, -1)).astype(np.float32) for samples in (1, 4)}
 """OpenGL's y runs up."""
-_MOST_BANDS, _MOST_LEVELS = 1 << 16, 32
-_RUNS_PER_THREAD = 24
+_MOST_LEVELS = 32
 
 
 class Tally(NamedTuple):
@@ -116,7 +116,7 @@ class ClassicRasteriser:
         mirrors = [self._tile(MIRROR_VIEW, ClassicScratch(mirrored=1)) for _ in range(threads)]
         tiles = [self._tile(MAIN_VIEW, ClassicScratch(mirror=mirror)) for mirror in mirrors]
         self._tiles, self._pool, self._threads = tiles + mirrors, ThreadPool(tiles), threads
-        self._serial, self._slices = 0, 0
+        self._slices = 0
         self._layout: tuple[object, ...] = ()
         self._plan: tuple[object, ...] = ()
         self.reserve(64)
@@ -151,7 +151,7 @@ class ClassicRasteriser:
         for number, view in enumerate(self.frame.views):
             view.grid = regular_grid(picture if number < SHADOW_VIEWS else (drawn, drawn))
         tiles = self.frame.views[MAIN_VIEW].grid.tiles
-        self.frame.passes[MAIN_VIEW].run_length = max(tiles // (_RUNS_PER_THREAD * self._threads), 1)
+        self.frame.passes[MAIN_VIEW].run_length = run_length(tiles, self._threads)
 
     def draw(self, tally: Tally, samples: int, images: Images) -> None:
         """`samples` is 1 or 4."""
@@ -162,7 +162,7 @@ class ClassicRasteriser:
         if (plan := (tally[2:], samples, color is None, depth is None, ids is None)) != self._plan:
             self._choose_stages(tally, samples, images)
             self._plan = plan
-        view.serial = frame.views[MIRROR_VIEW].serial = view.serial + _MOST_BANDS
+        view.serial = frame.views[MIRROR_VIEW].serial = view.serial + MOST_BANDS
         fields = [(view, "color", color), (frame, "depth", depth), (view, "ids", ids)]
         given = [field for field in fields if field[2] is not None]
         for struct, name, image in given:

@@ -20,6 +20,7 @@ from marey.backends.raster.classic.layout import (
     frame_at,
     scratch_at,
 )
+from marey.backends.raster.coverage.samples import touching
 from marey.backends.raster.geometry.projection import back_turn, nearness_plane, project, w_of
 from marey.backends.raster.layout import BOUNDS, MIRROR, PLACEMENT, SLICE, TEXELS, Tile, ViewData
 from marey.jit.bits import count_bits, set_bits
@@ -130,11 +131,6 @@ def _around(boxes: Vector) -> Vector:
 
 
 @inline
-def _touch(boxes: Vector, box: Vector) -> Mask:
-    return (boxes[0] <= box[2]) & (boxes[1] <= box[3]) & (boxes[2] >= box[0]) & (boxes[3] >= box[1])
-
-
-@inline
 def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
     """Go through what culling has left in the light's view. Most tiles meet only a floor, and need no boxes."""
     view, scratch, enclosed = tile.view_, scratch_at(tile.own), False
@@ -144,7 +140,7 @@ def _test_packets(tile: Tile, whole: Vector, count: int) -> None:
         for group in range(0, length, WIDTH):
             at = 4 * start + group
             sides = load(boxes, at), load(boxes, at + SLICE), load(boxes, at + 2 * SLICE), load(boxes, at + 3 * SLICE)
-            for lane in set_bits(lane_bits(_touch(sides, whole) & (iota() < length - group))):
+            for lane in set_bits(lane_bits(touching(sides, whole) & (iota() < length - group))):
                 left, top = maximum(read(boxes, at + lane), whole[0]), maximum(read(boxes, at + SLICE + lane), whole[1])
                 right = minimum(read(boxes, at + 2 * SLICE + lane), whole[2])
                 bottom = minimum(read(boxes, at + 3 * SLICE + lane), whole[3])
@@ -177,11 +173,11 @@ def _test_packet(tile: Tile, survivor: int, box: Vector, count: int) -> None:
         fragments = 0
         for group in range(4):
             boxes = load_many(scratch.point_boxes, ((first >> 4) + group) * _BOX, 5)
-            fragments |= lane_bits(_touch(boxes[0:4], box) & (boxes[4] < nearest)) << WIDTH * group
+            fragments |= lane_bits(touching(boxes[0:4], box) & (boxes[4] < nearest)) << WIDTH * group
         for lane in set_bits(fragments):
             fragment = first + lane
             x, y, nearness = load_many(scratch.points, 3 * WIDTH * fragment, 3)
-            points = lane_bits(_touch((x, y, x, y), box) & (nearness < nearest))
+            points = lane_bits(touching((x, y, x, y), box) & (nearness < nearest))
             write(scratch.candidates, found, fragment << WIDTH | points)
             found += points != 0
     if found and _set_up(tile, survivor, box[0], box[1]):

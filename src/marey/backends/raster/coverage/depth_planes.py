@@ -27,7 +27,7 @@ class DepthPlane(NamedTuple):
 
 @inline
 def depth_plane(planes: np.ndarray, lane: int, dx: float, dy: float) -> DepthPlane:
-    """From one lane of the first five in `planes`, for the samples at an offset."""
+    """From one lane of the `DEPTH_PLANE` at the start of `planes`, for the samples at an offset."""
     slope_x, slope_y, constant, farthest, nearest = read_lane(planes, lane, 5)
     within = fma(to_float(iota() & 3) + dx, slope_x, (to_float(iota() >> 2) + dy) * slope_y)
     return DepthPlane(slope_x, slope_y, constant, farthest, nearest, within)
@@ -41,4 +41,5 @@ def origins_of(plane: DepthPlane, columns: Ints, rows: Ints) -> Floats:
 
 @inline
 def over_block(plane: DepthPlane, origin: float) -> Floats:
+    """The nearness at each sample of a block, from what `origins_of` gives for it."""
     return minimum(maximum(plane.within + origin, plane.farthest), plane.nearest)

@@ -5,6 +5,10 @@ that is a left edge or a level top one, so triangles that share an edge leave no
 
 Nothing is clipped. An edge with an end that is behind the eye, or too far out to snap, stays in homogeneous
 coordinates, where the cross product of two vertices is still the line through them (Olano and Greer 1997).
+
+An edge is four ints (a, b, c, f), for the line a x + b y + c + f / 256 = 0 in pixels from a tile's origin. Within the
+guard band a and b are under 2^23, so across a tile of 64 pixels an edge's value changes by less than 2^30. With c cut
+off at that, no value overflows and every sign is true.
 """
 
 from marey.jit.compiler import inline
@@ -47,7 +51,7 @@ def snaps(x: Floats, y: Floats, w: Floats, least_w: float) -> Mask:
 
 @inline
 def snapped_edge(px: Floats, py: Floats, qx: Floats, qy: Floats) -> Vector:
-    """The line through two snapped vertices, as a x + b y + c + f / 256. All four are ints, and f is small."""
+    """The edge through two snapped vertices. It is found at the pixel nearest to p, and moved from there."""
     a, b, x, y = (py - qy) * SUBPIXELS, (qx - px) * SUBPIXELS, rint(px), rint(py)
     fraction = to_int(a) * to_int((x - px) * SUBPIXELS) + to_int(b) * to_int((y - py) * SUBPIXELS)
     c = (fraction >> 8) - to_int(a) * to_int(x) - to_int(b) * to_int(y)
@@ -71,7 +75,7 @@ def turn_between(first: Vector, second: Vector) -> Floats:
 
 @inline
 def _unwrapped(wrapped: Ints, estimate: Floats) -> Ints:
-    """A sum of products, cut off at `_FAR`. Ints give its low digits, and floats tell whether it has any others."""
+    """A sum of products, cut off at `_FAR`. Ints that wrap give its low bits, and floats whether it has any others."""
     return where(absolute(estimate) < _FAR, wrapped, to_int(minimum(maximum(estimate, -_FAR), _FAR)))
 
 

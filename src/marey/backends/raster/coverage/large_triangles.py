@@ -12,10 +12,11 @@ from marey.backends.raster.coverage.samples import (
     claim_block,
     depth_tested,
     near_limit,
+    patches_under,
     samples_inside,
 )
 from marey.backends.raster.coverage.underlay import is_blank, lay_under, need_samples
-from marey.backends.raster.layout import BLOCK, COLUMNS, NOBODY, PIXELS, TILE_WIDTH, Tile
+from marey.backends.raster.layout import BLOCK, COLUMNS, NOBODY, PATCH, PIXELS, TILE_WIDTH, Tile
 from marey.jit.bits import lowest_bit, set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import (
@@ -37,9 +38,10 @@ from marey.jit.vectors import Vector
 
 _BATCH = 64
 """Blocks whose bits fit one integer."""
-_EDGE, _BOX, _BLOCKS = 6 * WIDTH, 18 * WIDTH, 22 * WIDTH
-"""The spill starts with three edges. Then come the blocks that each triangle spans, and what one triangle has at the
-first pixel of each block of a batch."""
+_EDGE = 6 * WIDTH
+_BOX, _BLOCKS = 3 * _EDGE, 3 * _EDGE + 4 * WIDTH
+"""`Tile.spill_ints` starts with three edges, and `Tile.spill` with the planes of nearness. Then come the blocks that
+each triangle spans, and what one triangle has at the first pixel of each block of a batch."""
 
 
 class _Edge(NamedTuple):
@@ -65,12 +67,11 @@ def cover_large(tile: Tile, live: Mask, edges: Vector, box: Vector, plane: Vecto
 
     store(tile.spill, 0, plane)
     for sample in range(tile.pass_.samples if any_lane(live) else 0):
-        (left, top, right, bottom), some, dx, dy = samples_inside(tile.pass_, sample, box)
-        if tile.unwritten:  # A box's patches are those of its columns, in every row, that are also in its rows.
-            columns = (2 << (to_int(right) >> 4)) - (1 << (to_int(left) >> 4))
-            rows = (16 << (to_int(bottom) >> 4 << 2)) - (1 << (to_int(top) >> 4 << 2))
-            need_samples(tile, bits_in_any_lane(where(live & some, columns * 0x1111 & rows, 0)))
-        blocks = to_int(left) >> 2, to_int(top) >> 2, to_int(right) >> 2, to_int(bottom) >> 2
+        pixels, some, dx, dy = samples_inside(tile.pass_, sample, box)
+        left, top, right, bottom = to_int(pixels[0]), to_int(pixels[1]), to_int(pixels[2]), to_int(pixels[3])
+        if tile.unwritten:
+            need_samples(tile, bits_in_any_lane(where(live & some, patches_under(left, top, right, bottom), 0)))
+        blocks = left >> 2, top >> 2, right >> 2, bottom >> 2
         store(tile.spill_ints, _BOX, blocks)
         _put_down(tile, 0, edges[0], blocks, dx, dy)
         _put_down(tile, _EDGE, edges[1], blocks, dx, dy)
@@ -97,6 +98,7 @@ def _range(edge: Vector) -> tuple[Ints, Ints]:
 
 @inline
 def _put_down(tile: Tile, at: int, edge: Vector, blocks: Vector, dx: float, dy: float) -> None:
+    """Spill an edge: its steps to the next patch and to the next row's first, each over 16, and then the rest."""
     (a, b), (left, top, right, _), (rise, fall) = edge[0:2], blocks, _slopes(edge)
     first, next_row = edge_constant(edge, dx, dy) + (a * left + b * top << 2), b - a * (right - left >> 2)
     store(tile.spill_ints, at, (a, next_row, b, first, rise * (BLOCK - 1), fall * (BLOCK - 1)))
@@ -104,15 +106,25 @@ def _put_down(tile: Tile, at: int, edge: Vector, blocks: Vector, dx: float, dy: 
 
 @inline
 def _picked_up(ints: Any, at: int) -> tuple[_Edge, Ints]:
-    """Also gives its value at the first pixel of each block of the first patch."""
+    """One lane of what `_put_down` left, and its value at the first pixel of each block of the first patch."""
     a, _, b, first, rise, fall = read_lane(ints, at, 6)
     within = (iota() & 3) * a + (iota() >> 2) * b
     return _Edge(within, rise, fall), (within << 2) + first
 
 
 @inline
+def _step(ints: Any, at: int) -> Ints:
+    """From one patch to the next."""
+    return to_int(read(ints, at)) * PATCH
+
+
+@inline
 def _fill(tile: Tile, lane: int, depths: DepthPlane, start: int, owner: int, layered: bool) -> int:
-    """Cover the tile with the triangle in one lane of the spill."""
+    """Cover the tile with the triangle in one lane of the spill.
+
+    Its patches start at the corner of its box, so they need not be the tile's own. Those that an edge crosses are noted
+    a batch at a time, and then the blocks that they touch are tested.
+    """
     ints, floats, limit = tile.spill_ints, tile.spill, near_limit(tile)
     left, row, right, bottom = read_lane(ints, _BOX + lane, 4)
     (p, e0), (q, e1), (r, e2) = (
@@ -135,8 +147,8 @@ def _fill(tile: Tile, lane: int, depths: DepthPlane, start: int, owner: int, lay
                 noted += WIDTH
             at_end = column + BLOCK > right
             column, row = where(at_end, left, column + BLOCK), where(at_end, row + BLOCK, row)
-            steps = read_lane(ints, lane + at_end * WIDTH, 13)
-            e0, e1, e2 = e0 + (to_int(steps[0]) << 4), e1 + (to_int(steps[6]) << 4), e2 + (to_int(steps[12]) << 4)
+            step = lane + at_end * WIDTH
+            e0, e1, e2 = e0 + _step(ints, step), e1 + _step(ints, _EDGE + step), e2 + _step(ints, 2 * _EDGE + step)
         for block in set_bits(touched):
             v0, v1, v2, at = read_lane(ints, _BLOCKS + block + 3 * (block & -WIDTH), 4)
             nearness = over_block(depths, read(floats, _BLOCKS + block))

@@ -97,9 +97,15 @@ def block_boxes(tile: Tile, row: int) -> Vector:
 
 
 @inline
+def touching(boxes: Vector, box: Vector) -> Mask:
+    """Which of `boxes` one box touches. Each is left, top, right and bottom."""
+    return (boxes[0] <= box[2]) & (boxes[1] <= box[3]) & (boxes[2] >= box[0]) & (boxes[3] >= box[1])
+
+
+@inline
 def overlapping(boxes: Vector, box: Vector) -> int:
-    """A bit for each of `boxes` that one box touches."""
-    return lane_bits((boxes[0] <= box[2]) & (boxes[1] <= box[3]) & (boxes[2] >= box[0]) & (boxes[3] >= box[1]))
+    """The same as a bit for each."""
+    return lane_bits(touching(boxes, box))
 
 
 @inline
@@ -120,6 +126,26 @@ def place_in(tile: Tile, block: int, dx: Floats, dy: Floats) -> tuple[Floats, Fl
 def offset_of(x: Ints, y: Ints) -> Ints:
     """Where a pixel of the tile lies in its scratch arrays."""
     return ((y & -BLOCK) << 6) + ((y & 3) << 2) + ((x & -BLOCK) << 2) + (x & 3)
+
+
+@inline
+def patch_at(x: Ints, y: Ints) -> Ints:
+    """The patch that holds a pixel of the tile. Patches are numbered row by row."""
+    return (y >> 4 << 2) + (x >> 4)
+
+
+@inline
+def patches_under(left: Ints, top: Ints, right: Ints, bottom: Ints) -> Ints:
+    """A bit for each patch that a box of pixels touches: those of its columns, in every row, that are in its rows."""
+    columns = (2 << patch_at(right, 0)) - (1 << patch_at(left, 0))
+    rows = (2 << patch_at(TILE_WIDTH - 1, bottom)) - (1 << patch_at(0, top))
+    return columns * 0b0001_0001_0001_0001 & rows
+
+
+@inline
+def corner_of(block: Ints) -> tuple[Ints, Ints]:
+    """The first pixel of a block, from that of the tile."""
+    return (block & COLUMNS - 1) * BLOCK, (block >> 4) * BLOCK
 
 
 @inline

@@ -7,7 +7,7 @@ in one loop. So nothing that the processor must guess depends on where the edges
 import math
 
 from marey.backends.raster.coverage.edges import SUBPIXELS
-from marey.backends.raster.coverage.samples import near_limit, offset_of, samples_inside, settle_hits
+from marey.backends.raster.coverage.samples import near_limit, offset_of, patch_at, samples_inside, settle_hits
 from marey.backends.raster.coverage.underlay import need_samples
 from marey.backends.raster.layout import MOST_HITS, PIXELS, TILE_WIDTH, Tile
 from marey.jit.compiler import inline
@@ -31,10 +31,11 @@ from marey.jit.vectors import Vector, planes_at
 SMALL_SIDE, SMALL_AREA = 8, 24
 """Under this side, edge values are exact in float32. Over this area of its box, a triangle is sooner drawn alone."""
 HIT_ROOM = MOST_HITS + WIDTH * (SMALL_SIDE**2 + 1)
-"""The length of `Tile.hits`."""
+"""The length of `Tile.hits`: those that wait, all that one more packet can add, and what `append` overwrites."""
 
 _PLACE_BITS = 16
-"""A hit's low bits count samples, rows and columns. The others are its owner, from `Tile.first_hit_owner`."""
+"""A hit's low bits count samples, rows and columns. The others are its owner, from `Tile.first_hit_owner`. They
+suffice because each packet that has taken a slot since then has a hit among the `MOST_HITS`."""
 
 
 @inline
@@ -80,11 +81,12 @@ def _edge(px: Floats, py: Floats, qx: Floats, qy: Floats, side: Floats, x: Float
 def depth_test(tile: Tile) -> None:
     """Give each sample to its nearest hit, and of equals to the first."""
     hits, count, first_owner, limit = tile.hits, tile.hit_count, tile.first_hit_owner, near_limit(tile)
+    # First, 16 at a time, find where each hit's sample lies in the tile's arrays, and which patches those are in.
     patches = to_int(0)
     for at in range(0, count, WIDTH):
         hit, nearness = load(hits, at), load(tile.hit_nearness, at)
         x, y = hit & TILE_WIDTH - 1, (hit & PIXELS - 1) >> 6
-        patches |= where(iota() < count - at, 1 << (y >> 4 << 2) + (x >> 4), 0)
+        patches |= where(iota() < count - at, 1 << patch_at(x, y), 0)
         store(hits, at, (hit & -PIXELS) + offset_of(x, y))
         store(tile.hit_nearness, at, where(nearness <= limit, nearness, -math.inf))
     need_samples(tile, bits_in_any_lane(patches))

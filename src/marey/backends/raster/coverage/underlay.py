@@ -13,6 +13,7 @@ from marey.backends.raster.coverage.samples import block_at, first_block_of, nea
 from marey.backends.raster.layout import (
     ALL_PATCHES,
     COLUMNS,
+    DEPTH_PLANE,
     NOBODY,
     PIXELS,
     ROWS,
@@ -25,8 +26,9 @@ from marey.jit.memory import read, store
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector
 
-_ORIGINS = 5 * WIDTH
-"""A place in `Tile.underlay`, after the plane."""
+_ORIGINS = DEPTH_PLANE
+"""The place in `Tile.underlay` for the `origins_of` a patch's blocks."""
+UNDERLAY_ROOM = _ORIGINS + WIDTH
 
 
 @inline
@@ -44,6 +46,7 @@ def lay_under(tile: Tile, plane: Vector, lane: int, owner: int) -> bool:
     """Make a triangle that covers a blank tile its underlay, unless some of it may be too near or too far."""
     store(tile.underlay, 0, plane)
     tile.underlay_lane = lane
+    # Four blocks just outside the tile's corners enclose all its samples.
     columns, rows = where(iota() & 1 > 0, COLUMNS, -1), where(iota() & 2 > 0, ROWS, -1)
     corners = origins_of(depth_plane(tile.underlay, lane, to_float(0), to_float(0)), columns, rows)
     if all_lanes((corners > _blank_nearness(tile)) & (corners <= near_limit(tile))):
@@ -60,6 +63,7 @@ def need_samples(tile: Tile, patches: int) -> None:
 
 @Stage
 def write_underlay(tile: Tile, patches: int) -> None:
+    """Give every sample of some patches to the underlay."""
     pass_, owner, blank = tile.pass_, tile.underlay_owner, to_float(_blank_nearness(tile))
     for sample in range(pass_.samples):
         dx, dy = read(pass_.offsets, 2 * sample), read(pass_.offsets, 2 * sample + 1)

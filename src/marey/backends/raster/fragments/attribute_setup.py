@@ -43,7 +43,7 @@ _CROWDED = 32
 
 @Stage
 def set_up_attributes(tile: Tile) -> None:
-    """Write the attributes of the packets that have won since the last call."""
+    """Write the attributes of the packets that have won since the last call, or of those that still own a sample."""
     scene = tile.scene
     count = _list_needed(tile)
     for index in range(count):

@@ -6,7 +6,7 @@ third fetches and blends. Each is short enough for the processor to overlap its 
 
 import numpy as np
 
-from marey.backends.raster.layout import FETCH, LOOKUP, QUEUE, Tile
+from marey.backends.raster.layout import FETCH, LOOKUP, QUEUE, QUEUES, Tile
 from marey.jit.bits import set_bits
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Mask, float_bits, from_bits, lane_bits, minimum, to_float, to_int, where
@@ -26,6 +26,9 @@ from marey.shading.textures import (
     wrapped,
 )
 
+_SPREAD = 5
+"""How far apart the queues of successive sets of maps start. It is odd, so that 16 colour maps have one each."""
+
 
 @inline
 def empty_queues(tile: Tile) -> None:
@@ -34,6 +37,7 @@ def empty_queues(tile: Tile) -> None:
 
 @inline
 def drain_queues(tile: Tile) -> None:
+    """Make all look-ups that still wait."""
     for queue in set_bits(lane_bits(load(tile.queues, 0) > 0)):
         call(tile.pass_.filter_textures, tile, queue)
 
@@ -44,20 +48,20 @@ def join_queue(tile: Tile, number: int, kind: int, count: int) -> int:
 
     Samplers that fall on the same queue take turns.
     """
-    queue, name = number * 5 + kind & WIDTH - 1, number * MAP_KINDS + kind
+    queue, name = number * _SPREAD + kind & QUEUES - 1, number * MAP_KINDS + kind
     length = read(tile.queues, queue)
-    if length and (read(tile.queues, WIDTH + queue) != name or length + count > QUEUE):
+    if length and (read(tile.queues, QUEUES + queue) != name or length + count > QUEUE):
         call(tile.pass_.filter_textures, tile, queue)
         length = 0
     write(tile.queues, queue, length + count)
-    write(tile.queues, WIDTH + queue, name)
+    write(tile.queues, QUEUES + queue, name)
     return queue * QUEUE + length
 
 
 @Stage
 def filter_textures(tile: Tile, queue: int) -> None:
-    """Make the look-ups that wait in a queue."""
-    name = read(tile.queues, WIDTH + queue)
+    """Make the look-ups that wait in a queue. There is at least one, and each has a lane that wants something."""
+    name = read(tile.queues, QUEUES + queue)
     sampler = tile.scene.maps[name // MAP_KINDS].samplers[name % MAP_KINDS]
     first, length, count = queue * QUEUE, read(tile.queues, queue), 0
     alpha = to_float(0 if sampler.alphas.size else sampler.strength)

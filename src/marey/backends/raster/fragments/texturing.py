@@ -20,10 +20,7 @@ from marey.jit.memory import gather_rows, load, load_many, read, store, write
 from marey.jit.stages import Stage
 from marey.jit.vectors import Vector, saturate
 from marey.shading.maps import COLOR_MAP, NORMAL_MAP
-from marey.shading.textures import (
-    level_of_detail,
-    transformed,
-)
+from marey.shading.textures import level_of_detail, transformed
 
 
 @Stage
@@ -50,10 +47,8 @@ def sample_textures(tile: Tile) -> None:
                 planes = _pair_of(tile, attributes, sampler.uv_set) if sampler.uv_set else first_pair
                 entry = join_queue(tile, number, kind, last - first) - first
                 for fragment in range(first, last):
-                    uv, at = (
-                        transformed(sampler, _varying(tile, fragment, planes, divisor)),
-                        fragment * stride + kind * TEXELS,
-                    )
+                    uv = transformed(sampler, _varying(tile, fragment, planes, divisor))
+                    at = fragment * stride + kind * TEXELS
                     if rarely(kind == NORMAL_MAP):
                         put_texels(tile, at + (kinds - NORMAL_MAP) * TEXELS, mine, uv[2:6])
                     level = level_of_detail(sampler, _through_lens(tile, fragment, uv)[2:6])

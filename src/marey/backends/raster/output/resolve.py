@@ -1,14 +1,14 @@
 """The resolve: from the radiance of a tile's fragments to the bytes of the picture."""
 
-from marey.backends.raster.coverage.samples import extent, offset_of
-from marey.backends.raster.layout import BLOCK, BLOCKS, COLUMNS, FRAGMENT, TEXELS, Tile
+from marey.backends.raster.coverage.samples import corner_of, extent, offset_of
+from marey.backends.raster.layout import BLOCKS, FRAGMENT, TEXELS, Tile
 from marey.drawlist.draws import DARK
 from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, Floats, Ints, all_lanes, any_lane, minimum, to_float, where
 from marey.jit.memory import load, load_many, load_quads, read, store, store_bytes, write
 from marey.jit.stages import Stage, call
 from marey.jit.vectors import Vector, plus_scaled, saturate, scaled
-from marey.shading.srgb import decode, encode, packed, unpacked
+from marey.shading.srgb import decoded, encode, packed
 from marey.shading.tone_mapping import exposed, tone_mapped
 
 
@@ -85,17 +85,17 @@ def _shade_last_layers(tile: Tile) -> None:
 
 @inline
 def background_at(tile: Tile, block: int) -> Ints:
-    view, x, y = tile.view_, tile.x + BLOCK * (block & (COLUMNS - 1)), tile.y + BLOCK * (block >> 4)
+    view, (left, top) = tile.view_, corner_of(block)
+    x, y = tile.x + left, tile.y + top
     return load_quads(view.background, y * view.background_stride + (x & view.background_mask), view.background_stride)
 
 
 @inline
 def _blended(color: Vector, coverage: Floats, behind: Ints) -> tuple[Vector, Floats]:
     """Premultiplied light over a background pixel, and their alpha."""
-    red, green, blue, alpha = unpacked(behind)
-    showing = saturate(1 - coverage) * alpha * (1 / 255)
-    color = plus_scaled(color, (decode(red * (1 / 255)), decode(green * (1 / 255)), decode(blue * (1 / 255))), showing)
-    return color, coverage + showing
+    background, alpha = decoded(behind)
+    showing = saturate(1 - coverage) * alpha
+    return plus_scaled(color, background, showing), coverage + showing
 
 
 @inline

@@ -11,7 +11,7 @@ from marey.jit.compiler import inline
 from marey.jit.lanes import WIDTH, all_lanes, any_lane, maximum, to_float, to_int, where
 from marey.jit.memory import gather, gather_rows, load, load_quads, read, store, store_rows, write
 from marey.jit.stages import Stage, call
-from marey.jit.vectors import normalised, planes_at, saturate, scaled
+from marey.jit.vectors import clamped_weights, normalised, planes_at
 
 
 @Stage
@@ -78,8 +78,7 @@ def _deliver_planes(tile: Tile, are_weights: bool, image: Any) -> None:
                 gather_rows(tile.attributes, maximum(owner, 0) * tile.scene.attribute_stride, 12)[0:9], x, y
             )
             if are_weights:
-                b, c = saturate(values[1] / values[0]), saturate(values[2] / values[0])
-                a, b, c = scaled((maximum(1 - b - c, 0), b, c), 1 / maximum(b + c, 1))
+                a, b, c = clamped_weights(values[1] / values[0], values[2] / values[0])
             else:
                 a, b, c = normalised(values)
             seen = (owner != NOBODY) & (a == a)

@@ -7,7 +7,7 @@ A candidate is a triangle in a patch. Sixteen are shaded and judged at a time, o
 """
 
 from marey.backends.raster.coverage.depth_planes import depth_plane, origins_of
-from marey.backends.raster.coverage.samples import block_at, first_block_of
+from marey.backends.raster.coverage.samples import block_at, corner_of, first_block_of, patch_at
 from marey.backends.raster.coverage.underlay import need_samples
 from marey.backends.raster.fragments.collection import add_fragment, look_up_texels
 from marey.backends.raster.layout import (
@@ -70,6 +70,9 @@ _BATCH = 48
 _OWNER, _MAPS, _FIRST_BLOCK, _PLACES, _OWNED_BLOCK = range(0, 5 * BLOCKS, BLOCKS)
 """The columns of `Tile.candidates`: the triangle, its maps, the patch's top-left block, a bit for each place in the
 patch whose block the triangle fills, and one such block."""
+_ALL_PLACES = 2**WIDTH - 1
+_HALF, _LOW_BYTES, _OPAQUE = 0x80, 0x00FF00FF, -0x01000000
+"""For `_in_fixed_point`: half a level, the low byte of each half of a word, and an alpha of 255 in the upper half."""
 _RAMP = 4 * WIDTH
 _OFFSETS = 3 * _RAMP
 """While candidates are judged, `Tile.light` holds a ramp for each channel: of levels, or for a triangle whose colour
@@ -89,11 +92,10 @@ def shade_coarsely(tile: Tile) -> None:
         for number in set_bits(passed & ~mapped):
             _fill(tile, first + number)
         for number in set_bits(passed):
-            block = read(candidates, _FIRST_BLOCK + first + number)
-            patch = (block >> 6 << 2) + (block >> 2 & 3)
+            patch = patch_at(*corner_of(read(candidates, _FIRST_BLOCK + first + number)))
             write(tile.finished, patch, read(tile.finished, patch) | read(candidates, _PLACES + first + number))
 
-    count, unfinished = 0, lane_bits(load(tile.finished, 0) != 2**WIDTH - 1)
+    count, unfinished = 0, lane_bits(load(tile.finished, 0) != _ALL_PLACES)
     for patch in set_bits(unfinished):
         waiting = (to_int(read(tile.finished, patch)) >> iota() & 1) == 0
         count = append(tile.pending, count, waiting, block_at(first_block_of(patch), iota()))
@@ -148,15 +150,12 @@ def _fill(tile: Tile, index: int) -> None:
     for row in range(BLOCK):
         starts, slopes = _along_row(ramps, row)
         red_blue, green_alpha = _in_fixed_point(plus_scaled(starts, slopes, _columns_of(0)), to_float(1))
-        red_blue, green_alpha = red_blue + 0x00800080, green_alpha + (0x80 - 0x01000000)
+        red_blue, green_alpha = red_blue + (_HALF << 16 | _HALF), green_alpha + (_OPAQUE | _HALF)
         steps = _in_fixed_point(slopes, to_float(BLOCK))
         for column in range(BLOCK):
             if places >> (row * BLOCK + column) & 1:
-                store(
-                    tile.pixels,
-                    (block + row * COLUMNS + column) * WIDTH,
-                    red_blue >> 8 & 0x00FF00FF | green_alpha & ~0x00FF00FF,
-                )
+                pixels = red_blue >> 8 & _LOW_BYTES | green_alpha & ~_LOW_BYTES
+                store(tile.pixels, (block + row * COLUMNS + column) * WIDTH, pixels)
             red_blue, green_alpha = red_blue + steps[0], green_alpha + steps[1]
 
 
@@ -208,17 +207,17 @@ def _sole_owners(tile: Tile, first_block: int) -> Ints:
 @inline
 def _judge(tile: Tile, indices: Ints) -> int:
     """Shade the corners of 16 candidates' patches, and store their ramps. Returns a bit for each that passes."""
-    owners, patch = gather(tile.candidates, _OWNER + indices), gather(tile.candidates, _FIRST_BLOCK + indices)
+    owners, first = gather(tile.candidates, _OWNER + indices), gather(tile.candidates, _FIRST_BLOCK + indices)
     block, mapped = gather(tile.candidates, _OWNED_BLOCK + indices), gather(tile.candidates, _MAPS + indices) >= 0
     attributes = gather_rows(tile.attributes, owners * tile.scene.attribute_stride, HEAD)
     slope_x, slope_y = attributes[SLOPES:HEAD]
-    x, y = to_float(patch & (COLUMNS - 1)) * BLOCK, to_float(patch >> 4) * BLOCK
+    (left, top), (owned_x, owned_y) = corner_of(first), corner_of(block)
+    x, y = to_float(left), to_float(top)
     # The nearness at the patch's first pixel follows from the underlay's plane, or from a sample that is owned.
-    dx = to_float(block & (COLUMNS - 1)) * BLOCK + read(tile.pass_.offsets, 0) - x
-    dy = to_float(block >> 4) * BLOCK + read(tile.pass_.offsets, 1) - y
-    nearness = origins_of(
-        depth_plane(tile.underlay, tile.underlay_lane, to_float(0), to_float(0)), patch & COLUMNS - 1, patch >> 4
-    )
+    dx = to_float(owned_x - left) + read(tile.pass_.offsets, 0)
+    dy = to_float(owned_y - top) + read(tile.pass_.offsets, 1)
+    underlay = depth_plane(tile.underlay, tile.underlay_lane, to_float(0), to_float(0))
+    nearness = origins_of(underlay, first & COLUMNS - 1, first >> 4)
     if any_lane(owners != tile.underlay_owner):
         at_sample = gather(tile.nearness, block * WIDTH)
         nearness = where(owners == tile.underlay_owner, nearness, at_sample - dx * slope_x - dy * slope_y)

@@ -2,13 +2,12 @@
 
 from marey.backends.raytrace.paths.denoising import place_of, planes
 from marey.backends.raytrace.paths.layout import ALBEDO, APRON, BOUNCED, COVERAGE, DIRECT, GLOSS, GLOSSY, SHARP, Worker
-from marey.jit.compiler import inline
-from marey.jit.lanes import WIDTH, Floats, Ints, to_float, to_int, where
+from marey.jit.lanes import WIDTH, to_float, to_int, where
 from marey.jit.memory import load, store_bytes
 from marey.jit.stages import Stage
 from marey.jit.triples import store_triples
-from marey.jit.vectors import Vector, plus, plus_scaled, product, saturate, scaled
-from marey.shading.srgb import decode, encode, packed, unpacked
+from marey.jit.vectors import plus, plus_scaled, product, saturate, scaled
+from marey.shading.srgb import decoded, encode, packed
 from marey.shading.tone_mapping import tone_mapped
 
 
@@ -29,7 +28,7 @@ def resolve(worker: Worker, y: int) -> None:
         kept = load(photo.kept, pixel) if photo.kept.size else to_float(1)
         if not photo.is_opaque:  # Whatever shows this picture will blend sRGB values, not light.
             kept = where(kept < 1, encode(kept) * (1 / 255), 1)
-        (top, top_alpha), (bottom, bottom_alpha) = _decoded(front), _decoded(behind)
+        (top, top_alpha), (bottom, bottom_alpha) = decoded(front), decoded(behind)
         share, rest = (1 - top_alpha) * cover, (1 - top_alpha) * (1 - cover)
         others = plus_scaled(scaled(top, top_alpha), bottom, rest * kept * bottom_alpha)
         if photo.linear.size:
@@ -41,9 +40,3 @@ def resolve(worker: Worker, y: int) -> None:
         pixels = where(rest * kept < 1, pixels, behind)
         store_bytes(photo.color, 3 * pixel, pixels, 0, 3)
         store_bytes(photo.alpha, pixel, pixels, 3, 1)
-
-
-@inline
-def _decoded(pixel: Ints) -> tuple[Vector, Floats]:
-    red, green, blue, alpha = unpacked(pixel)
-    return (decode(red * (1 / 255)), decode(green * (1 / 255)), decode(blue * (1 / 255))), alpha * (1 / 255)
