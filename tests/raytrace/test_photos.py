@@ -75,6 +75,13 @@ def test_a_floor_can_show_its_shadows_alone(background):
     np.testing.assert_allclose(rgba[8, 12], (0, 0, 0, 255), atol=3)
 
 
+@pytest.mark.parametrize("behind", [{"background": "transparent", "floor": "shadow"}, {"backdrop": True}])
+def test_a_shadow_floor_does_not_tint_what_stands_on_it(behind):
+    ball = Mesh(marey.sphere(), color="white")
+    frame = marey.render(ball, size=(24, 24), environment="gray", view="front", **behind, **PHOTO)
+    assert np.ptp(frame.rgb[frame.ids > 0], axis=1).max() <= 1
+
+
 def test_what_stands_still_does_not_flicker():
     walker = Mesh(marey.sphere(0.2), position=(0.9, 0, 0.2))
     scene = Scene(

@@ -12,7 +12,7 @@ from marey.drawlist.draws import SENSOR_PASS, TRANSMISSIVE, DrawList
 from marey.drawlist.lighting import Lighting
 from marey.drawlist.view import View
 from marey.maths.arrays import Floats
-from marey.scene.background import STUDIO, Background, Gradient
+from marey.scene.background import Background, Gradient
 from marey.scene.color import Color, linear_rgb
 from marey.scene.helpers import Floor, FrozenText, floor_under
 
@@ -38,6 +38,8 @@ SAMPLE_PATTERNS = {count: np.array(pattern) / 16 for count, pattern in _SIXTEENT
 """Where samples lie, from a pixel's centre: the standard patterns of Vulkan and Direct3D."""
 
 CHEQUER_CONTRAST = 0.05
+GREY_FLOOR = linear_rgb((0.68, 0.68, 0.68))
+"""Where there is no background's colour to match. In a photo, even a shadow floor's colour tints the subject."""
 _IDENTITY = np.eye(3)
 CUBE = np.array([(*corner, 1.0) for corner in product((-1, 1), repeat=3)])
 
@@ -99,7 +101,7 @@ class FloorPlane(NamedTuple):
 
 
 def _default_color(background: Background) -> Color:
-    return _floor_color((background if isinstance(background, Gradient) and background.bottom[3] else STUDIO).bottom)
+    return _floor_color(background.bottom) if isinstance(background, Gradient) and background.bottom[3] else GREY_FLOOR
 
 
 @lru_cache(16)

@@ -18,7 +18,7 @@ from marey.drawlist.builder import SUBJECTS_OWN, Builders
 from marey.drawlist.draws import COLOR_PASS, DrawList
 from marey.drawlist.ids import IdMap
 from marey.drawlist.lighting import Environment
-from marey.drawlist.snapshot import OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, Snapshot, Tone
+from marey.drawlist.snapshot import GREY_FLOOR, OUTPUTS, SAMPLE_PATTERNS, Backend, FloorPlane, Snapshot, Tone
 from marey.drawlist.view import View
 from marey.jit.threads import usable_cores
 from marey.keywords import spell_checked
@@ -397,7 +397,7 @@ def _standing_on(floor: Floor, snapshot: Snapshot, height: float | None = None) 
 def _suiting_backdrop(snapshot: Snapshot) -> Snapshot:
     """Surroundings that show have a ground of their own, so the default floor adds only shadows to it."""
     if snapshot.floor and snapshot.lighting.environment and snapshot.lighting.environment.backdrop:
-        return replace(snapshot, floor=snapshot.floor._replace(style="shadow"))
+        return replace(snapshot, floor=snapshot.floor._replace(style="shadow", color=GREY_FLOOR))
     return snapshot
 
 
