@@ -306,6 +306,13 @@ def test_a_bad_file_is_refused_with_the_cause(text, cause):
     assert [path.name for path in Path().iterdir()] == ["scene.xml"]
 
 
+def test_a_missing_mesh_is_named_with_the_folder_where_it_belongs():
+    path = save_parts()
+    Path("meshes/part.obj").unlink()
+    with pytest.raises(marey.LoadError, match=r"(?s)'part.obj': no such file; looked for.*meshes.part\.obj"):
+        marey.load(path)
+
+
 @pytest.mark.parametrize("element", ['<include file="{}/a.xml"/>', "<compiler meshdir='{}'/>"])
 def test_nothing_remote_is_opened(element):
     with socket.create_server(("127.0.0.1", 0)) as server:

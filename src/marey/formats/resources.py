@@ -63,4 +63,8 @@ def find_file(candidates: Iterable[Path]) -> Path:
                 if (found := inputs.in_any_case(spelling)) and inputs.is_file(found):
                     inputs.note_read(found)  # another thread may be the one to read it
                     return found
-    raise FileNotFoundError(errno.ENOENT, "no such file; looked for" + "".join(f"\n  {path}" for path in tried))
+    raise FileNotFoundError(errno.ENOENT, found_nowhere(tried))
+
+
+def found_nowhere(tried: Iterable[Path]) -> str:
+    return "no such file; looked for" + "".join(f"\n  {path}" for path in tried)

@@ -15,6 +15,7 @@ from marey.formats.mjcf.geoms import add_geoms, add_sites
 from marey.formats.mjcf.materials import Materials
 from marey.formats.mjcf.sources import check_sources
 from marey.formats.options import LoadOptions
+from marey.formats.resources import found_nowhere
 
 _COMPILING = threading.Lock()
 
@@ -47,8 +48,9 @@ def _compiled(source: Any) -> Any:
         return source
     if not isinstance(source, Path | mujoco.MjSpec):
         raise TypeError(f"load takes MuJoCo's MjModel or MjSpec, not its {type(source).__name__}")
+    missing = {}
     if isinstance(source, Path):
-        check_sources(source)
+        missing = check_sources(source)
         build = partial(mujoco.MjModel.from_xml_path, str(source.absolute()))
     else:
         build = source.copy().compile
@@ -62,13 +64,21 @@ def _compiled(source: Any) -> Any:
         try:
             model = build()
         except (ValueError, mujoco.FatalError, mujoco.UnexpectedError) as error:
-            raise LoadError("; ".join(filter(None, map(str.strip, str(error).splitlines())))) from None
+            raise LoadError(_cause(str(error), missing)) from None
         finally:
             mujoco.set_mju_user_warning(handler)
     for remark in remarks:
         if "deprecated" not in remark:
             note(None, f"MuJoCo says: {remark}")
     return model
+
+
+def _cause(message: str, missing: dict[str, list[Path]]) -> str:
+    """MuJoCo's error, unless that is of a missing asset: for one of those it can name a path without the `meshdir`."""
+    for name, places in missing.items():
+        if "opening file" in message and f"{places[0].name}'" in message:
+            return f"{name!r}: {found_nowhere(places)}"
+    return "; ".join(filter(None, map(str.strip, message.removeprefix("Error: ").splitlines())))
 
 
 def _import_mujoco() -> Any:

@@ -26,20 +26,27 @@ _FOLDERS = ("assetdir", "meshdir", "texturedir")
 _DEEPEST, _MOST_FILES = 64, 10_000
 
 
-def check_sources(path: Path) -> None:
-    """Declare all that the model at `path` refers to as inputs, and refuse what is remote, circular or no file."""
-    _check_model(path, (), count(1))
+def check_sources(path: Path) -> dict[str, list[Path]]:
+    """Declare all that the model at `path` refers to as inputs, and refuse what is remote, circular or no file.
+
+    Gives its assets that are nowhere, each with the places that were tried. MuJoCo may not need them.
+    """
+    return _check_model(path, (), count(1))
 
 
-def _check_model(path: Path, parents: tuple[Path, ...], tally: Iterator[int]) -> None:
+def _check_model(path: Path, parents: tuple[Path, ...], tally: Iterator[int]) -> dict[str, list[Path]]:
     model = _Sources(path.parent, tally)
     model.scan(path, parents)
+    missing = {}
     for name, home in model.assets:
         name = PureWindowsPath(name).name if model.strips_paths else name
-        for start, folder in product({model.folder, home}, model.asset_folders):
-            if _is_there(file := start / folder / _local(name)):
-                with reading(file):
-                    read_bytes(file, 64)
+        places = {start / folder / _local(name) for start, folder in product({model.folder, home}, model.asset_folders)}
+        if not (files := list(filter(_is_there, places))):
+            missing[name] = sorted(places)
+        for file in files:
+            with reading(file):
+                read_bytes(file, 64)
+    return missing
 
 
 class _Sources:
