@@ -112,6 +112,13 @@ def test_pycocotools_reads_the_coco_files():
         assert scores.stats[0] == pytest.approx(1)
 
 
+def test_coco_s_skeleton_joins_each_link_s_keypoint_to_the_nearest_above_it():
+    robot = marey.figure()
+    points = {"elbow": "left_lower_arm", "mark": (0, 0, 1), "root": robot.link_names[0], "arm": "left_upper_arm"}
+    make(robot, joint_values=[robot.joint_values], keypoints={robot.name: points}, formats=["coco"], size=SIZE)
+    assert sorted(read("coco.json")["categories"][0]["skeleton"]) == [[3, 4], [4, 1]]
+
+
 def covered(corners, pixels):
     """Which pixels' centres lie in some triangle (F, 3, 2)."""
     edges, offsets = np.roll(corners, -1, axis=1) - corners, pixels[:, None, None] - corners

@@ -34,7 +34,13 @@ def run_lengths(mask: Silhouette, size: Size) -> dict[str, Any]:
 
 def save_dataset(path: Path, labels: dict[str, Any], records: Records) -> None:
     categories = [
-        {"id": int(id), "name": name, "supercategory": name, "keypoints": labels["keypoints"][name], "skeleton": []}
+        {
+            "id": int(id),
+            "name": name,
+            "supercategory": name,
+            "keypoints": labels["keypoints"][name],
+            "skeleton": labels["skeletons"][name],
+        }
         for id, name in labels["classes"].items()
     ]
     found = ((number, _entries(each)) for number, record in records() for each in record["objects"] if each["area"])

@@ -65,6 +65,7 @@ class Catalogue:
             if name not in names:
                 raise ValueError(f"keypoints are given for {name!r}, but the classes are {', '.join(names):.300}")
             self.keypoints[name] = _as_keypoints(given, firsts.get(name))
+        self._skeletons = {name: _skeleton(self.keypoints[name], firsts.get(name)) for name in names}
 
     def objects(self) -> list[Object]:
         """Those that are shown now. Any that have been added get the instance ids after those that were built."""
@@ -85,6 +86,7 @@ class Catalogue:
             "classes": {number: name for name, number in self.class_ids.items()},
             "instances": {each.instance: each.name for each in self.built},
             "keypoints": {name: list(keypoints) for name, keypoints in self.keypoints.items()},
+            "skeletons": self._skeletons,
         }
 
     def _found(self, *, hidden_too: bool) -> list[Object]:
@@ -145,6 +147,14 @@ def _own_keypoints(first: Object | None) -> dict[str, Keypoint]:
         return {}
     bones = {joint for mesh in first.meshes if isinstance(mesh, Mesh) and mesh.skin for joint in mesh.skin.joints}
     return {link.name: Keypoint(link.name, None) for link in first.links if link.name and (link in bones or not bones)}
+
+
+def _skeleton(keypoints: dict[str, Keypoint], first: Object | None) -> list[tuple[int, int]]:
+    """Each keypoint at a link's origin, after the nearest such above it. They count from 1, as in COCO."""
+    by_name = {node: number for number, (node, point) in enumerate(keypoints.values(), 1) if point is None}
+    numbers = {link: by_name[link.name] for link in (first.links if first else ()) if link.name in by_name}
+    parents = ((next(filter(None, map(numbers.get, link.ancestors())), 0), number) for link, number in numbers.items())
+    return [(parent, child) for parent, child in parents if parent]
 
 
 def _as_patterns(classes: Classes) -> dict[str, list[str]]:
