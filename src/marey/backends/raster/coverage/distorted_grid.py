@@ -42,6 +42,7 @@ _bend, _newton_step = inline(lens.bend), inline(lens.newton_step)
 _SETTLED = 1e-11
 """After a step this short (squared), what is left of Newton's error is far less than float32 can show of a pixel."""
 _TERMS = 14
+"""The length of `Lens.terms`."""
 _ROW = 2 * WIDTH * WIDTH
 _GOALS, _GUESSES = ROWS * _ROW, (ROWS + 1) * _ROW
 """`Tile.places` has a row's x and y for each pixel of a block in turn. Two more such rows follow the tile's own."""

@@ -16,7 +16,10 @@ from marey.jit.vectors import cross, dot, minus, scaled
 from marey.maths.arrays import frozen
 from marey.scene.geometry.buffers import in_float32
 
-_BITS, _PLACE_BITS, _RUN_BITS = 10, 20, 8
+_CELL_BITS, _PLACE_BITS = 10, 20
+"""Along each axis: of the cells that the Z-shaped curve visits, and of the finer places that halve its runs."""
+_RUN_BITS = 8
+"""A run has 256 primitives."""
 _CORNERS = {3: (0, 1, 2), 2: (0, 1, 0), 1: (0, 0, 0)}
 """A segment or a point is a triangle that repeats its first vertex."""
 _NO_NORMALS = frozen(np.zeros((0, 3), np.float32))
@@ -82,7 +85,7 @@ def _clustered(geometry: BufferGeometry) -> np.ndarray:
         places = ((geometry.positions[:, axis] - low[axis]) * scale).astype(np.int32)
         for corner in indices.T:
             middles[axis] += places.take(corner)
-    return _halved(_morton_order(middles >> _PLACE_BITS - _BITS), middles)
+    return _halved(_morton_order(middles >> _PLACE_BITS - _CELL_BITS), middles)
 
 
 def _morton_order(cells: np.ndarray) -> np.ndarray:
@@ -106,7 +109,7 @@ def _halved(order: np.ndarray, places: np.ndarray) -> np.ndarray:
         starts = np.arange(0, len(order), size)
         sides = np.maximum.reduceat(places, starts, axis=1) - np.minimum.reduceat(places, starts, axis=1)
         keys = places.reshape(3, -1, size)[sides.argmax(axis=0), np.arange(len(starts))]
-        keys.ravel()[count:] = 2**_PLACE_BITS
+        keys.flat[count:] = 2**_PLACE_BITS  # The padding stays last.
         keys = keys << _RUN_BITS | np.arange(size, dtype=np.int32)
         keys.sort()
         moves = ((keys & size - 1) + starts[:, None]).ravel()
@@ -116,8 +119,8 @@ def _halved(order: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 @cache
 def _spread_bits() -> np.ndarray:
-    numbers = np.arange(2**_BITS)
-    return np.sum([(numbers >> bit & 1) << 3 * bit for bit in range(_BITS)], axis=0)
+    numbers = np.arange(2**_CELL_BITS)
+    return np.sum([(numbers >> bit & 1) << 3 * bit for bit in range(_CELL_BITS)], axis=0)
 
 
 def _varyings(connectivity: Connectivity, faces: np.ndarray) -> np.ndarray:
