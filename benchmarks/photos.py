@@ -20,7 +20,9 @@ from timing import Entrant, Row, Step, mean_of, versus
 
 import marey
 
-SIZE, SKY, SUN, BOUNCES = (640, 480), 0.45, 0.55, 6
+SIZE, SKY, SUN = (640, 480), 0.45, 0.55
+BOUNCES = 6
+"""For Cycles, and so for the converged picture. marey goes on, and that light counts as its error: 0.7 in `room`."""
 ERRORS = {"arm": 1.5, "room": 1.5, "crowd": 3.0}
 """The root mean square error to reach, in sRGB levels. `crowd` is nearly all edges."""
 EFFORTS, CONVERGED = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128), 256
