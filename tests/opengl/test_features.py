@@ -6,6 +6,9 @@ from contract.props import aimed, linear, on_black, still_life
 from opengl.agreement import assert_backends_agree
 
 import marey
+
+pytest.importorskip("moderngl", reason='moderngl is not installed: pip install "marey[viewer]"')
+
 from marey.backends.opengl import draw_calls
 
 CAMERA = (3.0, -1.5, 1.8)
