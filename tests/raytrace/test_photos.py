@@ -82,6 +82,18 @@ def test_a_shadow_floor_does_not_tint_what_stands_on_it(behind):
     assert np.ptp(frame.rgb[frame.ids > 0], axis=1).max() <= 1
 
 
+def test_a_shadow_floor_ends_where_a_ball_hides_under_a_hundredth_of_the_sky():
+    """From a point at a distance d, a ball of radius 1 that rests on the floor hides 1 / (1 + d^2)^1.5 of the light."""
+    scene = Scene(marey.Floor(style="shadow", radius=500), Mesh(marey.sphere(1), position=(0, 0, 1)), background=None)
+    camera, options = Camera.orthographic(12, position=(0, 0, 5)), {"quality": "photo", "environment": "white"}
+    alpha = marey.render(scene, camera, size=(48, 48), **options).alpha
+    distance = np.hypot(*(np.indices((48, 48)) - 23.5)) / 4
+    assert not alpha[distance > 5].any()
+    near = (distance > 1.3) & (distance < 1.8)
+    expected = 1 - (1.055 * (1 - (1 + distance[near] ** 2) ** -1.5) ** (1 / 2.4) - 0.055)
+    assert alpha[near].mean() == pytest.approx(255 * expected.mean(), rel=0.1)
+
+
 def test_what_stands_still_does_not_flicker():
     walker = Mesh(marey.sphere(0.2), position=(0.9, 0, 0.2))
     scene = Scene(

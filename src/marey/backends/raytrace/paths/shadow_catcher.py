@@ -29,6 +29,10 @@ from marey.jit.stages import Stage, call
 from marey.jit.vectors import scaled
 from marey.shading.sampling import cosine_pdf
 
+_TOE = 0.01, 0.08
+"""A loss of light comes in between these shares. Things hide a little of the sky from however far, which would show
+the picture on a page as a grey box."""
+
 
 @Stage
 def catch_wave(worker: Worker, count: int) -> None:
@@ -58,4 +62,6 @@ def light_kept(photo: Photo) -> np.ndarray:
     lost, whole = (
         film[:, SHARP + k] + (film[:, DIRECT + k] + film[:, BOUNCED + k]) * film[:, ALBEDO + k] for k in (0, 1)
     )
-    return 1 - film[:, COVERAGE] * (lost / np.maximum(whole, 1e-30)).clip(0, 1)
+    loss = film[:, COVERAGE] * (lost / np.maximum(whole, 1e-30)).clip(0, 1)
+    step = ((loss - _TOE[0]) / (_TOE[1] - _TOE[0])).clip(0, 1)
+    return 1 - loss * step * step * (3 - 2 * step)
