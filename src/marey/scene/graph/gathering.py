@@ -106,7 +106,6 @@ class _Doubling:
         order = np.argsort(depths, kind="stable")
         place = np.append(np.argsort(order), -1)
         self._rows, self._wanted = rows[order], place[wanted]
-        self._is_in_order = np.array_equal(self._wanted, np.arange(len(rows)))
         self._rounds = []
         above = np.append(place[parents[order]], -1)
         while (start := np.count_nonzero(above[:-1] < 0)) < len(rows):
@@ -117,7 +116,7 @@ class _Doubling:
         world = local.take(self._rows, 0)
         for tail, above in self._rounds:
             world[tail] = world.take(above, 0) @ world[tail]
-        return world if self._is_in_order else world.take(self._wanted, 0)
+        return world.take(self._wanted, 0)
 
 
 class _Sweep:
