@@ -67,7 +67,7 @@ class LightingModel(Protocol):
     def light(self, data: ViewData, snapshot: Snapshot, view: View, shadows: bool) -> list[ShadowPass]:
         """Set `data.lighting` to a struct for its stages. Give the shadow maps to draw first.
 
-        Without shadows, environments or extensions, a new pose alone does not call it again.
+        Without shadows, a helper floor, an environment or extensions, a new pose alone does not call it again.
         """
         ...
 
